@@ -1,0 +1,123 @@
+// Package testserver starts the real database servers that end-to-end tests
+// check against. `make e2e` installs them.
+package testserver
+
+import (
+	"context"
+	"database/sql"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "github.com/go-sql-driver/mysql" // registers the driver
+	"github.com/stretchr/testify/require"
+)
+
+// MariaDB stands for the MariaDB on PATH where a version is asked for.
+const MariaDB = "mariadb"
+
+// A MySQL is a private MySQL or MariaDB server that logs rows, and listens on a socket file only.
+type MySQL struct {
+	*sql.Conn // one session, so that SET and USE last
+
+	Version string
+	Binlogs string // the folder that has them, and their index
+
+	t      *testing.T
+	socket string
+}
+
+// StartMySQL starts a server of a version such as "8.4", and stops it when the test ends.
+func StartMySQL(t *testing.T, version string, options ...string) *MySQL {
+	t.Helper()
+	// The test's own folder has a name too long for a socket.
+	home, err := os.MkdirTemp("", "mysql") //nolint:usetesting // see above
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(home)) })
+	me, err := user.Current()
+	require.NoError(t, err)
+	s := &MySQL{Version: version, Binlogs: filepath.Join(home, "binlogs"), t: t, socket: filepath.Join(home, "socket")}
+	require.NoError(t, os.Mkdir(s.Binlogs, 0o700))
+
+	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(home, "data"), "--tmpdir=" + home}
+	setup := exec.CommandContext(t.Context(), s.Program("mysqld"), append(common, "--initialize-insecure")...)
+	if version == MariaDB {
+		setup = exec.CommandContext(t.Context(), "mariadb-install-db", append(common, "--skip-test-db", "--auth-root-authentication-method=normal")...)
+	}
+	output, err := setup.CombinedOutput()
+	require.NoError(t, err, "is %s installed? `make e2e` does that\n%s", version, output)
+
+	log := filepath.Join(home, "log")
+	arguments := append(common, "--socket="+s.socket, "--skip-networking", "--loose-mysqlx=OFF", "--log-error="+log,
+		"--server-id=1", "--log-bin="+filepath.Join(s.Binlogs, "mysql-bin"), "--binlog-format=ROW",
+		"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=256M")
+	daemon := exec.CommandContext(context.WithoutCancel(t.Context()), s.Program("mysqld"), append(arguments, options...)...)
+	require.NoError(t, daemon.Start())
+	t.Cleanup(func() {
+		require.NoError(t, daemon.Process.Signal(syscall.SIGKILL))
+		require.Error(t, daemon.Wait(), "it was killed")
+	})
+	s.connect(log)
+	return s
+}
+
+func (s *MySQL) connect(log string) {
+	pool, err := sql.Open("mysql", "root@unix("+s.socket+")/?multiStatements=true&interpolateParams=true")
+	require.NoError(s.t, err)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		if s.Conn, err = pool.Conn(s.t.Context()); err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			text, _ := os.ReadFile(log)
+			require.NoError(s.t, err, "the server did not start:\n%s", text)
+		}
+	}
+}
+
+// Program returns the path of one of the server's programs, by MySQL's name for it.
+func (s *MySQL) Program(name string) string {
+	if s.Version == MariaDB {
+		return strings.NewReplacer("mysqld", "mariadbd").Replace(strings.Replace(name, "mysqldump", "mariadb-dump", 1))
+	}
+	return filepath.Join(os.Getenv("TEST_SERVERS"), "mysql-"+s.Version, "bin", name)
+}
+
+// Run runs statements that must succeed.
+func (s *MySQL) Run(statements string) {
+	s.t.Helper()
+	_, err := s.ExecContext(s.t.Context(), statements)
+	require.NoError(s.t, err, "%.300s", statements)
+}
+
+// Select returns the rows of a query as text, with NULL as "NULL".
+func (s *MySQL) Select(query string) [][]string {
+	s.t.Helper()
+	rows, err := s.QueryContext(s.t.Context(), query)
+	require.NoError(s.t, err, "%.300s", query)
+	defer rows.Close()
+	names, err := rows.Columns()
+	require.NoError(s.t, err)
+	cells, targets := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	var table [][]string
+	for rows.Next() {
+		require.NoError(s.t, rows.Scan(targets...))
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			if row[i] = cell.String; !cell.Valid {
+				row[i] = "NULL"
+			}
+		}
+		table = append(table, row)
+	}
+	require.NoError(s.t, rows.Err())
+	return table
+}

@@ -1,0 +1,93 @@
+package parser
+
+import "strconv"
+
+const (
+	digitsPerGroup = 9
+	// maxDecimalDigits is what a server computes with; a column holds 65.
+	maxDecimalDigits = 81
+)
+
+var (
+	groupSizes  = [digitsPerGroup + 1]int{0, 1, 1, 2, 2, 3, 3, 4, 4, 4}
+	powersOfTen = [digitsPerGroup + 1]uint32{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+)
+
+func decimalSize(precision, scale int) (size int, ok bool) {
+	if precision < 1 || precision > maxDecimalDigits || scale < 0 || scale > precision {
+		return 0, false
+	}
+	side := func(digits int) int { return digits/digitsPerGroup*4 + groupSizes[digits%digitsPerGroup] }
+	return side(precision-scale) + side(scale), true
+}
+
+// AppendDecimal appends a DECIMAL with the column's scale, such as -0.05.
+func (col *Column) AppendDecimal(dst, data []byte) ([]byte, error) {
+	return appendDecimal(dst, data, col.Precision, col.Scale)
+}
+
+// appendDecimal reads big-endian groups of nine digits, with a shorter group at
+// either end. The first bit is set for a positive number, and a negative one
+// has every bit inverted.
+func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
+	if size, ok := decimalSize(precision, scale); !ok || size != len(data) {
+		return dst, ErrMalformed.With("a DECIMAL(%d,%d) of %d bytes", precision, scale, len(data))
+	}
+	groups := decimalGroups{data: data, flip: 0x80}
+	if data[0]&0x80 == 0 {
+		groups.invert = 0xff
+		dst = append(dst, '-')
+	}
+	start := len(dst)
+	for left := precision - scale; left > 0; {
+		digits := (left-1)%digitsPerGroup + 1
+		left -= digits
+		if group := groups.next(digits); len(dst) > start {
+			dst = appendPadded(dst, group, digits)
+		} else if group != 0 {
+			dst = strconv.AppendUint(dst, uint64(group), 10)
+		}
+	}
+	if len(dst) == start {
+		dst = append(dst, '0')
+	}
+	if scale > 0 {
+		dst = append(dst, '.')
+	}
+	for left := scale; left > 0; left -= digitsPerGroup {
+		digits := min(left, digitsPerGroup)
+		dst = appendPadded(dst, groups.next(digits), digits)
+	}
+	if groups.overflowed {
+		return dst, ErrMalformed.With("a DECIMAL has more digits than its type allows")
+	}
+	return dst, nil
+}
+
+type decimalGroups struct {
+	data         []byte
+	invert, flip byte
+	overflowed   bool
+}
+
+func (g *decimalGroups) next(digits int) (group uint32) {
+	size := groupSizes[digits]
+	for _, b := range g.data[:size] {
+		group = group<<8 | uint32(b^g.invert^g.flip)
+		g.flip = 0
+	}
+	g.data = g.data[size:]
+	g.overflowed = g.overflowed || group >= powersOfTen[digits]
+	return group
+}
+
+// appendPadded appends the last digits of n, up to nine, with zeros in front.
+func appendPadded(dst []byte, n uint32, digits int) []byte {
+	start := len(dst)
+	dst = append(dst, "000000000"[:digits]...)
+	for i := len(dst) - 1; i >= start; i-- {
+		dst[i] = '0' + byte(n%10)
+		n /= 10
+	}
+	return dst
+}

@@ -1,0 +1,111 @@
+package parser
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Fields of a payload's header, and its kinds of compression.
+const (
+	payloadEnd              = 0
+	payloadSize             = 1
+	payloadCompression      = 2
+	payloadUncompressedSize = 3
+
+	payloadZstd  = 0
+	payloadPlain = 255
+
+	// maxZstdWindow is what zstd's highest level uses.
+	maxZstdWindow = 128 << 20
+)
+
+// A PayloadReader streams the events inside MySQL's compressed transactions,
+// which can be far larger than memory. The zero value is ready for Reset.
+type PayloadReader struct {
+	inner    Reader
+	outer    Header
+	size     uint64 // as declared; zero if it isn't
+	stored   bytes.Reader
+	zstd     *zstd.Decoder
+	original *Format // of which unsummed is the copy without checksums
+	unsummed *Format
+}
+
+// Reset starts on a transaction payload event, which must stay valid while it is read.
+//
+//	| field type, length, value: packed integers | ... | 0 | events, compressed |
+func (p *PayloadReader) Reset(e *Event) error {
+	c := e.open(EventTransactionPayload)
+	var compression, storedSize uint64
+	p.size = 0
+	for field := c.packed(); field != payloadEnd; field = c.packed() {
+		value := cursor{rest: c.packedBytes()}
+		switch field {
+		case payloadSize:
+			storedSize = value.packed()
+		case payloadCompression:
+			compression = value.packed()
+		case payloadUncompressedSize:
+			p.size = value.packed()
+		}
+	}
+	if err := e.check("a transaction payload", c.failed || storedSize != uint64(len(c.rest))); err != nil {
+		return err
+	}
+	source, err := p.decompress(compression, c.rest)
+	if err != nil {
+		return e.Wrap(err)
+	}
+	if p.original != e.Format {
+		unsummed := *e.Format
+		unsummed.Checksums = false
+		p.original, p.unsummed = e.Format, &unsummed
+	}
+	p.outer = e.Header
+	p.inner = Reader{
+		window: window{source: source, buffer: p.inner.buffer},
+		format: p.unsummed, maxEventSize: e.Format.maxEventSize, inPayload: true,
+	}
+	return nil
+}
+
+func (p *PayloadReader) decompress(compression uint64, stored []byte) (_ io.Reader, err error) {
+	p.stored.Reset(stored)
+	switch {
+	case compression == payloadPlain:
+		return &p.stored, nil
+	case compression != payloadZstd:
+		return nil, ErrUnsupported.With("payload compression %d", compression)
+	case p.zstd == nil:
+		// With no concurrency the decoder starts no goroutine, and needs no Close.
+		p.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p.zstd, p.zstd.Reset(&p.stored)
+}
+
+// Next returns the next inner event, with the payload's offset, or [io.EOF].
+// Its slices are valid until the next call.
+func (p *PayloadReader) Next() (Event, error) {
+	event, err := p.inner.Next()
+	read := uint64(p.inner.position)
+	switch {
+	case p.size != 0 && (read > p.size || errors.Is(err, io.EOF) && read < p.size):
+		err = ErrMalformed.With("it does not inflate to the %d bytes that it declares", p.size)
+	case err == nil:
+		event.Offset = p.outer.Offset
+		return event, nil
+	case errors.Is(err, io.EOF):
+		return Event{}, io.EOF
+	case errors.Is(err, ErrTooLarge):
+		err = errors.Unwrap(err)
+	default:
+		err = ErrMalformed.With("%d bytes into the payload: %v", read, errors.Unwrap(err))
+	}
+	return Event{}, &Error{Offset: p.outer.Offset, Type: p.outer.Type, Err: err}
+}

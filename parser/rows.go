@@ -1,0 +1,75 @@
+package parser
+
+// Op is what a rows event does to its rows.
+type Op uint8
+
+// The operations.
+const (
+	Insert Op = iota + 1
+	Update
+	Delete
+)
+
+func (op Op) String() string {
+	switch op {
+	case Insert:
+		return "insert"
+	case Update:
+		return "update"
+	case Delete:
+		return "delete"
+	}
+	return "none"
+}
+
+type rowsLayout struct {
+	op         Op
+	extraData  bool // version 2
+	compressed bool
+	partial    bool
+}
+
+var rowsLayouts = [256]rowsLayout{
+	EventWriteRowsV1:           {op: Insert},
+	EventUpdateRowsV1:          {op: Update},
+	EventDeleteRowsV1:          {op: Delete},
+	EventWriteRows:             {op: Insert, extraData: true},
+	EventUpdateRows:            {op: Update, extraData: true},
+	EventDeleteRows:            {op: Delete, extraData: true},
+	EventPartialUpdateRows:     {op: Update, extraData: true, partial: true},
+	EventWriteRowsCompressed1:  {op: Insert, compressed: true},
+	EventUpdateRowsCompressed1: {op: Update, compressed: true},
+	EventDeleteRowsCompressed1: {op: Delete, compressed: true},
+	EventWriteRowsCompressed:   {op: Insert, extraData: true, compressed: true},
+	EventUpdateRowsCompressed:  {op: Update, extraData: true, compressed: true},
+	EventDeleteRowsCompressed:  {op: Delete, extraData: true, compressed: true},
+}
+
+// Rows is a rows event whose rows are still the log's bytes. A [RowReader] reads them.
+type Rows struct {
+	// Data is a view of the event, and the only one: to keep the rows, replace it with a copy.
+	Data          []byte
+	TableID       uint64
+	Op            Op
+	EndsStatement bool // the table maps before it are now void
+
+	layout       rowsLayout
+	maxEventSize int
+}
+
+// Rows decodes the head of any type of rows event.
+//
+//	| table id, flags | version 2: length 2, extra data | column count | columns present, twice for an update | rows |
+func (e *Event) Rows() (Rows, error) {
+	const endsStatement = 0x01
+	layout := rowsLayouts[e.Type]
+	c := cursor{rest: e.Body}
+	id, flags := e.tableID(&c)
+	if layout.extraData {
+		c.take(int(c.u16()) - 2)
+	}
+	return Rows{
+		Data: c.rest, TableID: id, Op: layout.op, EndsStatement: flags&endsStatement != 0,
+		layout: layout, maxEventSize: e.Format.maxEventSize,
+	}, e.check("rows", c.failed || layout.op == 0)
+}
