@@ -1,0 +1,322 @@
+package txn
+
+import (
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// DefaultMemory is the default of [Options.Memory].
+const DefaultMemory = 8 << 20
+
+// Options configure an [Assembler]. The zero value works.
+type Options struct {
+	// Memory bounds the bytes kept in memory for the open transaction, and again
+	// for all undecided XA transactions together. The rest is spilled.
+	Memory int
+	// SpillDir is where; empty means the system's temporary folder.
+	SpillDir string
+	// MaxSpill bounds the spilled bytes; zero means no limit.
+	MaxSpill int64
+
+	Catalog Catalog      // optional
+	Notify  func(Notice) // optional
+}
+
+// A Catalog knows what table maps leave out. It is called in log order.
+type Catalog interface {
+	// Apply is told of DDL when it is read, before the rows that follow it in its group.
+	Apply(at Position, ddl *Statement)
+	// Bind returns the map to read a table's rows by, or nil to drop them. It may
+	// change the one that it is given. Its answer is kept until the next DDL.
+	Bind(table *parser.TableMap) (*parser.TableMap, error)
+}
+
+type groupState uint8
+
+const (
+	idle      groupState = iota
+	announced            // the group has begun, and one statement ends it unless that is BEGIN
+	open                 // it goes on until a commit or a rollback
+)
+
+// An Assembler turns events into transactions. Close it to release its files.
+type Assembler struct {
+	options Options
+	store   store
+	tables  tableMaps
+	xa      xaTable
+	payload parser.PayloadReader
+
+	state      groupState
+	current    Transaction
+	alter      parser.AlterPhase
+	savepoints []savepoint
+	objection  error // against publishing the group, found before its end
+	failure    error
+
+	file  string
+	event *parser.Event
+}
+
+// NewAssembler returns an assembler that is between transactions.
+func NewAssembler(options Options) *Assembler {
+	a := &Assembler{options: options}
+	a.store = store{memory: cmp.Or(options.Memory, DefaultMemory), dir: options.SpillDir, maxSpill: options.MaxSpill}
+	a.tables.catalog = options.Catalog
+	a.current.changes = &journal{store: &a.store}
+	return a
+}
+
+// Add takes the next event, from the named file, and keeps no view of it. It
+// returns a transaction if the event ends one.
+//
+// An error with no transaction is final. An error with a transaction says that
+// the group is whole but rows are missing or can't be read. A caller that
+// doesn't need them may go on.
+func (a *Assembler) Add(file string, event *parser.Event) (*Transaction, error) {
+	if a.failure != nil {
+		return nil, a.failure
+	}
+	a.file, a.event = file, event
+	ended, err := a.add(event)
+	if err != nil {
+		a.failure = a.locate(err)
+		return nil, a.failure
+	}
+	if !ended {
+		return nil, nil
+	}
+	a.current.EndOffset = event.End()
+	return &a.current, a.objection
+}
+
+// InTransaction reports whether a group has begun and not ended.
+func (a *Assembler) InTransaction() bool { return a.state != idle }
+
+// Finish reports a transaction that is still open, as [ErrUnfinished], and
+// throws it away. Call it where the input ends; the assembler can go on after it.
+func (a *Assembler) Finish() error {
+	if a.failure != nil || a.state == idle {
+		return a.failure
+	}
+	a.state = idle
+	return a.unfinished("the log ends first")
+}
+
+// Close releases the spill files.
+func (a *Assembler) Close() {
+	a.current.changes.reset()
+	a.xa.close()
+}
+
+func (a *Assembler) unfinished(why string, args ...any) error {
+	return &parser.Error{File: a.current.File, Offset: a.current.Offset, Err: ErrUnfinished.With(why, args...)}
+}
+
+// locate gives an error the place of the current event, if it has none.
+func (a *Assembler) locate(err error) error {
+	if _, located := errors.AsType[*parser.Error](err); !located {
+		err = a.event.Wrap(err)
+	}
+	return parser.InFile(a.file, err)
+}
+
+func (a *Assembler) object(err error) {
+	if a.objection == nil {
+		a.objection = a.locate(err)
+	}
+}
+
+func (a *Assembler) notify(kind NoticeKind, e *parser.Event) {
+	if a.options.Notify != nil {
+		a.options.Notify(Notice{Position{a.file, e.Offset}, kind, e.Type})
+	}
+}
+
+// add reports whether the event ends a group.
+func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
+	if e.Type.IsRows() {
+		return false, a.rows(e)
+	}
+	switch e.Type {
+	case parser.EventTableMap:
+		if err := a.requireOpen(); err != nil {
+			return false, err
+		}
+		return false, a.tables.add(a.file, e)
+	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
+		return false, a.groupStart(e)
+	case parser.EventQuery, parser.EventQueryCompressed, parser.EventExecuteLoadQuery:
+		return a.query(e)
+	case parser.EventXID:
+		return true, a.xid(e)
+	case parser.EventXAPrepare:
+		return true, a.xaPrepare(e)
+	case parser.EventTransactionPayload:
+		return a.unpack(e)
+	case parser.EventIntVar, parser.EventRand, parser.EventUserVar:
+		return false, a.context(e)
+	case parser.EventIncident:
+		return true, a.incident(e)
+	}
+	return a.other(e)
+}
+
+// other takes the events that carry no change.
+func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
+	switch e.Type {
+	case parser.EventFormatDescription:
+		a.tables.forgetAll()
+	case parser.EventBeginLoadQuery:
+		a.beginIfIdle(e)
+		a.notify(LoadDataFile, e)
+	case parser.EventDeleteFile: // in place of a LOAD DATA that failed
+		if a.state == announced {
+			a.end(e, RolledBack)
+			return true, nil
+		}
+	case parser.EventLoad, parser.EventNewLoad, parser.EventCreateFile, parser.EventExecLoad, parser.EventStartV3:
+		return false, parser.ErrUnsupported.With("events of this type come from servers before MySQL 5.0.3")
+	case parser.EventRotate, parser.EventStop, parser.EventPreviousGTIDs, parser.EventGTIDList, parser.EventBinlogCheckpoint,
+		parser.EventRowsQuery, parser.EventAnnotateRows, parser.EventAppendBlock, parser.EventHeartbeat, parser.EventHeartbeatV2,
+		parser.EventViewChange, parser.EventTransactionContext, parser.EventIgnorable:
+	default:
+		if a.state != idle && e.Flags&parser.FlagIgnorable == 0 {
+			return false, ErrUnknownEvent
+		}
+		a.notify(UnknownEvent, e)
+	}
+	return false, nil
+}
+
+func (a *Assembler) beginIfIdle(e *parser.Event) {
+	if a.state != idle {
+		return
+	}
+	a.current.changes.reset()
+	a.current.Header = Header{Position: Position{a.file, e.Offset}, ServerID: e.ServerID}
+	a.state, a.alter, a.savepoints, a.objection = announced, 0, a.savepoints[:0], nil
+	a.tables.endStatement()
+}
+
+func (a *Assembler) end(last *parser.Event, outcome Outcome) {
+	a.state, a.current.Outcome = idle, outcome
+	if !a.current.PreciseTime {
+		a.current.CommitMicros = int64(last.Timestamp) * 1e6
+	}
+	if outcome != Committed {
+		a.current.changes.reset()
+	}
+	a.current.Unchecked = a.current.changes.unchecked
+	a.objection = cmp.Or(a.objection, a.current.changes.unreadable)
+}
+
+func (a *Assembler) requireOpen() error {
+	if a.state != open {
+		return ErrOutOfPlace.With("no transaction is open")
+	}
+	return nil
+}
+
+func (a *Assembler) groupStart(e *parser.Event) error {
+	if a.state != idle {
+		return a.unfinished("another begins at %s:%d", a.file, e.Offset)
+	}
+	start, err := e.GroupStart()
+	if err != nil {
+		return err
+	}
+	a.beginIfIdle(e)
+	a.current.GTID, a.alter = start.GTID, start.Alter
+	a.current.CommitMicros, a.current.PreciseTime = start.ImmediateCommitTime, start.ImmediateCommitTime != 0
+	if start.GTID.MariaDB && !start.Standalone {
+		a.state = open
+	}
+	return nil
+}
+
+func (a *Assembler) xid(e *parser.Event) (err error) {
+	if err := a.requireOpen(); err != nil {
+		return err
+	}
+	if a.current.XID, err = e.XID(); err != nil {
+		return err
+	}
+	a.current.HasXID = true
+	a.end(e, Committed)
+	return nil
+}
+
+func (a *Assembler) rows(e *parser.Event) error {
+	if err := a.requireOpen(); err != nil {
+		return err
+	}
+	rows, err := e.Rows()
+	if err != nil {
+		return err
+	}
+	table := a.tables.find(rows.TableID)
+	switch {
+	case table == nil && isEmptyEnd(&rows):
+	case table == nil:
+		return ErrOutOfPlace.With("no table map before it has table id %d", rows.TableID)
+	case table.err != nil:
+		a.current.changes.unreadable = cmp.Or(a.current.changes.unreadable, table.err)
+	case table.table != nil:
+		err = a.keep(e, table.table)
+	}
+	if rows.EndsStatement {
+		a.tables.endStatement()
+	}
+	return err
+}
+
+// keep adds an event to the open transaction. A payload's checksum covers the events in it.
+func (a *Assembler) keep(e *parser.Event, table *parser.TableMap) error {
+	a.current.changes.unchecked = a.current.changes.unchecked || !a.event.Format.Checksums
+	return a.current.changes.add(origin{a.file, e.Format, table}, e)
+}
+
+// isEmptyEnd knows the event with no table by which old servers end a statement.
+func isEmptyEnd(rows *parser.Rows) bool {
+	const noTable, columnCountAndBitmap = 0xffffff, 2
+	return rows.EndsStatement && rows.TableID&noTable == noTable && len(rows.Data) <= columnCountAndBitmap
+}
+
+func (a *Assembler) incident(e *parser.Event) error {
+	incident, err := e.Incident()
+	if err != nil {
+		return err
+	}
+	a.beginIfIdle(e)
+	a.object(ErrIncident.With("%q", incident.Message))
+	a.end(e, RolledBack)
+	return nil
+}
+
+// unpack adds the events of a compressed payload, which must be the rest of a group.
+func (a *Assembler) unpack(e *parser.Event) (ended bool, err error) {
+	if e != a.event {
+		return false, ErrOutOfPlace.With("a payload holds another")
+	}
+	if err := a.payload.Reset(e); err != nil {
+		return false, err
+	}
+	var inner parser.Event
+	for {
+		switch inner, err = a.payload.Next(); {
+		case errors.Is(err, io.EOF):
+			return ended, nil
+		case err != nil:
+			return false, err
+		case ended:
+			return false, ErrOutOfPlace.With("the payload goes on after its transaction has ended")
+		}
+		if ended, err = a.add(&inner); err != nil {
+			return false, err
+		}
+	}
+}

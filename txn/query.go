@@ -1,0 +1,155 @@
+package txn
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// query takes a query event: transaction control, DML or DDL.
+func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
+	query, err := e.Query()
+	if err != nil {
+		return false, err
+	}
+	if string(query.SQL) == "BEGIN" { // every transaction has one: spare it the lexer
+		return false, a.begin(e)
+	}
+	statement := newStatement(&query, e.Format)
+	sql := statement.lexer()
+	if utf8.Valid(query.SQL) { // the server writes control statements itself, in UTF-8 whatever the client speaks
+		sql = sqltext.NewLexer(string(query.SQL), sql.Dialect)
+	}
+	switch {
+	case sql.Peek().Kind == sqltext.End: // MariaDB's stand-in for an event that a replica wouldn't know
+		return false, nil
+	case sql.Accept("XA"):
+		return a.xaStatement(e, &sql)
+	case isWhole(sql, "BEGIN") || sql.Accept("START", "TRANSACTION"):
+		return false, a.begin(e)
+	case sql.Accept("COMMIT"):
+		return true, a.commit(e)
+	case sql.Accept("ROLLBACK"):
+		return a.rollback(e, &sql)
+	case sql.Accept("SAVEPOINT"):
+		a.savepoints = append(a.savepoints, savepoint{foldName(sql.Next().Text), a.current.changes.mark()})
+		return false, a.requireOpen()
+	case sql.Accept("RELEASE", "SAVEPOINT"):
+		return false, a.requireOpen()
+	}
+	return a.statement(e, statement)
+}
+
+// isWhole tells BEGIN from the start of a compound statement.
+func isWhole(sql sqltext.Lexer, keyword string) bool {
+	if !sql.Accept(keyword) {
+		return false
+	}
+	sql.Accept("WORK")
+	sql.Accept(";")
+	return sql.Peek().Kind == sqltext.End
+}
+
+func (a *Assembler) begin(e *parser.Event) error {
+	if a.state == open && (!a.current.GTID.MariaDB || a.current.changes.size() > 0) {
+		return a.unfinished("another begins at %s:%d", a.file, e.Offset)
+	}
+	a.beginIfIdle(e)
+	a.state = open
+	return nil
+}
+
+func (a *Assembler) commit(e *parser.Event) error {
+	if err := a.requireOpen(); err != nil {
+		return err
+	}
+	a.end(e, Committed)
+	return nil
+}
+
+func (a *Assembler) rollback(e *parser.Event, sql *sqltext.Lexer) (ended bool, err error) {
+	if err := a.requireOpen(); err != nil {
+		return false, err
+	}
+	sql.Accept("WORK")
+	if sql.Accept("TO") {
+		name := sql.Next()
+		if name.Is("SAVEPOINT") && sql.Peek().IsName() {
+			name = sql.Next()
+		}
+		return false, a.rollbackTo(e, foldName(name.Text))
+	}
+	if a.current.changes.statements > 0 {
+		a.object(ErrRolledBackStatement)
+	}
+	a.end(e, RolledBack)
+	return true, nil
+}
+
+type savepoint struct {
+	name string
+	mark journalMark
+}
+
+// foldName makes names equal that the server holds equal: it ignores case and accents.
+func foldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToUpper(r)
+	}, norm.NFD.String(name))
+}
+
+func (a *Assembler) rollbackTo(e *parser.Event, name string) error {
+	for i, point := range slices.Backward(a.savepoints) {
+		if point.name != name {
+			continue
+		}
+		if a.current.changes.statements > point.mark.statements {
+			a.notify(UndoneStatement, e)
+		}
+		a.savepoints = a.savepoints[:i+1]
+		return a.current.changes.rewind(point.mark)
+	}
+	return ErrOutOfPlace.With("ROLLBACK TO names no savepoint of its transaction")
+}
+
+func (a *Assembler) context(e *parser.Event) error {
+	if err := new(Context).add(e); err != nil {
+		return err
+	}
+	a.beginIfIdle(e)
+	return a.keep(e, nil)
+}
+
+// statement takes DML or DDL, which is a group by itself unless one is open.
+func (a *Assembler) statement(e *parser.Event, statement *Statement) (ended bool, err error) {
+	a.beginIfIdle(e)
+	outcome := Committed
+	switch {
+	case a.alter == parser.AlterStart:
+		outcome = Prepared
+	case a.alter == parser.AlterRollback:
+		outcome = RolledBack
+	case statement.DML:
+		a.current.changes.statements++
+	case a.options.Catalog != nil:
+		a.options.Catalog.Apply(Position{a.file, e.Offset}, statement)
+		a.tables.forgetAll()
+	}
+	if outcome == Committed {
+		err = a.keep(e, nil)
+	}
+	if err != nil || a.state == open {
+		return false, err
+	}
+	a.end(e, outcome)
+	return true, nil
+}

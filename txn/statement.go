@@ -1,0 +1,106 @@
+package txn
+
+import (
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A Statement is a change logged as text.
+type Statement struct {
+	Database string // the default one; may be empty
+	SQL      string // in UTF-8, with U+FFFD for bytes that don't convert
+	Original []byte // the SQL as logged, only if some of it didn't convert
+
+	// Withheld is what to show in place of the SQL and the context if they can
+	// carry a credential, such as "CREATE USER <withheld>". It is empty otherwise.
+	Withheld string
+
+	DML       bool   // else DDL: anything but DML and transaction control
+	ErrorCode uint16 // not zero if it failed part-way
+	Session   parser.Session
+	MariaDB   bool
+	Context   Context
+}
+
+// Context is what a statement needs to run again with the same result. What the log doesn't give is nil.
+type Context struct {
+	InsertID     *uint64
+	LastInsertID *uint64
+	Rand         *parser.Rand
+	Variables    []parser.UserVar
+}
+
+// IsZero reports whether the log gives no context.
+func (c *Context) IsZero() bool {
+	return c.InsertID == nil && c.LastInsertID == nil && c.Rand == nil && len(c.Variables) == 0
+}
+
+func (c *Context) add(e *parser.Event) error {
+	switch e.Type {
+	case parser.EventIntVar:
+		id, err := e.IntVar()
+		if id.Last {
+			c.LastInsertID = &id.Value
+		} else {
+			c.InsertID = &id.Value
+		}
+		return err
+	case parser.EventRand:
+		seeds, err := e.Rand()
+		c.Rand = &seeds
+		return err
+	default:
+		variable, err := e.UserVar()
+		variable.Data = slices.Clone(variable.Data)
+		c.Variables = append(c.Variables, variable)
+		return err
+	}
+}
+
+func newStatement(query *parser.Query, format *parser.Format) *Statement {
+	s := &Statement{Database: string(query.Database), ErrorCode: query.ErrorCode, Session: query.Session(), MariaDB: format.MariaDB}
+	client := charset.ByCollation(uint32(s.Session.ClientCollation))
+	if client == nil {
+		client = charset.UTF8MB4
+	}
+	text, whole := client.AppendUTF8(nil, query.SQL)
+	if s.SQL = string(text); !whole {
+		s.Original = slices.Clone(query.SQL)
+	}
+	s.DML = isDML(s.lexer())
+	s.Withheld = withheld(s)
+	return s
+}
+
+func (s *Statement) lexer() sqltext.Lexer {
+	sql := sqltext.NewLexer(s.SQL, sqltext.DialectOf(s.Session.SQLMode, s.MariaDB))
+	sql.SkipSettings()
+	return sql
+}
+
+// isDML counts SELECT and DO, by which servers log a call of a function that changes rows.
+func isDML(sql sqltext.Lexer) bool {
+	sql.Accept("ANALYZE") // MariaDB runs the statement that follows
+	if sql.Accept("FORMAT", "=") {
+		sql.Next()
+	}
+	return sql.AcceptAny("INSERT", "UPDATE", "DELETE", "REPLACE", "SELECT", "DO", "CALL", "WITH", "(") ||
+		sql.Accept("LOAD", "DATA") || sql.Accept("LOAD", "XML")
+}
+
+// Target returns the table that an INSERT, REPLACE, UPDATE or DELETE names
+// first. Through joins, triggers and functions it can change others too.
+func (s *Statement) Target() (database, table string, ok bool) {
+	sql := s.lexer()
+	if !sql.AcceptAny("INSERT", "REPLACE", "UPDATE", "DELETE") {
+		return "", "", false
+	}
+	for more := true; more; {
+		more = sql.AcceptAny("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "INTO", "FROM")
+	}
+	name, ok := sql.TableName(s.Database)
+	return name.Database, name.Table, ok
+}

@@ -1,0 +1,83 @@
+// Package txn groups binlog events into transactions, and hands out only what
+// was committed.
+//
+// Give an [Assembler] every event in order, across files. It returns a
+// [Transaction] for each group of events that ends, so that a caller can keep
+// its place, but only one whose outcome is [Committed] has changes. Those undone
+// by ROLLBACK TO are gone, and a prepared XA transaction's come with its XA COMMIT.
+//
+// Rows stay as the log's bytes, in memory up to a limit and past it in an
+// unlinked file. An Assembler belongs to one goroutine.
+package txn
+
+import (
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// Outcome is how a group of events ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Committed  Outcome = iota + 1
+	RolledBack         // by ROLLBACK or XA ROLLBACK, or a two-phase ALTER that failed
+	Prepared           // decided later: XA PREPARE, or the start of a two-phase ALTER
+)
+
+// A Position is the start of an event.
+type Position struct {
+	File   string
+	Offset int64
+}
+
+// Header is all of a transaction but its changes. A copy stays valid.
+type Header struct {
+	Position           // of its first event
+	EndOffset    int64 // of the event after its last
+	GTID         parser.GTID
+	XID          uint64
+	CommitMicros int64 // Unix time
+	ServerID     uint32
+	HasXID       bool
+	PreciseTime  bool // the server logged microseconds, and not just the commit event's seconds
+	Outcome      Outcome
+	XA           bool // it prepares or decides an XA transaction, so [Assembler.Undecided] has changed
+
+	// Unchecked is true if no checksum vouches for some of its rows, so that
+	// damage can first show when they are decoded.
+	Unchecked bool
+}
+
+// CommitTime returns CommitMicros in UTC.
+func (h *Header) CommitTime() time.Time { return time.UnixMicro(h.CommitMicros).UTC() }
+
+// A Transaction is a group of events that has ended. It is valid until the next
+// call on its [Assembler].
+type Transaction struct {
+	Header
+	changes *journal
+}
+
+// Size returns about how many bytes its changes take in the log, uncompressed.
+func (t *Transaction) Size() int64 { return t.changes.size() }
+
+// Each calls visit with each change in log order, and stops at the first error.
+// The change and its Rows.Data are valid during the call only; its Table and
+// Statement stay valid, and never change.
+func (t *Transaction) Each(visit func(*Change) error) error { return t.changes.each(visit) }
+
+// A Change is a rows event or a statement.
+type Change struct {
+	Position  // of its event, or of the payload that holds it
+	Type      parser.EventType
+	Table     *parser.TableMap // nil for a statement
+	Rows      parser.Rows
+	Statement *Statement
+}
+
+// Wrap returns err as a [*parser.Error] at the change's event.
+func (c *Change) Wrap(err error) error {
+	return &parser.Error{File: c.File, Offset: c.Offset, Type: c.Type, Err: err}
+}
