@@ -1,0 +1,148 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// EnvPrefix starts the name of every environment variable.
+const EnvPrefix = "BINLOG2KAFKA_"
+
+// A key is one setting: a field of [Config] that is no section.
+type key struct {
+	name string
+	reflect.StructField
+}
+
+// keys lists the settings in the order of the structs, which are their only definition.
+func keys() []key { return keysOf(reflect.TypeFor[Config](), "", nil) }
+
+func keysOf(section reflect.Type, prefix string, index []int) (found []key) {
+	for field := range section.Fields() {
+		field.Index = slices.Concat(index, field.Index)
+		name := prefix + field.Tag.Get("koanf")
+		if field.Type.Kind() == reflect.Struct {
+			found = append(found, keysOf(field.Type, name+".", field.Index)...)
+		} else {
+			found = append(found, key{name, field})
+		}
+	}
+	return found
+}
+
+// Keys returns the name of every setting, such as "kafka.topic".
+func Keys() []string { return names(key.String) }
+
+func names(of func(key) string) (all []string) {
+	for _, k := range keys() {
+		all = append(all, of(k))
+	}
+	return all
+}
+
+func findKey(name string, by func(key) string) (key, bool) {
+	for _, k := range keys() {
+		if by(k) == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+func (k key) String() string { return k.name }
+
+func (k key) variable() string {
+	return EnvPrefix + strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))
+}
+
+func (k key) in(c *Config) reflect.Value { return reflect.ValueOf(c).Elem().FieldByIndex(k.Index) }
+
+// nearest finds a key that is in the wrong section, or else one that is misspelt.
+func nearest(wrong string, known []string) string {
+	leaf := wrong[strings.LastIndexByte(wrong, '.')+1:]
+	distance := func(name string) int {
+		d := levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(name))
+		if strings.HasSuffix(name, "."+leaf) {
+			d = min(d, 3)
+		}
+		return d
+	}
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}
+
+// parse reads a value of the key's type from text, as every layer gives it.
+func (k key) parse(text string) (reflect.Value, error) {
+	value := reflect.New(k.Type)
+	text = strings.TrimSpace(text)
+	var err error
+	switch target := value.Interface().(type) {
+	case encoding.TextUnmarshaler:
+		err = target.UnmarshalText([]byte(text))
+	case *string:
+		if *target = text; k.Tag.Get("oneof") != "" {
+			*target = strings.ToLower(text)
+		}
+	case *bool:
+		*target, err = parseBool(text)
+	case *int:
+		if *target, err = strconv.Atoi(text); err != nil {
+			err = errors.New("want a whole number")
+		}
+	case *time.Duration:
+		if *target, err = time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil {
+			err = errors.New("want a duration with its unit, such as 250ms or 60s")
+		}
+	case *[]string:
+		*target = splitList(text)
+	case *map[string]string:
+		*target, err = parsePairs(text)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s is %q: %w", k.name, text, err)
+	}
+	return value.Elem(), err
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("want true or false")
+}
+
+func splitList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// parsePairs reads a=1,b=2. An item with no = belongs to the value before it, as in cleanup.policy=compact,delete.
+func parsePairs(text string) (map[string]string, error) {
+	pairs, last := map[string]string{}, ""
+	for _, item := range splitList(text) {
+		switch name, value, isPair := strings.Cut(item, "="); {
+		case isPair:
+			last = strings.TrimSpace(name)
+			pairs[last] = strings.TrimSpace(value)
+		case last == "":
+			return nil, errors.New("want pairs such as retention.ms=-1,max.message.bytes=8388608")
+		default:
+			pairs[last] += "," + item
+		}
+	}
+	return pairs, nil
+}

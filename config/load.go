@@ -1,0 +1,134 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/knadh/koanf/providers/confmap"
+	"github.com/knadh/koanf/v2"
+)
+
+// An Error says that a setting is wrong.
+type Error struct{ Err error }
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf returns an [*Error].
+func Errorf(format string, args ...any) error { return &Error{fmt.Errorf(format, args...)} }
+
+// Sources are the layers above the defaults.
+type Sources struct {
+	File    string   // YAML; if empty, the one that BINLOG2KAFKA_CONFIG names, if any
+	Environ []string // as from [os.Environ]
+	Flags   []Flag
+	Paths   []string // if there are any, they replace source.paths
+}
+
+// A Flag sets one key from the command line.
+type Flag struct {
+	Name  string // for errors: "--topic"
+	Key   string
+	Value string
+}
+
+// A layer has a value of its key's type for each key that it sets.
+type layer map[string]any
+
+// Load merges the layers and validates the result. It warns of variables with our prefix that mean nothing.
+func Load(sources Sources) (c Config, warnings []string, err error) {
+	environment, file, warnings, environmentErr := readEnvironment(sources.Environ)
+	if sources.File != "" {
+		file = sources.File
+	}
+	fromFile, fileErr := readFile(file)
+	flags, flagsErr := readFlags(sources)
+	if err := errors.Join(fileErr, environmentErr, flagsErr); err != nil {
+		return c, warnings, &Error{err}
+	}
+	merged := koanf.New(".")
+	for _, l := range []layer{defaults(), fromFile, environment, flags} {
+		if err := merged.Load(confmap.Provider(l, "."), nil); err != nil {
+			return c, warnings, &Error{err}
+		}
+	}
+	if err := merged.Unmarshal("", &c); err != nil {
+		return c, warnings, &Error{err}
+	}
+	return c, warnings, c.Validate()
+}
+
+func defaults() layer {
+	l, c := layer{}, Default()
+	for _, k := range keys() {
+		l[k.name] = k.in(&c).Interface()
+	}
+	return l
+}
+
+func (l layer) set(k key, text string) error {
+	value, err := k.parse(text)
+	l[k.name] = value.Interface()
+	return err
+}
+
+func readFile(path string) (layer, error) {
+	if path == "" {
+		return layer{}, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the settings: %w", err)
+	}
+	return readYAML(path, text)
+}
+
+func readEnvironment(environ []string) (l layer, file string, warnings []string, err error) {
+	l = layer{}
+	for _, entry := range environ {
+		name, text, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, EnvPrefix) {
+			continue
+		}
+		switch k, known := findKey(name, key.variable); {
+		case name == EnvPrefix+"CONFIG":
+			file = text
+		case !known:
+			warnings = append(warnings, fmt.Sprintf("%s is not a setting, and is ignored; the nearest is %s", name, nearest(name, names(key.variable))))
+		case text == "" && k.Type.Kind() != reflect.String && k.Type.Kind() != reflect.Slice: // a template left it blank
+		default:
+			if wrong := l.set(k, text); wrong != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, wrong))
+			}
+		}
+	}
+	return l, file, warnings, err
+}
+
+func readFlags(sources Sources) (l layer, err error) {
+	l = layer{}
+	for _, flag := range sources.Flags {
+		k, wrong := lookUp(flag.Key)
+		if wrong == nil {
+			wrong = l.set(k, flag.Value)
+		}
+		if wrong != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", flag.Name, wrong))
+		}
+	}
+	if len(sources.Paths) > 0 {
+		l["source.paths"] = sources.Paths
+	}
+	return l, err
+}
+
+func lookUp(name string) (key, error) {
+	k, known := findKey(name, key.String)
+	if !known {
+		return k, fmt.Errorf("%q is not a setting; the nearest is %s", name, nearest(name, Keys()))
+	}
+	return k, nil
+}

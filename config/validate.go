@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+// problems gathers everything that is wrong, so that one try shows it all.
+type problems []error
+
+func (p *problems) require(holds bool, format string, args ...any) {
+	if !holds {
+		*p = append(*p, fmt.Errorf(format, args...))
+	}
+}
+
+func (p problems) err() error {
+	if len(p) == 0 {
+		return nil
+	}
+	return &Error{errors.Join(p...)}
+}
+
+// Validate checks the settings that are given. It returns an [*Error].
+func (c *Config) Validate() error {
+	var p problems
+	for _, k := range keys() {
+		if choices := strings.Fields(k.Tag.Get("oneof")); len(choices) > 0 {
+			value := k.in(c).String()
+			p.require(slices.Contains(choices, value), "%s is %q: want one of %s", k.name, value, strings.Join(choices, ", "))
+		}
+	}
+	p.require(c.Output.PartSize > 0 && c.Output.PartSize <= 1<<30, "output.part_size is %s: want from 1B to 1GiB", c.Output.PartSize)
+	p.require(c.Memory.Budget >= 1<<20, "memory.budget is %s: want at least 1MiB", c.Memory.Budget)
+	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing", c.Metrics.Listen)
+	c.Kafka.validate(&p)
+	return p.err()
+}
+
+func (k *Kafka) validate(p *problems) {
+	for _, broker := range k.Brokers {
+		p.require(isAddress(broker) && !strings.HasPrefix(broker, ":"), "kafka.brokers has %q: want HOST:PORT, such as kafka:9092", hideUser(broker))
+	}
+	const topicRule = "want up to 249 letters, digits, dots, dashes and underscores"
+	p.require(k.Topic == "" || isTopic(k.Topic), "kafka.topic is %q: %s", k.Topic, topicRule)
+	p.require(isTopic(k.CheckpointTopic), "kafka.checkpoint_topic is %q: %s", k.CheckpointTopic, topicRule)
+	p.require(k.Topic == "" || k.Topic != k.CheckpointTopic, "kafka.topic and kafka.checkpoint_topic are both %q: checkpoints need a topic of their own", k.Topic)
+	p.require(k.Create.Partitions >= 1 && k.Create.Partitions <= 1e6, "kafka.create.partitions is %d: want from 1 to 1000000", k.Create.Partitions)
+	p.require(k.Create.Replication >= 0 && k.Create.Replication <= 1000,
+		"kafka.create.replication is %d: want a number of brokers, or 0 for the cluster's default", k.Create.Replication)
+	p.require(k.TransactionTimeout >= time.Second && k.TransactionTimeout <= 24*time.Hour, "kafka.transaction_timeout is %s: want from 1s to 24h", k.TransactionTimeout)
+	p.require(k.CommitInterval >= 0 && k.CommitInterval <= k.TransactionTimeout/3,
+		"kafka.commit_interval is %s: want at most a third of kafka.transaction_timeout", k.CommitInterval)
+}
+
+func isTopic(name string) bool { return topicName.MatchString(name) && name != "." && name != ".." }
+
+func isAddress(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	return err == nil && !strings.ContainsAny(host, "/@, ")
+}
+
+// hideUser keeps a password in a mistaken URL out of the error.
+func hideUser(address string) string {
+	if at := strings.LastIndexByte(address, '@'); at >= 0 {
+		return "..." + address[at:]
+	}
+	return address
+}
+
+// Need is something that a command can't do without.
+type Need uint8
+
+// The needs. They add up with |.
+const (
+	NeedPaths Need = 1 << iota
+	NeedTopic
+	NeedPipeline // brokers, and a name or a topic
+)
+
+// Require is [Config.Validate], and checks that what is needed is given.
+func (c *Config) Require(needs Need) error {
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	var p problems
+	p.require(needs&NeedPaths == 0 || len(c.Source.Paths) > 0, "no binlogs are given: name a file or a folder, or set source.paths")
+	p.require(needs&NeedPipeline == 0 || len(c.Kafka.Brokers) > 0, "no brokers are given: pass --brokers HOST:PORT, or set kafka.brokers")
+	p.require(needs&NeedTopic == 0 || c.Kafka.Topic != "", "no topic is given: pass --topic, or set kafka.topic")
+	p.require(needs&NeedPipeline == 0 || needs&NeedTopic != 0 || c.Pipeline() != "", "no pipeline is given: pass --name or --topic")
+	return p.err()
+}
