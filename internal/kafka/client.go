@@ -1,0 +1,128 @@
+// Package kafka publishes records exactly once, with a checkpoint that is kept in
+// Kafka and committed in the same transaction. It knows nothing of binlogs.
+//
+// kafka-go's Writer has no idempotence and its Reader returns aborted records,
+// so this package sends its own batches through kafka-go's transport.
+// docs/delivery.md explains the protocol.
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// Options configure a [Client].
+type Options struct {
+	Brokers            []string
+	ClientID           string
+	Pipeline           string // the transactional id and the checkpoint's key
+	Topic              string
+	CheckpointTopic    string
+	TransactionTimeout time.Duration
+	Create             Creation
+
+	// Patience is how long one step is retried before the client recovers, or
+	// a reader of the checkpoint gives up. Zero means a minute.
+	Patience time.Duration
+
+	Logger   *slog.Logger
+	Observer Observer
+}
+
+// Creation says how to create topics that are missing.
+type Creation struct {
+	Enabled     bool
+	Partitions  int
+	Replication int // zero for the broker's default
+	Configs     map[string]string
+}
+
+// An Observer hears how Kafka fares, from any goroutine.
+type Observer interface {
+	KafkaRetried(cause error)
+	KafkaAnswered()
+	KafkaThrottled(time.Duration)
+	KafkaRecovering(cause error)
+}
+
+// A Client speaks for one pipeline. Its methods belong to one goroutine, except MaxBatchBytes.
+type Client struct {
+	options   Options
+	transport *kafkago.Transport
+	api       *kafkago.Client
+	instance  string
+
+	topic         Topic
+	maxBatchBytes atomic.Int64
+
+	// What ownership needs to remember between tries.
+	seenGeneration int64
+	hasLoaded      bool
+	hasOwned       bool
+	setbacks       int // since the last commit
+	surprises      int // those with a cause that we don't know
+
+	outage struct {
+		sync.Mutex
+		since, logged time.Time
+	}
+	throttleLogged atomic.Bool
+}
+
+// requestTimeout bounds one round trip. The broker is told a little less.
+const requestTimeout = 15 * time.Second
+
+// New returns a client that has not connected yet.
+func New(options Options) *Client {
+	if options.Patience == 0 {
+		options.Patience = time.Minute
+	}
+	transport := &kafkago.Transport{
+		ClientID: options.ClientID,
+		// Without a list, a topic that we may not use reads as missing.
+		MetadataTopics: []string{options.CheckpointTopic},
+	}
+	if options.Topic != "" {
+		transport.MetadataTopics = append(transport.MetadataTopics, options.Topic)
+	}
+	return &Client{
+		options: options, transport: transport, instance: rand.Text(),
+		api: &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: transport, Timeout: requestTimeout},
+	}
+}
+
+// Close drops the connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// roundTrip sends a request that kafka-go's Client has no fitting method for.
+func roundTrip[Response kafkago.Response](ctx context.Context, c *Client, request kafkago.Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	answer, err := c.transport.RoundTrip(ctx, c.api.Addr, request)
+	response, _ := answer.(Response)
+	return response, err
+}
+
+func codeError(code int16) error {
+	if code == 0 {
+		return nil
+	}
+	return kafkago.Error(code)
+}
+
+func milliseconds(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

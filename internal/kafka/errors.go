@@ -1,0 +1,130 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
+)
+
+var (
+	// ErrFenced says that another instance owns the pipeline now.
+	ErrFenced = errors.New("another instance took over this pipeline")
+	// ErrRecordTooLarge says that the topic refuses a batch of one record.
+	ErrRecordTooLarge = errors.New("the record is larger than the topic allows")
+
+	// errLagging marks an answer from a broker that is behind the others.
+	errLagging = errors.New("the broker's answer is out of date")
+)
+
+// A Refusal is an error that only a change of settings, topics or permissions gets past.
+type Refusal struct{ Err error }
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
+func refuse(format string, args ...any) error { return &Refusal{fmt.Errorf(format, args...)} }
+
+// A setback leaves the outcome of the open transaction in doubt. Only the
+// checkpoint can tell it, so every setback leads to the same recovery.
+type setback struct{ cause error }
+
+func (s *setback) Error() string { return s.cause.Error() }
+func (s *setback) Unwrap() error { return s.cause }
+
+type reaction uint8
+
+const (
+	surprise reaction = iota // recover a few times, then give up
+	retry
+	reconnect // kafka-go doesn't refresh its metadata on errors: drop it, then retry
+	recoverNow
+	giveUp
+)
+
+// Codes that kafka-go has no names for.
+const (
+	operationNotAttempted = kafkago.Error(55)
+	transactionAbortable  = kafkago.Error(120)
+)
+
+var reactions = map[kafkago.Error]reaction{
+	kafkago.UnknownTopicOrPartition: reconnect, kafkago.LeaderNotAvailable: reconnect, kafkago.NotLeaderForPartition: reconnect,
+	kafkago.BrokerNotAvailable: reconnect, kafkago.ReplicaNotAvailable: reconnect, kafkago.NetworkException: reconnect,
+	kafkago.GroupCoordinatorNotAvailable: reconnect, kafkago.NotCoordinatorForGroup: reconnect, kafkago.NotController: reconnect,
+	kafkago.KafkaStorageError: reconnect, kafkago.FencedLeaderEpoch: reconnect, kafkago.UnknownLeaderEpoch: reconnect,
+	kafkago.OffsetOutOfRange: reconnect,
+
+	kafkago.RequestTimedOut: retry, kafkago.GroupLoadInProgress: retry, kafkago.NotEnoughReplicas: retry,
+	kafkago.NotEnoughReplicasAfterAppend: retry, kafkago.OffsetNotAvailable: retry, kafkago.ConcurrentTransactions: retry,
+	kafkago.ThrottlingQuotaExceeded: retry,
+
+	kafkago.OutOfOrderSequenceNumber: recoverNow, kafkago.DuplicateSequenceNumber: recoverNow, kafkago.InvalidProducerEpoch: recoverNow,
+	kafkago.InvalidTransactionState: recoverNow, kafkago.InvalidProducerIDMapping: recoverNow, kafkago.UnknownProducerId: recoverNow,
+	kafkago.ProducerFenced: recoverNow, transactionAbortable: recoverNow,
+	kafkago.MessageSizeTooLarge: recoverNow, kafkago.RecordListTooLarge: recoverNow,
+}
+
+// remedies has the errors that no retry gets past.
+var remedies = map[kafkago.Error]string{
+	kafkago.TopicAuthorizationFailed:           "Allow this client Write on the data topic, and Read and Write on the checkpoint topic",
+	kafkago.ClusterAuthorizationFailed:         "Allow this client IdempotentWrite on the cluster",
+	kafkago.TransactionalIDAuthorizationFailed: "Allow this client Write on the transactional id, which is the pipeline's name",
+	kafkago.InvalidTopic:                       "Correct kafka.topic or kafka.checkpoint_topic",
+	kafkago.InvalidRequiredAcks:                "Use a broker that takes acks=all",
+	kafkago.InvalidTimestamp:                   "Set kafka.timestamp to publish, or raise the topic's message.timestamp.before.max.ms",
+	kafkago.UnsupportedVersion:                 "Use brokers that support transactions",
+	kafkago.InvalidRequest:                     "The broker's log says why",
+	kafkago.UnsupportedForMessageFormat:        "Raise the topic's message.format.version to 0.11 or later",
+	kafkago.InvalidTransactionTimeout:          "Lower kafka.transaction_timeout to the broker's transaction.max.timeout.ms",
+	kafkago.UnsupportedCompressionType:         "Choose another kafka.compression",
+	kafkago.InvalidRecord:                      "The topic refuses the records: the broker's log says why",
+	kafkago.InvalidReplicationFactor:           "Lower kafka.create.replication to the number of brokers",
+	kafkago.InvalidPartitionNumber:             "Correct kafka.create.partitions",
+	kafkago.InvalidConfiguration:               "Correct kafka.create.configs",
+	kafkago.PolicyViolation:                    "Create the topic as the cluster's policy asks",
+}
+
+func reactionTo(err error) reaction {
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return giveUp
+	}
+	if code, ok := errors.AsType[kafkago.Error](err); ok {
+		if remedies[code] != "" {
+			return giveUp
+		}
+		return reactions[code]
+	}
+	_, isNetwork := errors.AsType[net.Error](err)
+	_, isRouting := errors.AsType[*rawproduce.Error](err)
+	if isNetwork || isRouting || isAny(err, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, context.DeadlineExceeded,
+		errLagging, protocol.ErrNoLeader, protocol.ErrNoTopic, protocol.ErrNoPartition) {
+		return reconnect
+	}
+	return surprise
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// verdict turns the last error of a step into a refusal or a setback.
+func verdict(step string, err error) error {
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return err
+	}
+	if code, _ := errors.AsType[kafkago.Error](err); remedies[code] != "" {
+		return refuse("%s: %w. %s", step, err, remedies[code])
+	}
+	return &setback{fmt.Errorf("%s: %w", step, err)}
+}

@@ -1,0 +1,196 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// A Job is what an owner of the pipeline does.
+type Job interface {
+	// Accept may refuse a checkpoint. It is asked before a running instance is fenced, and again after.
+	Accept(checkpoint *Checkpoint) error
+	// Work publishes from the checkpoint on. It must return the producer's
+	// errors: after those that leave a doubt it is called again, with what was committed.
+	Work(ctx context.Context, producer *Producer, checkpoint *Checkpoint) error
+}
+
+// maxSurprises is how many errors of unknown kinds are borne between two commits.
+const maxSurprises = 5
+
+// Own takes over the pipeline, and does the job. It outlasts any outage of Kafka.
+func (c *Client) Own(ctx context.Context, job Job) error {
+	for {
+		err := c.try(ctx, job)
+		doubt, inDoubt := errors.AsType[*setback](err)
+		if !inDoubt || ctx.Err() != nil {
+			return err
+		}
+		if err := c.recover(ctx, doubt.cause); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) try(ctx context.Context, job Job) error {
+	if !c.hasLoaded {
+		if err := c.prepare(ctx, job); err != nil {
+			return err
+		}
+	}
+	producer, checkpoint, err := c.claim(ctx, job)
+	if err != nil {
+		return err
+	}
+	err = job.Work(ctx, producer, &checkpoint)
+	if _, inDoubt := errors.AsType[*setback](err); !inDoubt || ctx.Err() != nil {
+		producer.close(ctx)
+	}
+	return err
+}
+
+func (c *Client) prepare(ctx context.Context, job Job) error {
+	if err := c.openCheckpointTopic(ctx); err != nil {
+		return err
+	}
+	checkpoint, err := c.load(ctx, -1)
+	if err == nil {
+		err = job.Accept(&checkpoint)
+	}
+	if err != nil || c.options.Topic == "" {
+		return err
+	}
+	if err := c.openDataTopic(ctx); err != nil {
+		return err
+	}
+	return c.checkEnds(ctx, &checkpoint)
+}
+
+// claim fences the earlier owner, and commits a checkpoint that names this instance.
+func (c *Client) claim(ctx context.Context, job Job) (*Producer, Checkpoint, error) {
+	// This also settles the earlier owner's open transaction.
+	producer, err := c.newProducer(ctx)
+	if err != nil {
+		return nil, Checkpoint{}, err
+	}
+	first, err := c.loadAsOwner(ctx)
+	if err == nil {
+		err = job.Accept(&first)
+	}
+	if err != nil {
+		return nil, first, err
+	}
+	producer.adopt(&first)
+	claimedAt, err := producer.writeCheckpoint(ctx, first.State)
+	if err != nil {
+		return nil, first, err
+	}
+	// A deposed leader serves an old checkpoint with no error, but it can't have the claim.
+	second, err := c.load(ctx, claimedAt)
+	if err != nil {
+		return nil, first, err
+	}
+	if second.offset != first.offset {
+		if !c.hasOwned {
+			c.seenGeneration = second.Generation
+		}
+		return nil, first, &setback{fmt.Errorf("claiming the pipeline: %w", errLagging)}
+	}
+	if err := producer.end(ctx, true); err != nil {
+		return nil, first, err
+	}
+	c.hasOwned, c.seenGeneration = true, producer.generation
+	return producer, first, nil
+}
+
+// loadAsOwner fails if another instance has claimed the pipeline since this one last looked.
+func (c *Client) loadAsOwner(ctx context.Context) (Checkpoint, error) {
+	checkpoint, err := c.load(ctx, -1)
+	switch {
+	case err != nil:
+		return checkpoint, err
+	case c.hasLoaded && checkpoint.Owner != c.instance && checkpoint.Generation > c.seenGeneration:
+		return checkpoint, fmt.Errorf("%w, %q, and goes on from its checkpoint. If both were meant to run, give each its own --name", ErrFenced, c.options.Pipeline)
+	case c.hasOwned && checkpoint.Generation == 0:
+		return checkpoint, refuse("the checkpoint of pipeline %q is gone from topic %q. Another run would publish everything again: find out what deleted it",
+			c.options.Pipeline, c.options.CheckpointTopic)
+	}
+	c.hasLoaded, c.seenGeneration = true, max(c.seenGeneration, checkpoint.Generation)
+	return checkpoint, nil
+}
+
+// recover watches the checkpoint for a while, to see whether a successor claims it.
+func (c *Client) recover(ctx context.Context, cause error) error {
+	if reactionTo(cause) == surprise {
+		if c.surprises++; c.surprises > maxSurprises {
+			return fmt.Errorf("giving up after %d tries with no commit: %w", c.surprises, cause)
+		}
+	}
+	c.options.Observer.KafkaRecovering(cause)
+	c.options.Logger.Warn("the open Kafka transaction is in doubt; going back to the checkpoint", "cause", cause.Error())
+	if errors.Is(cause, kafkago.OutOfOrderSequenceNumber) {
+		c.options.Logger.Error("a broker has lost records that it acknowledged: check min.insync.replicas and unclean.leader.election.enable")
+	}
+	c.transport.CloseIdleConnections()
+
+	wait := min(100*time.Millisecond<<min(c.setbacks, 8), 5*time.Second)
+	if isAny(cause, kafkago.InvalidProducerEpoch, kafkago.ProducerFenced) {
+		// Starting again would abort a successor's claim, and the two could fence each other without end.
+		wait = 5 * time.Second
+	}
+	c.setbacks++
+	for deadline := time.Now().Add(wait + rand.N(wait)); time.Now().Before(deadline); {
+		if err := sleep(ctx, min(time.Until(deadline), time.Second)); err != nil {
+			return err
+		}
+		if !c.hasLoaded {
+			continue
+		}
+		_, err := c.loadAsOwner(ctx)
+		if _, inDoubt := errors.AsType[*setback](err); inDoubt {
+			deadline = time.Now().Add(wait) // starting again blind could fence a successor
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkEnds refuses to go on after records that the topic no longer has.
+func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
+	for topic, ends := range checkpoint.Ends {
+		partitions := slices.Sorted(maps.Keys(ends))
+		if last := partitions[len(partitions)-1]; int(last) >= c.topic.Partitions {
+			return recordsGone(Partition{topic, last}, 0, ends[last])
+		}
+		doubts := 0
+		err := c.retry(ctx, "reading the ends of topic "+topic, func() error {
+			offsets, err := c.offsets(ctx, topic, partitions...)
+			for index, found := range offsets {
+				if found.LastOffset >= ends[index] {
+					continue
+				}
+				if doubts++; doubts < 8 { // a deposed leader is soon found out
+					return errLagging
+				}
+				return recordsGone(Partition{topic, index}, found.LastOffset, ends[index])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func recordsGone(p Partition, end, was int64) error {
+	return refuse("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: the topic was deleted and made again, or lost records. "+
+		"To publish everything again, run `binlog2kafka reset` or choose another --name", p.Index, p.Topic, end, was)
+}

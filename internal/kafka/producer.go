@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol/addpartitionstotxn"
+	"github.com/segmentio/kafka-go/protocol/endtxn"
+	"github.com/segmentio/kafka-go/protocol/initproducerid"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// A Producer is one epoch of the pipeline's transactional id. After an error it is of no more use.
+type Producer struct {
+	client     *Client
+	id         int64
+	epoch      int16
+	generation int64
+
+	sequences map[Partition]int32
+	ends      map[Partition]int64
+	open      map[Partition]bool // in the open transaction
+	unmarked  map[Partition]bool // in the last committed one
+}
+
+func (c *Client) newProducer(ctx context.Context) (*Producer, error) {
+	p := &Producer{client: c, sequences: map[Partition]int32{}, ends: map[Partition]int64{}, open: map[Partition]bool{}}
+	return p, c.retry(ctx, "taking the transactional id", func() error {
+		response, err := roundTrip[*initproducerid.Response](ctx, c, &initproducerid.Request{
+			TransactionalID: c.options.Pipeline, TransactionTimeoutMs: int32(c.options.TransactionTimeout.Milliseconds()),
+			ProducerID: -1, ProducerEpoch: -1,
+		})
+		if err != nil {
+			return err
+		}
+		c.throttle(ctx, milliseconds(response.ThrottleTimeMs))
+		p.id, p.epoch = response.ProducerID, response.ProducerEpoch
+		return codeError(response.ErrorCode)
+	})
+}
+
+// Topic describes the data topic.
+func (p *Producer) Topic() *Topic { return &p.client.topic }
+
+func (p *Producer) checkpointPartition() Partition {
+	return Partition{Topic: p.client.options.CheckpointTopic}
+}
+
+func (p *Producer) adopt(checkpoint *Checkpoint) {
+	p.generation = max(checkpoint.Generation, p.client.seenGeneration) + 1
+	for topic, ends := range checkpoint.Ends {
+		for index, end := range ends {
+			p.ends[Partition{topic, index}] = end
+		}
+	}
+}
+
+// Forget drops what the checkpoint knows of the data topics, for a pipeline that starts over.
+func (p *Producer) Forget() {
+	maps.DeleteFunc(p.ends, func(partition Partition, _ int64) bool { return partition != p.checkpointPartition() })
+}
+
+// enlist adds to the transaction the partitions that aren't in it yet, and the checkpoint's.
+func (p *Producer) enlist(ctx context.Context, batches []*Batch) error {
+	added := map[string][]int32{}
+	add := func(partition Partition) {
+		if !p.open[partition] {
+			p.open[partition] = true
+			added[partition.Topic] = append(added[partition.Topic], partition.Index)
+		}
+	}
+	add(p.checkpointPartition())
+	for _, batch := range batches {
+		add(batch.Partition)
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	request := &addpartitionstotxn.Request{TransactionalID: p.client.options.Pipeline, ProducerID: p.id, ProducerEpoch: p.epoch}
+	for topic, indexes := range added {
+		request.Topics = append(request.Topics, addpartitionstotxn.RequestTopic{Name: topic, Partitions: indexes})
+	}
+	return p.client.retry(ctx, "beginning a transaction", func() error {
+		response, err := roundTrip[*addpartitionstotxn.Response](ctx, p.client, request)
+		if err != nil {
+			return err
+		}
+		p.client.throttle(ctx, milliseconds(response.ThrottleTimeMs))
+		for _, topic := range response.Results {
+			for _, result := range topic.Results {
+				// The partitions that are not at fault say that nothing was attempted.
+				if code := kafkago.Error(result.ErrorCode); code != 0 && (err == nil || code != operationNotAttempted) {
+					err = fmt.Errorf("topic %q: %w", topic.Name, code)
+				}
+			}
+		}
+		return err
+	})
+}
+
+// Commit writes the caller's state as the checkpoint, and commits it with all that was sent.
+func (p *Producer) Commit(ctx context.Context, state json.RawMessage) error {
+	if _, err := p.writeCheckpoint(ctx, state); err != nil {
+		return err
+	}
+	if err := p.end(ctx, true); err != nil {
+		return err
+	}
+	p.client.setbacks, p.client.surprises = 0, 0
+	return nil
+}
+
+func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (offset int64, err error) {
+	checkpoint := Checkpoint{
+		Version: checkpointVersion, Generation: p.generation, Owner: p.client.instance,
+		Ends: map[string]map[int32]int64{}, State: state,
+	}
+	for partition, end := range p.ends {
+		if partition == p.checkpointPartition() {
+			continue
+		}
+		if checkpoint.Ends[partition.Topic] == nil {
+			checkpoint.Ends[partition.Topic] = map[int32]int64{}
+		}
+		checkpoint.Ends[partition.Topic][partition.Index] = end
+	}
+	value, err := json.Marshal(checkpoint)
+	if err == nil {
+		err = p.store(ctx, p.client.options.Pipeline, value)
+	}
+	return p.ends[p.checkpointPartition()] - 1, err
+}
+
+// store sends one record to the checkpoint topic.
+func (p *Producer) store(ctx context.Context, key string, value []byte) error {
+	var batch Batch
+	batch.Reset(p.checkpointPartition())
+	batch.Append(&Record{Key: []byte(key), Value: value, UnixMilli: time.Now().UnixMilli()})
+	err := p.Send(ctx, []*Batch{&batch})
+	if isAny(err, ErrRecordTooLarge) {
+		return refuse("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", len(value), batch.Topic)
+	}
+	return err
+}
+
+// end is never sent twice: a late copy would commit half of the next transaction (KAFKA-17754).
+func (p *Producer) end(ctx context.Context, commit bool) error {
+	ended := p.open
+	p.open = map[Partition]bool{}
+	response, err := roundTrip[*endtxn.Response](ctx, p.client, &endtxn.Request{
+		TransactionalID: p.client.options.Pipeline, ProducerID: p.id, ProducerEpoch: p.epoch, Committed: commit,
+	})
+	if err == nil {
+		p.client.throttle(ctx, milliseconds(response.ThrottleTimeMs))
+		err = codeError(response.ErrorCode)
+	}
+	if err != nil {
+		return verdict("ending a transaction", err)
+	}
+	if commit {
+		p.unmarked = ended
+	}
+	return nil
+}
+
+// closeTimeout bounds the tidying up, which nothing depends on.
+const closeTimeout = 3 * time.Second
+
+// close aborts an open transaction, which would hold up consumers until it timed
+// out. And it waits for the last commit's markers, which brokers write after
+// answering, so that whoever looks next sees it.
+func (p *Producer) close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	if len(p.open) > 0 {
+		if err := p.end(ctx, false); err != nil {
+			p.client.options.Logger.Warn("the open Kafka transaction could not be aborted; consumers wait for the next run, or for it to time out", "cause", err.Error())
+		}
+		return
+	}
+	byTopic := map[string][]int32{}
+	for partition := range p.unmarked {
+		byTopic[partition.Topic] = append(byTopic[partition.Topic], partition.Index)
+	}
+	for topic, indexes := range byTopic {
+		for {
+			offsets, err := p.client.offsets(ctx, topic, indexes...)
+			indexes = slices.DeleteFunc(indexes, func(i int32) bool { return offsets[i].LastOffset > p.ends[Partition{topic, i}] })
+			if err != nil || len(indexes) == 0 || sleep(ctx, firstBackoff) != nil {
+				break
+			}
+		}
+	}
+}

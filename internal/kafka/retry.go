@@ -1,0 +1,87 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+const (
+	firstBackoff = 2 * time.Millisecond
+	maxBackoff   = time.Second
+
+	// Leaders and coordinators take a moment to appear, which is not worth a log line.
+	quietOutage    = time.Second
+	outageLogEvery = 10 * time.Second
+)
+
+// retry repeats a step that is safe to repeat, until it succeeds or patience ends.
+func (c *Client) retry(ctx context.Context, step string, try func() error) error {
+	deadline := time.Now().Add(c.options.Patience)
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		err := try()
+		if err == nil {
+			c.answered()
+			return nil
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		reaction := reactionTo(err)
+		if reaction != retry && reaction != reconnect || time.Now().After(deadline) {
+			return verdict(step, err)
+		}
+		if reaction == reconnect {
+			c.transport.CloseIdleConnections()
+		}
+		// The coordinator is busy for a moment after every commit.
+		if !errors.Is(err, kafkago.ConcurrentTransactions) || backoff == maxBackoff {
+			c.unanswered(step, err)
+		}
+		if err := sleep(ctx, backoff); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) unanswered(step string, err error) {
+	c.options.Observer.KafkaRetried(err)
+	c.outage.Lock()
+	defer c.outage.Unlock()
+	now := time.Now()
+	if c.outage.since.IsZero() {
+		c.outage.since = now
+	}
+	if waited := now.Sub(c.outage.since); waited >= quietOutage && now.Sub(c.outage.logged) >= outageLogEvery {
+		c.outage.logged = now
+		c.options.Logger.Warn("waiting for Kafka; nothing is lost meanwhile",
+			"brokers", c.options.Brokers, "step", step, "waited", waited.Round(time.Second).String(), "cause", err.Error())
+	}
+}
+
+func (c *Client) answered() {
+	c.options.Observer.KafkaAnswered()
+	c.outage.Lock()
+	defer c.outage.Unlock()
+	if !c.outage.logged.IsZero() {
+		c.options.Logger.Info("Kafka answers again", "waited", time.Since(c.outage.since).Round(time.Second).String())
+	}
+	c.outage.since, c.outage.logged = time.Time{}, time.Time{}
+}
+
+// throttle waits as long as a broker's quota asks.
+func (c *Client) throttle(ctx context.Context, pause time.Duration) {
+	if pause <= 0 {
+		return
+	}
+	c.options.Observer.KafkaThrottled(pause)
+	if !c.throttleLogged.Swap(true) {
+		c.options.Logger.Warn("a broker's quota is slowing the replay; raise the quota to go faster", "client_id", c.options.ClientID)
+	}
+	if pause > c.options.TransactionTimeout/4 { // or no transaction would end in time
+		c.shrinkBatches()
+	}
+	_ = sleep(ctx, pause) // the next step finds that the context has ended
+}
