@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/demo"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var keep bool
+	command := &cobra.Command{
+		Use:   "demo [PATH...]",
+		Short: "Replay a sample into an embedded broker, and show what a consumer reads",
+		Long: "Starts an in-memory Kafka broker on loopback, and runs the real pipeline on a built-in\n" +
+			"archive that MySQL 8.4 wrote, or on PATH. It needs nothing else, and leaves nothing behind.",
+		RunE: a.configured(func(ctx context.Context) error { return a.demo(ctx, keep) }),
+	}
+	command.Flags().BoolVar(&keep, "keep", false, "leave the broker and the metrics up until interrupted")
+	a.addFlags(command.Flags(), topicFlags, outputFlags, publishFlags)
+	return command
+}
+
+func (a *app) demo(ctx context.Context, keep bool) error {
+	if len(a.sources.Paths) == 0 {
+		folder, err := demo.WriteSample()
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(folder)
+		a.config.Source = config.Source{Paths: []string{folder}}
+	}
+	broker, err := demo.StartBroker()
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	a.aimAtDemo(broker.Address, keep)
+	options := a.options()
+	options.Metrics = metrics.New(version(), time.Now)
+	address, stop, err := a.serve(ctx, options.Metrics)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	if err := a.replay(ctx, options); err != nil {
+		return err
+	}
+	topic := a.config.Kafka.Topic
+	if err := broker.Show(ctx, a.stdout, topic, options.Metrics.Status().Records); err != nil || !keep {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. Try:\n  kcat -C -b %s -t %s -e\n  binlog2kafka status --brokers %[1]s --topic %[2]s\n", broker.Address, topic)
+	if address != "" {
+		fmt.Fprintf(a.stdout, "  curl http://%s/metrics\n", address)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// aimAtDemo overrides whatever the settings say of a real cluster, and keeps the metrics on loopback.
+func (a *app) aimAtDemo(broker string, keep bool) {
+	given, defaults := a.config.Kafka, config.Default()
+	a.config.Name, a.config.Kafka = "", defaults.Kafka
+	kafka := &a.config.Kafka
+	kafka.Brokers, kafka.Topic = []string{broker}, given.Topic
+	kafka.Compression, kafka.Partitioner, kafka.Create.Partitions = given.Compression, given.Partitioner, given.Create.Partitions
+	if kafka.Topic == "" {
+		kafka.Topic = "binlog"
+	}
+	if a.config.Metrics == defaults.Metrics {
+		if a.config.Metrics.Listen = ""; keep {
+			a.config.Metrics.Listen = "127.0.0.1:0"
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+)
+
+// A settingFlag is the short way to one key. The config package parses its value.
+type settingFlag struct {
+	name, key string
+	value     string // its name in the help: empty for a switch, and LIST if giving it twice adds up
+	usage     string
+	implies   string // a key that it turns on as well
+}
+
+var (
+	pipelineFlags = []settingFlag{
+		{name: "brokers", key: "kafka.brokers", value: "LIST", usage: "Kafka brokers as HOST:PORT; list several, with commas"},
+		{name: "name", key: "name", value: "NAME", usage: "the pipeline, which owns a checkpoint (default: the topic)"},
+	}
+	topicFlags = []settingFlag{
+		{name: "topic", key: "kafka.topic", value: "TOPIC", usage: "the topic to publish to"},
+	}
+	outputFlags = []settingFlag{
+		{name: "format", key: "output.format", value: "FORMAT", usage: "the message format: transaction"},
+		{name: "partitions", key: "kafka.create.partitions", value: "N", usage: "partitions of a topic that is created (default 1)", implies: "kafka.create.enabled"},
+	}
+	publishFlags = []settingFlag{
+		{name: "compression", key: "kafka.compression", value: "CODEC", usage: "none, snappy, lz4, zstd or gzip (default snappy)"},
+		{name: "listen", key: "metrics.listen", value: "ADDRESS", usage: `where to serve metrics; "" for nowhere (default :9464)`},
+	}
+)
+
+type boundFlag struct {
+	settingFlag
+	app   *app
+	given string
+}
+
+func (f *boundFlag) String() string { return "" }
+
+func (f *boundFlag) Type() string {
+	if f.value == "" {
+		return "bool"
+	}
+	return f.value
+}
+
+func (f *boundFlag) Set(text string) error {
+	if f.value == "LIST" && f.given != "" {
+		text = f.given + "," + text
+	}
+	f.given = text
+	f.app.set("--"+f.name, f.key, text)
+	if f.implies != "" {
+		f.app.set("--"+f.name, f.implies, "true")
+	}
+	return nil
+}
+
+func (a *app) set(flag, key, value string) {
+	a.sources.Flags = append(a.sources.Flags, config.Flag{Name: flag, Key: key, Value: value})
+}
+
+func (a *app) addFlags(set *pflag.FlagSet, groups ...[]settingFlag) {
+	for _, group := range groups {
+		for _, flag := range group {
+			if added := set.VarPF(&boundFlag{settingFlag: flag, app: a}, flag.name, "", flag.usage); flag.value == "" {
+				added.NoOptDefVal = "true"
+			}
+		}
+	}
+}
+
+func (a *app) addCommonFlags(set *pflag.FlagSet) {
+	set.StringVar(&a.sources.File, "config", "", "read settings from this YAML `FILE`")
+	set.Func("set", "give any setting as `KEY=VALUE`; `binlog2kafka config` lists them", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("want KEY=VALUE")
+		}
+		a.set("--set", key, value)
+		return nil
+	})
+}
+
+// addOutputFlag adds --output, and sets asJSON by it.
+func addOutputFlag(set *pflag.FlagSet, asJSON *bool) {
+	set.FuncP("output", "o", "print as `text` or json", func(text string) error {
+		if *asJSON = text == "json"; !*asJSON && text != "text" {
+			return fmt.Errorf("want text or json, not %q", text)
+		}
+		return nil
+	})
+}

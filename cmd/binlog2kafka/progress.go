@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/report"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+)
+
+const (
+	drawEvery = 200 * time.Millisecond
+	logEvery  = 10 * time.Second
+	barSteps  = 1000
+)
+
+// replay runs the exporter while it shows progress, and ends with a summary.
+func (a *app) replay(ctx context.Context, options exporter.Options) error {
+	if options.Metrics == nil {
+		options.Metrics = metrics.New(version(), time.Now)
+	}
+	show, every := a.logProgress, logEvery
+	// Lines of output would tear a bar on the same screen.
+	if a.console.terminal && a.console.text && !isTerminal(options.Output) {
+		show, every = a.newBar(), drawEvery
+	}
+	var shower sync.WaitGroup
+	done, began := make(chan struct{}), time.Now()
+	shower.Go(func() {
+		for ticks := time.Tick(every); ; {
+			select {
+			case <-ticks:
+				show(options.Metrics.Status())
+			case <-done:
+				return
+			}
+		}
+	})
+	result, err := exporter.Run(ctx, options)
+	close(done)
+	shower.Wait()
+	a.console.removeBar()
+	if err == nil || result.Records > 0 {
+		a.summarize(&result, time.Since(began))
+	}
+	return err
+}
+
+func (a *app) logProgress(s metrics.Status) {
+	if s.Phase != metrics.Running {
+		return
+	}
+	details := []any{
+		"at", exporter.Position{File: s.File, Offset: s.Offset}.String(), "percent", math.Floor(s.ShareDone*1000) / 10,
+		"transactions", s.Transactions, "rows", s.Rows, "bytes_per_second", int64(s.BytesPerSecond),
+	}
+	if s.SecondsLeft != nil {
+		details = append(details, "seconds_left", int64(*s.SecondsLeft))
+	}
+	if s.WaitingFor != "" {
+		details = append(details, "waiting_for", s.WaitingFor)
+	}
+	a.logger.Info("progress", details...)
+}
+
+func (a *app) newBar() func(metrics.Status) {
+	// The library would take a resumed run's first jump for speed, so rate and time left are ours.
+	bar := progressbar.NewOptions(barSteps+1, progressbar.OptionSetWriter(a.console.out), progressbar.OptionSetWidth(20),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	return func(s metrics.Status) {
+		text := fmt.Sprintf("%s rows", humanize.Comma(s.Rows))
+		switch {
+		case s.WaitingFor != "":
+			text += ", waiting"
+		case s.SecondsLeft != nil:
+			text += fmt.Sprintf(", %s/s, %s left", humanize.IBytes(uint64(s.BytesPerSecond)), time.Duration(*s.SecondsLeft)*time.Second)
+		}
+		a.console.Lock()
+		defer a.console.Unlock()
+		// A terminal that can't be written to has no other way to be told.
+		a.console.wipe = func() { _ = bar.Clear() }
+		_ = bar.Set(int(s.ShareDone * barSteps))
+		bar.Describe(text)
+	}
+}
+
+func (c *console) removeBar() {
+	c.Lock()
+	defer c.Unlock()
+	if c.wipe != nil {
+		c.wipe()
+		c.wipe = nil
+	}
+}
+
+func (a *app) summarize(result *exporter.Result, took time.Duration) {
+	if a.console.text && a.logger.Enabled(context.Background(), 0) {
+		report.Summary(a.console, result, took)
+		return
+	}
+	for _, table := range slices.Sorted(maps.Keys(result.Tables)) {
+		counts := result.Tables[table]
+		a.logger.Info("table summary", "table", table, "inserts", counts.Inserts, "updates", counts.Updates, "deletes", counts.Deletes)
+	}
+	a.logger.Info("summary", "transactions", result.Published, "rows", result.Rows(), "ddl", result.DDL, "statements", result.Statements,
+		"records", result.Records, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
+		"skipped", result.Skipped, "at", result.Position.String(), "gtids", result.GTIDs, "seconds", took.Round(time.Millisecond).Seconds())
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run [PATH...]",
+		Short: "Publish an archive to Kafka, from the checkpoint to the end",
+		Long: "Publishes each committed transaction exactly once, and keeps its checkpoint in Kafka.\n" +
+			"Run it again to resume. Consumers must set isolation.level=read_committed.",
+		Example: "  binlog2kafka run --brokers kafka:9092 --topic shop /backups/binlogs",
+		RunE:    a.configured(a.run),
+	}
+	a.addFlags(command.Flags(), pipelineFlags, topicFlags, outputFlags, publishFlags)
+	return command
+}
+
+func (a *app) run(ctx context.Context) error {
+	if err := a.config.Require(config.NeedPaths | config.NeedTopic | config.NeedPipeline); err != nil {
+		return err
+	}
+	options := a.options()
+	options.Metrics = metrics.New(version(), time.Now)
+	_, stop, err := a.serve(ctx, options.Metrics)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return a.replay(ctx, options)
+}
+
+// serve returns the address that it listens on, which is empty if it doesn't.
+func (a *app) serve(ctx context.Context, m *metrics.Metrics) (address string, stop func(), err error) {
+	wanted := a.config.Metrics.Listen
+	if wanted == "" {
+		return "", func() {}, nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", wanted)
+	switch {
+	case err == nil:
+		a.logger.Info("serving metrics", "address", listener.Addr().String())
+		return listener.Addr().String(), m.Serve(listener), nil
+	case wanted == config.Default().Metrics.Listen: // a second replay on one machine shouldn't fail over a port that nobody chose
+		a.logger.Warn("going on without metrics; choose another address with --listen", "cause", err.Error())
+		return "", func() {}, nil
+	}
+	return "", nil, config.Errorf("metrics.listen: %w. Choose another address with --listen", err)
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/report"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show a pipeline's checkpoint",
+		Example: "  binlog2kafka status --brokers kafka:9092 --topic shop",
+		Args:    cobra.NoArgs,
+		RunE: a.configured(func(ctx context.Context) error {
+			checkpoint, err := exporter.ReadCheckpoint(ctx, a.options())
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return json.NewEncoder(a.stdout).Encode(checkpoint)
+			}
+			return report.Checkpoint(a.stdout, &checkpoint)
+		}),
+	}
+	addOutputFlag(command.Flags(), &asJSON)
+	a.addFlags(command.Flags(), pipelineFlags, topicFlags)
+	return command
+}

@@ -1,0 +1,90 @@
+package exporter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+)
+
+// A Checkpoint is how far a pipeline has published.
+type Checkpoint struct {
+	Pipeline string `json:"pipeline"`
+	// Position is nil if the pipeline has published nothing.
+	Position  *Position `json:"position"`
+	GTIDs     string    `json:"gtids"`
+	EventTime time.Time `json:"event_time,omitzero"`
+	// Parts is how many of the transaction at Position are published.
+	Parts     int        `json:"parts,omitempty"`
+	Undecided []Position `json:"undecided_xa,omitempty"`
+	// FirstNeeded is the oldest file that a resumed run reads.
+	FirstNeeded string            `json:"first_needed_file,omitempty"`
+	Settings    map[string]string `json:"settings,omitempty"`
+
+	Generation int64     `json:"generation"` // how many times an instance has claimed the pipeline
+	Written    time.Time `json:"written,omitzero"`
+}
+
+// ReadCheckpoint returns the pipeline's checkpoint, and disturbs no running instance.
+func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
+	options = options.withDefaults()
+	if err := options.Config.Require(config.NeedPipeline); err != nil {
+		return Checkpoint{}, err
+	}
+	settings := options.kafkaOptions()
+	settings.Patience = 10 * time.Second
+	client := kafka.New(settings)
+	defer client.Close()
+	stored, err := client.Load(ctx)
+	if err != nil {
+		if KindOf(err) == Other && ctx.Err() == nil {
+			err = fmt.Errorf("%w. Check kafka.brokers, and that the cluster is up", err)
+		}
+		return Checkpoint{}, err
+	}
+	s, err := decodeState(stored.State)
+	checkpoint := Checkpoint{
+		Pipeline: settings.Pipeline, GTIDs: s.GTIDs.String(), EventTime: s.eventTime(), Undecided: s.undecidedPositions(),
+		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(),
+	}
+	if s.hasBegun() {
+		checkpoint.Position, checkpoint.FirstNeeded = new(s.position()), s.firstNeeded()
+	}
+	if s.Partial != nil {
+		checkpoint.Parts = s.Partial.Parts
+	}
+	return checkpoint, err
+}
+
+func (s *state) firstNeeded() string {
+	switch {
+	case len(s.Undecided) > 0:
+		return s.Undecided[0].After.File
+	case s.After.NextFile != "":
+		return s.After.NextFile
+	}
+	return s.After.File
+}
+
+// Reset clears the pipeline's checkpoint, so that its next run publishes from
+// the start. A running instance is fenced.
+func Reset(ctx context.Context, options Options) error {
+	options = options.withDefaults()
+	if err := options.Config.Require(config.NeedPipeline); err != nil {
+		return err
+	}
+	client := kafka.New(options.kafkaOptions())
+	defer client.Close()
+	return client.Own(ctx, clearing{})
+}
+
+type clearing struct{}
+
+func (clearing) Accept(*kafka.Checkpoint) error { return nil }
+
+func (clearing) Work(ctx context.Context, producer *kafka.Producer, _ *kafka.Checkpoint) error {
+	producer.Forget()
+	return producer.Commit(ctx, nil)
+}

@@ -1,0 +1,126 @@
+// Package exporter replays an archive of binlogs into Kafka, exactly once.
+//
+//	files -> read, check, group, bind (in order) -> encode (on every core) -> cut, send, commit (in order)
+//
+// Only the first stage has state. Each transaction carries the state to resume
+// from after it, so the reader can run ahead: the checkpoint is the state of the
+// last one committed, and recovery rebuilds everything from that alone.
+package exporter
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+)
+
+// Options say what to replay, and where to.
+type Options struct {
+	Config config.Config
+
+	// Output, if set, takes the place of Kafka: it gets each value on a line.
+	Output io.Writer
+	// Records makes each line of Output an object with the topic, partition, key and headers too.
+	Records bool
+
+	Stdin   io.Reader        // for the path "-"; the default is os.Stdin
+	Logger  *slog.Logger     // the default logs nothing
+	Metrics *metrics.Metrics // optional
+}
+
+func (o Options) withDefaults() Options {
+	if o.Stdin == nil {
+		o.Stdin = os.Stdin
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.Metrics == nil {
+		o.Metrics = metrics.New("", time.Now)
+	}
+	return o
+}
+
+// Result says what one run published. It holds after an error too.
+type Result struct {
+	metrics.Counts
+	Tables    map[string]TableCounts // by database.table
+	Position  Position               // after the last event that is done with
+	GTIDs     string
+	Undecided []Position // prepared XA transactions, oldest first
+	Skipped   map[string]int64
+}
+
+// TableCounts are the row changes of one table.
+type TableCounts struct {
+	Inserts int64 `json:"inserts"`
+	Updates int64 `json:"updates"`
+	Deletes int64 `json:"deletes"`
+}
+
+// A Position is an offset in a binlog.
+type Position struct {
+	File   string `json:"file"`
+	Offset int64  `json:"offset"`
+}
+
+// Run publishes every committed transaction from the pipeline's checkpoint to
+// the end of the archive. After bad input, all that came before it is published.
+// [KindOf] classifies its error.
+func Run(ctx context.Context, options Options) (Result, error) {
+	r := newReplay(options.withDefaults())
+	err := r.run(ctx)
+	switch {
+	case err == nil:
+		r.Metrics.Ended(metrics.Done)
+		return r.result, nil
+	case ctx.Err() != nil && KindOf(err) == Other:
+		err = context.Cause(ctx)
+	default:
+		r.Metrics.Failed(KindOf(err).String(), err)
+	}
+	r.Metrics.Ended(metrics.Stopped)
+	return r.result, err
+}
+
+// A replay is one call of Run. It outlives the tries that Kafka's faults cause.
+type replay struct {
+	Options
+	files   []archive.File
+	notices notices
+	result  Result
+}
+
+func newReplay(options Options) *replay {
+	r := &replay{Options: options, result: Result{Tables: map[string]TableCounts{}, Skipped: map[string]int64{}}}
+	r.notices = notices{logger: r.Logger, metrics: r.Metrics, counts: r.result.Skipped, tables: map[string]bool{}}
+	return r
+}
+
+func (r *replay) run(ctx context.Context) (err error) {
+	needs := config.NeedPaths
+	if r.Output == nil {
+		needs |= config.NeedTopic | config.NeedPipeline
+	}
+	if err := r.Config.Require(needs); err != nil {
+		return err
+	}
+	if r.files, err = archive.Find(r.Config.Source.Paths, r.Logger); err != nil {
+		return err
+	}
+	r.Metrics.Found(archive.TotalSize(r.files))
+	if r.Output != nil {
+		err = r.dump(ctx)
+	} else {
+		err = r.publish(ctx)
+	}
+	if err == nil {
+		r.notices.undecided(r.result.Undecided)
+	}
+	return err
+}

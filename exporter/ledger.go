@@ -1,0 +1,131 @@
+package exporter
+
+import (
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A mark is the reader's state after a transaction, or after an event between transactions.
+type mark struct {
+	after     archive.Bookmark
+	doneBytes int64
+	undecided []undecided     // shared, and never changed
+	previous  *parser.GTIDSet // if the event lists what came before its file
+}
+
+// A ledger follows the records in order, and knows the state after the last.
+type ledger struct {
+	state state
+	tally tally
+}
+
+type tally struct {
+	metrics.Counts
+	tables map[*format.Table]*TableCounts
+}
+
+// A receipt says where a run of records ends, and what it holds.
+type receipt struct {
+	state state
+	tally tally
+}
+
+func (l *ledger) note(r *format.Record, m *mark) {
+	if r.Value != nil {
+		l.tally.Records++
+		l.tally.RecordBytes += int64(len(r.Key) + len(r.Value))
+		for _, count := range r.Counts {
+			l.tally.count(count)
+		}
+	}
+	s := &l.state
+	if !r.Last {
+		s.Partial = &partial{r.Progress, m.after}
+		return
+	}
+	s.After, s.doneBytes, s.Undecided = m.after, m.doneBytes, m.undecided
+	if m.previous != nil {
+		s.GTIDs.AddSet(*m.previous)
+	}
+	switch t := r.Transaction; {
+	case t.Outcome == 0:
+		return
+	case t.Outcome == txn.RolledBack:
+		l.tally.RolledBack++
+	case t.Outcome == txn.Prepared:
+		l.tally.Prepared++
+	case r.Value == nil:
+		l.tally.Empty++
+	default:
+		l.tally.Published++
+	}
+	s.Partial, s.CommitMicros = nil, r.Transaction.CommitMicros
+	s.GTIDs.Add(r.Transaction.GTID)
+}
+
+// take returns the receipt for all records since the last one.
+func (l *ledger) take() *receipt {
+	r := &receipt{l.state, l.tally}
+	r.state.GTIDs, l.tally = l.state.GTIDs.Clone(), tally{}
+	return r
+}
+
+func (t *tally) table(table *format.Table) *TableCounts {
+	counts := t.tables[table]
+	if counts == nil {
+		if t.tables == nil {
+			t.tables = map[*format.Table]*TableCounts{}
+		}
+		counts = new(TableCounts)
+		t.tables[table] = counts
+	}
+	return counts
+}
+
+func (t *tally) count(c format.Count) {
+	n := int64(c.N)
+	switch {
+	case c.Op == parser.Insert:
+		t.Inserts += n
+		t.table(c.Table).Inserts += n
+	case c.Op == parser.Update:
+		t.Updates += n
+		t.table(c.Table).Updates += n
+	case c.Op == parser.Delete:
+		t.Deletes += n
+		t.table(c.Table).Deletes += n
+	case c.DML:
+		t.Statements += n
+	default:
+		t.DDL += n
+	}
+}
+
+func (c TableCounts) plus(other *TableCounts) TableCounts {
+	return TableCounts{c.Inserts + other.Inserts, c.Updates + other.Updates, c.Deletes + other.Deletes}
+}
+
+// absorb adds an earlier receipt to this one.
+func (r *receipt) absorb(earlier *receipt) {
+	r.tally.Add(&earlier.tally.Counts)
+	for table, counts := range earlier.tally.tables {
+		*r.tally.table(table) = r.tally.table(table).plus(counts)
+	}
+}
+
+// settle counts a receipt's records as published.
+func (r *replay) settle(done *receipt) {
+	r.Metrics.Published(done.state.forMetrics(), &done.tally.Counts)
+	r.result.Add(&done.tally.Counts)
+	for table, counts := range done.tally.tables {
+		r.result.Tables[table.Name] = r.result.Tables[table.Name].plus(counts)
+	}
+	r.result.reach(&done.state)
+}
+
+func (r *Result) reach(s *state) {
+	r.Position, r.GTIDs, r.Undecided = s.position(), s.GTIDs.String(), s.undecidedPositions()
+}

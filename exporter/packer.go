@@ -1,0 +1,111 @@
+package exporter
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+)
+
+// A parcel is what one round of requests carries: a batch for each of some partitions.
+type parcel struct {
+	batches    []*kafka.Batch
+	size       int
+	first      Position // of its first record's transaction
+	oversize   bool     // it is one record, larger than a batch should be
+	receipt    *receipt
+	compressed chan error
+}
+
+// A packer is the sink that fills parcels, and has them compressed on every core.
+type packer struct {
+	*publisher
+	ctx     context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
+	book    *ledger
+	topic   *kafka.Topic
+	parcels chan *parcel
+	spare   chan *kafka.Batch
+
+	open      *parcel
+	batches   map[kafka.Partition]*kafka.Batch // of the open parcel
+	record    kafka.Record
+	midstream bool // the last parcel ended inside a transaction
+}
+
+func (p *publisher) newPacker(ctx context.Context, book *ledger, topic *kafka.Topic) *packer {
+	// A batch is held both plain and compressed.
+	depth := min(max(p.budget().batches/(2*p.client.MaxBatchBytes()), 1), 64)
+	return &packer{
+		publisher: p, ctx: ctx, book: book, topic: topic,
+		parcels: make(chan *parcel, depth), spare: make(chan *kafka.Batch, depth+2),
+		open: new(parcel), batches: map[kafka.Partition]*kafka.Batch{},
+		record: kafka.Record{Headers: kafka.NewHeaders(recordHeaders...)},
+	}
+}
+
+func (p *packer) write(record *format.Record) error {
+	p.record.Key, p.record.Value = record.Key, record.Value
+	size, limit := p.record.Size(), p.client.MaxBatchBytes()
+	if p.open.size+size > limit && (p.open.size > 0 || size > limit) {
+		if err := p.flush(); err != nil {
+			return err
+		}
+	}
+	if p.open.size == 0 {
+		p.open.first, p.open.oversize = Position(record.Transaction.Position), size > limit
+		p.record.UnixMilli = time.Now().UnixMilli()
+	}
+	if p.Config.Kafka.Timestamp == "commit" {
+		p.record.UnixMilli = record.Transaction.CommitMicros / 1000
+	}
+	p.batchFor(p.route(record, p.topic)).Append(&p.record)
+	p.open.size += size
+	return nil
+}
+
+func (p *packer) batchFor(to kafka.Partition) *kafka.Batch {
+	if n := len(p.open.batches); n > 0 && p.open.batches[n-1].Partition == to {
+		return p.open.batches[n-1]
+	}
+	batch := p.batches[to]
+	if batch == nil {
+		batch = reuse(p.spare)
+		batch.Reset(to)
+		p.batches[to], p.open.batches = batch, append(p.open.batches, batch)
+	}
+	return batch
+}
+
+// boundary ends the parcel with a transaction that an earlier one began, to give the sender a place to commit at.
+func (p *packer) boundary() error {
+	if p.midstream && p.book.state.Partial == nil {
+		return p.flush()
+	}
+	return nil
+}
+
+func (p *packer) flush() error {
+	full := p.open
+	full.receipt, full.compressed = p.book.take(), make(chan error, 1)
+	p.open, p.midstream = new(parcel), full.receipt.state.Partial != nil
+	clear(p.batches)
+	go func() {
+		var err error
+		for _, batch := range full.batches {
+			err = errors.Join(err, p.compressor.Compress(batch))
+		}
+		full.compressed <- err
+	}()
+	return send(p.ctx, p.parcels, full)
+}
+
+// close hands over what is left. After a parcel that could not be handed over, nothing may follow.
+func (p *packer) close() error {
+	defer close(p.parcels)
+	if err := context.Cause(p.ctx); err != nil {
+		return err
+	}
+	return p.flush()
+}

@@ -1,0 +1,127 @@
+package exporter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// shutdownGrace is how long requests may go on after a signal, so that the open transaction can be committed.
+const shutdownGrace = 5 * time.Second
+
+var errRecordTooLarge = &parser.Fault{
+	Problem: "a record of this transaction does not fit in the topic",
+	Remedy:  "Raise the topic's max.message.bytes and run again; a lower output.part_size helps only if the record has more than one row",
+}
+
+// A sender sends parcels in order, and decides when to commit.
+type sender struct {
+	*publisher
+	producer *kafka.Producer
+	spare    chan *kafka.Batch
+
+	stored      []byte   // the committed state
+	uncommitted *receipt // of all that the open transaction holds
+	opened      time.Time
+}
+
+func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
+	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
+
+	for ctx.Err() == nil {
+		var due <-chan time.Time
+		if s.uncommitted != nil {
+			wait := time.Until(s.commitTime())
+			if wait <= 0 {
+				if err := s.commit(requests); err != nil {
+					return err
+				}
+				continue
+			}
+			due = time.After(wait)
+		}
+		select {
+		case <-ctx.Done():
+		case <-due:
+		case p, more := <-parcels:
+			if !more && ctx.Err() == nil {
+				return s.commit(requests)
+			}
+			if more {
+				if err := s.send(requests, p); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if s.uncommitted != nil && s.uncommitted.state.Partial == nil {
+		return cmp.Or(s.commit(requests), context.Cause(ctx))
+	}
+	return context.Cause(ctx)
+}
+
+// commitTime keeps a source transaction in one Kafka transaction, unless that could time out.
+func (s *sender) commitTime() time.Time {
+	if s.uncommitted.state.Partial != nil {
+		return s.opened.Add(s.Config.Kafka.TransactionTimeout / 3)
+	}
+	return s.opened.Add(s.Config.Kafka.CommitInterval)
+}
+
+func (s *sender) send(ctx context.Context, p *parcel) error {
+	if err := <-p.compressed; err != nil {
+		return err
+	}
+	if p.oversize { // if the topic refuses it, all before it is published
+		if err := s.commit(ctx); err != nil {
+			return err
+		}
+	}
+	if s.uncommitted == nil {
+		s.opened = time.Now()
+	} else {
+		p.receipt.absorb(s.uncommitted)
+	}
+	if len(p.batches) > 0 {
+		if err := s.producer.Send(ctx, p.batches); errors.Is(err, kafka.ErrRecordTooLarge) {
+			return &parser.Error{File: p.first.File, Offset: p.first.Offset, Err: errRecordTooLarge.With("%v", err)}
+		} else if err != nil {
+			return err
+		}
+	}
+	s.uncommitted = p.receipt
+	for _, batch := range p.batches {
+		recycle(s.spare, batch)
+	}
+	return nil
+}
+
+func (s *sender) commit(ctx context.Context) error {
+	done := s.uncommitted
+	if s.uncommitted = nil; done == nil || !done.state.hasBegun() {
+		return nil
+	}
+	stored, err := json.Marshal(&done.state)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(stored, s.stored) {
+		s.inDoubt = &commit{done, stored}
+		began := time.Now()
+		if err := s.producer.Commit(ctx, stored); err != nil {
+			return err
+		}
+		s.Metrics.KafkaCommitted(time.Since(began))
+	}
+	s.inDoubt, s.stored = nil, stored
+	s.settle(done)
+	return nil
+}

@@ -1,0 +1,94 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A Bookmark is the place after an event. It knows its file by the format
+// description and that event, which stay the same when the file grows, is
+// closed or is compressed. Checkpoints store it.
+type Bookmark struct {
+	File         string `json:"file"`
+	Offset       int64  `json:"offset"`
+	FileSum      uint32 `json:"file_sum"`
+	FormatOffset int64  `json:"format_offset"` // of the format description in force
+	EventOffset  int64  `json:"event_offset"`
+	EventSum     uint32 `json:"event_sum"`
+	// NextFile is set if the event closed the file, which is then no longer needed.
+	NextFile string `json:"next_file,omitempty"`
+}
+
+const startOver = "To publish this archive from its start, choose another --name, or run `binlog2kafka reset`"
+
+// Faults of a resume.
+var (
+	ErrBookmarkFile = &parser.Fault{
+		Problem: "the checkpoint needs this file, and the archive doesn't have it",
+		Remedy:  "Put it back. " + startOver,
+	}
+	ErrOtherFile = &parser.Fault{
+		Problem: "this is not the file that the checkpoint was made in",
+		Remedy:  "Give the archive that this pipeline has been reading. " + startOver,
+	}
+)
+
+// Bookmark returns the place after the event that Next last returned.
+func (s *Stream) Bookmark() Bookmark {
+	b := s.bookmark
+	b.Offset, b.EventOffset, b.EventSum, b.NextFile = s.event.End(), s.event.Offset, s.event.Fingerprint(), s.ending.next
+	return b
+}
+
+// ResumeAfter moves to a bookmark without reading what lies before it, and checks that the file is the same.
+func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
+	index := s.indexOf(b.File)
+	if next := s.indexOf(b.NextFile); index < 0 && next >= 0 {
+		s.Close()
+		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, TotalSize(s.files[:max(next-1, 0)])
+		s.bookmark, s.ending = *b, ending{next: b.NextFile, offset: b.Offset}
+		return nil
+	}
+	if index < 0 {
+		return &parser.Error{File: b.File, Offset: b.Offset, Err: ErrBookmarkFile}
+	}
+	if err := s.openAt(ctx, index); err != nil {
+		return err
+	}
+	other := func(why string) error {
+		return &parser.Error{File: b.File, Offset: b.Offset, Err: ErrOtherFile.With("%s", why)}
+	}
+	if s.peeked = false; s.bookmark.FileSum != b.FileSum {
+		return other("it has the same name and another format description")
+	}
+	for _, offset := range []int64{b.FormatOffset, b.EventOffset} {
+		err := s.readAt(offset)
+		if _, isFault := errors.AsType[*parser.Fault](err); isFault || isEnd(err) {
+			return other("it is shorter, or has no whole event where the last committed one was")
+		} else if err != nil {
+			return err
+		}
+	}
+	if s.Bookmark() != *b {
+		return other("the last committed event is different")
+	}
+	return nil
+}
+
+func (s *Stream) indexOf(name string) int {
+	return slices.IndexFunc(s.files, func(f File) bool { return f.Name == name })
+}
+
+func (s *Stream) readAt(offset int64) error {
+	if offset == s.event.Offset {
+		return nil
+	}
+	if err := s.file.SkipTo(offset); err != nil {
+		return parser.InFile(s.Name(), err)
+	}
+	_, err := s.Next()
+	return err
+}

@@ -1,0 +1,124 @@
+package format
+
+import "github.com/binlog2kafka/binlog2kafka/txn"
+
+// Progress says how much of a transaction has been cut into parts.
+type Progress struct {
+	Parts   int   `json:"parts"`
+	Changes int64 `json:"changes"`
+}
+
+// A Record is one message, or with no Value the end of a transaction that has
+// no changes. It is valid during the call that receives it.
+type Record struct {
+	Key, Value  []byte
+	Transaction *txn.Header
+	Piece       int      // its number in the unit
+	Last        bool     // the transaction ends here
+	Progress    Progress // with this record
+	Counts      []Count
+}
+
+// A Cutter makes records of chunks. It cuts a transaction at the same changes
+// however it was spread over units and chunks.
+type Cutter struct {
+	partSize int
+	resume   *Progress
+	record   Record
+
+	// The transaction that is being cut.
+	head     []byte
+	changes  []byte // of the next part, each with its comma
+	counts   []Count
+	progress Progress
+	skip     int64
+	value    []byte
+}
+
+// NewCutter returns a cutter. With resume, the first transaction that it is
+// given is taken up from there.
+func NewCutter(options Options, resume *Progress) *Cutter {
+	return &Cutter{partSize: options.PartSize, resume: resume}
+}
+
+// Cut calls emit with each record that the chunk completes.
+func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) error {
+	for i := range chunk.spans {
+		s := &chunk.spans[i]
+		r := &c.record
+		r.Transaction, r.Piece = &chunk.unit.pieces[s.piece].Header, s.piece
+		var err error
+		switch {
+		case s.first && s.last && s.changes == 0:
+			r.Value, r.Last, r.Progress, r.Counts = nil, true, Progress{}, nil
+			err = emit(r)
+		case s.first && s.last && s.end-s.start <= c.partSize && c.resume == nil:
+			r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, 0), chunk.text[s.start:s.end]
+			r.Last, r.Progress, r.Counts = true, Progress{1, int64(s.changes)}, chunk.counts[s.firstCount:][:s.countEntries]
+			err = emit(r)
+		default:
+			err = c.cutSpan(chunk, s, emit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error {
+	if s.first {
+		c.changes, c.counts, c.progress, c.skip = c.changes[:0], c.counts[:0], Progress{}, 0
+		if c.resume != nil {
+			c.progress, c.skip, c.resume = *c.resume, c.resume.Changes, nil
+		}
+	}
+	if s.changes > 0 {
+		c.head = append(c.head[:0], chunk.text[s.start:s.headEnd]...)
+	}
+	start, ends := s.headEnd+len(wholePart), chunk.ends[s.firstEnd:][:s.changes]
+	for _, run := range chunk.counts[s.firstCount:][:s.countEntries] {
+		for range run.N {
+			text := chunk.text[start : ends[0]+1]
+			start, ends = ends[0]+1, ends[1:]
+			if err := c.add(text, run, s.last && len(ends) == 0, emit); err != nil {
+				return err
+			}
+		}
+	}
+	if !s.last {
+		return nil
+	}
+	return c.emitPart(true, emit)
+}
+
+func (c *Cutter) add(text []byte, kind Count, isLast bool, emit func(*Record) error) error {
+	if c.skip > 0 {
+		c.skip--
+		return nil
+	}
+	var fields [64]byte
+	frame := len(c.head) + len(appendPartFields(fields[:0], c.progress.Parts, isLast)) + len(messageEnd) - len(",")
+	if len(c.changes) > 0 && frame+len(c.changes)+len(text) > c.partSize {
+		if err := c.emitPart(false, emit); err != nil {
+			return err
+		}
+	}
+	c.changes, c.counts = append(c.changes, text...), addCount(c.counts, 0, kind)
+	c.progress.Changes++
+	return nil
+}
+
+func (c *Cutter) emitPart(last bool, emit func(*Record) error) error {
+	r := &c.record
+	r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, c.progress.Parts), nil
+	if len(c.changes) > 0 {
+		c.value = appendPartFields(append(c.value[:0], c.head...), c.progress.Parts, last)
+		c.value = append(append(c.value, c.changes[:len(c.changes)-1]...), messageEnd...)
+		r.Value = c.value
+		c.progress.Parts++
+	}
+	r.Last, r.Progress, r.Counts = last, c.progress, c.counts
+	c.changes, c.counts = c.changes[:0], c.counts[:0]
+	return emit(r)
+}

@@ -1,0 +1,79 @@
+// Package format turns transactions into the records that are published.
+//
+// A [Unit] of work needs nothing but itself, so [Encoder]s on every core can
+// turn units into [Chunk]s of text. One [Cutter] then takes the chunks in
+// order, and makes records of them.
+package format
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// Options are the settings that shape the output.
+type Options struct {
+	PartSize       int
+	Int64AsStrings bool
+}
+
+// A Table is the plan for writing the rows behind one table map. It never changes.
+type Table struct {
+	Map  *parser.TableMap
+	Name string // database.table
+
+	heads   [parser.Delete + 1][]byte // by op: the change as far as its first image
+	columns []column
+}
+
+type column struct {
+	*parser.Column
+	key    []byte // ,"name":
+	write  valueWriter
+	labels [][]byte // as JSON values
+}
+
+// NewTable makes the plan for a table map, which must not change afterwards.
+func NewTable(table *parser.TableMap, options Options) *Table {
+	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns))}
+	for i := range table.Columns {
+		t.columns[i] = newColumn(&table.Columns[i], options)
+		t.columns[i].key = append(appendName([]byte{','}, columnName(table, i)), ':')
+	}
+	for op := parser.Insert; op <= parser.Delete; op++ {
+		head := []byte(`{"op":"` + op.String() + `","db":`)
+		head = appendName(append(appendName(head, table.Database), `,"table":`...), table.Table)
+		t.heads[op] = appendKeyNames(head, table)
+	}
+	return t
+}
+
+func columnName(table *parser.TableMap, i int) string {
+	if name := table.Columns[i].Name; name != "" {
+		return name
+	}
+	return "@" + strconv.Itoa(i+1)
+}
+
+func appendKeyNames(dst []byte, table *parser.TableMap) []byte {
+	if len(table.PrimaryKey) == 0 {
+		return dst
+	}
+	dst = append(dst, `,"key":[`...)
+	for _, part := range table.PrimaryKey {
+		dst = append(appendName(dst, columnName(table, part.Column)), ',')
+	}
+	return closeList(dst, ']')
+}
+
+// appendName writes a name, which servers keep in UTF-8, as a string.
+func appendName(dst []byte, name string) []byte {
+	return jsontext.AppendString(dst, bytes.ToValidUTF8([]byte(name), []byte("\uFFFD")))
+}
+
+// closeList ends an array or an object in which every item was followed by a comma.
+func closeList(dst []byte, bracket byte) []byte {
+	return append(bytes.TrimSuffix(dst, []byte{','}), bracket)
+}

@@ -1,0 +1,74 @@
+package format
+
+import (
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A Unit is a run of transactions to encode, with its own copy of their rows.
+// A large transaction is spread over several units, a piece in each.
+type Unit struct {
+	pieces  []piece
+	changes []change
+	rows    []byte
+	size    int
+}
+
+type piece struct {
+	Piece
+	firstChange int
+	last        bool
+}
+
+// A Piece is a transaction's share of one unit.
+type Piece struct {
+	txn.Header
+	// Continued is true if an earlier unit has the transaction's start.
+	Continued bool
+	// Rehearsal pieces are decoded for their errors, and yield no records.
+	Rehearsal bool
+}
+
+type change struct {
+	txn.Change
+	table *Table
+}
+
+// What a piece and a change cost besides their bytes, in memory and in output.
+const pieceOverhead, changeOverhead = 128, 32
+
+// Size returns about how much work the unit is, in bytes of the log.
+func (u *Unit) Size() int { return u.size }
+
+// Reset empties the unit, and keeps its memory.
+func (u *Unit) Reset() {
+	clear(u.changes)
+	u.pieces, u.changes, u.rows, u.size = u.pieces[:0], u.changes[:0], u.rows[:0], 0
+}
+
+// Begin starts a piece. Pieces are numbered from zero in each unit.
+func (u *Unit) Begin(p *Piece) {
+	u.pieces = append(u.pieces, piece{Piece: *p, firstChange: len(u.changes)})
+	u.size += pieceOverhead
+}
+
+// Add copies a change into the current piece. A statement has no table.
+func (u *Unit) Add(c *txn.Change, table *Table) {
+	start := len(u.rows)
+	u.rows = append(u.rows, c.Rows.Data...)
+	u.changes = append(u.changes, change{*c, table})
+	u.changes[len(u.changes)-1].Rows.Data = u.rows[start:]
+	u.size += changeOverhead + len(c.Rows.Data)
+	if c.Statement != nil {
+		u.size += len(c.Statement.SQL) + len(c.Statement.Original)
+	}
+}
+
+// End marks the current piece as its transaction's last.
+func (u *Unit) End() { u.pieces[len(u.pieces)-1].last = true }
+
+func (u *Unit) changesOf(piece int) []change {
+	if piece+1 < len(u.pieces) {
+		return u.changes[u.pieces[piece].firstChange:u.pieces[piece+1].firstChange]
+	}
+	return u.changes[u.pieces[piece].firstChange:]
+}
