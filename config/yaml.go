@@ -21,12 +21,27 @@ func readYAML(path string, text []byte) (layer, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return r.layer, r.err
 		} else if err != nil {
-			return nil, fmt.Errorf("%s is not valid YAML: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s is not valid YAML: %s%s", path, strings.TrimPrefix(err.Error(), "yaml: "), pasteHint(text))
 		}
 		for _, root := range document.Content {
 			r.section("", root)
 		}
 	}
+}
+
+// pasteHint names what copying from a page leaves, which the parser's own message doesn't.
+func pasteHint(text []byte) string {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		switch {
+		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+			return fmt.Sprintf(". Line %d is indented with a tab: use spaces", i+1)
+		case bytes.ContainsRune(line, '\u00a0'):
+			return fmt.Sprintf(". Line %d has a no-break space: use a plain one", i+1)
+		case bytes.HasPrefix(line, []byte("```")):
+			return fmt.Sprintf(". Line %d is a Markdown fence: remove it", i+1)
+		}
+	}
+	return ""
 }
 
 type yamlReader struct {

@@ -121,8 +121,8 @@ func littleEndian(b []byte) uint64 {
 		return binary.LittleEndian.Uint64(b)
 	}
 	var n uint64
-	for i := len(b) - 1; i >= 0; i-- {
-		n = n<<8 | uint64(b[i])
+	for i, octet := range b {
+		n |= uint64(octet) << (8 * i & 63)
 	}
 	return n
 }

@@ -79,7 +79,7 @@ func (c *Cutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error 
 	start, ends := s.headEnd+len(wholePart), chunk.ends[s.firstEnd:][:s.changes]
 	for _, run := range chunk.counts[s.firstCount:][:s.countEntries] {
 		for range run.N {
-			text := chunk.text[start : ends[0]+1]
+			text := chunk.text[start:ends[0]]
 			start, ends = ends[0]+1, ends[1:]
 			if err := c.add(text, run, s.last && len(ends) == 0, emit); err != nil {
 				return err
@@ -98,13 +98,13 @@ func (c *Cutter) add(text []byte, kind Count, isLast bool, emit func(*Record) er
 		return nil
 	}
 	var fields [64]byte
-	frame := len(c.head) + len(appendPartFields(fields[:0], c.progress.Parts, isLast)) + len(messageEnd) - len(",")
+	frame := len(c.head) + len(appendPartFields(fields[:0], c.progress.Parts, isLast)) + len(messageEnd)
 	if len(c.changes) > 0 && frame+len(c.changes)+len(text) > c.partSize {
 		if err := c.emitPart(false, emit); err != nil {
 			return err
 		}
 	}
-	c.changes, c.counts = append(c.changes, text...), addCount(c.counts, 0, kind)
+	c.changes, c.counts = append(append(c.changes, text...), ','), addCount(c.counts, 0, kind)
 	c.progress.Changes++
 	return nil
 }

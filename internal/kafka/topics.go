@@ -164,11 +164,12 @@ func (c *Client) configs(ctx context.Context, topic string) (map[string]string, 
 
 func (c *Client) createTopic(ctx context.Context, name string, partitions int, configs map[string]string) error {
 	wanted := kafkago.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
-	shape := fmt.Sprintf("partitions=%d", partitions)
+	settings := []string{fmt.Sprintf("partitions=%d", partitions)}
 	for _, key := range slices.Sorted(maps.Keys(configs)) {
 		wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: configs[key]})
-		shape += " " + key + "=" + configs[key]
+		settings = append(settings, key+"="+configs[key])
 	}
+	shape := strings.Join(settings, " ")
 	if !c.options.Create.Enabled {
 		return refuse("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, shape)
 	}

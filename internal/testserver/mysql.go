@@ -1,4 +1,4 @@
-// Package testserver starts the real database servers that end-to-end tests
+// Package testserver starts and reads the real servers that end-to-end tests
 // check against. `make e2e` installs them.
 package testserver
 

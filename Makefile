@@ -1,0 +1,21 @@
+LINTER_VERSION := v2.15.0
+LINTER := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/binlog2kafka-tests/golangci-lint-$(LINTER_VERSION)/golangci-lint
+
+.PHONY: build test lint e2e
+
+build:
+	go build -o bin/ ./cmd/binlog2kafka
+
+test:
+	go test ./...
+
+lint: $(LINTER)
+	go vet -tags e2e ./...
+	$(LINTER) run
+
+# Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
+e2e:
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 15m ./internal/e2e ./parser/charset
+
+$(LINTER):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

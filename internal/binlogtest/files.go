@@ -1,0 +1,99 @@
+// Package binlogtest gives tests binlogs: those that real servers wrote, and made-up ones that state a hazard.
+package binlogtest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Path returns a path under the project's testdata.
+func Path(elements ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", "testdata"}, elements...)...)
+}
+
+// Cases returns the names of the recorded cases that match a pattern.
+func Cases(t testing.TB, pattern string) []string {
+	t.Helper()
+	names, err := filepath.Glob(Path("cases", pattern))
+	require.NoError(t, err)
+	require.NotEmpty(t, names)
+	for i := range names {
+		names[i] = filepath.Base(names[i])
+	}
+	return names
+}
+
+// Folder returns the folder of a recorded case's binlogs.
+func Folder(name string) string { return Path("cases", name, "binlogs") }
+
+// Binlog returns one of a recorded case's files, such as "000001".
+func Binlog(t testing.TB, name, number string) []byte {
+	t.Helper()
+	return Read(t, filepath.Join(Folder(name), "mysql-bin."+number))
+}
+
+// Read returns a file of testdata, where large ones are kept as path.gz.
+func Read(t testing.TB, path string) []byte {
+	t.Helper()
+	if data, err := os.ReadFile(path); err == nil {
+		return data
+	}
+	packed, err := os.ReadFile(path + ".gz")
+	require.NoError(t, err)
+	stream, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	data, err := io.ReadAll(stream)
+	require.NoError(t, err)
+	return data
+}
+
+// Files maps paths to contents.
+type Files map[string][]byte
+
+// Write puts the files in a new folder, and returns it.
+func (f Files) Write(t testing.TB) string {
+	t.Helper()
+	folder := t.TempDir()
+	f.WriteTo(t, folder)
+	return folder
+}
+
+// WriteTo puts the files in a folder.
+func (f Files) WriteTo(t testing.TB, folder string) {
+	t.Helper()
+	for name, data := range f {
+		path := filepath.Join(folder, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+	}
+}
+
+// Boundaries returns the offset of each event of a whole log, and its length, by the size fields alone.
+func Boundaries(log []byte) []int {
+	offsets := []int{4}
+	for at := 4; at < len(log); {
+		at += int(binary.LittleEndian.Uint32(log[at+9:]))
+		offsets = append(offsets, at)
+	}
+	return offsets
+}
+
+// Gzip compresses data.
+func Gzip(t testing.TB, data []byte) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	stream := gzip.NewWriter(&packed)
+	_, err := stream.Write(data)
+	require.NoError(t, err)
+	require.NoError(t, stream.Close())
+	return packed.Bytes()
+}

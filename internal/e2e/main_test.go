@@ -1,0 +1,97 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// binary is the command under test.
+var binary string
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "e2e")
+	if err == nil {
+		defer os.RemoveAll(folder)
+		binary = filepath.Join(folder, "binlog2kafka")
+		build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../../cmd/binlog2kafka")
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err) // every test then fails to start it
+	}
+	m.Run()
+}
+
+func brokers(t *testing.T) string {
+	t.Helper()
+	require.NotEmpty(t, os.Getenv("TEST_BROKERS"), "no Kafka: run these tests with `make e2e`")
+	return os.Getenv("TEST_BROKERS")
+}
+
+func newTopic() string { return "test-" + strings.ToLower(rand.Text()) }
+
+type process struct {
+	*exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+func start(t *testing.T, arguments ...string) *process {
+	t.Helper()
+	p := &process{Cmd: exec.CommandContext(t.Context(), binary, arguments...)}
+	p.Stdout, p.Stderr, p.Env = &p.stdout, &p.stderr, []string{"BINLOG2KAFKA_METRICS_LISTEN="}
+	require.NoError(t, p.Start())
+	return p
+}
+
+// status waits for the process, and returns -1 if a signal ended it.
+func (p *process) status() int {
+	_ = p.Wait() // the status says it
+	return p.ProcessState.ExitCode()
+}
+
+func succeed(t *testing.T, arguments ...string) *process {
+	t.Helper()
+	p := start(t, arguments...)
+	require.Zero(t, p.status(), p.stderr.String())
+	return p
+}
+
+func dump(t *testing.T, arguments ...string) []byte {
+	t.Helper()
+	return succeed(t, append([]string{"dump"}, arguments...)...).stdout.Bytes()
+}
+
+func runArguments(t *testing.T, topic string, more ...string) []string {
+	t.Helper()
+	return append([]string{"run", "--brokers", brokers(t), "--topic", topic}, more...)
+}
+
+// consume reads a topic's committed values with kcat, a client that shares no code with ours.
+func consume(t *testing.T, topic string) []byte {
+	t.Helper()
+	lines, err := exec.CommandContext(t.Context(), "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
+		"-X", "isolation.level=read_committed", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10").Output()
+	require.NoError(t, err)
+	return lines
+}
+
+func requireSameLines(t *testing.T, want, got []byte) {
+	t.Helper()
+	at := 0
+	for at < min(len(want), len(got)) && want[at] == got[at] {
+		at++
+	}
+	require.True(t, len(want) > 0 && bytes.Equal(want, got), "%d bytes, want %d; from byte %d:\n%.200s\nwant\n%.200s", len(got), len(want), at, got[at:], want[at:])
+}
