@@ -191,6 +191,6 @@ func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
 }
 
 func recordsGone(p Partition, end, was int64) error {
-	return refuse("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: the topic was deleted and made again, or lost records. "+
+	return refuse("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: the topic was deleted, or deleted and made again, or lost records. "+
 		"To publish everything again, run `binlog2kafka reset` or choose another --name", p.Index, p.Topic, end, was)
 }

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,9 @@ func (p *Producer) checkSize(batch *Batch) error {
 // explain tells a batch that is too large, which a recovery can cut, from a record that is.
 func (p *Producer) explain(err error, failed []*delivery) error {
 	for _, d := range failed {
+		if errors.Is(d.err, kafkago.UnknownTopicOrPartition) && errors.Is(err, d.err) { // for longer than a failover takes
+			return recordsGone(d.Partition, 0, p.ends[d.Partition])
+		}
 		if !isAny(d.err, kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge) {
 			continue
 		}
@@ -134,6 +138,11 @@ func (p *Producer) sendToBroker(ctx context.Context, deliveries []*delivery) {
 		})
 	}
 	response, err := roundTrip[*produce.Response](ctx, p.client, request)
+	if _, unrouted := errors.AsType[*rawproduce.Error](err); unrouted {
+		// kafka-go says that the topic is not found, also when no broker could be asked.
+		_, cause := p.client.leaders(ctx, deliveries[0].Topic)
+		err = cmp.Or(cause, err)
+	}
 	if err != nil {
 		for _, d := range deliveries {
 			d.err, d.shared = err, true
