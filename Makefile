@@ -15,7 +15,7 @@ lint: $(LINTER)
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 15m ./internal/e2e ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 15m ./internal/e2e ./internal/schema ./parser/charset
 
 $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -8,22 +8,75 @@ import "time"
 // Config is every setting. Start from [Default] or [Load].
 type Config struct {
 	// Name is the pipeline's transactional id and checkpoint key. Empty means the topic.
-	Name    string  `koanf:"name"`
-	Source  Source  `koanf:"source"`
-	Output  Output  `koanf:"output"`
-	Kafka   Kafka   `koanf:"kafka"`
-	Memory  Memory  `koanf:"memory"`
-	Spill   Spill   `koanf:"spill"`
-	Metrics Metrics `koanf:"metrics"`
-	Log     Log     `koanf:"log"`
+	Name      string    `koanf:"name"`
+	Source    Source    `koanf:"source"`
+	Filter    Filter    `koanf:"filter"`
+	Output    Output    `koanf:"output"`
+	Kafka     Kafka     `koanf:"kafka"`
+	RateLimit RateLimit `koanf:"rate_limit"`
+	Memory    Memory    `koanf:"memory"`
+	Spill     Spill     `koanf:"spill"`
+	Metrics   Metrics   `koanf:"metrics"`
+	Log       Log       `koanf:"log"`
 }
 
 // Source says what to read, and which losses to go past.
 type Source struct {
-	Paths                     []string `koanf:"paths"`
-	AllowGaps                 bool     `koanf:"allow_gaps"`
-	AllowRolledBackStatements bool     `koanf:"allow_rolled_back_statements"`
-	AllowUnpreparedCommits    bool     `koanf:"allow_unprepared_commits"`
+	Paths   []string `koanf:"paths"`
+	Keyring string   `koanf:"keyring"`
+
+	Follow       bool          `koanf:"follow"`
+	PollInterval time.Duration `koanf:"poll_interval"`
+	SettleTime   time.Duration `koanf:"settle_time"`
+
+	Schema              []string `koanf:"schema"`
+	SchemaDatabase      string   `koanf:"schema_database"`
+	SchemaAt            string   `koanf:"schema_at"` // start, end, FILE:OFFSET or a GTID set; empty for what the dump says
+	LowerCaseTableNames int      `koanf:"lower_case_table_names"`
+	RequireNames        bool     `koanf:"require_names"`
+
+	Start Start `koanf:"start"`
+	Stop  Stop  `koanf:"stop"`
+
+	AllowGaps                 bool `koanf:"allow_gaps"`
+	AllowRolledBackStatements bool `koanf:"allow_rolled_back_statements"`
+	AllowUnpreparedCommits    bool `koanf:"allow_unprepared_commits"`
+}
+
+// Start says which transactions to begin with. All that is given must hold.
+type Start struct {
+	Position   string `koanf:"position"` // see [ParsePosition]
+	Time       string `koanf:"time"`     // see [ParseTime]
+	AfterGTIDs string `koanf:"after_gtids"`
+}
+
+// Stop says where to end. The first that is reached does.
+type Stop struct {
+	Position string `koanf:"position"`
+	Time     string `koanf:"time"`
+	GTIDs    string `koanf:"gtids"`
+}
+
+// Filter says which tables and columns go out.
+type Filter struct {
+	Include    []string `koanf:"include"` // db.table globs
+	Exclude    []string `koanf:"exclude"`
+	Statements string   `koanf:"statements" oneof:"error keep drop"`
+	Columns    Columns  `koanf:"columns"`
+}
+
+// Columns has db.table.column globs.
+type Columns struct {
+	Drop        []string `koanf:"drop"`
+	Mask        []string `koanf:"mask"`
+	Hash        []string `koanf:"hash"`
+	HashKeyFile string   `koanf:"hash_key_file"`
+}
+
+// RateLimit slows a run down. Zero is no limit.
+type RateLimit struct {
+	Records int  `koanf:"records"` // a second
+	Bytes   Size `koanf:"bytes"`
 }
 
 // Output shapes the messages.
@@ -31,6 +84,7 @@ type Output struct {
 	Format         string `koanf:"format" oneof:"transaction"`
 	PartSize       Size   `koanf:"part_size"`
 	Int64AsStrings bool   `koanf:"int64_as_strings"`
+	Oversize       string `koanf:"oversize" oneof:"stop omit"`
 }
 
 // Kafka says where and how to publish.
@@ -80,7 +134,9 @@ type Log struct {
 // Default returns the settings that hold where no other is given.
 func Default() Config {
 	return Config{
-		Output: Output{Format: "transaction", PartSize: 900 << 10},
+		Source: Source{PollInterval: 250 * time.Millisecond, SettleTime: 10 * time.Second},
+		Filter: Filter{Statements: "error"},
+		Output: Output{Format: "transaction", PartSize: 900 << 10, Oversize: "stop"},
 		Kafka: Kafka{
 			CheckpointTopic:    "binlog2kafka-checkpoints",
 			Create:             Create{Enabled: true, Partitions: 1},

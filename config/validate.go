@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
@@ -41,8 +44,55 @@ func (c *Config) Validate() error {
 	p.require(c.Output.PartSize > 0 && c.Output.PartSize <= 1<<30, "output.part_size is %s: want from 1B to 1GiB", c.Output.PartSize)
 	p.require(c.Memory.Budget >= 1<<20, "memory.budget is %s: want at least 1MiB", c.Memory.Budget)
 	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing", c.Metrics.Listen)
+	p.require(c.RateLimit.Records >= 0, "rate_limit.records is %d: want a number a second, or 0 for no limit", c.RateLimit.Records)
+	c.Source.validate(&p)
+	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
 	return p.err()
+}
+
+// parses checks a setting that is given with its parser.
+func parses[T any](p *problems, key, text string, parse func(string) (T, error)) {
+	if text != "" {
+		_, err := parse(text)
+		p.require(err == nil, "%s: %v", key, err)
+	}
+}
+
+func (s *Source) validate(p *problems) {
+	parses(p, "source.start.position", s.Start.Position, ParsePosition)
+	parses(p, "source.stop.position", s.Stop.Position, ParsePosition)
+	parses(p, "source.start.time", s.Start.Time, ParseTime)
+	parses(p, "source.stop.time", s.Stop.Time, ParseTime)
+	parses(p, "source.start.after_gtids", s.Start.AfterGTIDs, parser.ParseGTIDSet)
+	parses(p, "source.stop.gtids", s.Stop.GTIDs, parser.ParseGTIDSet)
+	start, _ := ParseTime(s.Start.Time)
+	stop, _ := ParseTime(s.Stop.Time)
+	p.require(stop.IsZero() || start.Before(stop), "source.stop.time is not after source.start.time")
+	if _, err := parser.ParseGTIDSet(s.SchemaAt); err != nil && s.SchemaAt != "start" && s.SchemaAt != "end" {
+		position, err := ParsePosition(s.SchemaAt)
+		p.require(err == nil && strings.Contains(position.File, "."), "source.schema_at is %q: want start, end, FILE:OFFSET or a GTID set", s.SchemaAt)
+	}
+	p.require(s.LowerCaseTableNames >= 0 && s.LowerCaseTableNames <= 2, "source.lower_case_table_names is %d: want the server's 0, 1 or 2", s.LowerCaseTableNames)
+	p.require(s.PollInterval >= time.Millisecond, "source.poll_interval is %s: want at least 1ms", s.PollInterval)
+	p.require(s.SettleTime >= 0, "source.settle_time is negative")
+}
+
+func (f *Filter) validate(p *problems) {
+	for _, list := range []struct {
+		key      string
+		patterns []string
+		parts    int
+	}{
+		{"include", f.Include, 2}, {"exclude", f.Exclude, 2},
+		{"columns.drop", f.Columns.Drop, 3}, {"columns.mask", f.Columns.Mask, 3}, {"columns.hash", f.Columns.Hash, 3},
+	} {
+		err := filter.CheckPatterns(list.patterns, list.parts)
+		p.require(err == nil, "filter.%s: %v", list.key, err)
+	}
+	p.require(len(f.Columns.Hash) == 0 || f.Columns.HashKeyFile != "", "filter.columns.hash needs a secret in filter.columns.hash_key_file, or the values could be guessed")
+	p.require(len(f.Columns.Drop)+len(f.Columns.Mask)+len(f.Columns.Hash) == 0 || f.Statements != "keep",
+		"filter.statements is keep, but a statement's text can hold the values that filter.columns hides: use error or drop")
 }
 
 func (k *Kafka) validate(p *problems) {

@@ -46,7 +46,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 	}
 	s, err := decodeState(stored.State)
 	checkpoint := Checkpoint{
-		Pipeline: settings.Pipeline, GTIDs: s.GTIDs.String(), EventTime: s.eventTime(), Undecided: s.undecidedPositions(),
+		Pipeline: settings.Pipeline, GTIDs: s.All.String(), EventTime: s.eventTime(), Undecided: s.undecidedPositions(),
 		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(),
 	}
 	if s.hasBegun() {
@@ -56,35 +56,4 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		checkpoint.Parts = s.Partial.Parts
 	}
 	return checkpoint, err
-}
-
-func (s *state) firstNeeded() string {
-	switch {
-	case len(s.Undecided) > 0:
-		return s.Undecided[0].After.File
-	case s.After.NextFile != "":
-		return s.After.NextFile
-	}
-	return s.After.File
-}
-
-// Reset clears the pipeline's checkpoint, so that its next run publishes from
-// the start. A running instance is fenced.
-func Reset(ctx context.Context, options Options) error {
-	options = options.withDefaults()
-	if err := options.Config.Require(config.NeedPipeline); err != nil {
-		return err
-	}
-	client := kafka.New(options.kafkaOptions())
-	defer client.Close()
-	return client.Own(ctx, clearing{})
-}
-
-type clearing struct{}
-
-func (clearing) Accept(*kafka.Checkpoint) error { return nil }
-
-func (clearing) Work(ctx context.Context, producer *kafka.Producer, _ *kafka.Checkpoint) error {
-	producer.Forget()
-	return producer.Commit(ctx, nil)
 }

@@ -23,14 +23,19 @@ type printer struct {
 	lines []byte
 }
 
+// imaginedTopic is the one that a run with these settings would create.
+func (r *replay) imaginedTopic() kafka.Topic {
+	return kafka.DefaultTopic(cmp.Or(r.Config.Kafka.Topic, "binlog"), kafka.Creation(r.Config.Kafka.Create))
+}
+
 func (r *replay) dump(ctx context.Context) error {
 	book := new(ledger)
-	from, err := r.openSource(ctx, &book.state)
+	p := &printer{replay: r, book: book, topic: r.imaginedTopic()}
+	from, err := r.begin(ctx, &book.state, &p.topic, nil)
 	if err != nil {
 		return err
 	}
 	defer from.close()
-	p := &printer{replay: r, book: book, topic: kafka.Topic{Name: cmp.Or(r.Config.Kafka.Topic, "binlog"), Partitions: r.Config.Kafka.Create.Partitions}}
 	err = r.pump(ctx, from, book, p)
 	return cmp.Or(p.flush(), err)
 }

@@ -33,11 +33,12 @@ func Example() {
 }
 
 func TestMessagesAreWhatTheServerSaid(t *testing.T) {
-	for _, name := range binlogtest.Cases(t, "named-*") {
+	for _, name := range binlogtest.Cases(t, "*") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			conformance.Check(t, name, dump(t, binlogtest.Folder(name)).lines)
-			conformance.Check(t, name, dump(t, binlogtest.Folder(name), "output.part_size", "300").lines)
+			for _, partSize := range []string{"900KiB", "300"} {
+				conformance.Check(t, name, dump(t, binlogtest.Folder(name), "source.schema", binlogtest.Schema(name), "output.part_size", partSize).lines)
+			}
 		})
 	}
 }

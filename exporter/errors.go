@@ -6,6 +6,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -39,7 +40,8 @@ func KindOf(err error) Kind {
 	switch {
 	case errors.Is(err, kafka.ErrFenced):
 		return Fenced
-	case is[*config.Error](err), is[*kafka.Refusal](err), errors.Is(err, archive.ErrNoSuchPath), errors.Is(err, txn.ErrSpillLimit):
+	case is[*config.Error](err), is[*kafka.Refusal](err), is[*archive.UsageError](err), errors.Is(err, archive.ErrNoSuchPath),
+		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables):
 		return Settings
 	case is[*parser.Fault](err):
 		return Input

@@ -16,6 +16,8 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -64,22 +66,20 @@ type TableCounts struct {
 }
 
 // A Position is an offset in a binlog.
-type Position struct {
-	File   string `json:"file"`
-	Offset int64  `json:"offset"`
-}
+type Position = config.Position
 
 // Run publishes every committed transaction from the pipeline's checkpoint to
 // the end of the archive. After bad input, all that came before it is published.
-// [KindOf] classifies its error.
+// [KindOf] classifies its error. With source.follow it stays for more, and the
+// end of its context is no error.
 func Run(ctx context.Context, options Options) (Result, error) {
 	r := newReplay(options.withDefaults())
 	err := r.run(ctx)
-	switch {
-	case err == nil:
+	switch stopped := ctx.Err() != nil && KindOf(err) == Other; {
+	case err == nil, stopped && r.Config.Source.Follow:
 		r.Metrics.Ended(metrics.Done)
 		return r.result, nil
-	case ctx.Err() != nil && KindOf(err) == Other:
+	case stopped:
 		err = context.Cause(ctx)
 	default:
 		r.Metrics.Failed(KindOf(err).String(), err)
@@ -91,14 +91,21 @@ func Run(ctx context.Context, options Options) (Result, error) {
 // A replay is one call of Run. It outlives the tries that Kafka's faults cause.
 type replay struct {
 	Options
-	files   []archive.File
-	notices notices
-	result  Result
+	archive      *archive.Archive
+	filter       *filter.Filter
+	job          job
+	startCatalog *schema.Catalog // once it has been read
+	omitAbove    int
+	checksHeads  bool
+	prepared     bool
+	caughtUp     bool // the log has said so once
+	notices      notices
+	result       Result
 }
 
 func newReplay(options Options) *replay {
 	r := &replay{Options: options, result: Result{Tables: map[string]TableCounts{}, Skipped: map[string]int64{}}}
-	r.notices = notices{logger: r.Logger, metrics: r.Metrics, counts: r.result.Skipped, tables: map[string]bool{}}
+	r.notices = notices{logger: r.Logger, metrics: r.Metrics, counts: r.result.Skipped, tables: map[tableWarning]bool{}}
 	return r
 }
 
@@ -107,20 +114,44 @@ func (r *replay) run(ctx context.Context) (err error) {
 	if r.Output == nil {
 		needs |= config.NeedTopic | config.NeedPipeline
 	}
-	if err := r.Config.Require(needs); err != nil {
+	if err := r.open(ctx, needs); err != nil {
 		return err
 	}
-	if r.files, err = archive.Find(r.Config.Source.Paths, r.Logger); err != nil {
-		return err
-	}
-	r.Metrics.Found(archive.TotalSize(r.files))
 	if r.Output != nil {
 		err = r.dump(ctx)
 	} else {
 		err = r.publish(ctx)
 	}
 	if err == nil {
-		r.notices.undecided(r.result.Undecided)
+		r.closingNotices()
 	}
 	return err
+}
+
+// open checks the settings, and lists the archive.
+func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
+	if err := r.Config.Require(needs); err != nil {
+		return err
+	}
+	if err := r.makeFilter(); err != nil {
+		return err
+	}
+	source := &r.Config.Source
+	r.archive, err = archive.Open(ctx, archive.Options{
+		Paths: source.Paths, Keyring: source.Keyring, Stdin: r.Stdin, Logger: r.Logger, Growing: source.Follow, AllowGaps: source.AllowGaps,
+	})
+	if err != nil {
+		return err
+	}
+	if source.Follow && r.archive.IsStdin() {
+		return config.Errorf("--follow needs files: standard input is read to its end anyway")
+	}
+	r.Metrics.Found(r.archive.Size())
+	return nil
+}
+
+// newFiniteReplay is for the commands that look at an archive as it is now.
+func newFiniteReplay(options Options) *replay {
+	options.Config.Source.Follow = false
+	return newReplay(options.withDefaults())
 }

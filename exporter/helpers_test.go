@@ -32,7 +32,10 @@ func folderOf(t testing.TB, logs ...*binlogtest.Log) string {
 // settings takes keys and values in turn.
 func settings(t testing.TB, path string, keysAndValues ...string) config.Config {
 	t.Helper()
-	sources := config.Sources{Paths: []string{path}}
+	var sources config.Sources
+	if path != "" {
+		sources.Paths = []string{path}
+	}
 	for i := 0; i < len(keysAndValues); i += 2 {
 		sources.Flags = append(sources.Flags, config.Flag{Key: keysAndValues[i], Value: keysAndValues[i+1]})
 	}

@@ -3,6 +3,7 @@ package exporter
 import (
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -10,10 +11,13 @@ import (
 
 // A mark is the reader's state after a transaction, or after an event between transactions.
 type mark struct {
-	after     archive.Bookmark
-	doneBytes int64
-	undecided []undecided     // shared, and never changed
-	previous  *parser.GTIDSet // if the event lists what came before its file
+	after           archive.Bookmark
+	doneBytes       int64
+	undecided       []undecided     // shared, and never changed
+	previous        *parser.GTIDSet // if the event lists what came before its file
+	catalog         *schema.Catalog
+	started, joined bool
+	unwanted        bool // the transaction is before the start
 }
 
 // A ledger follows the records in order, and knows the state after the last.
@@ -41,35 +45,46 @@ func (l *ledger) note(r *format.Record, m *mark) {
 			l.tally.count(count)
 		}
 	}
+	if r.Last {
+		l.pass(r.Transaction, m, r.Value != nil)
+	} else {
+		l.state.Partial, l.state.worthKeeping = &partial{r.Progress, m.after}, true
+	}
+}
+
+// pass moves the state past a transaction, or with a zero header past another event.
+func (l *ledger) pass(t *txn.Header, m *mark, published bool) {
 	s := &l.state
-	if !r.Last {
-		s.Partial = &partial{r.Progress, m.after}
-		return
-	}
-	s.After, s.doneBytes, s.Undecided = m.after, m.doneBytes, m.undecided
+	s.After, s.doneBytes, s.Undecided, s.catalog, s.Started, s.Joined = m.after, m.doneBytes, m.undecided, m.catalog, m.started, m.joined
 	if m.previous != nil {
-		s.GTIDs.AddSet(*m.previous)
+		s.Begin(m.previous)
 	}
-	switch t := r.Transaction; {
+	switch {
 	case t.Outcome == 0:
 		return
+	case t.Outcome == txn.Repeated:
+		l.tally.Repeated++
+	case m.unwanted:
+		l.tally.BeforeStart++
 	case t.Outcome == txn.RolledBack:
 		l.tally.RolledBack++
 	case t.Outcome == txn.Prepared:
 		l.tally.Prepared++
-	case r.Value == nil:
-		l.tally.Empty++
-	default:
+	case published:
 		l.tally.Published++
+	default:
+		l.tally.Empty++
 	}
-	s.Partial, s.CommitMicros = nil, r.Transaction.CommitMicros
-	s.GTIDs.Add(r.Transaction.GTID)
+	if s.Add(t.GTID); t.Outcome != txn.Repeated {
+		s.CommitMicros = t.CommitMicros
+	}
+	s.Partial, s.worthKeeping = nil, true
 }
 
 // take returns the receipt for all records since the last one.
 func (l *ledger) take() *receipt {
 	r := &receipt{l.state, l.tally}
-	r.state.GTIDs, l.tally = l.state.GTIDs.Clone(), tally{}
+	r.state.History, l.tally = l.state.Clone(), tally{}
 	return r
 }
 
@@ -87,6 +102,9 @@ func (t *tally) table(table *format.Table) *TableCounts {
 
 func (t *tally) count(c format.Count) {
 	n := int64(c.N)
+	if c.Omitted {
+		t.OmittedRows += n
+	}
 	switch {
 	case c.Op == parser.Insert:
 		t.Inserts += n
@@ -127,5 +145,5 @@ func (r *replay) settle(done *receipt) {
 }
 
 func (r *Result) reach(s *state) {
-	r.Position, r.GTIDs, r.Undecided = s.position(), s.GTIDs.String(), s.undecidedPositions()
+	r.Position, r.GTIDs, r.Undecided = s.position(), s.All.String(), s.undecidedPositions()
 }

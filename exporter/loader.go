@@ -1,8 +1,6 @@
 package exporter
 
 import (
-	"strings"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -17,26 +15,31 @@ const (
 	maxPlannedColumns = 1 << 17
 )
 
-// A loader fills units of work, and dispatches each when it is full.
+// A loader is the taker that fills units of work, and dispatches each when it is full.
 type loader struct {
 	source   *source
 	options  format.Options
 	work     *work
 	dispatch func(full *work) (empty *work, err error)
 
-	plans          map[*parser.TableMap]*format.Table // nil for a table that is dropped
+	plans          map[*parser.TableMap]*format.Table
 	plannedColumns int
 }
 
 func (r *replay) formatOptions() format.Options {
-	return format.Options{PartSize: int(r.Config.Output.PartSize), Int64AsStrings: r.Config.Output.Int64AsStrings}
+	return format.Options{PartSize: int(r.Config.Output.PartSize), Int64AsStrings: r.Config.Output.Int64AsStrings, OmitAbove: r.omitAbove}
 }
 
 func (l *loader) flush() (err error) {
-	if l.work != nil && l.work.unit.Size() > 0 {
+	if l.work != nil && (l.work.unit.Size() > 0 || l.work.thenIdle) {
 		l.work, err = l.dispatch(l.work)
 	}
 	return err
+}
+
+func (l *loader) idle() error {
+	l.work.thenIdle = true
+	return l.flush()
 }
 
 func (l *loader) begin(piece *format.Piece, m *mark) {
@@ -51,13 +54,15 @@ func (l *loader) end() error {
 	return nil
 }
 
-// pass moves the checkpoint with no transaction.
-func (l *loader) pass(m *mark) error {
-	l.begin(&format.Piece{}, m)
+func (l *loader) pass(t *txn.Header, m *mark) error {
+	l.begin(&format.Piece{Header: *t}, m)
 	return l.end()
 }
 
 func (l *loader) load(t *txn.Transaction, m *mark) error {
+	if err := l.source.checkStatements(t); err != nil {
+		return err
+	}
 	// The first parts of a large transaction go out before its last rows are decoded.
 	if t.Unchecked && t.Size() > splitAbove {
 		if err := l.copy(t, m, true); err != nil {
@@ -71,12 +76,15 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 	piece, split := format.Piece{Header: t.Header, Rehearsal: rehearsal}, t.Size() > splitAbove
 	l.begin(&piece, m)
 	err := t.Each(func(change *txn.Change) error {
-		table, keep := l.plan(change)
-		if !keep {
-			if !rehearsal {
-				l.source.tell(noticeRDS, Position(change.Position))
+		if keep, why := l.source.keeps(change); !keep {
+			if why != nil && !rehearsal {
+				l.source.tell(*why, Position(change.Position))
 			}
 			return nil
+		}
+		table, err := l.plan(change.Table)
+		if err != nil {
+			return change.Wrap(err)
 		}
 		if split && l.work.unit.Size() >= unitSize {
 			if err := l.flush(); err != nil {
@@ -94,31 +102,20 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 	return l.end()
 }
 
-func (l *loader) plan(change *txn.Change) (table *format.Table, keep bool) {
-	if change.Statement != nil {
-		database, name, _ := change.Statement.Target()
-		return nil, !isHousekeeping(database, name)
+// plan returns nil for a statement, which has no table.
+func (l *loader) plan(bound *parser.TableMap) (*format.Table, error) {
+	table, planned := l.plans[bound]
+	if planned || bound == nil {
+		return table, nil
 	}
-	table, planned := l.plans[change.Table]
-	if planned {
-		return table, table != nil
+	rules, err := l.source.filter.Columns(bound)
+	if err != nil {
+		return nil, err
 	}
 	if l.plans == nil || l.plannedColumns > maxPlannedColumns {
 		l.plans, l.plannedColumns = map[*parser.TableMap]*format.Table{}, 0
 	}
-	if !isHousekeeping(change.Table.Database, change.Table.Table) {
-		table = format.NewTable(change.Table, l.options)
-		if !change.Table.HasNames {
-			l.source.notices.warnOfTable(table.Name, "the log does not name this table's columns, so they are @1, @2, ..., and signs, character sets and labels may be unknown; "+
-				"servers log them with binlog_row_metadata=FULL")
-		}
-	}
-	l.plans[change.Table] = table
-	l.plannedColumns += len(change.Table.Columns)
-	return table, table != nil
-}
-
-// isHousekeeping knows the tables that Amazon RDS writes its heartbeats to.
-func isHousekeeping(database, table string) bool {
-	return database == "mysql" && strings.HasPrefix(table, "rds_")
+	l.plans[bound] = format.NewTable(bound, rules, l.options)
+	l.plannedColumns += len(bound.Columns)
+	return l.plans[bound], nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -18,10 +19,14 @@ type notice struct {
 var (
 	noticeRolledBack = notice{"", slog.LevelInfo, "a transaction was rolled back, and is not published"}
 	noticeRDS        = notice{"rds_housekeeping", slog.LevelInfo, "dropping RDS's housekeeping in mysql.rds_*"}
-	noticeGap        = notice{"gap", slog.LevelWarn, "going on past a gap, as source.allow_gaps says"}
-	noticeUnfinished = notice{"unfinished_transaction", slog.LevelWarn, "dropping a transaction that a server's crash cut off; it never committed"}
+	noticeGap        = notice{"gap", slog.LevelWarn, "going on past a gap, as source.allow_gaps says; DDL in it would leave table definitions out of date"}
+	noticeUnfinished = notice{"unfinished_transaction", slog.LevelWarn, "dropping a transaction that was cut off when its server went down"}
 	noticeUnprepared = notice{"unprepared_commit", slog.LevelWarn, "going on without the rows of an XA transaction, as source.allow_unprepared_commits says"}
 	noticeUndone     = notice{"undone_statement", slog.LevelWarn, "dropping a statement that was rolled back; if it changed a MyISAM table, that change is missing"}
+	noticeFailover   = notice{"", slog.LevelInfo, "joining another server's log by GTID; transactions that both have go out once"}
+	noticeStatement  = notice{"statement", slog.LevelWarn, "dropping DML that was logged as a statement, as filter.statements says"}
+	noticeTooOld     = notice{"before_archive", slog.LevelWarn,
+		"dropping a transaction of a later server's log that is older than the first file; if it is wanted, give that server's files first"}
 
 	assemblerNotices = map[txn.NoticeKind]notice{
 		txn.UnknownEvent:    {"unknown_event", slog.LevelWarn, "passing over an event of an unknown type"},
@@ -49,7 +54,7 @@ type notices struct {
 	metrics *metrics.Metrics
 	counts  map[string]int64
 	logged  map[notice]int
-	tables  map[string]bool
+	tables  map[tableWarning]bool
 
 	latest place
 	told   place // by earlier tries
@@ -82,16 +87,27 @@ func (n *notices) tell(what notice, reader place, at Position, details ...slog.A
 	n.logger.LogAttrs(context.Background(), what.level, what.message, append([]slog.Attr{slog.String("at", at.String())}, details...)...)
 }
 
+type tableWarning struct {
+	table   schema.Name
+	message string
+}
+
 // warnOfTable warns once for each table.
-func (n *notices) warnOfTable(table, message string, details ...any) {
-	if !n.tables[table+"\x00"+message] {
-		n.tables[table+"\x00"+message] = true
-		n.logger.Warn(message, append([]any{"table", table}, details...)...)
+func (n *notices) warnOfTable(table schema.Name, message, detail string) {
+	if warning := (tableWarning{table, message}); !n.tables[warning] {
+		n.tables[warning] = true
+		n.logger.Warn(message, "table", table.String(), "detail", detail)
 	}
 }
 
-func (n *notices) undecided(prepared []Position) {
-	for _, at := range prepared {
-		n.logger.Warn("an XA transaction is prepared and still undecided, so it is not published; keep its file, and run again when later files are there", "at", at.String())
+func (r *replay) closingNotices() {
+	for _, at := range r.result.Undecided {
+		r.Logger.Warn("an XA transaction is prepared and still undecided, so it is not published; keep its file, and run again when later files are there", "at", at.String())
+	}
+	if unused := r.filter.Unused(); len(unused) > 0 && r.result.Published+r.result.Empty > 0 {
+		r.Logger.Warn("patterns of the filter matched nothing that this run read", "patterns", unused)
+	}
+	if r.result.OmittedRows > 0 {
+		r.Logger.Warn("rows were too large, and went out without their largest values, as output.oversize says", "rows", r.result.OmittedRows)
 	}
 }

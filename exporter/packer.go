@@ -7,6 +7,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A parcel is what one round of requests carries: a batch for each of some partitions.
@@ -19,14 +20,27 @@ type parcel struct {
 	compressed chan error
 }
 
+// tooLarge returns the error for a parcel whose record the topic refuses.
+func (p *parcel) tooLarge(cause error) error {
+	return &parser.Error{File: p.first.File, Offset: p.first.Offset, Err: errRecordTooLarge.With("%v", cause)}
+}
+
+var errRecordTooLarge = &parser.Fault{
+	Problem: "a record of this transaction does not fit in the topic",
+	Remedy: "Raise the topic's max.message.bytes and run again; or set output.oversize to omit, which publishes a row's largest values as their size and SHA-256; " +
+		"or drop the column with filter.columns.drop, under a new --name",
+}
+
 // A packer is the sink that fills parcels, and has them compressed on every core.
 type packer struct {
-	*publisher
-	ctx     context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
-	book    *ledger
-	topic   *kafka.Topic
-	parcels chan *parcel
-	spare   chan *kafka.Batch
+	*replay
+	compressor kafka.Compressor
+	batchBytes func() int
+	ctx        context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
+	book       *ledger
+	topic      *kafka.Topic
+	parcels    chan *parcel
+	spare      chan *kafka.Batch
 
 	open      *parcel
 	batches   map[kafka.Partition]*kafka.Batch // of the open parcel
@@ -34,20 +48,21 @@ type packer struct {
 	midstream bool // the last parcel ended inside a transaction
 }
 
-func (p *publisher) newPacker(ctx context.Context, book *ledger, topic *kafka.Topic) *packer {
+func (r *replay) newPacker(ctx context.Context, book *ledger, topic *kafka.Topic, batchBytes func() int) (*packer, error) {
+	compressor, err := kafka.NewCompressor(r.Config.Kafka.Compression)
 	// A batch is held both plain and compressed.
-	depth := min(max(p.budget().batches/(2*p.client.MaxBatchBytes()), 1), 64)
+	depth := min(max(r.budget().batches/(2*batchBytes()), 1), 64)
 	return &packer{
-		publisher: p, ctx: ctx, book: book, topic: topic,
+		replay: r, compressor: compressor, batchBytes: batchBytes, ctx: ctx, book: book, topic: topic,
 		parcels: make(chan *parcel, depth), spare: make(chan *kafka.Batch, depth+2),
 		open: new(parcel), batches: map[kafka.Partition]*kafka.Batch{},
 		record: kafka.Record{Headers: kafka.NewHeaders(recordHeaders...)},
-	}
+	}, err
 }
 
 func (p *packer) write(record *format.Record) error {
 	p.record.Key, p.record.Value = record.Key, record.Value
-	size, limit := p.record.Size(), p.client.MaxBatchBytes()
+	size, limit := p.record.Size(), p.batchBytes()
 	if p.open.size+size > limit && (p.open.size > 0 || size > limit) {
 		if err := p.flush(); err != nil {
 			return err

@@ -29,15 +29,18 @@ type sink interface {
 	write(*format.Record) error
 	// boundary is called after the ledger has noted a transaction's end.
 	boundary() error
+	// flush passes on what it holds, since no more is coming for now.
+	flush() error
 }
 
 // A work is a unit on its way through the stages.
 type work struct {
-	unit   format.Unit
-	marks  []mark // by piece
-	weight int64
-	chunks chan *format.Chunk
-	err    error // set before chunks is closed
+	unit     format.Unit
+	marks    []mark // by piece
+	thenIdle bool   // the reader waits after it
+	weight   int64
+	chunks   chan *format.Chunk
+	err      error // set before chunks is closed
 }
 
 // A pipeline runs the stages side by side, and keeps the order.
@@ -69,7 +72,9 @@ func (r *replay) pump(ctx context.Context, from *source, book *ledger, to sink) 
 	stages.Go(func() {
 		defer close(p.inOrder)
 		defer close(p.toEncode)
-		readErr = from.read(ctx, func(w *work) (*work, error) { return p.dispatch(ctx, w) }, new(work))
+		l := &loader{source: from, options: r.formatOptions(), work: new(work), dispatch: func(w *work) (*work, error) { return p.dispatch(ctx, w) }}
+		readErr = from.read(ctx, l)
+		readErr = cmp.Or(readErr, l.flush())
 	})
 	for range cores {
 		stages.Go(func() { p.encode(ctx, r.formatOptions()) })
@@ -161,10 +166,14 @@ func (p *pipeline) drain(ctx context.Context, cutter *format.Cutter, book *ledge
 		if err := cmp.Or(context.Cause(ctx), w.err); err != nil {
 			return err
 		}
-		p.room.Release(w.weight)
+		if p.room.Release(w.weight); w.thenIdle {
+			if err := to.flush(); err != nil {
+				return err
+			}
+		}
 		if w.unit.Size() <= 2*splitAbove {
 			w.unit.Reset()
-			w.marks = w.marks[:0]
+			w.marks, w.thenIdle = w.marks[:0], false
 			recycle(p.works, w)
 		}
 	}

@@ -115,7 +115,7 @@ func TestACheckpointServesOnlyItsOwnJobAndFiles(t *testing.T) {
 	c.requireFailure(exporter.Input, "the checkpoint needs this file", binlogtest.Files{third: log.Bytes}.Write(t))
 	assert.Equal(t, []int{0}, ids(t, c.lines()))
 
-	require.NoError(t, exporter.Reset(t.Context(), c.options("")))
+	require.NoError(t, exporter.Reset(t.Context(), c.options(""), exporter.ResetOptions{}))
 	assert.Nil(t, c.checkpoint().Position)
 	assert.Equal(t, int64(1), c.run(folder, "output.part_size", "1MiB").Records)
 }
@@ -138,7 +138,7 @@ func TestATopicThatWasMadeAgainIsNoticed(t *testing.T) {
 	_, err := c.admin.DeleteTopic(t.Context(), topic)
 	require.NoError(t, err)
 	c.requireFailure(exporter.Settings, "deleted and made again", folder)
-	require.NoError(t, exporter.Reset(t.Context(), c.options("")))
+	require.NoError(t, exporter.Reset(t.Context(), c.options(""), exporter.ResetOptions{}))
 	c.run(folder)
 	conformance.Check(t, transactions, c.lines())
 }

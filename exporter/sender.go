@@ -9,16 +9,11 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
 
 // shutdownGrace is how long requests may go on after a signal, so that the open transaction can be committed.
 const shutdownGrace = 5 * time.Second
-
-var errRecordTooLarge = &parser.Fault{
-	Problem: "a record of this transaction does not fit in the topic",
-	Remedy:  "Raise the topic's max.message.bytes and run again; a lower output.part_size helps only if the record has more than one row",
-}
 
 // A sender sends parcels in order, and decides when to commit.
 type sender struct {
@@ -26,9 +21,10 @@ type sender struct {
 	producer *kafka.Producer
 	spare    chan *kafka.Batch
 
-	stored      []byte   // the committed state
-	uncommitted *receipt // of all that the open transaction holds
-	opened      time.Time
+	stored        []byte // the committed state
+	storedCatalog *schema.Catalog
+	uncommitted   *receipt // of all that the open transaction holds
+	opened        time.Time
 }
 
 func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
@@ -92,7 +88,7 @@ func (s *sender) send(ctx context.Context, p *parcel) error {
 	}
 	if len(p.batches) > 0 {
 		if err := s.producer.Send(ctx, p.batches); errors.Is(err, kafka.ErrRecordTooLarge) {
-			return &parser.Error{File: p.first.File, Offset: p.first.Offset, Err: errRecordTooLarge.With("%v", err)}
+			return p.tooLarge(err)
 		} else if err != nil {
 			return err
 		}
@@ -106,22 +102,30 @@ func (s *sender) send(ctx context.Context, p *parcel) error {
 
 func (s *sender) commit(ctx context.Context) error {
 	done := s.uncommitted
-	if s.uncommitted = nil; done == nil || !done.state.hasBegun() {
+	if s.uncommitted = nil; done == nil {
 		return nil
+	}
+	if !done.state.worthKeeping {
+		s.settle(done)
+		return nil
+	}
+	chunks, err := done.state.catalog.ChunksSince(s.storedCatalog)
+	if err != nil {
+		return err
 	}
 	stored, err := json.Marshal(&done.state)
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(stored, s.stored) {
+	if !bytes.Equal(stored, s.stored) || len(chunks) > 0 {
 		s.inDoubt = &commit{done, stored}
 		began := time.Now()
-		if err := s.producer.Commit(ctx, stored); err != nil {
+		if err := s.producer.Commit(ctx, stored, chunks); err != nil {
 			return err
 		}
 		s.Metrics.KafkaCommitted(time.Since(began))
 	}
-	s.inDoubt, s.stored = nil, stored
+	s.inDoubt, s.stored, s.storedCatalog = nil, stored, done.state.catalog
 	s.settle(done)
 	return nil
 }

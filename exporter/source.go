@@ -7,46 +7,72 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// A source is the first stage: it reads events, and loads transactions into units of work.
+// A course says how a source goes through its archive.
+type course struct {
+	bounds
+	follow bool
+	// quiet is for a reading whose notices another one gives, or nobody needs.
+	quiet bool
+	// catalog, if set, takes the tracker's place.
+	catalog txn.Catalog
+	// survives, if set, is told of each gap and each damage, and says whether to go on.
+	survives func(fault error) bool
+}
+
+// A taker gets what a source reads, in order.
+type taker interface {
+	// load takes a transaction that is wanted.
+	load(*txn.Transaction, *mark) error
+	// pass takes one that isn't, or with a zero header another event.
+	pass(*txn.Header, *mark) error
+	// idle says that the source is about to wait.
+	idle() error
+}
+
+// A source is the first stage: it reads events, groups and binds them, and has all the state.
 type source struct {
 	*replay
+	course
 	stream    *archive.Stream
 	assembler *txn.Assembler
-	loader    loader
+	tracker   *schema.Tracker
+	taker     taker
 
-	mark      mark     // after the last event that is done with
-	partial   *partial // that the next transaction must be
-	rereading bool     // what was passed over has been told of already
+	history archive.History
+	mark    mark     // after the last event that is done with
+	partial *partial // that the next transaction must be
 }
 
 // openSource starts after a state, and sets the state's count of bytes.
-func (r *replay) openSource(ctx context.Context, from *state) (*source, error) {
-	s := &source{replay: r, stream: archive.NewStream(r.files, r.Stdin), partial: from.Partial}
-	s.loader = loader{source: s, options: r.formatOptions()}
+func (r *replay) openSource(ctx context.Context, from *state, c course) (*source, error) {
+	s := &source{replay: r, course: c, stream: c.files.Stream(), history: from.Clone(), partial: from.Partial}
+	s.tracker = schema.NewTracker(from.catalog, schema.Options{FoldCase: r.foldCase(), RequireNames: r.Config.Source.RequireNames, Warn: s.warnOfTable})
+	if s.catalog == nil {
+		s.catalog = binder{s.tracker, r.filter}
+	}
 	s.assembler = txn.NewAssembler(txn.Options{
-		Memory: r.budget().transaction, SpillDir: r.Config.Spill.Dir, MaxSpill: int64(r.Config.Spill.MaxSize),
+		Memory: r.budget().transaction, SpillDir: r.Config.Spill.Dir, MaxSpill: int64(r.Config.Spill.MaxSize), Catalog: s.catalog,
+		Repeats: func(g parser.GTID) bool { return s.history.Joined && s.history.All.Contains(g) },
 		Notify: func(n txn.Notice) {
 			s.tell(assemblerNotices[n.Kind], Position(n.Position), slog.String("event", n.Type.String()))
 		},
 	})
-	r.notices.rewind()
+	s.mark = mark{after: from.After, undecided: from.Undecided, catalog: s.tracker.Catalog(), started: from.Started, joined: from.Joined}
 	if from.hasBegun() {
 		if err := s.resume(ctx, from); err != nil {
 			s.close()
 			return nil, err
 		}
-	} else {
-		from.Job, from.FirstFile = jobOf(&r.Config), r.files[0].Name
 	}
 	from.doneBytes = s.stream.DoneBytes()
-	s.mark = mark{after: from.After, doneBytes: from.doneBytes, undecided: from.Undecided}
-	r.Metrics.Resumed(from.forMetrics())
-	r.result.reach(from)
+	s.mark.doneBytes = from.doneBytes
 	return s, nil
 }
 
@@ -56,132 +82,149 @@ func (s *source) close() {
 }
 
 func (s *source) tell(what notice, at Position, details ...slog.Attr) {
-	if !s.rereading {
+	if !s.quiet {
 		s.notices.tell(what, place{s.stream.Index(), s.stream.Bookmark().Offset}, at, details...)
+	}
+}
+
+func (s *source) warnOfTable(table schema.Name, message, detail string) {
+	if !s.quiet {
+		s.notices.warnOfTable(table, message, detail)
 	}
 }
 
 // resume gives the assembler the undecided XA transactions again, and moves to the bookmark.
 func (s *source) resume(ctx context.Context, from *state) error {
-	s.rereading = true
-	defer func() { s.rereading = false }()
+	defer func(quiet, follow bool, history archive.History) {
+		s.quiet, s.follow, s.history = quiet, follow, history
+		s.tracker.Restore(s.mark.catalog)
+		s.assembler.Rebind()
+	}(s.quiet, s.follow, s.history)
+	s.quiet, s.follow, s.history = true, false, archive.History{}
 	for _, xa := range from.Undecided {
-		if err := s.stream.ResumeAfter(ctx, &xa.After); err != nil {
+		s.tracker.Restore(xa.Tables.Catalog())
+		s.assembler.Rebind()
+		if err := s.reread(ctx, &xa); err != nil {
 			return err
-		}
-		var t *txn.Transaction
-		for t == nil {
-			event, err := s.next(ctx)
-			if err == nil {
-				t, err = s.assembler.Add(s.stream.Name(), event)
-			}
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return err
-			}
-		}
-		if t == nil || s.stream.Bookmark() != xa.End {
-			return &parser.Error{File: xa.File, Offset: xa.Offset, Err: archive.ErrOtherFile.With("an XA transaction was prepared here")}
 		}
 	}
 	return s.stream.ResumeAfter(ctx, &from.After)
 }
 
-// read loads all transactions up to the end of the archive, or to an error.
-func (s *source) read(ctx context.Context, dispatch func(*work) (*work, error), first *work) (err error) {
-	s.loader.work, s.loader.dispatch = first, dispatch
-	for err == nil {
+func (s *source) reread(ctx context.Context, xa *undecided) error {
+	err := s.stream.ResumeAfter(ctx, &xa.After)
+	var t *txn.Transaction
+	for t == nil && err == nil {
 		var event *parser.Event
 		if event, err = s.next(ctx); err == nil {
-			err = s.take(event)
+			t, err = s.assembler.Add(s.stream.Name(), event)
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		s.mark.doneBytes = archive.TotalSize(s.files)
-		err = s.loader.pass(&s.mark)
-	}
-	if flushErr := s.loader.flush(); err == nil {
-		err = flushErr
+	if errors.Is(err, io.EOF) || err == nil && s.stream.Bookmark() != xa.End {
+		return &parser.Error{File: xa.File, Offset: xa.Offset, Err: archive.ErrOtherFile.With("an XA transaction was prepared here")}
 	}
 	return err
 }
 
-// next crosses from file to file, and returns io.EOF after the last.
-func (s *source) next(ctx context.Context) (*parser.Event, error) {
-	for {
-		event, err := s.stream.Next()
-		if err == nil || !errors.Is(err, io.EOF) {
-			return event, err
-		}
-		junction, err := s.stream.NextFile(ctx)
-		if crossErr := s.cross(junction); crossErr != nil {
-			return nil, crossErr
-		}
-		if err != nil {
-			return nil, err
+// read hands over all transactions up to the stop, the end of the archive, or an error.
+func (s *source) read(ctx context.Context, to taker) (err error) {
+	s.taker = to
+	if s.partial == nil && s.mark.after.File != "" && s.stopsAt(positionAfter(&s.mark.after), &s.history.All) {
+		return nil
+	}
+	for err == nil {
+		var event *parser.Event
+		if event, err = s.next(ctx); err == nil {
+			err = s.take(ctx, event)
 		}
 	}
-}
-
-func (s *source) cross(junction archive.Junction) error {
-	unfinished := s.assembler.Finish()
 	switch {
-	case junction.Gap != nil && s.Config.Source.AllowGaps:
-		s.tell(noticeGap, positionOf(junction.Gap), slog.String("gap", errors.Unwrap(junction.Gap).Error()))
-	case unfinished != nil && junction.Crashed:
-		s.tell(noticeUnfinished, positionOf(unfinished))
-	case unfinished != nil:
-		return unfinished
-	default:
-		return junction.Gap
+	case errors.Is(err, errStop):
+		return nil
+	case errors.Is(err, io.EOF):
+		return s.end()
 	}
-	return nil
+	return err
 }
 
-func positionOf(err error) Position {
-	if located, ok := errors.AsType[*parser.Error](err); ok {
-		return Position{located.File, located.Offset}
-	}
-	return Position{}
-}
-
-func (s *source) take(event *parser.Event) error {
-	t, err := s.assembler.Add(s.stream.Name(), event)
-	if t == nil && (err != nil || s.assembler.InTransaction()) {
+func (s *source) end() error {
+	s.mark.doneBytes, s.mark.previous = s.files.Size(), nil
+	if err := s.taker.pass(new(txn.Header), &s.mark); err != nil {
 		return err
+	}
+	if s.start.gtids != nil && s.history.All.IsEmpty() {
+		return config.Errorf("the archive has no GTIDs, so --after-gtids can't be found in it: start by position or by time")
+	}
+	if !s.mark.started && !s.nothing && s.start != (point{}) {
+		s.Logger.Warn("the archive ends before the start, so nothing is published", "end", positionAfter(&s.mark.after).String())
+	}
+	return s.passGap(s.endsEarly(positionAfter(&s.mark.after), &s.history.All))
+}
+
+func (s *source) take(ctx context.Context, event *parser.Event) error {
+	t, objection := s.assembler.Add(s.stream.Name(), event)
+	switch {
+	case t == nil && objection != nil:
+		return s.passDamage(ctx, objection)
+	case t == nil && s.assembler.InTransaction():
+		return nil
+	case t != nil && s.partial == nil && s.stopsBefore(&t.Header):
+		return errStop
 	}
 	before := s.mark.after
-	s.mark.after, s.mark.doneBytes, s.mark.previous = s.stream.Bookmark(), s.stream.DoneBytes(), nil
-	if t == nil {
-		return s.between(event)
+	m := &s.mark
+	m.after, m.doneBytes, m.previous, m.catalog, m.joined = s.stream.Bookmark(), s.stream.DoneBytes(), nil, s.tracker.Catalog(), s.history.Joined
+	err := s.checkStep(&before, &m.after)
+	switch {
+	case err != nil:
+	case t == nil:
+		err = s.between(event)
+	default:
+		err = s.transaction(t, objection, &before)
 	}
-	if err != nil && !s.allows(err) {
-		return err
+	if err == nil && s.stopsAt(positionAfter(&m.after), &s.history.All) {
+		return errStop
 	}
-	if s.partial != nil && s.partial.End != s.mark.after {
-		return &parser.Error{File: t.File, Offset: t.Offset, Err: archive.ErrOtherFile.With("the transaction that is published in part is different")}
-	}
-	s.partial = nil
-	if t.XA {
-		s.noteUndecided(t, &before)
-	}
-	if t.Outcome == txn.RolledBack {
-		s.tell(noticeRolledBack, Position(t.Position))
-	}
-	return s.loader.load(t, &s.mark)
+	return err
 }
 
 // between takes an event that is in no transaction.
 func (s *source) between(event *parser.Event) error {
-	if event.Type == parser.EventPreviousGTIDs || event.Type == parser.EventGTIDList {
-		previous, err := event.PreviousGTIDs()
-		if err != nil {
-			return parser.InFile(s.stream.Name(), err)
-		}
-		s.mark.previous = &previous
+	previous, err := archive.PreviousGTIDs(event)
+	if err != nil {
+		return parser.InFile(s.stream.Name(), err)
 	}
-	return s.loader.pass(&s.mark)
+	// A relay log's list has what was received, perhaps in part.
+	if previous != nil && !s.stream.Head().Relay {
+		s.mark.previous = previous
+		s.history.Begin(previous)
+	}
+	return s.taker.pass(new(txn.Header), &s.mark)
+}
+
+func (s *source) transaction(t *txn.Transaction, objection error, before *archive.Bookmark) error {
+	m := &s.mark
+	if s.partial != nil && s.partial.End != m.after {
+		return &parser.Error{File: t.File, Offset: t.Offset, Err: archive.ErrOtherFile.With("the transaction that is published in part is different")}
+	}
+	m.started = m.started || t.Outcome != txn.Repeated && s.starts(&t.Header, &s.history.All)
+	m.unwanted, s.partial = !m.started || s.excludes(&t.Header), nil
+	s.history.Add(t.GTID)
+	if t.XA {
+		s.noteUndecided(t, before)
+	}
+	switch {
+	case t.Outcome == txn.Repeated && s.history.Before != nil && s.history.Before.Contains(t.GTID):
+		s.tell(noticeTooOld, Position(t.Position))
+	case m.unwanted:
+	case objection != nil && !s.allows(objection):
+		return objection
+	case t.Outcome == txn.Committed:
+		return s.taker.load(t, m)
+	case t.Outcome == txn.RolledBack:
+		s.tell(noticeRolledBack, Position(t.Position))
+	}
+	return s.taker.pass(&t.Header, m)
 }
 
 // allows reports whether a setting says to go on despite what is wrong with a transaction.
@@ -197,14 +240,23 @@ func (s *source) allows(objection error) bool {
 	return true
 }
 
+func positionOf(err error) Position {
+	if located, ok := errors.AsType[*parser.Error](err); ok {
+		return Position{File: located.File, Offset: located.Offset}
+	}
+	return Position{}
+}
+
 func (s *source) noteUndecided(t *txn.Transaction, before *archive.Bookmark) {
+	waiting := s.assembler.Undecided()
 	if t.Outcome == txn.Prepared {
-		s.mark.undecided = append(slices.Clip(s.mark.undecided), undecided{Position(t.Position), *before, s.mark.after})
+		tables := s.tracker.Excerpt(waiting[len(waiting)-1].Tables)
+		s.mark.undecided = append(slices.Clip(s.mark.undecided), undecided{Position(t.Position), *before, s.mark.after, tables})
 		return
 	}
-	waiting := map[Position]bool{}
-	for _, xa := range s.assembler.Undecided() {
-		waiting[Position(xa.Position)] = true
+	stays := map[Position]bool{}
+	for _, xa := range waiting {
+		stays[Position(xa.Position)] = true
 	}
-	s.mark.undecided = slices.DeleteFunc(slices.Clone(s.mark.undecided), func(xa undecided) bool { return !waiting[xa.Position] })
+	s.mark.undecided = slices.DeleteFunc(slices.Clone(s.mark.undecided), func(xa undecided) bool { return !stays[xa.Position] })
 }

@@ -15,11 +15,12 @@ const namespace = "binlog2kafka"
 
 // The values of the labels. Every series starts at zero.
 var (
-	outcomes     = []string{"published", "empty", "rolled_back", "prepared"}
+	outcomes     = []string{"published", "empty", "rolled_back", "prepared", "before_start", "repeated"}
 	rowOps       = []string{"insert", "update", "delete"}
 	statementOps = []string{"ddl", "statement"}
 	errorKinds   = []string{"input", "settings", "kafka", "fenced", "other"}
-	skipReasons  = []string{"unknown_event", "load_data_file", "undone_statement", "rds_housekeeping", "gap", "unfinished_transaction", "unprepared_commit"}
+	waitReasons  = []string{"more_data", "incomplete_file", "missing_file"}
+	skipReasons  = []string{"unknown_event", "load_data_file", "undone_statement", "rds_housekeeping", "gap", "unfinished_transaction", "unprepared_commit", "statement", "before_archive"}
 )
 
 // Metrics has a registry of its own. Its methods are safe for concurrent use.
@@ -27,9 +28,9 @@ type Metrics struct {
 	registry *prometheus.Registry
 	now      func() time.Time
 
-	transactions, rows, statements, errors, skipped *prometheus.CounterVec
-	records, recordBytes, retries, throttled        prometheus.Counter
-	commitDuration                                  prometheus.Histogram
+	transactions, rows, statements, errors, skipped   *prometheus.CounterVec
+	records, recordBytes, omitted, retries, throttled prometheus.Counter
+	commitDuration                                    prometheus.Histogram
 
 	mutex sync.Mutex
 	state state
@@ -57,6 +58,7 @@ func New(version string, now func() time.Time) *Metrics {
 	m.skipped = counters("skipped_total", "Things in the archive that were passed over.", "reason", skipReasons)
 	m.records = counter("records_total", "Records committed in Kafka.")
 	m.recordBytes = counter("record_bytes_total", "Bytes of their keys and values, uncompressed.")
+	m.omitted = counter("oversize_rows_total", "Rows committed without their largest values.")
 	m.retries = counter("kafka_retries_total", "Requests to Kafka that failed and were tried again.")
 	m.throttled = counter("kafka_throttled_seconds_total", "Time spent waiting for a broker's quota.")
 	m.commitDuration = with.NewHistogram(prometheus.HistogramOpts{
@@ -88,12 +90,22 @@ func (m *Metrics) registerGauges(with promauto.Factory) {
 	gauge("last_progress_timestamp_seconds", "When the checkpoint last moved, or else when the run began.",
 		func(s *state) float64 { return unixSeconds(s.lastProgress) })
 	gauge("xa_pending", "XA transactions that are prepared and undecided at the checkpoint.", func(s *state) float64 { return float64(s.checkpoint.PendingXA) })
-	gauge("kafka_up", "1 if the last request to Kafka succeeded.", func(s *state) float64 {
-		if s.kafkaUp {
-			return 1
-		}
-		return 0
-	})
+	gauge("kafka_up", "1 if the last request to Kafka succeeded.", func(s *state) float64 { return oneIf(s.kafkaUp) })
+	for _, reason := range waitReasons {
+		with.NewGaugeFunc(prometheus.GaugeOpts{
+			Namespace: namespace, Name: "source_waiting", Help: "1 for what a run that follows its archive waits for.", ConstLabels: prometheus.Labels{"reason": reason},
+		}, func() (waiting float64) {
+			m.update(func(s *state) { waiting = oneIf(s.sourceWait == reason) })
+			return waiting
+		})
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func unixSeconds(t time.Time) float64 {
@@ -109,10 +121,12 @@ func (m *Metrics) Registry() *prometheus.Registry { return m.registry }
 // Counts say how much was published.
 type Counts struct {
 	// Source transactions, by outcome. An empty one committed with no changes left to publish.
-	Published, Empty, RolledBack, Prepared int64
+	// A repeated one was in an earlier server's log too.
+	Published, Empty, RolledBack, Prepared, BeforeStart, Repeated int64
 
 	Inserts, Updates, Deletes, DDL, Statements int64
 	Records, RecordBytes                       int64
+	OmittedRows                                int64 // that lack values which were too large
 }
 
 // Add adds other to c.
@@ -127,7 +141,10 @@ func (c *Counts) Add(other *Counts) {
 func (c *Counts) Rows() int64 { return c.Inserts + c.Updates + c.Deletes }
 
 func (c *Counts) fields() []*int64 {
-	return []*int64{&c.Published, &c.Empty, &c.RolledBack, &c.Prepared, &c.Inserts, &c.Updates, &c.Deletes, &c.DDL, &c.Statements, &c.Records, &c.RecordBytes}
+	return []*int64{
+		&c.Published, &c.Empty, &c.RolledBack, &c.Prepared, &c.BeforeStart, &c.Repeated,
+		&c.Inserts, &c.Updates, &c.Deletes, &c.DDL, &c.Statements, &c.Records, &c.RecordBytes, &c.OmittedRows,
+	}
 }
 
 func addEach(vector *prometheus.CounterVec, labels []string, counts ...int64) {
@@ -138,9 +155,10 @@ func addEach(vector *prometheus.CounterVec, labels []string, counts ...int64) {
 
 // Published records that the checkpoint has moved past more.
 func (m *Metrics) Published(at *Checkpoint, more *Counts) {
-	addEach(m.transactions, outcomes, more.Published, more.Empty, more.RolledBack, more.Prepared)
+	addEach(m.transactions, outcomes, more.Published, more.Empty, more.RolledBack, more.Prepared, more.BeforeStart, more.Repeated)
 	addEach(m.rows, rowOps, more.Inserts, more.Updates, more.Deletes)
 	addEach(m.statements, statementOps, more.DDL, more.Statements)
+	m.omitted.Add(float64(more.OmittedRows))
 	m.records.Add(float64(more.Records))
 	m.recordBytes.Add(float64(more.RecordBytes))
 	m.update(func(s *state) {

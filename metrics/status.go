@@ -28,16 +28,17 @@ const (
 )
 
 type state struct {
-	phase        Phase
-	checkpoint   Checkpoint
-	counts       Counts
-	sourceBytes  int64
-	began        time.Time
-	beganAtBytes int64
-	lastProgress time.Time
-	kafkaUp      bool
-	waitingFor   string
-	lastError    string
+	phase                      Phase
+	checkpoint                 Checkpoint
+	counts                     Counts
+	sourceBytes                int64
+	began                      time.Time
+	beganAtBytes               int64
+	lastProgress               time.Time
+	kafkaUp                    bool
+	waitingFor                 string // from Kafka
+	sourceWait, sourceWaitText string
+	lastError                  string
 }
 
 func (m *Metrics) update(change func(*state)) {
@@ -62,6 +63,11 @@ func (m *Metrics) Resumed(at *Checkpoint) {
 			s.began, s.beganAtBytes = m.now(), at.DoneBytes
 		}
 	})
+}
+
+// Waiting records what the reader waits for, as a label and in words. Both are empty once it reads again.
+func (m *Metrics) Waiting(reason, text string) {
+	m.update(func(s *state) { s.sourceWait, s.sourceWaitText = reason, text })
 }
 
 // Ended records the run's last phase.
@@ -97,7 +103,7 @@ func (m *Metrics) Status() Status {
 	status := Status{
 		Phase: cmp.Or(s.phase, Starting), File: at.File, Offset: at.Offset, GTIDs: at.GTIDs, EventTime: at.EventTime,
 		SourceBytes: s.sourceBytes, DoneBytes: at.DoneBytes, Transactions: s.counts.Published, Rows: s.counts.Rows(), Records: s.counts.Records,
-		PendingXA: at.PendingXA, WaitingFor: s.waitingFor, LastError: s.lastError,
+		PendingXA: at.PendingXA, WaitingFor: cmp.Or(s.waitingFor, s.sourceWaitText), LastError: s.lastError,
 	}
 	if s.sourceBytes > 0 {
 		status.ShareDone = min(float64(at.DoneBytes)/float64(s.sourceBytes), 1)

@@ -28,7 +28,7 @@ const (
 // The kinds of bad input.
 var (
 	ErrNotBinlog = &Fault{"not a binlog", "Give the server's own binary log files; if this is one, restore it from another copy"}
-	ErrEncrypted = &Fault{"the binlog is encrypted", "Fetch a plain copy from a server that has the key, with mysqlbinlog --read-from-remote-server --raw"}
+	ErrEncrypted = &Fault{"the binlog is encrypted", "Fetch a plain copy from a server that has the key, with mysqlbinlog or mariadb-binlog --read-from-remote-server --raw"}
 	ErrNoFormat  = &Fault{"the log does not begin with a format description", copyAgain}
 	ErrCutHeader = &Fault{"the log ends inside an event's header", copyAgain}
 	ErrCutBody   = &Fault{"the log ends inside an event", copyAgain}
@@ -38,7 +38,7 @@ var (
 	ErrMalformed = &Fault{"malformed event", restore}
 
 	ErrUnsupported   = &Fault{"unsupported log format", "Replay the file into a server that reads it, with row logging on, and use that server's binlogs"}
-	ErrFractionWidth = &Fault{"the log does not say how wide a column in MariaDB's old temporal format is", "Supply the table's definition"}
+	ErrFractionWidth = &Fault{"the log does not say how wide a column in MariaDB's old temporal format is", "Supply the table's definition: with --schema, or where the pipeline has begun, with `binlog2kafka reset --schema FILE`"}
 )
 
 // ErrReaderFailed is returned by every call on a reader after its first error,

@@ -17,10 +17,11 @@ const (
 
 // Flags of an event's header.
 const (
-	FlagInUse      = 0x01 // on a format description: the server had not closed the file
-	FlagArtificial = 0x20 // made up for a replica, and in no binlog
-	FlagRelayLog   = 0x40 // written by the replica that keeps this relay log
-	FlagIgnorable  = 0x80 // a reader that doesn't know the type may pass over it
+	FlagInUse          = 0x01 // on a format description: the server had not closed the file
+	FlagThreadSpecific = 0x04 // the statement may use a temporary table
+	FlagArtificial     = 0x20 // made up for a replica, and in no binlog
+	FlagRelayLog       = 0x40 // written by the replica that keeps this relay log
+	FlagIgnorable      = 0x80 // a reader that doesn't know the type may pass over it
 )
 
 // Header is the start of an event, and its place.

@@ -207,7 +207,7 @@ func (e *Event) PreviousGTIDs() (set GTIDSet, err error) {
 	return set, e.check("a GTID set", c.failed)
 }
 
-// readList reads MariaDB's last GTID of each server in each domain, a domain's latest last.
+// readList reads MariaDB's last GTID of each server in each domain.
 //
 //	| flags and count 4 | domain 4, server 4, number 8 | ... |
 func (s *GTIDSet) readList(c *cursor) {

@@ -11,12 +11,13 @@ import (
 	"strings"
 )
 
-// A GTIDSet holds MySQL's ranges of transactions, and MariaDB's position: the
-// latest GTID of each domain, which stands for all before it. The zero value is
-// empty. A copy shares memory with its original until it is cloned.
+// A GTIDSet holds MySQL's ranges of transactions, and MariaDB's state: the
+// latest GTID of each server in each domain, which stands for all before it. The
+// zero value is empty. A copy shares memory with its original until it is cloned.
 type GTIDSet struct {
 	sources []sourceRanges // by UUID, then tag
-	domains []GTID         // by domain
+	domains []GTID         // by domain, then server
+	latest  int            // the source last added to
 }
 
 type gtidSource struct {
@@ -38,22 +39,39 @@ func (s *GTIDSet) findSource(from gtidSource) (int, bool) {
 	})
 }
 
-func (s *GTIDSet) findDomain(domain uint32) (int, bool) {
-	return slices.BinarySearchFunc(s.domains, domain, func(have GTID, want uint32) int { return cmp.Compare(have.Domain, want) })
+func (s *GTIDSet) findServer(g GTID) (int, bool) {
+	return slices.BinarySearchFunc(s.domains, g, func(have, want GTID) int {
+		return cmp.Or(cmp.Compare(have.Domain, want.Domain), cmp.Compare(have.ServerID, want.ServerID))
+	})
 }
 
 // Add puts a transaction in the set. The zero GTID changes nothing.
 func (s *GTIDSet) Add(g GTID) {
 	switch {
 	case g.MariaDB:
-		if i, found := s.findDomain(g.Domain); found {
-			s.domains[i] = g
+		if i, found := s.findServer(g); found {
+			s.domains[i].Number = max(s.domains[i].Number, g.Number)
 		} else {
 			s.domains = slices.Insert(s.domains, i, g)
 		}
+	case s.extend(&g):
 	case !g.IsZero():
 		s.addRange(gtidSource{g.UUID, g.Tag}, gtidRange{g.Number, g.Number})
 	}
+}
+
+// extend is the quick way for the usual case: the transaction follows the last one added.
+func (s *GTIDSet) extend(g *GTID) bool {
+	if s.latest >= len(s.sources) {
+		return false
+	}
+	source := &s.sources[s.latest]
+	last := &source.ranges[len(source.ranges)-1].last
+	if *last+1 != g.Number || g.Number == 0 || source.uuid != g.UUID || source.tag != g.Tag {
+		return false
+	}
+	*last++
+	return true
 }
 
 func (s *GTIDSet) addRange(from gtidSource, added gtidRange) {
@@ -61,6 +79,7 @@ func (s *GTIDSet) addRange(from gtidSource, added gtidRange) {
 	if !found {
 		s.sources = slices.Insert(s.sources, at, sourceRanges{gtidSource: from})
 	}
+	s.latest = at
 	ranges := s.sources[at].ranges
 	start := sort.Search(len(ranges), func(i int) bool { return ranges[i].last >= added.first-1 })
 	end := start
@@ -78,16 +97,57 @@ func (s *GTIDSet) AddSet(other GTIDSet) {
 		}
 	}
 	for _, g := range other.domains {
-		if !s.Contains(g) {
-			s.Add(g)
+		s.Add(g)
+	}
+}
+
+// Reaches is Contains for a set that stands for a position: MariaDB's GTID is reached
+// once its domain has got as far, by whichever server.
+func (s *GTIDSet) Reaches(g GTID) bool {
+	if !g.MariaDB {
+		return s.Contains(g)
+	}
+	return slices.ContainsFunc(s.domains, func(have GTID) bool { return have.Domain == g.Domain && have.Number >= g.Number })
+}
+
+// Lacks returns what another set has and this one doesn't contain.
+func (s *GTIDSet) Lacks(other *GTIDSet) GTIDSet { return s.lacks(other, s.Contains) }
+
+// Unreached returns what another set has and this one doesn't reach.
+func (s *GTIDSet) Unreached(other *GTIDSet) GTIDSet { return s.lacks(other, s.Reaches) }
+
+func (s *GTIDSet) lacks(other *GTIDSet, has func(GTID) bool) (missing GTIDSet) {
+	for _, source := range other.sources {
+		var mine []gtidRange
+		if at, found := s.findSource(source.gtidSource); found {
+			mine = s.sources[at].ranges
+		}
+		for _, wanted := range source.ranges {
+			for ; len(mine) > 0 && mine[0].first <= wanted.last && wanted.first <= wanted.last; mine = mine[1:] {
+				if mine[0].first > wanted.first {
+					missing.addRange(source.gtidSource, gtidRange{wanted.first, mine[0].first - 1})
+				}
+				if wanted.first = max(wanted.first, mine[0].last+1); mine[0].last >= wanted.last {
+					break
+				}
+			}
+			if wanted.first <= wanted.last {
+				missing.addRange(source.gtidSource, wanted)
+			}
 		}
 	}
+	for _, g := range other.domains {
+		if !has(g) {
+			missing.Add(g)
+		}
+	}
+	return missing
 }
 
 // Contains reports whether a transaction is in the set.
 func (s *GTIDSet) Contains(g GTID) bool {
 	if g.MariaDB {
-		i, found := s.findDomain(g.Domain)
+		i, found := s.findServer(g)
 		return found && s.domains[i].Number >= g.Number
 	}
 	at, found := s.findSource(gtidSource{g.UUID, g.Tag})
@@ -111,8 +171,21 @@ func (s *GTIDSet) Clone() GTIDSet {
 	return clone
 }
 
-// String returns the set as a server prints it, on one line.
+// String returns the set as a server prints it, on one line: for MariaDB, the latest GTID of each domain.
 func (s *GTIDSet) String() string {
+	position := GTIDSet{sources: s.sources}
+	for _, g := range s.domains {
+		switch last := len(position.domains) - 1; {
+		case last < 0 || position.domains[last].Domain != g.Domain:
+			position.domains = append(position.domains, g)
+		case position.domains[last].Number < g.Number:
+			position.domains[last] = g
+		}
+	}
+	return position.whole()
+}
+
+func (s *GTIDSet) whole() string {
 	var text []byte
 	for i, source := range s.sources {
 		if i == 0 || source.uuid != s.sources[i-1].uuid {
@@ -183,14 +256,12 @@ func (s *GTIDSet) parseMariaDB(item string) bool {
 	if domainErr != nil || serverErr != nil || numberErr != nil {
 		return false
 	}
-	if g := (GTID{MariaDB: true, Domain: uint32(domain), ServerID: uint32(server), Number: number}); !s.Contains(g) {
-		s.Add(g)
-	}
+	s.Add(GTID{MariaDB: true, Domain: uint32(domain), ServerID: uint32(server), Number: number})
 	return true
 }
 
-// MarshalText returns what String does.
-func (s GTIDSet) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+// MarshalText is String with every server's GTID, as MariaDB's gtid_binlog_state has them.
+func (s GTIDSet) MarshalText() ([]byte, error) { return []byte(s.whole()), nil }
 
 // UnmarshalText reads what [ParseGTIDSet] does.
 func (s *GTIDSet) UnmarshalText(text []byte) (err error) {

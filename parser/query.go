@@ -43,12 +43,19 @@ type Session struct {
 	ConnectionCollation uint16
 	ServerCollation     uint16
 	DatabaseCollation   uint16
+	UTF8MB4Collation    uint16 // the default for utf8mb4; MySQL logs it since 8.0
 	TimeZone            string
 	Microseconds        uint32 // the fraction of the statement's start time
+
+	ExplicitTimestampDefaults bool // explicit_defaults_for_timestamp
+	// AtomicDDL proves that DDL took effect, where IF NOT EXISTS leaves that
+	// open. MySQL logs it since 8.0, and MariaDB since 10.6.
+	AtomicDDL bool
 }
 
 // Codes of a query event's status variables.
 const (
+	statusFlags               = 0
 	statusSQLMode             = 1
 	statusOldCatalog          = 2
 	statusCharsets            = 4
@@ -58,13 +65,17 @@ const (
 	statusInvoker             = 11
 	statusUpdatedDatabases    = 12
 	statusMicroseconds        = 13
+	statusExplicitDefaults    = 16
+	statusUTF8MB4Collation    = 18
+	statusDDLXID              = 17
 	statusMariaDBMicroseconds = 128
+	statusMariaDBXID          = 129
 
 	tooManyDatabases = 254
 )
 
 // skippedStatusSizes has the lengths of the variables that Session doesn't keep.
-var skippedStatusSizes = [256]uint8{0: 4, 3: 4, 7: 2, 9: 8, 10: 4, 16: 1, 17: 8, 18: 2, 19: 1, 20: 1, 129: 8}
+var skippedStatusSizes = [256]uint8{3: 4, 7: 2, 9: 8, 10: 4, 19: 1, 20: 1}
 
 // Session decodes the status variables. They carry no lengths, so like a server
 // it stops at the first that it doesn't know; servers put new ones last.
@@ -72,12 +83,21 @@ func (q *Query) Session() Session {
 	var s Session
 	for c := (cursor{rest: q.status}); c.more(); {
 		switch code := c.u8(); code {
+		case statusFlags:
+			const mariaDBExplicitDefaults = 1 << 24
+			s.ExplicitTimestampDefaults = c.u32()&mariaDBExplicitDefaults != 0
+		case statusExplicitDefaults:
+			s.ExplicitTimestampDefaults = c.u8() != 0
+		case statusDDLXID, statusMariaDBXID:
+			s.AtomicDDL = c.u64() != 0
 		case statusSQLMode:
 			s.SQLMode = c.u64()
 		case statusCharsets:
 			s.ClientCollation, s.ConnectionCollation, s.ServerCollation = c.u16(), c.u16(), c.u16()
 		case statusDatabaseCollation:
 			s.DatabaseCollation = c.u16()
+		case statusUTF8MB4Collation:
+			s.UTF8MB4Collation = c.u16()
 		case statusTimeZone:
 			s.TimeZone = string(c.shortBytes())
 		case statusMicroseconds, statusMariaDBMicroseconds:

@@ -17,7 +17,8 @@ const (
 	// DefaultMaxEventSize suits programs that don't expect very large rows.
 	DefaultMaxEventSize = 16 << 20
 
-	encryptedMagic = "\xfdbin"
+	// EncryptedMagic opens one that MySQL has encrypted.
+	EncryptedMagic = "\xfdbin"
 )
 
 // Options are a reader's limits.
@@ -38,6 +39,7 @@ type Reader struct {
 	maxEventSize int
 	inPayload    bool
 	failure      error
+	failed       Header
 }
 
 // NewReader checks the magic of a stream. The slices of an event from this
@@ -63,7 +65,7 @@ func newReader(w window, options Options) (*Reader, error) {
 	case bytes.HasPrefix(r.unread, []byte(Magic)):
 		r.unread = r.unread[len(Magic):]
 		return r, nil
-	case bytes.HasPrefix(r.unread, []byte(encryptedMagic)):
+	case bytes.HasPrefix(r.unread, []byte(EncryptedMagic)):
 		err = ErrEncrypted
 	case len(r.unread) == 0:
 		err = ErrNotBinlog.With("it is empty")
@@ -79,6 +81,9 @@ func (r *Reader) Position() int64 { return r.position }
 // Format returns the format in force: nil before the first event and after an error.
 func (r *Reader) Format() *Format { return r.format }
 
+// FailedHeader returns the header of the event that failed, unchecked, or zero if it had none.
+func (r *Reader) FailedHeader() Header { return r.failed }
+
 // Next returns the next event, whether or not its type is known. At the end of
 // the input, if that is an event's end too, it returns [io.EOF] on every call.
 func (r *Reader) Next() (event Event, err error) {
@@ -89,6 +94,7 @@ func (r *Reader) Next() (event Event, err error) {
 		if errors.Is(err, io.EOF) {
 			return Event{}, io.EOF
 		}
+		r.failed = event.Header
 		return Event{}, r.fail(event.Type, err)
 	}
 	r.unread = r.unread[event.Size:]
@@ -200,8 +206,10 @@ func refuseByType(t EventType) error {
 	switch t {
 	case EventWriteRowsV0, EventUpdateRowsV0, EventDeleteRowsV0:
 		return ErrUnsupported.With("row events of type %d come from MySQL 5.1 before its release", t)
-	case EventStartEncryption, EventPerconaEncryption:
-		return ErrEncrypted
+	case EventStartEncryption:
+		return ErrEncrypted.With("MariaDB's encryption (encrypt_binlog) is not supported")
+	case EventPerconaEncryption:
+		return ErrEncrypted.With("Percona Server 5.7's encryption (encrypt_binlog) is not supported")
 	}
 	return nil
 }

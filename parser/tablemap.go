@@ -18,7 +18,10 @@ type TableMap struct {
 
 	HasNames bool // Name is set on the columns
 	HasSigns bool // Unsigned is
-	MariaDB  bool
+
+	// Of the server that wrote it.
+	MariaDB       bool
+	ServerVersion string
 }
 
 // A KeyPart is one column of a key.
@@ -57,13 +60,14 @@ func (e *Event) TableID() (id uint64, description []byte, err error) {
 	return id, c.rest, e.check("a table id", c.failed)
 }
 
-// TableMap decodes a table map event.
+// TableMap decodes a table map event. With [ErrUnsupported], for a column type
+// that isn't known, it still returns the table's name.
 //
 //	| length 1, database, 0 | length 1, table, 0 | count | types | length, metadata | nullable bits | optional metadata |
 func (e *Event) TableMap() (*TableMap, error) {
 	c := e.open(EventTableMap)
 	e.tableID(&c)
-	t := &TableMap{Database: c.tableName(), Table: c.tableName(), MariaDB: e.Format.MariaDB}
+	t := &TableMap{Database: c.tableName(), Table: c.tableName(), MariaDB: e.Format.MariaDB, ServerVersion: e.Format.ServerVersion}
 	types := c.packedBytes()
 	metadata := cursor{rest: c.packedBytes()}
 	nullable := c.bitmap(len(types))
@@ -75,7 +79,7 @@ func (e *Event) TableMap() (*TableMap, error) {
 		column := &t.Columns[i]
 		column.Nullable = nullable.has(i)
 		if !column.readType(code, &metadata) {
-			return nil, e.Wrap(ErrUnsupported.With("%s has type %d", t.describe(i), code))
+			return &TableMap{Database: t.Database, Table: t.Table}, e.Wrap(ErrUnsupported.With("%s has type %d", t.describe(i), code))
 		}
 		if _, ok := column.layout(); !ok {
 			return nil, e.Wrap(ErrMalformed.With("%s has an impossible size", t.describe(i)))
@@ -164,8 +168,9 @@ func (col *Column) readRealType(realType, length uint8) bool {
 }
 
 var (
-	mariaDBHashName     = regexp.MustCompile(`^DB_ROW_HASH_\d+$`)
-	functionalIndexName = regexp.MustCompile(`^!hidden!.*!\d+!\d+$`)
+	mariaDBHashName = regexp.MustCompile(`^DB_ROW_HASH_\d+$`)
+	// Behind a functional index, and Alibaba Cloud's stand-in for a primary key.
+	mySQLHiddenName = regexp.MustCompile(`^(!hidden!.*!\d+!\d+|__#alibaba_rds_row_id#__)$`)
 )
 
 // markInternal knows the server's own columns by their names. They come last.
@@ -174,7 +179,7 @@ func (t *TableMap) markInternal() {
 		column := &t.Columns[i]
 		if t.MariaDB {
 			column.Internal = column.Type == TypeBigInt && mariaDBHashName.MatchString(column.Name)
-		} else if functionalIndexName.MatchString(column.Name) {
+		} else if mySQLHiddenName.MatchString(column.Name) {
 			column.Internal = true
 		}
 		if !column.Internal {

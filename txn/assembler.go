@@ -23,12 +23,15 @@ type Options struct {
 
 	Catalog Catalog      // optional
 	Notify  func(Notice) // optional
+	// Repeats, if set, says whether a group was read before, in another server's log.
+	Repeats func(parser.GTID) bool
 }
 
 // A Catalog knows what table maps leave out. It is called in log order.
 type Catalog interface {
-	// Apply is told of DDL when it is read, before the rows that follow it in its group.
-	Apply(at Position, ddl *Statement)
+	// Apply is told of DDL when it is read, before the rows that follow it in its
+	// group. The header has what the group's first event says.
+	Apply(group *Header, ddl *Statement)
 	// Bind returns the map to read a table's rows by, or nil to drop them. It may
 	// change the one that it is given. Its answer is kept until the next DDL.
 	Bind(table *parser.TableMap) (*parser.TableMap, error)
@@ -56,6 +59,10 @@ type Assembler struct {
 	savepoints []savepoint
 	objection  error // against publishing the group, found before its end
 	failure    error
+	repeated   bool
+
+	// A relay log's groups run on past format descriptions, and start over after a reconnection.
+	relayLog, interrupted bool
 
 	file  string
 	event *parser.Event
@@ -106,6 +113,12 @@ func (a *Assembler) Finish() error {
 	return a.unfinished("the log ends first")
 }
 
+// Discard throws away the open transaction and any final error, for a caller that goes on past damage knowingly.
+func (a *Assembler) Discard() { a.state, a.failure = idle, nil }
+
+// Rebind makes the assembler ask the catalog anew, after that has changed by other means than Apply.
+func (a *Assembler) Rebind() { a.tables.forgetAll() }
+
 // Close releases the spill files.
 func (a *Assembler) Close() {
 	a.current.changes.reset()
@@ -146,6 +159,9 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 		if err := a.requireOpen(); err != nil {
 			return false, err
 		}
+		if a.repeated {
+			return false, nil
+		}
 		return false, a.tables.add(a.file, e)
 	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
 		return false, a.groupStart(e)
@@ -169,7 +185,11 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
 	switch e.Type {
 	case parser.EventFormatDescription:
+		if a.relayLog = a.relayLog || e.Flags&parser.FlagRelayLog != 0; !a.relayLog {
+			a.tables.endStatement()
+		}
 		a.tables.forgetAll()
+		a.interrupted = a.relayLog
 	case parser.EventBeginLoadQuery:
 		a.beginIfIdle(e)
 		a.notify(LoadDataFile, e)
@@ -199,10 +219,14 @@ func (a *Assembler) beginIfIdle(e *parser.Event) {
 	a.current.changes.reset()
 	a.current.Header = Header{Position: Position{a.file, e.Offset}, ServerID: e.ServerID}
 	a.state, a.alter, a.savepoints, a.objection = announced, 0, a.savepoints[:0], nil
+	a.repeated, a.interrupted = false, false
 	a.tables.endStatement()
 }
 
 func (a *Assembler) end(last *parser.Event, outcome Outcome) {
+	if a.repeated {
+		outcome, a.objection = Repeated, nil
+	}
 	a.state, a.current.Outcome = idle, outcome
 	if !a.current.PreciseTime {
 		a.current.CommitMicros = int64(last.Timestamp) * 1e6
@@ -210,7 +234,7 @@ func (a *Assembler) end(last *parser.Event, outcome Outcome) {
 	if outcome != Committed {
 		a.current.changes.reset()
 	}
-	a.current.Unchecked = a.current.changes.unchecked
+	a.current.Unchecked, a.current.HasDML = a.current.changes.unchecked, a.current.changes.statements > 0
 	a.objection = cmp.Or(a.objection, a.current.changes.unreadable)
 }
 
@@ -222,14 +246,18 @@ func (a *Assembler) requireOpen() error {
 }
 
 func (a *Assembler) groupStart(e *parser.Event) error {
-	if a.state != idle {
-		return a.unfinished("another begins at %s:%d", a.file, e.Offset)
-	}
 	start, err := e.GroupStart()
 	if err != nil {
 		return err
 	}
+	if a.state != idle {
+		if !a.interrupted || start.GTID.IsZero() || start.GTID != a.current.GTID {
+			return a.unfinished("another begins at %s:%d", a.file, e.Offset)
+		}
+		a.state = idle // the source sends it again, whole
+	}
 	a.beginIfIdle(e)
+	a.repeated = a.options.Repeats != nil && a.options.Repeats(start.GTID)
 	a.current.GTID, a.alter = start.GTID, start.Alter
 	a.current.CommitMicros, a.current.PreciseTime = start.ImmediateCommitTime, start.ImmediateCommitTime != 0
 	if start.GTID.MariaDB && !start.Standalone {
@@ -251,7 +279,7 @@ func (a *Assembler) xid(e *parser.Event) (err error) {
 }
 
 func (a *Assembler) rows(e *parser.Event) error {
-	if err := a.requireOpen(); err != nil {
+	if err := a.requireOpen(); err != nil || a.repeated {
 		return err
 	}
 	rows, err := e.Rows()
@@ -264,6 +292,7 @@ func (a *Assembler) rows(e *parser.Event) error {
 	case table == nil:
 		return ErrOutOfPlace.With("no table map before it has table id %d", rows.TableID)
 	case table.err != nil:
+		a.current.changes.indexOf(origin{table: table.table})
 		a.current.changes.unreadable = cmp.Or(a.current.changes.unreadable, table.err)
 	case table.table != nil:
 		err = a.keep(e, table.table)
@@ -276,6 +305,9 @@ func (a *Assembler) rows(e *parser.Event) error {
 
 // keep adds an event to the open transaction. A payload's checksum covers the events in it.
 func (a *Assembler) keep(e *parser.Event, table *parser.TableMap) error {
+	if a.repeated {
+		return nil
+	}
 	a.current.changes.unchecked = a.current.changes.unchecked || !a.event.Format.Checksums
 	return a.current.changes.add(origin{a.file, e.Format, table}, e)
 }
@@ -292,7 +324,7 @@ func (a *Assembler) incident(e *parser.Event) error {
 		return err
 	}
 	a.beginIfIdle(e)
-	a.object(ErrIncident.With("%q", incident.Message))
+	a.object(ErrIncident.With("%q; the log goes on at %s:%d", incident.Message, a.file, a.event.End()))
 	a.end(e, RolledBack)
 	return nil
 }

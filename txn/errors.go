@@ -22,7 +22,7 @@ var (
 var (
 	ErrIncident = &parser.Fault{
 		Problem: "the server logged that changes are missing here",
-		Remedy:  "No replay can restore them: find the cause in the server's error log, and take a new snapshot of the tables that it names",
+		Remedy:  "No replay can restore them: find the cause in the server's error log, and take a new snapshot of the tables that it names. To go on without them, use `binlog2kafka reset --to`, or --start-position",
 	}
 	ErrRolledBackStatement = &parser.Fault{
 		Problem: "a transaction that was rolled back holds a statement, which may have changed a MyISAM table for good",

@@ -20,7 +20,7 @@ type origin struct {
 // A journal keeps the events of one transaction's changes, the earlier ones in
 // a spill file and the latest in memory, each as:
 //
-//	| body length 4 | origin's index 4 | offset 8 | type 1 | body |
+//	| body length 4 | origin's index 4 | offset 8 | type 1 | low flags 1 | body |
 type journal struct {
 	journalFacts
 	store   *store
@@ -39,7 +39,7 @@ type journalFacts struct {
 }
 
 const (
-	entryHeaderSize = 17
+	entryHeaderSize = 18
 	fewOrigins      = 8
 )
 
@@ -53,7 +53,7 @@ func (j *journal) reset() {
 func (j *journal) add(from origin, e *parser.Event) error {
 	j.recent = binary.LittleEndian.AppendUint32(j.recent, uint32(len(e.Body)))
 	j.recent = binary.LittleEndian.AppendUint32(j.recent, uint32(j.indexOf(from)))
-	j.recent = append(binary.LittleEndian.AppendUint64(j.recent, uint64(e.Offset)), byte(e.Type))
+	j.recent = append(binary.LittleEndian.AppendUint64(j.recent, uint64(e.Offset)), byte(e.Type), byte(e.Flags))
 	if len(j.recent)+len(e.Body) > j.store.memory {
 		return j.spill(e.Body)
 	}
@@ -145,7 +145,7 @@ func (j *journal) eachSpilled(context *Context, visit func(*Change) error) error
 func (j *journal) decode(entry []byte, context *Context, visit func(*Change) error) (err error) {
 	from := &j.origins[binary.LittleEndian.Uint32(entry[4:])]
 	e := parser.Event{Body: entry[entryHeaderSize:], Format: from.format}
-	e.Offset, e.Type = int64(binary.LittleEndian.Uint64(entry[8:])), parser.EventType(entry[16])
+	e.Offset, e.Type, e.Flags = int64(binary.LittleEndian.Uint64(entry[8:])), parser.EventType(entry[16]), uint16(entry[17])
 	change := &j.change
 	*change = Change{Position: Position{from.file, e.Offset}, Type: e.Type, Table: from.table}
 	switch {
@@ -154,9 +154,7 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 	case e.Type == parser.EventIntVar || e.Type == parser.EventRand || e.Type == parser.EventUserVar:
 		return parser.InFile(from.file, context.add(&e))
 	default:
-		var query parser.Query
-		if query, err = e.Query(); err == nil {
-			change.Statement = newStatement(&query, from.format)
+		if change.Statement, err = DecodeStatement(&e); err == nil {
 			change.Statement.Context, *context = *context, Context{}
 		}
 	}

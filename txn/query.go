@@ -21,7 +21,7 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 	if string(query.SQL) == "BEGIN" { // every transaction has one: spare it the lexer
 		return false, a.begin(e)
 	}
-	statement := newStatement(&query, e.Format)
+	statement := newStatement(e, &query)
 	sql := statement.lexer()
 	if utf8.Valid(query.SQL) { // the server writes control statements itself, in UTF-8 whatever the client speaks
 		sql = sqltext.NewLexer(string(query.SQL), sql.Dialect)
@@ -134,6 +134,7 @@ func (a *Assembler) statement(e *parser.Event, statement *Statement) (ended bool
 	a.beginIfIdle(e)
 	outcome := Committed
 	switch {
+	case a.repeated:
 	case a.alter == parser.AlterStart:
 		outcome = Prepared
 	case a.alter == parser.AlterRollback:
@@ -141,7 +142,7 @@ func (a *Assembler) statement(e *parser.Event, statement *Statement) (ended bool
 	case statement.DML:
 		a.current.changes.statements++
 	case a.options.Catalog != nil:
-		a.options.Catalog.Apply(Position{a.file, e.Offset}, statement)
+		a.options.Catalog.Apply(&a.current.Header, statement)
 		a.tables.forgetAll()
 	}
 	if outcome == Committed {

@@ -23,6 +23,10 @@ type Statement struct {
 	Session   parser.Session
 	MariaDB   bool
 	Context   Context
+
+	// Thread is the session that ran it. If ThreadSpecific, it may have used that session's temporary tables.
+	Thread         uint32
+	ThreadSpecific bool
 }
 
 // Context is what a statement needs to run again with the same result. What the log doesn't give is nil.
@@ -60,8 +64,20 @@ func (c *Context) add(e *parser.Event) error {
 	}
 }
 
-func newStatement(query *parser.Query, format *parser.Format) *Statement {
-	s := &Statement{Database: string(query.Database), ErrorCode: query.ErrorCode, Session: query.Session(), MariaDB: format.MariaDB}
+// DecodeStatement decodes a query event of any kind, without its context.
+func DecodeStatement(e *parser.Event) (*Statement, error) {
+	query, err := e.Query()
+	if err != nil {
+		return nil, err
+	}
+	return newStatement(e, &query), nil
+}
+
+func newStatement(e *parser.Event, query *parser.Query) *Statement {
+	s := &Statement{
+		Database: string(query.Database), ErrorCode: query.ErrorCode, Session: query.Session(), MariaDB: e.Format.MariaDB,
+		Thread: query.ThreadID, ThreadSpecific: e.Flags&parser.FlagThreadSpecific != 0,
+	}
 	client := charset.ByCollation(uint32(s.Session.ClientCollation))
 	if client == nil {
 		client = charset.UTF8MB4

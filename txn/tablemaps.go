@@ -1,7 +1,7 @@
 package txn
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -9,8 +9,8 @@ import (
 // maxCachedColumns bounds the cache to some tens of megabytes.
 const maxCachedColumns = 1 << 17
 
-// A binding is what to do with the rows behind one table map: read them by
-// table, refuse them with err, or with neither, drop them.
+// A binding is what to do with the rows behind one table map: refuse them with
+// err, else read them by table, or with neither, drop them.
 type binding struct {
 	table *parser.TableMap
 	err   error
@@ -38,13 +38,13 @@ func (m *tableMaps) add(file string, e *parser.Event) error {
 	bound, cached := m.cache[string(description)]
 	if !cached {
 		table, err := e.TableMap()
-		if err != nil && !errors.Is(err, parser.ErrUnsupported) {
+		if table == nil {
 			return err
 		}
-		if bound.err = err; err == nil {
-			bound = m.bind(table)
-			bound.err = e.Wrap(bound.err)
+		if bound = m.bind(table, err); bound.err == nil {
 			m.remember(description, bound, len(table.Columns))
+		} else if err == nil {
+			bound.err = e.Wrap(bound.err)
 		}
 		bound.err = parser.InFile(file, bound.err)
 	}
@@ -56,22 +56,22 @@ func (m *tableMaps) add(file string, e *parser.Event) error {
 	return nil
 }
 
-func (m *tableMaps) bind(table *parser.TableMap) (bound binding) {
-	bound.table = table
+// bind lets the catalog drop even a table that can't be decoded.
+func (m *tableMaps) bind(table *parser.TableMap, undecodable error) binding {
+	bound, err := table, error(nil)
 	if m.catalog != nil {
-		bound.table, bound.err = m.catalog.Bind(table)
+		if bound, err = m.catalog.Bind(table); bound == nil && err == nil {
+			return binding{}
+		}
 	}
-	if bound.err == nil && bound.table != nil {
-		bound.err = bound.table.Readable()
+	if err = cmp.Or(undecodable, err); err != nil {
+		return binding{table, err}
 	}
-	return bound
+	return binding{bound, bound.Readable()}
 }
 
-// remember leaves out an error, which names one place only.
+// remember is not for an error, which names one place only.
 func (m *tableMaps) remember(description []byte, bound binding, columns int) {
-	if bound.err != nil {
-		return
-	}
 	if m.cache == nil || m.cachedColumns > maxCachedColumns {
 		m.cache, m.cachedColumns = map[string]binding{}, 0
 	}
@@ -90,7 +90,4 @@ func (m *tableMaps) find(id uint64) *binding {
 
 func (m *tableMaps) endStatement() { m.statement = m.statement[:0] }
 
-func (m *tableMaps) forgetAll() {
-	m.endStatement()
-	m.cache = nil
-}
+func (m *tableMaps) forgetAll() { m.cache = nil }

@@ -24,6 +24,7 @@ const (
 	Committed  Outcome = iota + 1
 	RolledBack         // by ROLLBACK or XA ROLLBACK, or a two-phase ALTER that failed
 	Prepared           // decided later: XA PREPARE, or the start of a two-phase ALTER
+	Repeated           // passed over with no effect, as [Options.Repeats] said
 )
 
 // A Position is the start of an event.
@@ -44,6 +45,8 @@ type Header struct {
 	PreciseTime  bool // the server logged microseconds, and not just the commit event's seconds
 	Outcome      Outcome
 	XA           bool // it prepares or decides an XA transaction, so [Assembler.Undecided] has changed
+
+	HasDML bool // some of its changes are DML logged as text
 
 	// Unchecked is true if no checksum vouches for some of its rows, so that
 	// damage can first show when they are decoded.

@@ -14,7 +14,8 @@ import (
 type Undecided struct {
 	Position     // of its group's first event
 	ID           parser.XAID
-	CommitMicros int64 // when it was prepared
+	CommitMicros int64              // when it was prepared
+	Tables       []*parser.TableMap // that it changes
 }
 
 type prepared struct {
@@ -62,7 +63,7 @@ func (a *Assembler) xaPrepare(e *parser.Event) error {
 	if err != nil {
 		return err
 	}
-	if prepare.OnePhase {
+	if prepare.OnePhase || a.repeated {
 		return a.commit(e)
 	}
 	if earlier, ok := a.xa.byID[prepare.ID]; ok {
@@ -84,7 +85,13 @@ func (a *Assembler) xaPrepare(e *parser.Event) error {
 	}
 	a.xa.added++
 	a.xa.inMemory += len(changes.recent)
-	a.xa.byID[prepare.ID] = prepared{Undecided{a.current.Position, prepare.ID, a.current.CommitMicros}, changes, a.xa.added}
+	waiting := Undecided{Position: a.current.Position, ID: prepare.ID, CommitMicros: a.current.CommitMicros}
+	for _, from := range changes.origins {
+		if from.table != nil {
+			waiting.Tables = append(waiting.Tables, from.table)
+		}
+	}
+	a.xa.byID[prepare.ID] = prepared{waiting, changes, a.xa.added}
 	a.current.XA = true
 	return nil
 }
@@ -112,7 +119,10 @@ func (a *Assembler) decide(e *parser.Event, id parser.XAID, commit bool) error {
 	if a.state != idle && a.current.changes.size() > 0 {
 		return a.unfinished("an XA transaction is decided at %s:%d", a.file, e.Offset)
 	}
-	a.beginIfIdle(e)
+	if a.beginIfIdle(e); a.repeated {
+		a.end(e, Repeated)
+		return nil
+	}
 	a.current.XA = true
 	if changes := a.xa.take(id); changes != nil {
 		a.current.changes = changes

@@ -13,6 +13,6 @@ func (a *app) configCommand() *cobra.Command {
 		Long:  "Prints what the defaults, the YAML file, the environment and the flags add up to.\nThe output is a valid settings file.",
 		RunE:  a.configured(func(context.Context) error { return a.config.WriteYAML(a.stdout) }),
 	}
-	a.addFlags(command.Flags(), pipelineFlags, topicFlags, outputFlags, publishFlags)
+	a.addFlags(command.Flags(), pipelineFlags, replayFlags, followFlags, compressionFlags, listenFlags)
 	return command
 }

@@ -23,7 +23,7 @@ func (a *app) demoCommand() *cobra.Command {
 		RunE: a.configured(func(ctx context.Context) error { return a.demo(ctx, keep) }),
 	}
 	command.Flags().BoolVar(&keep, "keep", false, "leave the broker and the metrics up until interrupted")
-	a.addFlags(command.Flags(), topicFlags, outputFlags, publishFlags)
+	a.addFlags(command.Flags(), replayFlags, compressionFlags, listenFlags)
 	return command
 }
 
@@ -34,13 +34,14 @@ func (a *app) demo(ctx context.Context, keep bool) error {
 			return err
 		}
 		defer os.RemoveAll(folder)
-		a.config.Source = config.Source{Paths: []string{folder}}
+		a.config.Source.Paths = []string{folder}
 	}
 	broker, err := demo.StartBroker()
 	if err != nil {
 		return err
 	}
 	defer broker.Close()
+	a.config.Source.Follow = false
 	a.aimAtDemo(broker.Address, keep)
 	options := a.options()
 	options.Metrics = metrics.New(version(), time.Now)

@@ -19,6 +19,6 @@ func (a *app) dumpCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&records, "records", false, "print the topic, partition, key and headers too")
-	a.addFlags(command.Flags(), topicFlags, outputFlags)
+	a.addFlags(command.Flags(), replayFlags, followFlags)
 	return command
 }

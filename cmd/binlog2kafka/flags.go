@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -26,12 +27,42 @@ var (
 	topicFlags = []settingFlag{
 		{name: "topic", key: "kafka.topic", value: "TOPIC", usage: "the topic to publish to"},
 	}
+	archiveFlags = []settingFlag{
+		{name: "keyring", key: "source.keyring", value: "FILE", usage: "MySQL's keyring file, for encrypted binlogs"},
+	}
+	schemaFlags = []settingFlag{
+		{name: "schema", key: "source.schema", value: "LIST", usage: "table definitions: a dump, a folder of .sql files, or SHOW CREATE TABLE's text"},
+		{name: "schema-database", key: "source.schema_database", value: "NAME", usage: "the database of tables whose schema file names none"},
+		{name: "schema-at", key: "source.schema_at", value: "WHEN", usage: "when the schema was taken: FILE:OFFSET, a GTID set, start or end (default: as it records)"},
+	}
+	startFlags = []settingFlag{
+		{name: "start-position", key: "source.start.position", value: "FILE:OFFSET", usage: "start with the transaction there"},
+		{name: "start-time", key: "source.start.time", value: "TIME", usage: "start with the first transaction committed then or later (UTC unless it has a zone)"},
+		{name: "after-gtids", key: "source.start.after_gtids", value: "SET", usage: "leave out these transactions"},
+	}
+	stopFlags = []settingFlag{
+		{name: "stop-position", key: "source.stop.position", value: "FILE:OFFSET", usage: "stop before the transaction there"},
+		{name: "stop-time", key: "source.stop.time", value: "TIME", usage: "stop before the first transaction committed then or later"},
+		{name: "stop-gtids", key: "source.stop.gtids", value: "SET", usage: "stop once all of these have been read"},
+	}
+	filterFlags = []settingFlag{
+		{name: "include", key: "filter.include", value: "LIST", usage: "only these tables, as db.table globs"},
+		{name: "exclude", key: "filter.exclude", value: "LIST", usage: "not these tables"},
+	}
+	followFlags = []settingFlag{
+		{name: "follow", key: "source.follow", usage: "stay for new files, and for the last one to grow"},
+	}
+	// replayFlags choose what is read and what is made of it.
+	replayFlags = slices.Concat(archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, outputFlags)
+
 	outputFlags = []settingFlag{
 		{name: "format", key: "output.format", value: "FORMAT", usage: "the message format: transaction"},
 		{name: "partitions", key: "kafka.create.partitions", value: "N", usage: "partitions of a topic that is created (default 1)", implies: "kafka.create.enabled"},
 	}
-	publishFlags = []settingFlag{
+	compressionFlags = []settingFlag{
 		{name: "compression", key: "kafka.compression", value: "CODEC", usage: "none, snappy, lz4, zstd or gzip (default snappy)"},
+	}
+	listenFlags = []settingFlag{
 		{name: "listen", key: "metrics.listen", value: "ADDRESS", usage: `where to serve metrics; "" for nowhere (default :9464)`},
 	}
 )

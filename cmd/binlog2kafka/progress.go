@@ -25,6 +25,19 @@ const (
 
 // replay runs the exporter while it shows progress, and ends with a summary.
 func (a *app) replay(ctx context.Context, options exporter.Options) error {
+	began := time.Now()
+	var result exporter.Result
+	err := a.withProgress(options, func(options exporter.Options) (err error) {
+		result, err = exporter.Run(ctx, options)
+		return err
+	})
+	if err == nil || result.Records > 0 {
+		a.summarize(&result, time.Since(began))
+	}
+	return err
+}
+
+func (a *app) withProgress(options exporter.Options, work func(exporter.Options) error) error {
 	if options.Metrics == nil {
 		options.Metrics = metrics.New(version(), time.Now)
 	}
@@ -34,7 +47,7 @@ func (a *app) replay(ctx context.Context, options exporter.Options) error {
 		show, every = a.newBar(), drawEvery
 	}
 	var shower sync.WaitGroup
-	done, began := make(chan struct{}), time.Now()
+	done := make(chan struct{})
 	shower.Go(func() {
 		for ticks := time.Tick(every); ; {
 			select {
@@ -45,13 +58,10 @@ func (a *app) replay(ctx context.Context, options exporter.Options) error {
 			}
 		}
 	})
-	result, err := exporter.Run(ctx, options)
+	err := work(options)
 	close(done)
 	shower.Wait()
 	a.console.removeBar()
-	if err == nil || result.Records > 0 {
-		a.summarize(&result, time.Since(began))
-	}
 	return err
 }
 
@@ -112,6 +122,6 @@ func (a *app) summarize(result *exporter.Result, took time.Duration) {
 		a.logger.Info("table summary", "table", table, "inserts", counts.Inserts, "updates", counts.Updates, "deletes", counts.Deletes)
 	}
 	a.logger.Info("summary", "transactions", result.Published, "rows", result.Rows(), "ddl", result.DDL, "statements", result.Statements,
-		"records", result.Records, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
+		"records", result.Records, "before_start", result.BeforeStart, "repeated", result.Repeated, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
 		"skipped", result.Skipped, "at", result.Position.String(), "gtids", result.GTIDs, "seconds", took.Round(time.Millisecond).Seconds())
 }

@@ -14,29 +14,48 @@ import (
 
 func (a *app) resetCommand() *cobra.Command {
 	var yes bool
+	var how exporter.ResetOptions
 	command := &cobra.Command{
-		Use:   "reset",
-		Short: "Clear a pipeline's checkpoint",
-		Long:  "Clears the checkpoint, so that the next run publishes from the start. Records stay in\nthe topic. A running instance is fenced, and exits with status 4.",
-		Args:  cobra.NoArgs,
-		RunE: a.configured(func(ctx context.Context) error {
-			if err := a.config.Require(config.NeedPipeline); err != nil {
-				return err
-			}
-			question := fmt.Sprintf("Clear the checkpoint of pipeline %q? Its next run publishes everything again.", a.config.Pipeline())
-			if !yes && !a.confirm(ctx, question) {
-				return config.Errorf("the checkpoint is as it was: answer yes, or pass --yes")
-			}
-			if err := exporter.Reset(ctx, a.options()); err != nil {
-				return err
-			}
-			a.logger.Info("the checkpoint is cleared", "pipeline", a.config.Pipeline())
-			return nil
-		}),
+		Use:   "reset [PATH...]",
+		Short: "Clear, move or repair a pipeline's checkpoint",
+		Long: "Clears the checkpoint, so that the next run publishes from the start. With --to it moves the\n" +
+			"checkpoint, and rebuilds its state from the archive at PATH. With --schema alone it replaces\n" +
+			"the definitions of the tables in that file, and keeps the position.\n\n" +
+			"Records stay in the topic. A running instance is fenced, and exits with status 4.",
+		Example: "  binlog2kafka reset --brokers kafka:9092 --topic shop --to mysql-bin.000042:1234 /backups/binlogs",
 	}
+	command.RunE = a.configured(func(ctx context.Context) error {
+		// A schema in the settings file is for run: it must not turn a plain reset into a repair.
+		how.Schema = command.Flags().Changed("schema")
+		if command.Flags().Changed("to") && how.To == "" || how.Schema && len(a.config.Source.Schema) == 0 {
+			return config.Errorf("--to or --schema is empty; to clear the checkpoint, leave both out")
+		}
+		return a.reset(ctx, how, yes)
+	})
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask first")
-	a.addFlags(command.Flags(), pipelineFlags, topicFlags)
+	command.Flags().StringVar(&how.To, "to", "", "move the checkpoint to `FILE:OFFSET`")
+	a.addFlags(command.Flags(), pipelineFlags, replayFlags)
 	return command
+}
+
+func (a *app) reset(ctx context.Context, how exporter.ResetOptions, yes bool) error {
+	if err := a.config.Require(config.NeedPipeline); err != nil {
+		return err
+	}
+	question := "Clear the checkpoint of pipeline %q? Its next run publishes everything again."
+	if how.To != "" {
+		question = "Move the checkpoint of pipeline %q? Going forward skips rows, and going back repeats them."
+	} else if how.Schema {
+		question = "Replace table definitions in the checkpoint of pipeline %q?"
+	}
+	if !yes && !a.confirm(ctx, fmt.Sprintf(question, a.config.Pipeline())) {
+		return config.Errorf("the checkpoint is as it was: answer yes, or pass --yes")
+	}
+	if err := exporter.Reset(ctx, a.options(), how); err != nil {
+		return err
+	}
+	a.logger.Info("the checkpoint is reset", "pipeline", a.config.Pipeline())
+	return nil
 }
 
 func (a *app) confirm(ctx context.Context, question string) bool {

@@ -20,7 +20,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  binlog2kafka run --brokers kafka:9092 --topic shop /backups/binlogs",
 		RunE:    a.configured(a.run),
 	}
-	a.addFlags(command.Flags(), pipelineFlags, topicFlags, outputFlags, publishFlags)
+	a.addFlags(command.Flags(), pipelineFlags, replayFlags, followFlags, compressionFlags, listenFlags)
 	return command
 }
 

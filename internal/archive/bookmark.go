@@ -3,7 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -36,20 +36,22 @@ var (
 	}
 )
 
+var errShorter = errors.New("it is shorter")
+
 // Bookmark returns the place after the event that Next last returned.
 func (s *Stream) Bookmark() Bookmark {
 	b := s.bookmark
-	b.Offset, b.EventOffset, b.EventSum, b.NextFile = s.event.End(), s.event.Offset, s.event.Fingerprint(), s.ending.next
+	b.Offset, b.EventOffset, b.EventSum, b.NextFile = s.event.End(), s.event.Offset, s.fingerprint, s.ending.next
 	return b
 }
 
 // ResumeAfter moves to a bookmark without reading what lies before it, and checks that the file is the same.
 func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
-	index := s.indexOf(b.File)
-	if next := s.indexOf(b.NextFile); index < 0 && next >= 0 {
+	index := s.archive.Index(b.File)
+	if next := s.archive.Index(b.NextFile); index < 0 && next >= 0 {
 		s.Close()
-		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, TotalSize(s.files[:max(next-1, 0)])
-		s.bookmark, s.ending = *b, ending{next: b.NextFile, offset: b.Offset}
+		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, totalSize(s.archive.Files[:max(next-1, 0)])
+		s.bookmark, s.head, s.ending = *b, Head{}, ending{next: b.NextFile, offset: b.Offset}
 		return nil
 	}
 	if index < 0 {
@@ -66,8 +68,10 @@ func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 	}
 	for _, offset := range []int64{b.FormatOffset, b.EventOffset} {
 		err := s.readAt(offset)
-		if _, isFault := errors.AsType[*parser.Fault](err); isFault || isEnd(err) {
-			return other("it is shorter, or has no whole event where the last committed one was")
+		if isEnd(err) || MayBeUnwritten(err) {
+			return &parser.Error{File: b.File, Offset: b.Offset, Err: fmt.Errorf("%w: %w", ErrOtherFile, errShorter)}
+		} else if _, isFault := errors.AsType[*parser.Fault](err); isFault {
+			return other("it has no whole event where the last committed one was")
 		} else if err != nil {
 			return err
 		}
@@ -76,10 +80,6 @@ func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 		return other("the last committed event is different")
 	}
 	return nil
-}
-
-func (s *Stream) indexOf(name string) int {
-	return slices.IndexFunc(s.files, func(f File) bool { return f.Name == name })
 }
 
 func (s *Stream) readAt(offset int64) error {

@@ -3,14 +3,50 @@ package archive
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// ErrGap says that part of the log is missing between two files.
+// ErrGap says that part of the log is missing.
 var ErrGap = &parser.Fault{
 	Problem: "the archive has a gap",
 	Remedy:  "Add what is missing; to go on without it, set source.allow_gaps",
+}
+
+// A History is the GTIDs up to some point of a stream. Checkpoints store it.
+type History struct {
+	All parser.GTIDSet `json:"gtids"`
+	// Server is what the open file's server had logged, which its next file must agree with. It is nil if that isn't known.
+	Server *parser.GTIDSet `json:"server_gtids,omitempty"`
+	// Before is what came before the first file.
+	Before *parser.GTIDSet `json:"gtids_before,omitempty"`
+	// Joined is true once a second server's log is read, which repeats some of the first's.
+	Joined bool `json:"joined,omitempty"`
+}
+
+// Add notes a transaction.
+func (h *History) Add(g parser.GTID) {
+	if h.All.Add(g); h.Server != nil {
+		h.Server.Add(g)
+	}
+}
+
+// Begin notes what a file says came before it.
+func (h *History) Begin(previous *parser.GTIDSet) {
+	if h.Before == nil && h.All.IsEmpty() {
+		h.Before = previous
+	}
+	h.All.AddSet(*previous)
+	h.Server = new(previous.Clone())
+}
+
+// Clone returns a copy that later changes don't reach.
+func (h History) Clone() History {
+	if h.All = h.All.Clone(); h.Server != nil {
+		h.Server = new(h.Server.Clone())
+	}
+	return h
 }
 
 // An ending is what the last event read says of the next file.
@@ -19,47 +55,100 @@ type ending struct {
 	offset int64
 }
 
-func (end *ending) note(e *parser.Event, file string) error {
+func (end *ending) note(e *parser.Event, file string, relay bool) error {
 	end.next, end.offset = "", e.End()
-	switch e.Type {
-	case parser.EventRotate:
-		rotate, err := e.Rotate()
-		end.next = path.Base(rotate.File)
-		return err
-	case parser.EventStop:
+	switch {
+	case e.Type == parser.EventStop:
 		end.next = successor(file)
+	// A relay log also holds its source's rotations.
+	case e.Type == parser.EventRotate && (!relay || e.Flags&parser.FlagRelayLog != 0):
+		rotate, err := e.Rotate()
+		end.next = beside(file, path.Base(strings.ReplaceAll(rotate.File, `\`, "/")))
+		return err
 	}
 	return nil
 }
 
-func successor(name string) string {
-	series, number := splitName(name)
-	return fmt.Sprintf("%s.%06d", series, number+1)
-}
-
 // A Junction says how a file joins the one before it.
 type Junction struct {
-	// Crashed is true if the server died in the earlier file, so that a transaction cut off there never committed.
+	// Crashed: the server died in the earlier file, so a transaction that is cut off there never committed.
 	Crashed bool
+	// Failover: the later file is another server's, and has all that it got of the earlier one's transactions.
+	Failover bool
+	// RunsOn: both are relay logs, in which a transaction can run on into the next file.
+	RunsOn bool
 	// Gap is an error that wraps [ErrGap] if something is missing.
 	Gap error
+	// Later is the head of the later file.
+	Later Head
 }
 
-func join(from string, end ending, to string, format *parser.Event) (j Junction) {
-	gap := func(why string, args ...any) error {
-		return &parser.Error{File: from, Offset: end.offset, Err: ErrGap.With(why, args...)}
-	}
-	want := end.next
-	if want == "" {
-		// Only the first file after a server starts says when it was created.
-		if j.Crashed = format.Format.Created != 0; !j.Crashed {
-			j.Gap = gap("the file has no closing event, and the server did not crash: this copy was cut short")
-			return j
+func join(from string, earlier *Head, end ending, to string, later *Head, history *History) (j Junction) {
+	var gap error
+	hasGTIDs := later.Previous != nil && !history.All.IsEmpty()
+	sameServer := earlier.ServerID == later.ServerID || earlier.ServerID == 0
+	switch want := end.next; {
+	case hasGTIDs && !sameServer:
+		if missing := history.All.Lacks(later.Previous); !missing.IsEmpty() {
+			gap = ErrGap.With("%s is another server's, and had logged %s before it, which no earlier file holds", to, missing.String())
 		}
-		want = successor(from)
+		j.Failover = true
+	case !sameServer && !follows(to, successor(from)):
+		gap = ErrGap.With("%s is another server's, and only GTIDs could show how the two logs join", to)
+	case want == "" && !later.afterStart:
+		gap = ErrGap.With("the file has no closing event, and the server did not crash: this copy was cut short%s", missingGTIDs(history.Server, later.Previous))
+	default:
+		j.Crashed, j.RunsOn = want == "", earlier.Relay && later.Relay
+		if j.Crashed {
+			want = successor(from)
+		}
+		gap = gapInSeries(want, to, history.Server, later)
 	}
-	if want != to {
-		j.Crashed, j.Gap = false, gap("%s should follow, and the next file is %s", want, to)
+	if j.Later = *later; gap != nil {
+		j.Crashed, j.RunsOn, j.Gap = false, false, &parser.Error{File: from, Offset: end.offset, Err: gap}
 	}
 	return j
+}
+
+// follows lets backup jobs put something in front of a name, and labels differ.
+func follows(name, wanted string) bool { return strings.HasSuffix(path.Base(name), path.Base(wanted)) }
+
+func gapInSeries(want, to string, logged *parser.GTIDSet, later *Head) error {
+	known := logged != nil && later.Previous != nil
+	var missing, extra parser.GTIDSet
+	if known {
+		missing, extra = logged.Lacks(later.Previous), later.Previous.Lacks(logged)
+	}
+	// A server that restarts under a new name for its logs can only be followed by GTID.
+	renamed := known && !logged.IsEmpty() && later.afterStart && seriesOf(want) != seriesOf(to)
+	switch {
+	case !extra.IsEmpty():
+		return otherHistory(to, &extra)
+	case !follows(to, want) && (!renamed || !missing.IsEmpty()):
+		return ErrGap.With("%s%s", missingFiles(want, to), missingGTIDs(logged, later.Previous))
+	case !missing.IsEmpty():
+		return ErrGap.With("the server had logged %s before %s, and no file holds that: this copy may be cut short", missing.String(), to)
+	}
+	return nil
+}
+
+func otherHistory(file string, extra *parser.GTIDSet) error {
+	return ErrGap.With("%s does not know of %s, which came before it: the server's log was reset, or the files are of different servers", file, extra.String())
+}
+
+func missingFiles(want, next string) string {
+	if seriesOf(want) == seriesOf(next) && Number(next) > Number(want)+1 {
+		return fmt.Sprintf("%s should follow, and the next file is %s: %d files are missing", want, next, Number(next)-Number(want))
+	}
+	return fmt.Sprintf("%s should follow, and the next file is %s", want, next)
+}
+
+func missingGTIDs(logged, previous *parser.GTIDSet) string {
+	if logged == nil || previous == nil {
+		return ""
+	}
+	if missing := logged.Lacks(previous); !missing.IsEmpty() {
+		return "; the missing GTIDs are " + missing.String()
+	}
+	return ""
 }

@@ -1,11 +1,13 @@
-// Package archive finds binlog files, puts them in order, and reads them as one
-// stream, in which it proves that nothing is missing.
 package archive
 
 import (
+	"cmp"
+	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Stdin is the path that stands for standard input.
@@ -13,27 +15,32 @@ const Stdin = "-"
 
 // A File is one binlog on disk.
 type File struct {
-	Path string
-	Name string // as in keys: the base name, less any .gz or .zst
-	Size int64  // on disk
+	Path     string
+	Name     string // as in keys: any label and a slash, then the base name less any .gz or .zst
+	Size     int64  // on disk
+	modified time.Time
 }
 
-// TotalSize returns the bytes of the files on disk.
-func TotalSize(files []File) (total int64) {
+func totalSize(files []File) (total int64) {
 	for _, file := range files {
 		total += file.Size
 	}
 	return total
 }
 
+var compressionSuffixes = []string{".gz", ".zst", ".zstd", ".gzip"}
+
 func trimCompression(name string) string {
-	for _, suffix := range []string{".gz", ".zst", ".zstd", ".gzip"} {
+	for _, suffix := range compressionSuffixes {
 		if stem, ok := strings.CutSuffix(name, suffix); ok {
 			return stem
 		}
 	}
 	return name
 }
+
+// minDigits is how many a server writes at least.
+const minDigits = 6
 
 var numberedName = regexp.MustCompile(`^(.*)\.(\d{6,18})$`)
 
@@ -52,3 +59,19 @@ func Number(name string) uint64 {
 	_, number := splitName(name)
 	return number
 }
+
+func seriesOf(name string) string {
+	series, _ := splitName(name)
+	return series
+}
+
+func successor(name string) string {
+	series, number := splitName(name)
+	return fmt.Sprintf("%s.%0*d", series, minDigits, number+1)
+}
+
+// beside returns a base name with the label of another file's name.
+func beside(name, base string) string { return path.Join(path.Dir(name), base) }
+
+// compareNames orders two files of one series. Numbers outgrow six digits, so their text won't do.
+func compareNames(a, b string) int { return cmp.Compare(Number(a), Number(b)) }

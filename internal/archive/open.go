@@ -14,8 +14,14 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// maxEventSize is the most that a server writes in one event.
-const maxEventSize = 1 << 30
+const (
+	// maxEventSize is the most that a server writes in one event.
+	maxEventSize = 1 << 30
+	// maxZstdWindow is what the zstd command reads with no special flag.
+	maxZstdWindow = 128 << 20
+	// headSize is enough to tell what a file is.
+	headSize = 512
+)
 
 // ErrCompression says that a .gz or .zst file is damaged.
 var ErrCompression = &parser.Fault{Problem: "the compressed file is damaged or cut short", Remedy: "Copy it again from the backup"}
@@ -32,19 +38,12 @@ type openFile struct {
 type diskReader struct {
 	ctx    context.Context //nolint:containedctx // io.Reader has no other way to take one
 	source io.Reader
-	head   []byte // read to tell what the file is, and still to be handed out
 	offset int64
 	err    error
 }
 
 func (d *diskReader) Read(p []byte) (n int, err error) {
-	switch {
-	case d.ctx.Err() != nil:
-		err = context.Cause(d.ctx)
-	case len(d.head) > 0:
-		n = copy(p, d.head)
-		d.head = d.head[n:]
-	default:
+	if err = context.Cause(d.ctx); err == nil {
 		n, err = d.source.Read(p)
 	}
 	if d.offset += int64(n); err != nil && !errors.Is(err, io.EOF) {
@@ -54,47 +53,109 @@ func (d *diskReader) Read(p []byte) (n int, err error) {
 }
 
 func (d *diskReader) Seek(offset int64, whence int) (int64, error) {
-	if seeker, ok := d.source.(io.Seeker); ok && len(d.head) == 0 {
+	return seek(d.source, offset, whence)
+}
+
+func seek(source io.Reader, offset int64, whence int) (int64, error) {
+	if seeker, ok := source.(io.Seeker); ok {
 		return seeker.Seek(offset, whence)
 	}
 	return 0, errors.ErrUnsupported
 }
 
-const headSize = 512
-
-func (d *diskReader) peek() ([]byte, error) {
-	head := make([]byte, headSize)
-	n, _ := io.ReadAtLeast(d, head, len(parser.Magic))
-	d.head, d.offset = head[:n], 0
-	return d.head, d.err
+// A peeked reader hands out again what was read to tell what it is.
+type peeked struct {
+	head   []byte
+	source io.Reader
 }
 
-func open(ctx context.Context, file File, stdin io.Reader) (_ *openFile, err error) {
+// peek reads past the magic only for what isn't a binlog, so that a slow pipe isn't waited for.
+func peek(source io.Reader) (*peeked, error) {
+	head, err := io.ReadAll(io.LimitReader(source, int64(len(parser.Magic))))
+	if err == nil && !isBinlog(head) && !isGzip(head) && !isZstd(head) {
+		var more []byte
+		more, err = io.ReadAll(io.LimitReader(source, headSize))
+		head = append(head, more...)
+	}
+	return &peeked{head, source}, err
+}
+
+func (p *peeked) Read(buffer []byte) (int, error) {
+	if len(p.head) == 0 {
+		return p.source.Read(buffer)
+	}
+	n := copy(buffer, p.head)
+	p.head = p.head[n:]
+	return n, nil
+}
+
+// Seek comes only after the head has been read.
+func (p *peeked) Seek(offset int64, whence int) (int64, error) { return seek(p.source, offset, whence) }
+
+func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	f := &openFile{disk: diskReader{ctx: ctx}}
-	defer func() {
-		if err != nil {
-			f.close()
-			if _, located := errors.AsType[*parser.Error](err); !located {
-				err = &parser.Error{Err: err}
-			}
-			err = parser.InFile(file.Name, err)
-		}
-	}()
-	if file.Path == Stdin {
+	content, err := f.openContent(ctx, file.Path, a.options.Stdin)
+	if err == nil && bytes.HasPrefix(content.head, []byte(parser.EncryptedMagic)) {
+		content, err = a.decrypted(content)
+	}
+	switch {
+	case err != nil:
+	case isBinlog(content.head):
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize})
+	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
+		err = parser.ErrCutHeader.With("it ends inside the magic")
+	default:
+		err = parser.ErrNotBinlog.With("it is %s", whatIs(content.head))
+	}
+	if err != nil {
+		f.close()
+		return nil, &parser.Error{File: file.Name, Err: err}
+	}
+	return f, nil
+}
+
+func (a *Archive) decrypted(content io.Reader) (*peeked, error) {
+	plain, err := decrypt(content, a.options.Keyring)
+	if err != nil {
+		return nil, err
+	}
+	head, err := peek(plain)
+	if err == nil && len(head.head) >= len(parser.Magic) && !bytes.HasPrefix(head.head, []byte(parser.Magic)) {
+		err = ErrKey.With("the keyring's key of that name does not open it")
+	}
+	return head, err
+}
+
+// openContent knows compression by content, since names lie.
+func (f *openFile) openContent(ctx context.Context, path string, stdin io.Reader) (*peeked, error) {
+	if path == Stdin && stdin != nil {
 		f.disk.source = f.interruptible(ctx, stdin)
 	} else {
-		opened, err := os.Open(file.Path)
+		opened, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		f.disk.source, f.closers = opened, append(f.closers, func() { _ = opened.Close() })
 	}
-	content, err := f.unwrap()
-	if err != nil {
+	stored, err := peek(&f.disk)
+	var content io.Reader
+	switch {
+	case err != nil:
 		return nil, err
+	case isGzip(stored.head):
+		content, err = gzip.NewReader(bufio.NewReaderSize(stored, 64<<10))
+	case isZstd(stored.head):
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(bufio.NewReaderSize(stored, 64<<10), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+			content, f.closers = decoder, append(f.closers, decoder.Close)
+		}
+	default:
+		return stored, nil
 	}
-	f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize})
-	return f, err
+	if f.compressed = true; err != nil {
+		return nil, f.disk.blame(err)
+	}
+	return peek(decompressor{content, &f.disk})
 }
 
 // interruptible lets a read of a silent pipe end with the context.
@@ -109,26 +170,7 @@ func (f *openFile) interruptible(ctx context.Context, source io.Reader) io.Reade
 	return reader
 }
 
-// unwrap knows compression by content, since names lie.
-func (f *openFile) unwrap() (io.Reader, error) {
-	head, err := f.disk.peek()
-	var content io.Reader
-	switch {
-	case err != nil:
-		return nil, err
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		content, err = gzip.NewReader(bufio.NewReaderSize(&f.disk, 64<<10))
-	case isZstd(head):
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(bufio.NewReaderSize(&f.disk, 64<<10), zstd.WithDecoderConcurrency(1)); err == nil {
-			content, f.closers = decoder, append(f.closers, decoder.Close)
-		}
-	default:
-		return &f.disk, nil
-	}
-	f.compressed = true
-	return decompressor{content, &f.disk}, f.disk.blame(err)
-}
+var isGzip = startsWith("\x1f\x8b")
 
 // isZstd also knows the skippable frame that parallel compressors start with.
 func isZstd(head []byte) bool {
@@ -142,15 +184,15 @@ type decompressor struct {
 
 func (d decompressor) Read(p []byte) (int, error) {
 	n, err := d.content.Read(p)
-	return n, d.disk.blame(err)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = d.disk.blame(err)
+	}
+	return n, err
 }
 
 // blame tells a failed read, which another try may get past, from damage.
 func (d *diskReader) blame(err error) error {
-	switch {
-	case err == nil || errors.Is(err, io.EOF):
-		return err
-	case d.err != nil:
+	if d.err != nil {
 		return d.err
 	}
 	return ErrCompression.With("%v", err)
@@ -169,4 +211,25 @@ func (f *openFile) close() {
 		closer()
 	}
 	f.closers = nil
+}
+
+type content struct {
+	io.Reader
+	file *openFile
+}
+
+func (c content) Close() error {
+	c.file.close()
+	return nil
+}
+
+// OpenContent opens any file, and undoes gzip or zstd.
+func OpenContent(ctx context.Context, path string) (io.ReadCloser, error) {
+	f := &openFile{disk: diskReader{ctx: ctx}}
+	unwrapped, err := f.openContent(ctx, path, nil)
+	if err != nil {
+		f.close()
+		return nil, err
+	}
+	return content{unwrapped, f}, nil
 }

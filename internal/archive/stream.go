@@ -4,28 +4,29 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// A Stream reads the events of files in order. Begin with NextFile or ResumeAfter.
+// A Stream reads the events of an archive's files in order. Begin with NextFile or ResumeAfter.
 type Stream struct {
-	files []File
-	stdin io.Reader
+	archive *Archive
 
 	index       int // of the open file
+	opened      File
 	bytesBefore int64
 	file        *openFile
+	head        Head
 	event       parser.Event
 	peeked      bool // event has not been handed out yet
+	fingerprint uint32
 	bookmark    Bookmark
 	ending      ending
 }
 
-// NewStream returns a stream that has opened nothing yet. Close it.
-func NewStream(files []File, stdin io.Reader) *Stream {
-	return &Stream{files: files, stdin: stdin, index: -1}
-}
+// Stream returns a stream that has opened nothing yet. Close it.
+func (a *Archive) Stream() *Stream { return &Stream{archive: a, index: -1} }
 
 // Close closes the open file.
 func (s *Stream) Close() {
@@ -37,8 +38,14 @@ func (s *Stream) Close() {
 // Name returns the open file's name.
 func (s *Stream) Name() string { return s.bookmark.File }
 
+// Head returns what the open file's format description says.
+func (s *Stream) Head() *Head { return &s.head }
+
 // Index returns the open file's place among the files.
 func (s *Stream) Index() int { return s.index }
+
+// IsClosed reports whether the last event closed its file.
+func (s *Stream) IsClosed() bool { return s.ending.next != "" }
 
 // DoneBytes returns how much of the files, as they lie on disk, has been read.
 func (s *Stream) DoneBytes() int64 {
@@ -49,7 +56,7 @@ func (s *Stream) DoneBytes() int64 {
 }
 
 // Next returns the open file's next event, which is valid until the next call, or [io.EOF].
-func (s *Stream) Next() (_ *parser.Event, err error) {
+func (s *Stream) Next() (*parser.Event, error) {
 	switch {
 	case s.peeked:
 		s.peeked = false
@@ -57,51 +64,100 @@ func (s *Stream) Next() (_ *parser.Event, err error) {
 	case s.file == nil:
 		return nil, io.EOF
 	}
-	if s.event, err = s.file.Next(); err != nil {
-		return nil, parser.InFile(s.Name(), err)
+	event, err := s.file.Next()
+	if err != nil {
+		return nil, s.explain(err)
 	}
-	if s.event.Type == parser.EventFormatDescription {
-		s.bookmark.FormatOffset = s.event.Offset
+	if s.event, s.fingerprint = event, event.Fingerprint(); event.Type == parser.EventFormatDescription {
+		s.bookmark.FormatOffset = event.Offset
 	}
-	if err := s.ending.note(&s.event, s.Name()); err != nil {
+	if err := s.ending.note(&s.event, s.Name(), s.head.Relay); err != nil {
 		return nil, parser.InFile(s.Name(), err)
 	}
 	return &s.event, nil
 }
 
-// NextFile opens the next file once Next has reached the end of one, and says
-// how the two join. After the last it returns [io.EOF].
-func (s *Stream) NextFile(ctx context.Context) (Junction, error) {
-	if s.index+1 == len(s.files) {
+// explain keeps a damaged size from passing for a cut, which a crash or a copy in progress would excuse.
+func (s *Stream) explain(err error) error {
+	h := s.file.FailedHeader()
+	if errors.Is(err, parser.ErrCutBody) && h.NextPosition != 0 && h.NextPosition != uint32(h.End()) && !s.head.Relay {
+		err = &parser.Error{Offset: h.Offset, Type: h.Type, Err: parser.ErrEventSize.With("%d bytes go past the file's end, and not to the next position that it names", h.Size)}
+	}
+	return parser.InFile(s.Name(), err)
+}
+
+// IsCut reports whether an error is about a file that ends inside an event.
+func IsCut(err error) bool {
+	return errors.Is(err, parser.ErrCutHeader) || errors.Is(err, parser.ErrCutBody)
+}
+
+// MayBeUnwritten reports whether an error is one that a file gives while it is still being copied.
+func MayBeUnwritten(err error) bool {
+	located, _ := errors.AsType[*parser.Error](err)
+	// On network volumes a file can have its size before its bytes.
+	zeros := located != nil && located.Type == 0 && (errors.Is(err, parser.ErrEventSize) || errors.Is(err, parser.ErrNoFormat) || errors.Is(err, parser.ErrNotBinlog))
+	return zeros || IsCut(err) || errors.Is(err, ErrCompression) || errors.Is(err, errShorter) || errors.Is(err, ErrBookmarkFile) || errors.Is(err, fs.ErrNotExist)
+}
+
+// Junction says how the next file joins the open one, or returns [io.EOF] if there is none.
+func (s *Stream) Junction(ctx context.Context, history *History) (Junction, error) {
+	switch {
+	case s.index+1 == len(s.archive.Files):
 		return Junction{}, io.EOF
-	}
-	from, ending := s.Name(), s.ending
-	if err := s.openAt(ctx, s.index+1); err != nil {
-		return Junction{}, err
-	}
-	if from == "" {
+	case s.archive.IsStdin():
 		return Junction{}, nil
 	}
-	return join(from, ending, s.Name(), &s.event), nil
+	next := s.archive.Files[s.index+1]
+	head, err := s.archive.head(ctx, next)
+	if err != nil && head.sum == 0 { // damage past the format description is found by reading
+		return Junction{}, err
+	}
+	if s.Name() == "" {
+		return Junction{Later: head}, nil
+	}
+	return join(s.Name(), &s.head, s.ending, next.Name, &head, history), nil
+}
+
+// NextFile opens the next file, or returns [io.EOF].
+func (s *Stream) NextFile(ctx context.Context) error {
+	if s.index+1 == len(s.archive.Files) {
+		return io.EOF
+	}
+	return s.openAt(ctx, s.index+1)
 }
 
 // openAt opens a file, and peeks at its format description.
 func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	s.Close()
-	if index == s.index+1 && index > 0 {
-		s.bytesBefore += s.files[s.index].Size
-	} else {
-		s.bytesBefore = TotalSize(s.files[:index])
-	}
-	s.index, s.peeked, s.bookmark = index, false, Bookmark{File: s.files[index].Name}
-	if s.file, err = open(ctx, s.files[index], s.stdin); err != nil {
+	s.opened, s.bytesBefore = s.archive.Files[index], totalSize(s.archive.Files[:index])
+	s.index, s.peeked, s.bookmark, s.head, s.ending = index, false, Bookmark{File: s.opened.Name}, Head{}, ending{}
+	if s.file, err = s.archive.open(ctx, s.opened); err != nil {
 		return err
 	}
 	if _, err := s.Next(); err != nil {
 		return err
 	}
-	s.peeked, s.bookmark.FileSum = true, s.event.Fingerprint()
+	s.peeked, s.head, s.bookmark.FileSum = true, headOf(&s.event), s.fingerprint
 	return nil
+}
+
+// Refresh looks at the disk again. If the open file has changed, it opens it
+// anew after its last whole event, since a sync job may have replaced it, and reports true.
+func (s *Stream) Refresh(ctx context.Context) (reopened bool, err error) {
+	if err := s.archive.refresh(ctx, s.index); err != nil || s.file == nil || s.IsClosed() || s.archive.Files[s.index] == s.opened {
+		return false, err
+	}
+	at, fresh := s.Bookmark(), s.archive.Stream()
+	if err = fresh.ResumeAfter(ctx, &at); err == nil {
+		s.Close()
+		*s = *fresh
+		return true, nil
+	}
+	// A copy that is being written over the old one isn't as long yet.
+	if fresh.Close(); MayBeUnwritten(err) {
+		err = nil
+	}
+	return false, err
 }
 
 // isEnd tells the end of a file or of the archive from an error.

@@ -14,6 +14,7 @@ var order = binary.LittleEndian
 type Log struct {
 	Bytes     []byte
 	checksums bool
+	unnamed   bool
 	xid       uint64
 }
 
@@ -104,7 +105,16 @@ func (l *Log) TableMap(database, table string) *Log {
 	body := []byte{1, 0, 0, 0, 0, 0, 0, 0}
 	body = append(append(append(body, byte(len(database))), database...), 0)
 	body = append(append(append(body, byte(len(table))), table...), 0)
-	return l.Event(19, 0, append(body, "\x02\x03\xfc\x01\x04\x00"+"\x02\x01\x2d"+"\x04\x08\x02id\x04text"...))
+	if body = append(body, "\x02\x03\xfc\x01\x04\x00"+"\x02\x01\x2d"...); !l.unnamed {
+		body = append(body, "\x04\x08\x02id\x04text"...)
+	}
+	return l.Event(19, 0, body)
+}
+
+// Unnamed makes the table maps that follow leave out their columns' names.
+func (l *Log) Unnamed() *Log {
+	l.unnamed = true
+	return l
 }
 
 // Rows adds inserts into the table of the last map: count rows from the id first on.

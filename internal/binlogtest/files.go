@@ -35,6 +35,15 @@ func Cases(t testing.TB, pattern string) []string {
 // Folder returns the folder of a recorded case's binlogs.
 func Folder(name string) string { return Path("cases", name, "binlogs") }
 
+// Schema returns the path of a recorded case's dump, or "" if it has none.
+func Schema(name string) string {
+	path := Path("cases", name, "schema.sql")
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
 // Binlog returns one of a recorded case's files, such as "000001".
 func Binlog(t testing.TB, name, number string) []byte {
 	t.Helper()

@@ -19,11 +19,11 @@ import (
 )
 
 func TestEveryCaseReadsBackFromKafka(t *testing.T) {
-	for i, name := range binlogtest.Cases(t, "named-*") {
+	for i, name := range binlogtest.Cases(t, "*") {
 		compression := []string{"none", "snappy", "lz4", "zstd", "gzip"}[i%5]
 		t.Run(name+"/"+compression, func(t *testing.T) {
 			topic := newTopic()
-			succeed(t, runArguments(t, topic, "--compression", compression, binlogtest.Folder(name))...)
+			succeed(t, runArguments(t, topic, append(caseArguments(name), "--compression", compression)...)...)
 			conformance.Check(t, name, consume(t, topic))
 		})
 	}
@@ -51,11 +51,13 @@ type watch struct {
 	topic string
 }
 
-// newWatch makes a topic whose small limit makes for many batches and commits.
-func newWatch(t *testing.T) watch {
+// smallBatches make for many requests and commits.
+const smallBatches = "40000"
+
+func newWatch(t *testing.T, maxMessageBytes string) watch {
 	t.Helper()
 	w := watch{t, testserver.Admin(t, strings.Split(brokers(t), ",")), newTopic()}
-	_, err := w.admin.CreateTopic(t.Context(), 1, -1, map[string]*string{"max.message.bytes": new("40000")}, w.topic)
+	_, err := w.admin.CreateTopic(t.Context(), 1, -1, map[string]*string{"max.message.bytes": &maxMessageBytes}, w.topic)
 	require.NoError(t, err)
 	return w
 }
@@ -67,7 +69,12 @@ func (w watch) end() int64 {
 
 func (w watch) untilPast(offset int64) {
 	w.t.Helper()
-	require.Eventually(w.t, func() bool { return w.end() > offset }, time.Minute, time.Millisecond)
+	w.until(func() bool { return w.end() > offset })
+}
+
+func (w watch) until(holds func() bool) {
+	w.t.Helper()
+	require.Eventually(w.t, holds, time.Minute, time.Millisecond)
 }
 
 func TestExactlyOnceThroughFaults(t *testing.T) {
@@ -76,7 +83,7 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 	want := dump(t, settings...)
 
 	t.Run("20 SIGKILLs", func(t *testing.T) {
-		w, random := newWatch(t), rand.New(rand.NewPCG(20, 9))
+		w, random := newWatch(t, smallBatches), rand.New(rand.NewPCG(20, 9))
 		for kill := range 20 {
 			before := w.end()
 			p := start(t, runArguments(t, w.topic, settings...)...)
@@ -96,7 +103,7 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 	})
 
 	t.Run("two instances", func(t *testing.T) {
-		w := newWatch(t)
+		w := newWatch(t, smallBatches)
 		older := start(t, runArguments(t, w.topic, settings...)...)
 		w.untilPast(100)
 		newer := start(t, runArguments(t, w.topic, settings...)...)
@@ -105,7 +112,7 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 	})
 
 	t.Run("SIGTERM", func(t *testing.T) {
-		w := newWatch(t)
+		w := newWatch(t, smallBatches)
 		p := start(t, runArguments(t, w.topic, settings...)...)
 		w.untilPast(300)
 		require.NoError(t, p.Process.Signal(syscall.SIGTERM))
@@ -119,7 +126,7 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 	})
 
 	t.Run("a quota", func(t *testing.T) {
-		w := newWatch(t)
+		w := newWatch(t, smallBatches)
 		_, err := w.admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
 			Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: &w.topic}},
 			Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: float64(len(want)) / 18}},

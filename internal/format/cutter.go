@@ -11,12 +11,13 @@ type Progress struct {
 // A Record is one message, or with no Value the end of a transaction that has
 // no changes. It is valid during the call that receives it.
 type Record struct {
-	Key, Value  []byte
-	Transaction *txn.Header
-	Piece       int      // its number in the unit
-	Last        bool     // the transaction ends here
-	Progress    Progress // with this record
-	Counts      []Count
+	Key, Value    []byte
+	Transaction   *txn.Header
+	Piece         int      // its number in the unit
+	Last          bool     // the transaction ends here
+	Progress      Progress // with this record
+	Counts        []Count
+	LargestChange int // in bytes
 }
 
 // A Cutter makes records of chunks. It cuts a transaction at the same changes
@@ -32,6 +33,7 @@ type Cutter struct {
 	counts   []Count
 	progress Progress
 	skip     int64
+	largest  int
 	value    []byte
 }
 
@@ -55,6 +57,7 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) error {
 		case s.first && s.last && s.end-s.start <= c.partSize && c.resume == nil:
 			r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, 0), chunk.text[s.start:s.end]
 			r.Last, r.Progress, r.Counts = true, Progress{1, int64(s.changes)}, chunk.counts[s.firstCount:][:s.countEntries]
+			r.LargestChange = s.largestChange
 			err = emit(r)
 		default:
 			err = c.cutSpan(chunk, s, emit)
@@ -106,6 +109,7 @@ func (c *Cutter) add(text []byte, kind Count, isLast bool, emit func(*Record) er
 	}
 	c.changes, c.counts = append(append(c.changes, text...), ','), addCount(c.counts, 0, kind)
 	c.progress.Changes++
+	c.largest = max(c.largest, len(text))
 	return nil
 }
 
@@ -118,7 +122,7 @@ func (c *Cutter) emitPart(last bool, emit func(*Record) error) error {
 		r.Value = c.value
 		c.progress.Parts++
 	}
-	r.Last, r.Progress, r.Counts = last, c.progress, c.counts
-	c.changes, c.counts = c.changes[:0], c.counts[:0]
+	r.Last, r.Progress, r.Counts, r.LargestChange = last, c.progress, c.counts, c.largest
+	c.changes, c.counts, c.largest = c.changes[:0], c.counts[:0], 0
 	return emit(r)
 }

@@ -26,15 +26,17 @@ type span struct {
 	start, headEnd, end   int // in text
 	firstEnd, firstCount  int // in ends and counts
 	changes, countEntries int
+	largestChange         int
 	first, last           bool
 }
 
 // A Count is a run of changes of one kind.
 type Count struct {
-	Table *Table    // nil for a statement
-	Op    parser.Op // of rows
-	DML   bool      // of a statement
-	N     int
+	Table   *Table    // nil for a statement
+	Op      parser.Op // of rows
+	DML     bool      // of a statement
+	Omitted bool      // the rows lack values that were too large
+	N       int
 }
 
 // Capacity returns the bytes that the chunk holds on to.
@@ -149,22 +151,33 @@ func (e *Encoder) change(c *change) error {
 				return err
 			}
 		}
-		e.endChange(e.scratch.appendRow(e.chunk.text, c.table, c.Rows.Op, &e.row), Count{Table: c.table, Op: c.Rows.Op})
+		kind := Count{Table: c.table, Op: c.Rows.Op}
+		if e.options.OmitAbove == 0 {
+			e.endChange(e.scratch.appendRow(e.chunk.text, c.table, kind.Op, &e.row), kind)
+			continue
+		}
+		var text []byte
+		room := e.options.OmitAbove - (e.span.headEnd - e.span.start) - recordFrame
+		text, kind.Omitted = e.scratch.appendRowWithin(e.chunk.text, room, c.table, kind.Op, &e.row)
+		e.endChange(text, kind)
 	}
 	return e.scratch.errorAt(c, e.row.Err())
 }
 
 func (e *Encoder) endChange(text []byte, kind Count) {
 	c := e.chunk
+	e.span.largestChange = max(e.span.largestChange, len(text)-len(c.text))
 	c.text, c.ends = append(text, ','), append(c.ends, len(text))
 	c.counts = addCount(c.counts, e.span.firstCount, kind)
 }
 
 // addCount counts one change, in the last run if that is of its kind and not before from.
 func addCount(counts []Count, from int, kind Count) []Count {
-	if n := len(counts); n > from && counts[n-1].Table == kind.Table && counts[n-1].Op == kind.Op && counts[n-1].DML == kind.DML {
-		counts[n-1].N++
-		return counts
+	if n := len(counts); n > from {
+		if kind.N = counts[n-1].N; counts[n-1] == kind {
+			counts[n-1].N++
+			return counts
+		}
 	}
 	kind.N = 1
 	return append(counts, kind)

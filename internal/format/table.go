@@ -7,8 +7,10 @@ package format
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -17,6 +19,8 @@ import (
 type Options struct {
 	PartSize       int
 	Int64AsStrings bool
+	// OmitAbove, unless zero, is the size of a record past which a row's largest values are left out.
+	OmitAbove int
 }
 
 // A Table is the plan for writing the rows behind one table map. It never changes.
@@ -33,19 +37,23 @@ type column struct {
 	key    []byte // ,"name":
 	write  valueWriter
 	labels [][]byte // as JSON values
+	hidden bool
+	// disguise, if set, replaces the JSON value that ends dst from start on.
+	disguise func(dst []byte, start int) []byte
 }
 
 // NewTable makes the plan for a table map, which must not change afterwards.
-func NewTable(table *parser.TableMap, options Options) *Table {
+func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options) *Table {
 	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns))}
 	for i := range table.Columns {
 		t.columns[i] = newColumn(&table.Columns[i], options)
 		t.columns[i].key = append(appendName([]byte{','}, columnName(table, i)), ':')
+		t.columns[i].obey(rules.Action(i), rules.HashKey)
 	}
 	for op := parser.Insert; op <= parser.Delete; op++ {
 		head := []byte(`{"op":"` + op.String() + `","db":`)
 		head = appendName(append(appendName(head, table.Database), `,"table":`...), table.Table)
-		t.heads[op] = appendKeyNames(head, table)
+		t.heads[op] = t.appendKeyNames(head)
 	}
 	return t
 }
@@ -57,8 +65,10 @@ func columnName(table *parser.TableMap, i int) string {
 	return "@" + strconv.Itoa(i+1)
 }
 
-func appendKeyNames(dst []byte, table *parser.TableMap) []byte {
-	if len(table.PrimaryKey) == 0 {
+// appendKeyNames leaves out a key that has lost a column, since the rest would pass for one.
+func (t *Table) appendKeyNames(dst []byte) []byte {
+	table := t.Map
+	if len(table.PrimaryKey) == 0 || slices.ContainsFunc(table.PrimaryKey, func(part parser.KeyPart) bool { return t.columns[part.Column].hidden }) {
 		return dst
 	}
 	dst = append(dst, `,"key":[`...)

@@ -91,15 +91,15 @@ func (s *scratch) appendImage(dst []byte, table *Table, cells, before []parser.C
 	for i := range cells {
 		cell := &cells[i]
 		col := &table.columns[cell.Column]
-		if col.Internal {
+		if col.hidden {
 			continue
 		}
 		dst = append(dst, col.key...)
 		switch {
 		case cell.Null:
 			dst = append(dst, "null"...)
-		case cell.Partial:
-			dst = writePartialJSON(s, dst, findCell(before, cell.Column), cell.Data)
+		case cell.Partial || col.disguise != nil || len(s.omitted) > 0:
+			dst = s.appendUnusual(dst, col, cell, before)
 		default:
 			dst = col.write(s, dst, col, cell.Data)
 		}
@@ -113,6 +113,22 @@ func (s *scratch) appendImage(dst []byte, table *Table, cells, before []parser.C
 	}
 	dst[start] = '{' // over the first key's comma
 	return append(dst, '}')
+}
+
+func (s *scratch) appendUnusual(dst []byte, col *column, cell *parser.Cell, before []parser.Cell) []byte {
+	start := len(dst)
+	switch {
+	case slices.Contains(s.omitted, cell):
+		return s.appendOmitted(dst, col, cell, before)
+	case cell.Partial:
+		dst = writePartialJSON(s, dst, findCell(before, cell.Column), cell.Data)
+	default:
+		dst = col.write(s, dst, col, cell.Data)
+	}
+	if col.disguise != nil {
+		return col.disguise(dst, start)
+	}
+	return dst
 }
 
 func findCell(image []parser.Cell, column int32) *parser.Cell {

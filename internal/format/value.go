@@ -19,6 +19,8 @@ type scratch struct {
 	bytes  []byte
 	floats []float32
 	err    error
+
+	omitted []*parser.Cell // of the row that is being written
 }
 
 func (s *scratch) check(err error) {
@@ -28,7 +30,7 @@ func (s *scratch) check(err error) {
 }
 
 func newColumn(described *parser.Column, options Options) column {
-	col := column{Column: described, write: writerFor(described)}
+	col := column{Column: described, write: writerFor(described), hidden: described.Internal}
 	if options.Int64AsStrings && isWide(described) {
 		col.write = quoted(col.write)
 	}

@@ -23,6 +23,8 @@ type Checkpoint struct {
 	// topic that is deleted and made again gives no error, and this shows it.
 	Ends  map[string]map[int32]int64 `json:"ends,omitempty"`
 	State json.RawMessage            `json:"state,omitempty"` // the caller's
+	// Attachments are more of the caller's state: too large for one record, and stored only when they change.
+	Attachments map[string]attachment `json:"attachments,omitempty"`
 
 	Written time.Time `json:"-"`
 	offset  int64     // in the checkpoint topic; -1 if there is none
@@ -79,12 +81,9 @@ func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map
 		return nil, errLagging
 	}
 	for width := int64(32); ; width *= 8 {
-		s := scan{wanted: map[string]bool{}, committed: map[string]stored{}, pending: map[int64]map[string]stored{}}
-		for _, key := range keys {
-			s.wanted[key] = true
-		}
-		for s.next = max(first, end-width); s.next < end; {
-			if err := c.fetch(ctx, &s); err != nil {
+		s := newScan(max(first, end-width), keys)
+		for s.next < end {
+			if err := c.fetch(ctx, s); err != nil {
 				return nil, err
 			}
 		}
@@ -101,6 +100,14 @@ type scan struct {
 	next      int64
 	pending   map[int64]map[string]stored // by producer
 	committed map[string]stored
+}
+
+func newScan(from int64, keys []string) *scan {
+	s := &scan{next: from, wanted: map[string]bool{}, committed: map[string]stored{}, pending: map[int64]map[string]stored{}}
+	for _, key := range keys {
+		s.wanted[key] = true
+	}
+	return s
 }
 
 // fetchSize is small because kafka-go pins a page of 64 KiB for each batch that it fetched.

@@ -165,6 +165,9 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 // checkEnds refuses to go on after records that the topic no longer has.
 func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
 	for topic, ends := range checkpoint.Ends {
+		if len(ends) == 0 {
+			continue
+		}
 		partitions := slices.Sorted(maps.Keys(ends))
 		if last := partitions[len(partitions)-1]; int(last) >= c.topic.Partitions {
 			return recordsGone(Partition{topic, last}, 0, ends[last])

@@ -26,6 +26,8 @@ type Producer struct {
 	ends      map[Partition]int64
 	open      map[Partition]bool // in the open transaction
 	unmarked  map[Partition]bool // in the last committed one
+
+	attachments map[string]attachment
 }
 
 func (c *Client) newProducer(ctx context.Context) (*Producer, error) {
@@ -53,6 +55,8 @@ func (p *Producer) checkpointPartition() Partition {
 
 func (p *Producer) adopt(checkpoint *Checkpoint) {
 	p.generation = max(checkpoint.Generation, p.client.seenGeneration) + 1
+	p.attachments = map[string]attachment{}
+	maps.Copy(p.attachments, checkpoint.Attachments)
 	for topic, ends := range checkpoint.Ends {
 		for index, end := range ends {
 			p.ends[Partition{topic, index}] = end
@@ -103,8 +107,12 @@ func (p *Producer) enlist(ctx context.Context, batches []*Batch) error {
 	})
 }
 
-// Commit writes the caller's state as the checkpoint, and commits it with all that was sent.
-func (p *Producer) Commit(ctx context.Context, state json.RawMessage) error {
+// Commit writes the caller's state as the checkpoint, and commits it with all
+// that was sent. changed has the attachments to replace, with nil for those to remove.
+func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed map[string][]byte) error {
+	if err := p.attach(ctx, changed); err != nil {
+		return err
+	}
 	if _, err := p.writeCheckpoint(ctx, state); err != nil {
 		return err
 	}
@@ -118,7 +126,7 @@ func (p *Producer) Commit(ctx context.Context, state json.RawMessage) error {
 func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (offset int64, err error) {
 	checkpoint := Checkpoint{
 		Version: checkpointVersion, Generation: p.generation, Owner: p.client.instance,
-		Ends: map[string]map[int32]int64{}, State: state,
+		Ends: map[string]map[int32]int64{}, State: state, Attachments: p.attachments,
 	}
 	for partition, end := range p.ends {
 		if partition == p.checkpointPartition() {
@@ -131,19 +139,22 @@ func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (
 	}
 	value, err := json.Marshal(checkpoint)
 	if err == nil {
-		err = p.store(ctx, p.client.options.Pipeline, value)
+		err = p.store(ctx, []Record{{Key: []byte(p.client.options.Pipeline), Value: value}})
 	}
 	return p.ends[p.checkpointPartition()] - 1, err
 }
 
-// store sends one record to the checkpoint topic.
-func (p *Producer) store(ctx context.Context, key string, value []byte) error {
+// store sends one batch to the checkpoint topic.
+func (p *Producer) store(ctx context.Context, records []Record) error {
 	var batch Batch
 	batch.Reset(p.checkpointPartition())
-	batch.Append(&Record{Key: []byte(key), Value: value, UnixMilli: time.Now().UnixMilli()})
+	for _, record := range records {
+		record.UnixMilli = time.Now().UnixMilli()
+		batch.Append(&record)
+	}
 	err := p.Send(ctx, []*Batch{&batch})
-	if isAny(err, ErrRecordTooLarge) {
-		return refuse("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", len(value), batch.Topic)
+	if isAny(err, ErrRecordTooLarge, kafkago.MessageSizeTooLarge) {
+		return refuse("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", batch.Size(), batch.Topic)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ type delivery struct {
 func (p *Producer) Send(ctx context.Context, batches []*Batch) error {
 	deliveries := make([]*delivery, len(batches))
 	for i, batch := range batches {
-		if err := p.checkSize(batch); err != nil {
+		if err := p.client.topic.Takes(batch); err != nil {
 			return err
 		}
 		batch.seal(p.id, p.epoch, p.sequences[batch.Partition])
@@ -54,17 +54,6 @@ func (p *Producer) Send(ctx context.Context, batches []*Batch) error {
 		}
 		p.ends[d.Partition] = d.baseOffset + int64(d.count)
 		p.sequences[d.Partition] = (p.sequences[d.Partition] + d.count) & math.MaxInt32
-	}
-	return nil
-}
-
-func (p *Producer) checkSize(batch *Batch) error {
-	limit, known := p.client.topic.MaxMessageBytes()
-	if !known || batch.Topic != p.client.topic.Name {
-		limit = maxRequestBytes
-	}
-	if batch.Len() == 1 && batch.StoredSize() > limit {
-		return fmt.Errorf("%w: %d bytes as stored, where the limit is %d", ErrRecordTooLarge, batch.StoredSize(), limit)
 	}
 	return nil
 }

@@ -53,17 +53,43 @@ func (c *Client) MaxBatchBytes() int { return int(c.maxBatchBytes.Load()) }
 
 func (c *Client) shrinkBatches() { c.maxBatchBytes.Store(max(c.maxBatchBytes.Load()/2, smallestBatch)) }
 
+// DefaultTopic returns the topic that a broker with its defaults would create.
+func DefaultTopic(name string, create Creation) Topic {
+	topic := Topic{Name: name, Partitions: create.Partitions, Configs: map[string]string{"max.message.bytes": strconv.Itoa(defaultMaxMessageBytes)}}
+	maps.Copy(topic.Configs, create.Configs)
+	return topic
+}
+
+// SafeBytes returns the size that a batch can have before compression, and be sure to be taken.
+func (t *Topic) SafeBytes() int {
+	limit, known := t.MaxMessageBytes()
+	if !known {
+		limit = defaultMaxMessageBytes
+	}
+	return limit - limit/20 // noise grows if the topic compresses it again
+}
+
+// BatchBytes returns the size to fill the topic's batches to.
+func (t *Topic) BatchBytes() int { return min(t.SafeBytes(), largestBatch) }
+
+// Takes returns an error that wraps [ErrRecordTooLarge] for a record that is known not to fit.
+func (t *Topic) Takes(batch *Batch) error {
+	limit, known := t.MaxMessageBytes()
+	if !known {
+		limit = maxRequestBytes
+	}
+	if batch.Len() == 1 && batch.Topic == t.Name && batch.StoredSize() > limit {
+		return fmt.Errorf("%w: %d bytes as stored, where the limit is %d", ErrRecordTooLarge, batch.StoredSize(), limit)
+	}
+	return nil
+}
+
 func (c *Client) openDataTopic(ctx context.Context) (err error) {
 	create := c.options.Create
 	if c.topic, err = c.openTopic(ctx, c.options.Topic, create.Partitions, create.Configs); err != nil {
 		return err
 	}
-	limit, known := c.topic.MaxMessageBytes()
-	if !known {
-		limit = defaultMaxMessageBytes
-	}
-	// The margin is for noise, which grows if the topic compresses it again.
-	c.maxBatchBytes.CompareAndSwap(0, int64(min(limit-limit/20, largestBatch)))
+	c.maxBatchBytes.CompareAndSwap(0, int64(c.topic.BatchBytes()))
 	return nil
 }
 

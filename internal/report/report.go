@@ -39,7 +39,10 @@ func Summary(w io.Writer, r *exporter.Result, took time.Duration) {
 	fmt.Fprintf(table, "\n%s with %s in %s, up to %s\n", counted(r.Published, "transaction"), counted(r.Rows(), "row"),
 		took.Round(time.Millisecond), printable(r.Position.String()))
 	var also []string
-	others := map[string]int64{"DDL": r.DDL, "DML as text": r.Statements, "empty": r.Empty, "rolled back": r.RolledBack, "XA undecided": int64(len(r.Undecided))}
+	others := map[string]int64{
+		"DDL": r.DDL, "DML as text": r.Statements, "empty": r.Empty, "rolled back": r.RolledBack, "XA undecided": int64(len(r.Undecided)),
+		"before the start": r.BeforeStart, "in two servers' logs": r.Repeated, "rows with values omitted": r.OmittedRows,
+	}
 	for reason, n := range r.Skipped {
 		others["skipped ("+strings.ReplaceAll(reason, "_", " ")+")"] = n
 	}

@@ -16,6 +16,8 @@ type Dialect struct {
 	NoBackslashEscapes bool
 	RealAsFloat        bool
 	Oracle             bool
+	// AnyServer runs the versioned comments of both servers, for a file that either may have written.
+	AnyServer bool
 }
 
 // DialectOf reads the bits of a query event's sql_mode.
@@ -47,9 +49,9 @@ const (
 
 // A Token is one piece of a statement.
 type Token struct {
-	Kind  Kind
-	Text  string // without quotes or escapes; for Bytes, the bytes
-	Start int    // its offset in the statement
+	Kind   Kind
+	Text   string // without quotes or escapes; for Bytes, the bytes
+	Joined bool   // no space or comment is before it
 }
 
 // Is reports whether the token is the given keyword or symbol.
@@ -91,12 +93,13 @@ func (l *Lexer) Peek() Token { return l.ahead }
 // Next takes the next token. After the last it returns End for ever.
 func (l *Lexer) Next() Token {
 	token := l.ahead
+	end := l.at
 	closed := l.skipSpace()
-	start := l.at
+	joined := l.at == end
 	if l.ahead = (Token{Kind: Broken}); closed {
 		l.ahead = l.scan()
 	}
-	l.ahead.Start = start
+	l.ahead.Joined = joined
 	return token
 }
 
@@ -157,7 +160,7 @@ func (l *Lexer) enterLiveComment(comment string) bool {
 	rest, forBoth := strings.CutPrefix(comment, "/*!")
 	if !forBoth {
 		var forMariaDB bool
-		if rest, forMariaDB = strings.CutPrefix(comment, "/*M!"); !forMariaDB || !l.Dialect.MariaDB {
+		if rest, forMariaDB = strings.CutPrefix(comment, "/*M!"); !forMariaDB || !l.Dialect.MariaDB && !l.Dialect.AnyServer {
 			return false
 		}
 	}

@@ -1,5 +1,10 @@
 package sqltext
 
+import (
+	"encoding/hex"
+	"strings"
+)
+
 // SkipSettings passes MariaDB's SET STATEMENT ... FOR, which it logs with the statement.
 func (l *Lexer) SkipSettings() {
 	for l.Accept("SET", "STATEMENT") {
@@ -44,4 +49,25 @@ func (l *Lexer) TableName(defaultDatabase string) (TableName, bool) {
 	}
 	second := l.Next()
 	return TableName{first, second.Text}, second.IsName() || second.Kind == Number
+}
+
+// QuoteName returns a name in backticks.
+func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+var stringEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
+
+// QuoteString returns text in quotes, on one line.
+func QuoteString(text string) string { return "'" + stringEscapes.Replace(text) + "'" }
+
+// SQL returns the token as the default dialect reads it.
+func (t Token) SQL() string {
+	switch t.Kind {
+	case QuotedName:
+		return QuoteName(t.Text)
+	case String:
+		return QuoteString(t.Text)
+	case Bytes:
+		return "x'" + hex.EncodeToString([]byte(t.Text)) + "'"
+	}
+	return t.Text
 }

@@ -3,13 +3,13 @@
 package testserver
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -83,9 +83,20 @@ func (s *MySQL) connect(log string) {
 // Program returns the path of one of the server's programs, by MySQL's name for it.
 func (s *MySQL) Program(name string) string {
 	if s.Version == MariaDB {
-		return strings.NewReplacer("mysqld", "mariadbd").Replace(strings.Replace(name, "mysqldump", "mariadb-dump", 1))
+		return map[string]string{"mysql": "mariadb", "mysqld": "mariadbd", "mysqldump": "mariadb-dump", "mysqlbinlog": "mariadb-binlog"}[name]
 	}
 	return filepath.Join(os.Getenv("TEST_SERVERS"), "mysql-"+s.Version, "bin", name)
+}
+
+// Tool runs one of the server's clients against it, and returns what that prints.
+func (s *MySQL) Tool(name string, arguments ...string) []byte {
+	s.t.Helper()
+	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.socket, "--default-character-set=utf8mb4"}, arguments...)...)
+	var complaints bytes.Buffer
+	tool.Stderr = &complaints
+	output, err := tool.Output()
+	require.NoError(s.t, err, complaints.String())
+	return output
 }
 
 // Run runs statements that must succeed.

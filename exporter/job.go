@@ -1,0 +1,90 @@
+package exporter
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A job is the settings that decide which records a pipeline publishes, by key.
+// Those at their default are left out, so that a later version can add to them.
+// Those that an error offers as its remedy are not among them.
+type job map[string]string
+
+func jobOf(c *config.Config, hashKey []byte) job {
+	list := func(patterns []string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(patterns))), ",")
+	}
+	start, columns := &c.Source.Start, &c.Filter.Columns
+	after, _ := parser.ParseGTIDSet(start.AfterGTIDs) // the settings are valid
+	j := job{
+		"kafka.topic": c.Kafka.Topic, "output.format": c.Output.Format, "output.part_size": c.Output.PartSize.String(),
+		"filter.include": list(c.Filter.Include), "filter.exclude": list(c.Filter.Exclude),
+		"filter.columns.drop": list(columns.Drop), "filter.columns.mask": list(columns.Mask), "filter.columns.hash": list(columns.Hash),
+		"source.start.after_gtids": after.String(),
+	}
+	if position, err := config.ParsePosition(start.Position); err == nil {
+		j["source.start.position"] = path.Base(position.String())
+	}
+	if moment, err := config.ParseTime(start.Time); err == nil {
+		j["source.start.time"] = moment.Format(time.RFC3339Nano)
+	}
+	if len(columns.Hash) > 0 {
+		j["filter.columns.hash_key_file"] = "the key with the check value " + hex.EncodeToString(hmac.New(sha256.New, hashKey).Sum(nil)[:4])
+	}
+	if c.Output.Int64AsStrings {
+		j["output.int64_as_strings"] = "true"
+	}
+	if c.Kafka.Partitioner != "single" {
+		j["kafka.partitioner"] = c.Kafka.Partitioner
+	}
+	maps.DeleteFunc(j, func(_, value string) bool { return value == "" })
+	return j
+}
+
+// differences describes how a run's job differs from the stored one.
+func (j job) differences(stored job) string {
+	both := maps.Clone(j)
+	maps.Copy(both, stored)
+	var found []string
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		if j[key] != stored[key] {
+			found = append(found, fmt.Sprintf("%s was %s, and is now %s", key, quoteSetting(stored[key]), quoteSetting(j[key])))
+		}
+	}
+	return strings.Join(found, "; ")
+}
+
+func quoteSetting(value string) string {
+	if value == "" {
+		return "the default"
+	}
+	return strconv.Quote(value)
+}
+
+// checkBelongs keeps a second job from publishing nothing and reporting success.
+func (r *replay) checkBelongs(s *state) error {
+	const remedy = "For a new job choose another --name; to start this one over, run `binlog2kafka reset`"
+	if !s.hasBegun() {
+		return nil
+	}
+	if differences := r.job.differences(s.Job); differences != "" {
+		return config.Errorf("the checkpoint of pipeline %q belongs to another job: %s. %s", r.Config.Pipeline(), differences, remedy)
+	}
+	// With a start of its own, a job doesn't want what is earlier.
+	if r.archive.Index(s.FirstFile) > 0 && r.Config.Source.Start == (config.Start{}) {
+		return config.Errorf("pipeline %q began at %s, so %s, which comes before it, would never be published. Leave the earlier files out. %s",
+			r.Config.Pipeline(), s.FirstFile, r.archive.Files[0].Name, remedy)
+	}
+	return nil
+}

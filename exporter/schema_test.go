@@ -1,0 +1,142 @@
+package exporter_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
+)
+
+const evolution = "tracked-evolution-80"
+
+func fileWith(t *testing.T, text string) string {
+	t.Helper()
+	return filepath.Join(binlogtest.Files{"file": []byte(text)}.Write(t), "file")
+}
+
+func writeSchema(t *testing.T, path string, keysAndValues ...string) string {
+	t.Helper()
+	var sql strings.Builder
+	require.NoError(t, exporter.WriteSchema(t.Context(), exporter.Options{Config: settings(t, path, keysAndValues...)}, &sql))
+	return sql.String()
+}
+
+func position(g *conformance.Group) string { return fmt.Sprintf("%s:%d", g.File, g.Offset) }
+
+// linesFrom returns the lines of the transactions from a group on, in a case with one file.
+func linesFrom(t *testing.T, all []byte, g *conformance.Group) string {
+	t.Helper()
+	var kept strings.Builder
+	for line := range bytes.Lines(all) {
+		if conformance.Transactions(t, line)[0].Offset >= g.Offset {
+			kept.Write(line)
+		}
+	}
+	return kept.String()
+}
+
+func TestAResumedRunHasTheDefinitionsOfItsCheckpoint(t *testing.T) {
+	for _, name := range binlogtest.Cases(t, "tracked-evolution-*") {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			schema := fileWith(t, string(binlogtest.Read(t, binlogtest.Schema(name))))
+			for _, g := range conformance.Load(t, name).Groups {
+				c.run(binlogtest.Folder(name), "source.schema", schema, "source.stop.position", fmt.Sprintf("%s:%d", g.File, g.EndOffset))
+				require.NoError(t, os.RemoveAll(schema))
+			}
+			conformance.Check(t, name, c.lines())
+		})
+	}
+}
+
+func TestDDLIsFollowedBeforeTheStartAndForTablesThatAreLeftOut(t *testing.T) {
+	folder, schema := binlogtest.Folder(evolution), binlogtest.Schema(evolution)
+	all := dump(t, folder, "source.schema", schema).lines
+	for _, g := range conformance.Load(t, evolution).Groups {
+		require.Equal(t, linesFrom(t, all, &g), string(dump(t, folder, "source.schema", schema, "source.start.position", position(&g)).lines))
+	}
+	// other.shed was made, altered and renamed under names that the filter drops.
+	assert.Contains(t, string(dump(t, folder, "source.schema", schema, "filter.include", "other.shed").lines), `"before":{"tide":"été","berth":4000000000,`)
+}
+
+func TestTheSchemaAtAnyPositionReadsBackAndServesFromThere(t *testing.T) {
+	for _, name := range []string{evolution, "tracked-evolution-mariadb"} {
+		folder, schema := binlogtest.Folder(name), binlogtest.Schema(name)
+		all := dump(t, folder, "source.schema", schema).lines
+		for _, g := range conformance.Load(t, name).Groups {
+			printed := fileWith(t, writeSchema(t, folder, "source.schema", schema, "source.stop.position", position(&g)))
+			require.Equal(t, linesFrom(t, all, &g), string(dump(t, folder, "source.schema", printed, "source.start.position", position(&g)).lines), position(&g))
+		}
+	}
+}
+
+func TestADumpThatIsNewerThanItsLog(t *testing.T) {
+	log := newLog().Unnamed().Query("CREATE DATABASE other").Transaction(0, 1, "first").
+		Query("ALTER TABLE t RENAME COLUMN id TO text, RENAME COLUMN text TO id").Transaction(1, 1, "second")
+	const table = "CREATE TABLE d.t (text INT, id LONGTEXT) CHARSET utf8mb4;"
+	dated := fileWith(t, fmt.Sprintf("-- CHANGE MASTER TO MASTER_LOG_FILE='%s', MASTER_LOG_POS=%d;\n%s", first, log.Len(), table))
+	folder, undated := folderOf(t, log), fileWith(t, table)
+	for _, o := range []outcome{dump(t, folder, "source.schema", dated), dump(t, folder, "source.schema", undated, "source.schema_at", "end")} {
+		assert.Regexp(t, `(?s)\{"id":0,"text":"first"\}.*\{"text":1,"id":"second"\}`, string(o.lines))
+		assert.NotContains(t, o.log, "WARN")
+	}
+	assert.Contains(t, dump(t, folder, "source.schema", undated).log, "taken as of the log's start")
+	assert.Contains(t, dump(t, folder, "source.schema", undated, "source.schema_at", third+":4").log, "after the archive's end")
+
+	modified := folderOf(t, log.Query("ALTER TABLE t MODIFY text INT UNSIGNED"))
+	requireKind(t, exporter.Input, tryDump(t, modified, "source.schema", undated, "source.schema_at", "end").err, "can't be undone", "reset --schema")
+}
+
+func TestARunThatStoppedOnADefinitionIsRepairedWhereItStands(t *testing.T) {
+	c := newCluster(t)
+	log := newLog().Unnamed().Transaction(0, 1, "").
+		XA("START", "x").TableMap("d", "late").Rows(2, 1, "").Prepare("x").Transaction(1, 1, "").XA("COMMIT", "x").
+		Begin().TableMap("d", "absent").Rows(3, 1, "").Commit()
+	folder := folderOf(t, log)
+	run := []string{"source.require_names", "true", "source.schema", fileWith(t, "USE d; CREATE TABLE t (id INT, text LONGTEXT); CREATE TABLE late (id BIGINT)")}
+	repair := func(sql string) {
+		stoppedAt := c.checkpoint().Position
+		require.NoError(t, exporter.Reset(t.Context(), c.options("", "source.schema", fileWith(t, sql)), exporter.ResetOptions{Schema: true}))
+		assert.Equal(t, stoppedAt, c.checkpoint().Position)
+	}
+	c.requireFailure(exporter.Input, `The definition has ("id" bigint), and the log has (int, longtext or blob)`, folder, run...)
+	repair("CREATE TABLE d.late (id INT, text LONGTEXT)")
+	c.requireFailure(exporter.Input, "source.require_names", folder, run...)
+	repair("CREATE TABLE d.absent (id INT, text LONGTEXT)")
+	c.run(folder, run...)
+	assert.Equal(t, sequence(4), ids(t, c.lines()))
+}
+
+func TestAPreparedTransactionKeepsTheDefinitionsOfItsPrepare(t *testing.T) {
+	c := newCluster(t)
+	log := newLog().Unnamed().Query("CREATE TABLE t (id INT, text LONGTEXT)").XA("START", "x").Insert(0).Prepare("x").Query("ALTER TABLE t RENAME COLUMN id TO later")
+	c.run(folderOf(t, log))
+	c.run(folderOf(t, log.XA("COMMIT", "x")))
+	assert.Equal(t, []int{0}, ids(t, c.lines()))
+}
+
+func TestTwentyThousandTablesResumeWithoutTheEarlierFiles(t *testing.T) {
+	c := newCluster(t)
+	var sql strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&sql, "CREATE TABLE d%d.t%d (id INT PRIMARY KEY, column_of_%[2]d LONGTEXT) CHARSET utf8mb4;\n", i%10, i)
+	}
+	c.run(folderOf(t, newLog().Unnamed().Begin().TableMap("d0", "t0").Rows(0, 1, "").Commit().Rotate(second)), "source.schema", fileWith(t, sql.String()))
+	stored := len(testserver.Committed(t, c.ListenAddrs(), checkpointTopic))
+
+	log := newLog().Unnamed().Query("ALTER TABLE d7.t7 RENAME COLUMN column_of_7 TO renamed").
+		Begin().TableMap("d9", "t19999").Rows(1, 1, "a").TableMap("d7", "t7").Rows(2, 1, "b").Commit()
+	c.run(binlogtest.Files{second: log.Bytes}.Write(t), "kafka.commit_interval", "20s")
+	assert.Regexp(t, `"column_of_19999":"a".*"renamed":"b"`, string(c.lines()))
+	assert.Len(t, testserver.Committed(t, c.ListenAddrs(), checkpointTopic), stored+3, "a claim, one chunk and a checkpoint")
+}

@@ -1,0 +1,153 @@
+// Package archive finds binlog files, puts them in order, and reads them as one
+// stream, in which it proves that nothing is missing.
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ErrNoSuchPath says that a path that was given is wrong.
+var ErrNoSuchPath = errors.New("no such file or folder")
+
+// A UsageError says that the paths don't make sense together.
+type UsageError struct{ text string }
+
+func (e *UsageError) Error() string { return e.text }
+
+// Options say where an archive is.
+type Options struct {
+	// Paths are files, folders, globs, index files or Stdin, each perhaps as LABEL=PATH.
+	Paths   []string
+	Keyring string // the file with the keys of MySQL's encrypted logs
+	Stdin   io.Reader
+	Logger  *slog.Logger
+
+	// Growing means that files may still arrive, so none need be there yet.
+	Growing bool
+	// AllowGaps lets an index file list more than is there.
+	AllowGaps bool
+}
+
+// An Archive is the files to read, in order. It belongs to one goroutine at a time.
+type Archive struct {
+	Files []File
+
+	options    Options
+	passedOver map[string]bool // the paths that the log has told of
+	chosen     map[[2]File]File
+}
+
+// Open lists an archive's files.
+func Open(ctx context.Context, options Options) (a *Archive, err error) {
+	a = &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]File]File{}}
+	if options.Keyring != "" {
+		if _, err := readKeyring(options.Keyring); err != nil {
+			return nil, err
+		}
+	}
+	a.Files, err = a.list(ctx)
+	return a, err
+}
+
+// Size returns the bytes of the files on disk.
+func (a *Archive) Size() int64 { return totalSize(a.Files) }
+
+// IsStdin reports whether the archive can be read only once.
+func (a *Archive) IsStdin() bool { return len(a.Files) == 1 && a.Files[0].Path == Stdin }
+
+// Index returns a file's place, or -1.
+func (a *Archive) Index(name string) int {
+	return slices.IndexFunc(a.Files, func(f File) bool { return f.Name == name })
+}
+
+// Only returns the archive of one of the files.
+func (a *Archive) Only(index int) *Archive {
+	only := *a
+	only.Files = a.Files[index : index+1 : index+1]
+	return &only
+}
+
+// Resolve returns the archive's name for a file that someone has named, with or
+// without its folder, compression or label. The file needn't be there, but its series must.
+func (a *Archive) Resolve(typed string) (name string, ok bool) {
+	typed = trimCompression(filepath.ToSlash(typed))
+	base := path.Base(typed)
+	candidates := map[string]bool{}
+	for _, file := range a.Files {
+		if seriesOf(path.Base(file.Name)) == seriesOf(base) {
+			name = beside(file.Name, base)
+			if candidates[name] = true; name == typed || strings.HasSuffix(typed, "/"+name) && name != base {
+				return name, true
+			}
+		}
+	}
+	return name, len(candidates) == 1
+}
+
+// Compare orders two names. Either may be missing from the archive, but not its series.
+func (a *Archive) Compare(x, y string) int {
+	if x == y {
+		return 0
+	}
+	if i, j := a.Index(x), a.Index(y); i >= 0 && j >= 0 {
+		return cmp.Compare(i, j)
+	}
+	rank := func(name string) int {
+		series := seriesOf(name)
+		return slices.IndexFunc(a.Files, func(f File) bool { return seriesOf(f.Name) == series })
+	}
+	return cmp.Or(cmp.Compare(rank(x), rank(y)), compareNames(x, y))
+}
+
+// Relist looks at the disk again, while no stream is reading.
+func (a *Archive) Relist(ctx context.Context) error { return a.refresh(ctx, -1) }
+
+// refresh lists the files again. Those up to the given place keep it, even if they have gone.
+func (a *Archive) refresh(ctx context.Context, upTo int) error {
+	found, err := a.list(ctx)
+	if err != nil {
+		return err
+	}
+	files := slices.Clone(a.Files[:upTo+1])
+	places, reached := map[string]int{}, map[string]uint64{}
+	for i, file := range files {
+		places[file.Name], reached[seriesOf(file.Name)] = i, Number(file.Name)
+	}
+	for _, file := range found {
+		switch i, known := places[file.Name]; {
+		case known:
+			files[i] = file
+		case Number(file.Name) < reached[seriesOf(file.Name)]:
+			a.passOver(slog.LevelWarn, file.Path, "it came after later files had been read")
+		default:
+			files = append(files, file)
+		}
+	}
+	a.Files = files
+	return nil
+}
+
+// loggedPassOvers keeps a folder full of other things from flooding the log.
+const loggedPassOvers = 50
+
+func (a *Archive) passOver(level slog.Level, path, why string) {
+	if a.passedOver[path] {
+		return
+	}
+	switch a.passedOver[path] = true; {
+	case level > slog.LevelInfo || len(a.passedOver) <= loggedPassOvers:
+	case len(a.passedOver) == loggedPassOvers+1:
+		why += "; more such files are logged at level debug"
+	default:
+		level = slog.LevelDebug
+	}
+	a.options.Logger.Log(context.Background(), level, "passing over a file", "path", path, "because", why)
+}

@@ -1,0 +1,282 @@
+package schema
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// maxColumns is the servers' own limit.
+const maxColumns = 4096
+
+// A draft is a table while an alteration is applied to it.
+type draft struct {
+	*alteration
+	old       *Table
+	new       Table
+	convertTo *Charset
+	renamed   map[int]string // the new name of each old column that stays, by its old place
+}
+
+// applyTo returns the table after the alteration. Servers don't apply the clauses
+// one by one: old names are looked up in the old table, and places among the new names.
+func (a *alteration) applyTo(old *Table, database Charset) (*Table, error) {
+	if len(old.Columns)+len(a.columns)+len(a.addKeys) > 3*maxColumns {
+		return nil, errors.New("it has more columns than a server allows")
+	}
+	d := draft{alteration: a, old: old, renamed: map[int]string{}}
+	d.new = Table{Charset: old.Charset, Engine: cmp.Or(a.engine, old.Engine), Versioned: old.Versioned && !a.dropVersioning}
+	if a.convertTo.given {
+		d.convertTo = new(a.convertTo.or(database))
+		d.new.Charset = *d.convertTo
+	}
+	if a.charset.given || a.creates {
+		d.new.Charset = a.charset.or(database)
+	}
+	if err := cmp.Or(d.checkTargets(), d.placeColumns(), d.placeKeys()); err != nil {
+		return nil, err
+	}
+	if a.addVersioning && !slices.ContainsFunc(d.new.Columns, func(c Column) bool { return c.Period != "" }) {
+		d.new.Versioned = true
+	}
+	return &d.new, nil
+}
+
+func (d *draft) checkTargets() error {
+	targets := slices.Clone(d.dropColumns)
+	for _, r := range d.renames {
+		targets = append(targets, r.target)
+	}
+	for _, t := range targets {
+		if !t.optional && d.old.column(t.name) < 0 {
+			return noColumn(t.name)
+		}
+	}
+	return nil
+}
+
+func noColumn(name string) error { return fmt.Errorf("the table has no column %q", name) }
+
+func (d *draft) placeColumns() error {
+	placed := make([]bool, len(d.columns))
+	for at, column := range d.old.Columns {
+		if slices.ContainsFunc(d.dropColumns, func(t target) bool { return sameName(t.name, column.Name) }) {
+			continue
+		}
+		i := slices.IndexFunc(d.columns, func(c columnChange) bool { return sameName(c.replaces, column.Name) })
+		if i >= 0 {
+			column, placed[i] = d.columns[i].resolve(d.new.Charset, d.convertTo), true
+		} else if err := d.carryOver(&column); err != nil {
+			return err
+		}
+		if d.convertTo != nil && d.sizesByOldType && column.Kind == "text" && (i < 0 || d.columns[i].characters == 0) {
+			column.Length = textSizeFor(d.old.Columns[at].characters() * column.Charset.width())
+		}
+		d.new.Columns, d.renamed[at] = append(d.new.Columns, column), column.Name
+	}
+	for i := range d.columns {
+		if err := d.place(&d.columns[i], placed[i]); err != nil {
+			return err
+		}
+	}
+	for _, change := range d.defaults {
+		if at := d.old.column(change.name); at >= 0 && d.renamed[at] != "" {
+			change.name = d.renamed[at]
+		}
+		if i := d.new.column(change.name); i >= 0 {
+			d.new.Columns[i].Default = change.value
+		} else if !change.optional {
+			return noColumn(change.name)
+		}
+	}
+	for i, column := range d.new.Columns {
+		if d.new.column(column.Name) != i {
+			return fmt.Errorf("the table has a column %q already", column.Name)
+		}
+	}
+	if len(d.new.Columns) == 0 {
+		return errors.New("it leaves the table no column")
+	}
+	return nil
+}
+
+func (d *draft) carryOver(column *Column) error {
+	if i := slices.IndexFunc(d.renames, func(r rename) bool { return sameName(r.name, column.Name) }); i >= 0 {
+		column.Name = d.renames[i].to
+	}
+	if d.convertTo == nil {
+		return nil
+	}
+	if !column.labelsSurvive(*d.convertTo) {
+		return fmt.Errorf("what CONVERT TO makes of the labels of %q depends on the server", column.Name)
+	}
+	column.convertTo(*d.convertTo)
+	return nil
+}
+
+// place adds a new column, or moves one that has taken an old one's place.
+func (d *draft) place(c *columnChange, placed bool) error {
+	columns, at := d.new.Columns, len(d.new.Columns)
+	switch {
+	case placed:
+		at = columnNamed(columns, c.name)
+	case c.replaces == "" && c.optional && (d.old.column(c.name) >= 0 || d.new.column(c.name) >= 0), c.replaces != "" && c.optional:
+		return nil
+	case c.replaces != "": // MariaDB lets a statement modify a column that it adds
+		if at = columnNamed(columns, c.replaces); at < 0 {
+			return noColumn(c.replaces)
+		}
+		columns = append(slices.Delete(columns, at, at+1), c.resolve(d.new.Charset, d.convertTo))
+		at = len(columns) - 1
+	default:
+		columns = append(columns, c.resolve(d.new.Charset, d.convertTo))
+	}
+	if c.first || c.after != "" {
+		column, to := columns[at], 0
+		if columns = slices.Delete(columns, at, at+1); !c.first {
+			if to = columnNamed(columns, c.after) + 1; to == 0 {
+				return noColumn(c.after)
+			}
+		}
+		columns = slices.Insert(columns, to, column)
+	}
+	d.new.Columns = columns
+	return nil
+}
+
+// placeKeys passes over a dropped key that it doesn't know: foreign keys and checks share the syntax.
+func (d *draft) placeKeys() error {
+	for _, key := range d.old.Keys {
+		if slices.ContainsFunc(d.dropKeys, func(name string) bool { return sameName(name, key.Name) }) {
+			continue
+		}
+		if i := slices.IndexFunc(d.renameKeys, func(r rename) bool { return sameName(r.name, key.Name) }); i >= 0 {
+			key.Name = d.renameKeys[i].to
+		}
+		if key.Parts = d.carriedParts(key.Parts); len(key.Parts) > 0 {
+			d.new.Keys = append(d.new.Keys, key)
+		}
+	}
+	for _, added := range d.addKeys {
+		if err := d.addKey(added); err != nil {
+			return err
+		}
+	}
+	for i := range d.new.Keys {
+		d.new.settle(&d.new.Keys[i])
+	}
+	return nil
+}
+
+// carriedParts follows renamed columns. A key on a dropped column stays if the statement adds one of that name.
+func (d *draft) carriedParts(old []KeyPart) (parts []KeyPart) {
+	for _, part := range old {
+		if name, stays := d.renamed[d.old.column(part.Column)]; stays {
+			part.Column = name
+		} else if part.Column != "" && !slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && sameName(c.name, part.Column) }) {
+			continue
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+func (d *draft) addKey(added keyChange) error {
+	key := added.Key
+	key.Parts = slices.Clone(key.Parts)
+	if added.optional && len(key.Parts) > 0 {
+		name := cmp.Or(key.Name, key.Parts[0].Column)
+		if d.new.key(name) >= 0 {
+			return nil
+		}
+	}
+	for _, part := range key.Parts {
+		if part.Column != "" && d.new.column(part.Column) < 0 {
+			if added.ofColumn { // of a column that IF EXISTS passed over
+				return nil
+			}
+			return noColumn(part.Column)
+		}
+	}
+	if len(key.Parts) == 0 {
+		return nil
+	}
+	if key.Name == "" {
+		key.Name = d.new.freeKeyName(key.Parts[0])
+	}
+	// The server took the name, so a key that we have under it is gone, as after DDL that was not logged.
+	d.new.Keys = append(slices.DeleteFunc(d.new.Keys, func(k Key) bool { return sameName(k.Name, key.Name) }), key)
+	return nil
+}
+
+func (t *Table) freeKeyName(first KeyPart) string {
+	base := "functional_index"
+	if first.Column != "" {
+		base = t.Columns[t.column(first.Column)].Name
+	}
+	name := base
+	for n := 2; t.key(name) >= 0 || sameName(name, primaryKey); n++ {
+		name = base + "_" + strconv.Itoa(n)
+	}
+	return name
+}
+
+// settle makes a key and its columns agree.
+func (t *Table) settle(key *Key) {
+	if sameName(key.Name, primaryKey) {
+		key.Name, key.Unique = primaryKey, true
+	}
+	for i := range key.Parts {
+		part := &key.Parts[i]
+		at := t.column(part.Column)
+		if at < 0 {
+			continue
+		}
+		column := &t.Columns[at]
+		if part.Column = column.Name; !column.isString() || column.Kind != "text" && part.Prefix >= column.Length {
+			part.Prefix = 0
+		}
+		column.Nullable = column.Nullable && key.Name != primaryKey
+	}
+}
+
+// inverse returns the alteration that undoes this one, if the statement alone tells it.
+func (a *alteration) inverse(after *Table) (*alteration, bool) {
+	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning {
+		return nil, false
+	}
+	back := &alteration{charset: charsetChoice{given: a.charset.given}}
+	for _, c := range a.columns {
+		if c.replaces != "" || c.optional {
+			return nil, false
+		}
+		back.dropColumns = append(back.dropColumns, target{name: c.name})
+	}
+	for _, r := range a.renames {
+		if r.optional {
+			return nil, false
+		}
+		back.renames = append(back.renames, rename{target{name: r.to}, r.name})
+	}
+	for _, r := range a.renameKeys {
+		back.renameKeys = append(back.renameKeys, rename{target{name: r.to}, r.name})
+	}
+	for _, added := range a.addKeys {
+		if added.Name == "" {
+			added.Name = after.lastKeyOn(added.Parts)
+		}
+		back.dropKeys = append(back.dropKeys, added.Name)
+	}
+	return back, true
+}
+
+func (t *Table) lastKeyOn(parts []KeyPart) string {
+	for _, key := range slices.Backward(t.Keys) {
+		if key.Name != primaryKey && slices.EqualFunc(key.Parts, parts, func(a, b KeyPart) bool { return sameName(a.Column, b.Column) }) {
+			return key.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,124 @@
+package schema
+
+import "fmt"
+
+func (e *editor) cannotApply(name Name, err error) {
+	e.doubt(name, fmt.Sprintf("the statement at %s does not fit its definition: %v%s", e.at, err, e.doubtHint))
+}
+
+// checkSpelling keeps DDL from missing its table on a server that ignores case.
+func (e *editor) checkSpelling(name Name) {
+	if other, found := e.otherSpelling(name); found {
+		e.doubt(other, fmt.Sprintf("the statement at %s names it as %q; if the server ignores case, set source.lower_case_table_names", e.at, name))
+	}
+}
+
+func (s *createTable) apply(e *editor) {
+	// Some servers log the statement whether or not the table was there, perhaps with other columns.
+	if s.ifNotExists && !e.tookEffect && !e.isAbsent(s.name) {
+		return
+	}
+	e.set(droppedKey(s.name), "")
+	if s.like.Table != "" {
+		e.set(tableKey(s.name), e.get(tableKey(s.like)))
+		return
+	}
+	switch table, err := s.applyTo(new(Table), e.databaseCharset(s.name.Database)); {
+	case s.doubt != "":
+		e.doubt(s.name, s.doubt)
+	case err != nil:
+		e.cannotApply(s.name, err)
+	default:
+		e.set(tableKey(s.name), table.sql())
+	}
+}
+
+func (s *alterTable) apply(e *editor) {
+	e.checkSpelling(s.name)
+	if old, _ := e.table(s.name); old != nil {
+		if table, err := s.applyTo(old, e.databaseCharset(s.name.Database)); err != nil {
+			e.cannotApply(s.name, err)
+		} else {
+			e.set(tableKey(s.name), table.sql())
+		}
+	}
+	switch {
+	case s.renameTo.Table != "":
+		e.rename(s.name, s.renameTo)
+	case s.copyTo.Table != "":
+		e.set(tableKey(s.copyTo), e.get(tableKey(s.name)))
+	case s.absorbs.Table != "":
+		e.set(tableKey(s.absorbs), "")
+	}
+}
+
+func (e *editor) rename(from, to Name) {
+	if e.fold(tableKey(from)) == e.fold(tableKey(to)) {
+		return
+	}
+	e.checkSpelling(from)
+	// No server renames onto a table that exists, so the catalogue is not of this moment.
+	inTheWay := e.exists(to)
+	e.set(droppedKey(to), "")
+	if e.move(from, to); inTheWay {
+		e.cannotApply(to, fmt.Errorf("a table %q exists already", to))
+	}
+}
+
+func (s *renameTables) apply(e *editor) {
+	for _, pair := range s.pairs {
+		e.rename(pair[0], pair[1])
+	}
+}
+
+func (s *dropTables) apply(e *editor) {
+	for _, name := range s.names {
+		if e.set(tableKey(name), ""); !e.tookEffect && !e.database(name.Database).whole {
+			e.set(droppedKey(name), "gone")
+		}
+	}
+}
+
+func (s *createDatabase) apply(e *editor) {
+	created := database{charset: s.charset.or(Charset{Charset: e.serverCharset}), whole: true}
+	switch {
+	case s.orReplace:
+		(&dropDatabase{s.name}).apply(e)
+	case s.ifNotExists && !e.tookEffect && e.get(databaseKey(s.name)) != "":
+		if known := e.database(s.name); !known.whole || known.charset.Charset != nil || len(e.tablesIn(&e.catalog, s.name)) > 0 {
+			return
+		}
+	case s.ifNotExists && !e.tookEffect:
+		created.charset.Assumed, created.whole = true, false
+	}
+	e.set(databaseKey(s.name), created.String())
+}
+
+func (s *alterDatabase) apply(e *editor) {
+	if altered := e.database(s.name); s.charset.given {
+		altered.charset = s.charset.or(Charset{Charset: e.serverCharset})
+		e.set(databaseKey(s.name), altered.String())
+	}
+}
+
+// apply leaves the database known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect.
+func (s *dropDatabase) apply(e *editor) {
+	for _, name := range e.tablesIn(&e.catalog, s.name) {
+		e.set(tableKey(name), "")
+	}
+	e.set(databaseKey(s.name), database{whole: true}.String())
+}
+
+func (*harmless) apply(*editor) {}
+
+func (s *unreadable) reason(at string) string {
+	return fmt.Sprintf("the statement at %s can't be followed: %v", at, s.why)
+}
+
+func (s *unreadable) apply(e *editor) {
+	for _, name := range s.names {
+		if s.creates || e.exists(name) {
+			e.doubt(name, s.reason(e.at))
+		}
+	}
+}

@@ -1,0 +1,287 @@
+package schema
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+const repair = "Supply the table's definition as it was at this point: with --schema, or where the pipeline has begun, with `binlog2kafka reset --schema FILE`"
+
+// The faults of a table whose map names no columns.
+var (
+	ErrDifferent = &parser.Fault{Problem: "a table is not as its definition says", Remedy: repair}
+	ErrInDoubt   = &parser.Fault{Problem: "a table's definition is in doubt", Remedy: repair}
+	ErrNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which source.require_names forbids", Remedy: repair}
+)
+
+// Bind holds a table map against the catalogue, and fills in what it leaves out. What the map says itself wins.
+func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
+	name := Name{Database: logged.Database, Table: logged.Table}
+	table, doubt := t.editor.table(name)
+	var fault error
+	switch {
+	case table != nil:
+		columns := table.loggedColumns()
+		if fault = table.compare(columns, logged); fault == nil {
+			t.complete(name, table, columns, logged)
+			return logged, nil
+		}
+		fault = ErrDifferent.With("%q: %v. The definition has %s, and the log has %s", name, fault, describeColumns(columns), describeLogged(logged))
+	case doubt != "":
+		fault = ErrInDoubt.With("%q: %s. The log has %s", name, doubt, describeLogged(logged))
+	case logged.HasNames:
+		return logged, nil
+	default:
+		return logged, t.unnamed(name)
+	}
+	if !logged.HasNames {
+		return nil, fault
+	}
+	t.options.Warn(name, "going by the column names in the log, and not by the table's definition", fault.Error())
+	return logged, nil
+}
+
+func (t *Tracker) unnamed(name Name) error {
+	detail := "supply its definition with --schema"
+	if other, found := t.editor.otherSpelling(name); found {
+		detail = fmt.Sprintf("there is a definition of %q: if the server ignores case, set source.lower_case_table_names", other)
+	}
+	if t.options.RequireNames {
+		return ErrNoNames.With("%q; %s", name, detail)
+	}
+	t.options.Warn(name, "a table's columns have no known names, so they are @1, @2, ..., and signs, character sets and labels may be unknown too", detail)
+	return nil
+}
+
+const rowEnd = "row_end"
+
+func (t *Table) loggedColumns() []Column {
+	if !t.Versioned {
+		return t.Columns
+	}
+	period := Type{Kind: "timestamp", Scale: 6}
+	return append(slices.Clip(t.Columns), Column{Name: "row_start", Type: period, Period: "START"}, Column{Name: rowEnd, Type: period, Period: "END"})
+}
+
+// compare returns the first difference. Columns past the definition's must be accounted for by its keys.
+func (t *Table) compare(columns []Column, logged *parser.TableMap) error {
+	extra := logged.Columns[min(len(columns), len(logged.Columns)):]
+	unexplained := slices.ContainsFunc(extra, func(c parser.Column) bool { return !c.Internal })
+	if unexplained && !logged.HasNames && len(extra) <= t.hiddenColumns(logged) {
+		unexplained = logged.MariaDB && slices.ContainsFunc(extra, func(c parser.Column) bool { return c.Type != parser.TypeBigInt })
+	}
+	if unexplained || len(logged.Columns) < len(columns) {
+		return fmt.Errorf("it has %d columns in the log, and %d in the definition", len(logged.Columns), len(columns))
+	}
+	for i := range columns {
+		have, want := &logged.Columns[i], &columns[i]
+		if logged.HasNames && !sameName(have.Name, want.Name) || !want.storedOn(logged).fits(have) {
+			return fmt.Errorf("column %d, %q, differs", i+1, want.Name)
+		}
+	}
+	return nil
+}
+
+// longestKeys has the bytes past which MariaDB backs a unique key with a hash column.
+var longestKeys = map[string]int{"myisam": 1000, "aria": 2300}
+
+// logsFunctionalIndexes matches the versions of MySQL whose rows have the columns behind them.
+var logsFunctionalIndexes = regexp.MustCompile(`^8\.0\.1[3-7]\b`)
+
+// hiddenColumns returns the most that the server may log for the table's keys.
+func (t *Table) hiddenColumns(logged *parser.TableMap) (n int) {
+	for _, key := range t.Keys {
+		bytes, unbounded := 0, false
+		for _, part := range key.Parts {
+			at := t.column(part.Column)
+			switch {
+			case at < 0:
+				if logsFunctionalIndexes.MatchString(logged.ServerVersion) {
+					n++
+				}
+			case part.Prefix > 0:
+				bytes += part.Prefix * t.Columns[at].Charset.width()
+			case t.Columns[at].isStoredApart():
+				unbounded = true
+			case t.Columns[at].isString():
+				bytes += t.Columns[at].Length * t.Columns[at].Charset.width()
+			default:
+				bytes += 8
+			}
+		}
+		limit, isShort := longestKeys[t.Engine]
+		if !isShort {
+			limit = 3072
+		}
+		if logged.MariaDB && key.Unique && key.Name != primaryKey && (unbounded || bytes > limit || key.Hash && t.Engine != "memory") {
+			n++
+		}
+	}
+	return n
+}
+
+// storedOn returns the type as the log's server has it, since a dump doesn't say which server it is from.
+func (t *Type) storedOn(logged *parser.TableMap) *Type {
+	switch {
+	case logged.MariaDB && t.Kind == "json":
+		return &mariaDBJSON
+	case logged.MariaDB && t.Kind == "vector":
+		return &Type{Kind: "varchar", Length: 4 * t.Length, Charset: binary}
+	}
+	return t
+}
+
+var modernTypes = map[parser.ColumnType]parser.ColumnType{
+	parser.TypeOldTime: parser.TypeTime, parser.TypeOldDateTime: parser.TypeDateTime, parser.TypeOldTimestamp: parser.TypeTimestamp,
+}
+
+func (t *Type) fits(logged *parser.Column) bool {
+	kind := kinds[t.Kind]
+	if logged.Type != kind.logged && modernTypes[logged.Type] != kind.logged {
+		return false
+	}
+	unsure := t.Charset.Charset == nil || t.Charset.Assumed
+	switch logged.Type {
+	case parser.TypeDecimal:
+		return logged.Precision == t.Length && logged.Scale == t.Scale
+	case parser.TypeBit:
+		return logged.Precision == t.Length
+	case parser.TypeEnum:
+		return (logged.Length == 1) == (len(t.Labels) < 256)
+	case parser.TypeSet:
+		size := (len(t.Labels) + 7) / 8
+		return logged.Length == size || size > 4 && logged.Length == 8
+	case parser.TypeBlob: // its size can follow from its character set
+		return logged.Length == t.Length || unsure || logged.Charset != nil && logged.Charset != t.Charset.Charset
+	case parser.TypeChar, parser.TypeVarchar:
+		width := t.widthIn(logged)
+		return width == t.Charset.width() || logged.Charset != nil && width == logged.Charset.MaxLength() || unsure && kind.plugin == 0 && width > 0
+	}
+	return kind.shape != takesFraction || logged.Scale == t.Scale || logged.Scale == parser.UnknownScale
+}
+
+// widthIn returns the bytes to a character that a logged length implies, or zero if none does.
+func (t *Type) widthIn(logged *parser.Column) int {
+	bytes := logged.Length
+	if logged.Compressed {
+		bytes-- // the header's
+	}
+	for _, width := range []int{t.Charset.width(), 1, 2, 3, 4} {
+		if bytes == t.Length*width {
+			return width
+		}
+	}
+	return 0
+}
+
+func (t *Tracker) complete(name Name, table *Table, columns []Column, logged *parser.TableMap) {
+	assumptionFails := false
+	for i := range columns {
+		if c := &columns[i]; c.Charset.Assumed && c.isString() && c.Kind != "text" && c.widthIn(&logged.Columns[i]) != c.Charset.width() {
+			assumptionFails = true
+		}
+	}
+	for i := range logged.Columns {
+		have := &logged.Columns[i]
+		if have.Internal = i >= len(columns); have.Internal {
+			have.Scale = max(have.Scale, 0)
+			continue
+		}
+		if columns[i].Charset.Assumed && have.Charset == nil && columns[i].isString() {
+			t.warnOfAssumption(name, columns[i].Charset, assumptionFails)
+		}
+		if !logged.HasNames {
+			have.Name = columns[i].Name
+		}
+		columns[i].storedOn(logged).fill(have, logged.HasSigns, assumptionFails)
+	}
+	if !logged.HasNames {
+		logged.HasNames, logged.HasSigns, logged.PrimaryKey = true, true, table.loggedKey(columns)
+	}
+}
+
+func (t *Tracker) warnOfAssumption(name Name, assumed Charset, fails bool) {
+	detail := fmt.Sprintf("taking the server's, %s", assumed)
+	if fails {
+		detail = "text is published if it is UTF-8, and as base64 if not"
+	}
+	t.options.Warn(name, "the default character set of a table's database is unknown; supply its CREATE DATABASE with --schema", detail)
+}
+
+func (t *Type) fill(logged *parser.Column, hasSigns, assumptionFails bool) {
+	if !hasSigns {
+		logged.Unsigned = t.Unsigned
+	}
+	if logged.Scale == parser.UnknownScale {
+		logged.Scale = t.Scale
+	}
+	if logged.Labels == nil {
+		logged.Labels = t.Labels
+	}
+	if logged.Plugin = kinds[t.Kind].plugin; logged.Plugin != 0 {
+		logged.Charset = charset.Binary
+	}
+	if logged.Charset == nil && (!t.Charset.Assumed || !assumptionFails) {
+		logged.Charset = t.Charset.Charset
+	}
+}
+
+// loggedKey returns the primary key as a table map would have it: MariaDB adds the end of a row's life.
+func (t *Table) loggedKey(columns []Column) (parts []parser.KeyPart) {
+	at := t.key(primaryKey)
+	if at < 0 {
+		return nil
+	}
+	for _, part := range t.Keys[at].Parts {
+		if column := columnNamed(columns, part.Column); column >= 0 {
+			parts = append(parts, parser.KeyPart{Column: column, Prefix: part.Prefix})
+		}
+	}
+	end := slices.IndexFunc(columns, func(c Column) bool { return c.Period == "END" })
+	if end >= 0 && !slices.Contains(parts, parser.KeyPart{Column: end}) {
+		parts = append(parts, parser.KeyPart{Column: end})
+	}
+	return parts
+}
+
+// describeColumns leaves out labels, which come close to being data.
+func describeColumns(columns []Column) string {
+	var items []string
+	for _, c := range columns {
+		text := c.Type.String()
+		if c.hasLabels() {
+			text = c.Kind
+		} else if c.isString() && c.Charset.Charset != nil && !c.isBinary() {
+			text += " " + c.Charset.String()
+		}
+		items = append(items, fmt.Sprintf("%q %s", c.Name, text))
+	}
+	return "(" + strings.Join(items, ", ") + ")"
+}
+
+func describeLogged(logged *parser.TableMap) string {
+	var items []string
+	for _, c := range logged.Columns {
+		text := c.Type.String()
+		switch {
+		case c.Type == parser.TypeChar || c.Type == parser.TypeVarchar:
+			text += fmt.Sprintf("(%d bytes)", c.Length)
+		case c.Type == parser.TypeBlob:
+			text = textSizes[c.Length] + "text or blob"
+		case c.Precision > 0:
+			text += fmt.Sprintf("(%d,%d)", c.Precision, c.Scale)
+		case c.Scale > 0:
+			text += fmt.Sprintf("(%d)", c.Scale)
+		}
+		if c.Name != "" {
+			text = fmt.Sprintf("%q %s", c.Name, text)
+		}
+		items = append(items, text)
+	}
+	return "(" + strings.Join(items, ", ") + ")"
+}

@@ -1,0 +1,94 @@
+package schema
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// logged is the map of d.t (a INT, b VARCHAR(10) in utf8mb4), and more columns.
+func logged(named bool, more ...parser.Column) *parser.TableMap {
+	m := &parser.TableMap{Database: "d", Table: "t", ServerVersion: "8.4.2", HasNames: named}
+	m.Columns = append([]parser.Column{{Type: parser.TypeInt}, {Type: parser.TypeVarchar, Length: 40}}, more...)
+	if named {
+		m.Columns[0].Name, m.Columns[1].Name = "a", "b"
+	}
+	return m
+}
+
+func TestEveryTableMapIsHeldAgainstTheCatalogue(t *testing.T) {
+	for _, c := range []struct {
+		definition   string
+		unnamed      error
+		warnsIfNamed bool
+		secondName   string
+	}{
+		{"(a INT, b VARCHAR(10))", nil, false, "b"},
+		{"", nil, false, ""},
+		{"(a INT, b VARCHAR(10) SHINY)", ErrInDoubt, true, ""},
+		{"(a INT)", ErrDifferent, true, ""},
+		{"(a INT, b VARCHAR(10), c INT)", ErrDifferent, true, ""},
+		{"(a BIGINT, b VARCHAR(10))", ErrDifferent, true, ""},
+		{"(a INT, b VARCHAR(20))", ErrDifferent, true, ""},
+		{"(a INT, b VARCHAR(10) CHARSET latin1)", ErrDifferent, true, ""},
+		{"(x INT, y VARCHAR(10))", nil, true, "y"},
+	} {
+		l := newLog(nil, false).run("CREATE DATABASE d")
+		if c.definition != "" {
+			l.run("CREATE TABLE t " + c.definition)
+		}
+		bound, err := l.Bind(logged(true))
+		require.NoError(t, err)
+		assert.Equal(t, "b", bound.Columns[1].Name)
+		assert.Equal(t, c.warnsIfNamed, len(l.warnings) == 1, c.definition)
+
+		bound, err = l.Bind(logged(false))
+		require.ErrorIs(t, err, c.unnamed, c.definition)
+		if err == nil {
+			assert.Equal(t, c.secondName, bound.Columns[1].Name)
+		} else {
+			require.ErrorContains(t, err, "(int, varchar(40 bytes))")
+		}
+	}
+}
+
+func TestWhatTheMapSaysWins(t *testing.T) {
+	m := logged(false)
+	m.HasSigns, m.Columns[1].Charset = true, charset.UTF8MB4
+	bound, err := newLog(nil, false).run("CREATE TABLE t (a INT UNSIGNED PRIMARY KEY, b VARCHAR(10) CHARSET latin1)").Bind(m)
+	require.NoError(t, err)
+	assert.False(t, bound.Columns[0].Unsigned)
+	assert.Same(t, charset.UTF8MB4, bound.Columns[1].Charset)
+	assert.Equal(t, []parser.KeyPart{{Column: 0}}, bound.PrimaryKey)
+}
+
+func TestAnExtraColumnIsLeftOutOnlyIfAKeyAccountsForIt(t *testing.T) {
+	for _, c := range []struct {
+		key, version string
+		want         error
+	}{
+		{"UNIQUE (b) USING HASH", "10.11.6-MariaDB", nil},
+		{"UNIQUE (b)", "10.11.6-MariaDB", ErrDifferent},
+		{"KEY ((a + 1))", "8.0.17", nil},
+		{"KEY ((a + 1))", "8.0.33", ErrDifferent},
+	} {
+		m := logged(false, parser.Column{Type: parser.TypeBigInt})
+		m.ServerVersion, m.MariaDB = c.version, c.version[0] == '1'
+		_, err := newLog(nil, false).run("CREATE TABLE t (a INT, b VARCHAR(10), " + c.key + ")").Bind(m)
+		require.ErrorIs(t, err, c.want, c)
+		assert.Equal(t, err == nil, m.Columns[2].Internal)
+	}
+}
+
+func TestTheServersCharacterSetIsNotAssumedAgainstTheEvidence(t *testing.T) {
+	l := newLog(nil, false)
+	l.session.ServerCollation = 8 // latin1, in a database that is utf8mb4
+	bound, err := l.run("CREATE TABLE t (a INT, b VARCHAR(10), c TEXT)").Bind(logged(false, parser.Column{Type: parser.TypeBlob, Length: 2}))
+	require.NoError(t, err)
+	assert.Nil(t, bound.Columns[2].Charset)
+	assert.Contains(t, l.warnings[0], "base64")
+}

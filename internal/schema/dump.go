@@ -1,0 +1,280 @@
+package schema
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+var (
+	// ErrDump says that a schema file is damaged.
+	ErrDump = &parser.Fault{Problem: "the schema can't be read", Remedy: "Take the dump again"}
+	// ErrNoDatabase says that a schema file's tables could be in any database.
+	ErrNoDatabase = errors.New("the schema doesn't say which database its tables are in: name it with --schema-database")
+	// ErrNoTables says that a file is not a schema.
+	ErrNoTables = errors.New("no CREATE TABLE is in it: --schema takes a dump, a folder of .sql files, or what SHOW CREATE TABLE prints")
+)
+
+// A Dump is definitions as of one moment.
+type Dump struct {
+	Path    string // of its first file
+	Origin  Origin
+	Catalog *Catalog
+}
+
+// DumpOptions say how to read schema files.
+type DumpOptions struct {
+	Database string // for tables whose file names none
+	FoldCase bool
+	Warn     func(table Name, message, detail string)
+}
+
+// ReadDumps reads files and folders of SQL in order, and returns one dump for each moment that they were taken at.
+func ReadDumps(ctx context.Context, paths []string, options DumpOptions) ([]Dump, error) {
+	l := loader{options: options, editor: newEditor(nil, options.FoldCase), writers: map[key]*dumpFile{}, databases: map[string]string{}}
+	l.editor.tookEffect = true
+	l.editor.onSet = func(k key) { l.writers[k] = l.file }
+	for _, path := range paths {
+		l.found = false
+		if err := l.readPath(ctx, path); err != nil {
+			return nil, err
+		}
+		if !l.found {
+			return nil, fmt.Errorf("%s: %w", path, ErrNoTables)
+		}
+	}
+	return l.dumps(), nil
+}
+
+type loader struct {
+	options   DumpOptions
+	editor    *editor
+	files     []*dumpFile
+	file      *dumpFile
+	writers   map[key]*dumpFile
+	databases map[string]string // by the prefix that a folder's files have for them
+	found     bool
+}
+
+type dumpFile struct {
+	path     string
+	origin   Origin
+	prefix   string // the database, as the file's name has it
+	header   string // the database, as a comment has it
+	database string // as USE has it
+	client   *charset.Charset
+	dialect  sqltext.Dialect
+	script   script
+}
+
+func (l *loader) dumps() (dumps []Dump) {
+	editors := map[Origin]*editor{}
+	for k, value := range l.editor.catalog.all {
+		origin := l.writers[k].origin
+		if editors[origin] == nil {
+			editors[origin] = newEditor(nil, false)
+		}
+		editors[origin].set(k, value)
+	}
+	for _, file := range l.files {
+		if e := editors[file.origin]; e != nil {
+			dumps = append(dumps, Dump{file.path, file.origin, e.snapshot()})
+			delete(editors, file.origin)
+		}
+	}
+	return dumps
+}
+
+var (
+	sqlFile = regexp.MustCompile(`(?i)\.sql(\.gz|\.zst)?$`)
+	// Data, views, routines and accounts, as mydumper and MySQL Shell name their files. A routine's body could be taken for DDL.
+	needlessFile = regexp.MustCompile(`(-schema-(post|triggers|view)|\.\d{5}|\.triggers|\.pre|^@(\.post|\.users)?)\.sql`)
+	// db.table-schema.sql and db-schema-create.sql are mydumper's, and db@table.sql is MySQL Shell's.
+	tableFile    = regexp.MustCompile(`^(?:([^.]+)\..+-schema(?:-sequence)?|([^@]+)@.+)\.sql`)
+	databaseFile = regexp.MustCompile(`^(.+?)(?:-schema-create)?\.sql`)
+)
+
+func (l *loader) readPath(ctx context.Context, path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the schema %s: %w", path, archive.ErrNoSuchPath)
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return l.readFile(ctx, path, Origin{})
+	}
+	var databaseFiles, tableFiles []string
+	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch base := filepath.Base(name); {
+		case err != nil:
+			return err
+		case entry.IsDir() && strings.HasPrefix(base, ".."): // a Kubernetes volume's own copy
+			return fs.SkipDir
+		case entry.IsDir() || !sqlFile.MatchString(base) || needlessFile.MatchString(base):
+		case tableFile.MatchString(base):
+			tableFiles = append(tableFiles, filepath.Join(path, name))
+		default:
+			databaseFiles = append(databaseFiles, filepath.Join(path, name))
+		}
+		return nil
+	})
+	origin := folderOrigin(path)
+	for _, file := range slices.Concat(databaseFiles, tableFiles) {
+		if err == nil {
+			err = l.readFile(ctx, file, origin)
+		}
+	}
+	return err
+}
+
+func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) error {
+	l.file = &dumpFile{path: path, dialect: sqltext.Dialect{AnyServer: true}}
+	l.files = append(l.files, l.file)
+	if match := tableFile.FindStringSubmatch(filepath.Base(path)); match != nil {
+		l.file.prefix = match[1] + match[2]
+	}
+	content, err := archive.OpenContent(ctx, path)
+	if err == nil {
+		defer content.Close()
+		l.file.script = script{onStatement: l.statement, onComment: l.comment}
+		err = l.file.script.read(inUTF8(content))
+	}
+	if l.file.script = (script{}); l.file.origin == (Origin{}) {
+		l.file.origin = ofFolder
+	}
+	if fault, ok := errors.AsType[*parser.Fault](err); ok {
+		return fmt.Errorf("%s: %w. %s", path, err, fault.Remedy)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// inUTF8 follows a byte order mark. PowerShell's > writes UTF-16.
+func inUTF8(source io.Reader) io.Reader {
+	buffered := bufio.NewReader(source)
+	switch mark, _ := buffered.Peek(3); { // an error comes again with the next read
+	case bytes.HasPrefix(mark, []byte("\xff\xfe")), bytes.HasPrefix(mark, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
+	case string(mark) == "\ufeff":
+		_, _ = buffered.Discard(len(mark))
+	}
+	return buffered
+}
+
+var headerDatabase = regexp.MustCompile(`^-- Host: .*?Database: (.*?)(?:\s+Table: .*)?\s*$`)
+
+func (l *loader) comment(text []byte) {
+	l.found = l.found || bytes.HasPrefix(text, []byte(ownHeader))
+	if match := headerDatabase.FindSubmatch(text); match != nil {
+		l.file.header = string(match[1])
+	}
+	l.file.origin.note(text, gtidPatterns[0])
+}
+
+func (l *loader) defaultDatabase() string {
+	f := l.file
+	named, _ := url.PathUnescape(f.prefix) // MySQL Shell escapes names; one that isn't so has a header too
+	return cmp.Or(f.database, l.databases[f.prefix], named, l.options.Database, f.header)
+}
+
+func (l *loader) statement(text []byte, line int) error {
+	f := l.file
+	if !utf8.Valid(text) && f.client != nil {
+		text, _ = f.client.AppendUTF8(nil, text)
+	}
+	r := reader{Lexer: sqltext.NewLexer(string(text), f.dialect), database: l.defaultDatabase()}
+	if bytes.Contains(text, []byte("GTID_PURGED")) || r.seesAny("SET", "CHANGE") {
+		f.origin.note(text, gtidPatterns[0])
+	}
+	switch {
+	case r.Accept("USE"):
+		f.database = r.Next().Text
+		return nil
+	case r.Accept("SET"):
+		f.setting(&r)
+		return nil
+	case quotesNames(r.Lexer):
+		r.Dialect.ANSIQuotes = true
+		r.Lexer = sqltext.NewLexer(string(text), r.Dialect)
+	}
+	s := r.statement()
+	if !is[*harmless](s) && !is[*unreadable](s) && !utf8.Valid(text) {
+		if readable, _ := charset.UTF8MB4.AppendUTF8(nil, text); hasDamagedName((&reader{Lexer: sqltext.NewLexer(string(readable), r.Dialect)}).statement()) {
+			s = doubtful(s, errors.New("a name or a label in it is not UTF-8"))
+		}
+	}
+	return l.apply(s, line)
+}
+
+// quotesNames knows a definition that was printed under ANSI_QUOTES.
+func quotesNames(sql sqltext.Lexer) bool {
+	if !sql.Accept("CREATE") || !sql.AcceptAny("TABLE", "DATABASE") {
+		return false
+	}
+	sql.Accept("IF", "NOT", "EXISTS")
+	return sql.Peek().Kind == sqltext.String
+}
+
+func (f *dumpFile) setting(r *reader) {
+	if r.Accept("NAMES") {
+		f.client = charset.ByName(r.Next().Text)
+		f.script.dataByLines = f.client != nil && slices.Contains([]string{"big5", "cp932", "gb18030", "gbk", "sjis"}, f.client.String())
+	}
+}
+
+func (l *loader) apply(s statement, line int) error {
+	e := l.editor
+	if s = e.withoutTemporaries(s, new(txn.Header), &txn.Statement{ThreadSpecific: true}); is[*harmless](s) {
+		return nil
+	}
+	e.at = fmt.Sprintf("%s line %d", l.file.path, line)
+	for _, name := range s.tables() {
+		if name.Database == "" {
+			return ErrNoDatabase
+		}
+		if known := e.database(name.Database); !known.whole {
+			known.whole = true
+			e.set(databaseKey(name.Database), known.String())
+		}
+	}
+	s.apply(e)
+	switch s := s.(type) {
+	case *createDatabase:
+		if match := databaseFile.FindStringSubmatch(filepath.Base(l.file.path)); match != nil {
+			l.databases[match[1]] = s.name
+		}
+		l.found = true
+	case *createTable:
+		l.found = true
+	case *unreadable:
+		l.found = l.found || s.creates
+	}
+	for _, name := range s.tables() {
+		if why, inDoubt := strings.CutPrefix(e.get(tableKey(name)), doubtMark); inDoubt {
+			l.options.Warn(name, "a table of the schema is in doubt", why)
+		}
+	}
+	return nil
+}

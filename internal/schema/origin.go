@@ -1,0 +1,67 @@
+package schema
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// An Origin says when a dump was taken. What it doesn't record is empty.
+type Origin struct {
+	File   string
+	Offset int64
+	GTIDs  string
+}
+
+const (
+	ownHeader      = "-- Table definitions from binlog2kafka"
+	takenAtComment = "-- Taken at "
+)
+
+var (
+	// As mysqldump and mariadb-dump write them, mydumper in its three generations, and `binlog2kafka schema`.
+	positionPatterns = []*regexp.Regexp{
+		regexp.MustCompile(`(?:MASTER|SOURCE)_LOG_FILE *= *["']([^"']+)["'][,#\s]*(?:MASTER|SOURCE)_LOG_POS *= *(\d+)`),
+		regexp.MustCompile(`(?:Log:|File =) *(\S+)\s+(?:Pos:|Position =) *(\d+)`),
+		regexp.MustCompile(`^` + takenAtComment + `(.+):(\d+)`),
+	}
+	gtidPatterns = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(?:GTID_PURGED|gtid_slave_pos) *= *(?:/\*!\d+ '\+' *\*/ *)?'\+?([^']*)'`),
+		regexp.MustCompile(`(?i)(?:GTID:|Executed_Gtid_Set *=) *"?((?:[\w:-]+,\s*)*[\w:-]*)`),
+	}
+)
+
+// note takes what a text says, unless an earlier one has said it.
+func (o *Origin) note(text []byte, gtids *regexp.Regexp) {
+	for _, pattern := range positionPatterns {
+		if match := pattern.FindSubmatch(text); match != nil && o.File == "" {
+			o.File = string(match[1])
+			o.Offset, _ = strconv.ParseInt(string(match[2]), 10, 64) // the pattern admits only digits
+		}
+	}
+	if match := gtids.FindSubmatch(text); match != nil && o.GTIDs == "" {
+		o.GTIDs = string(match[1])
+	}
+}
+
+// folderOrigin reads what mydumper and MySQL Shell note beside their files.
+func folderOrigin(folder string) (o Origin) {
+	if text, err := os.ReadFile(filepath.Join(folder, "metadata")); err == nil {
+		// What follows is about the server's own source, if it is a replica.
+		own, _, _ := strings.Cut(string(text), "SHOW SLAVE STATUS")
+		own, _, _ = strings.Cut(own, "[replication")
+		o.note([]byte(own), gtidPatterns[1])
+	}
+	var shell struct {
+		File   string `json:"binlogFile"`
+		Offset int64  `json:"binlogPosition"`
+		GTIDs  string `json:"gtidExecuted"`
+	}
+	if text, err := os.ReadFile(filepath.Join(folder, "@.json")); err == nil && json.Unmarshal(text, &shell) == nil {
+		o = Origin(shell)
+	}
+	return o
+}

@@ -1,0 +1,135 @@
+package schema
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+)
+
+// What SQL has no words for travels in comments, so that it reads back.
+const (
+	assumedComment = "binlog2kafka: character set assumed"
+	doubtComment   = "binlog2kafka: in doubt: "
+)
+
+// sql returns the definition from its opening bracket on. The catalogue keeps
+// tables in this form, which takes a fifth of the memory and is stored as it is.
+func (t *Table) sql() string {
+	var items []string
+	for i := range t.Columns {
+		items = append(items, t.Columns[i].sql())
+	}
+	for i := range t.Keys {
+		items = append(items, t.Keys[i].sql())
+	}
+	text := "(\n  " + strings.Join(items, ",\n  ") + "\n)"
+	if t.Engine != "" {
+		text += " ENGINE=" + sqltext.QuoteName(t.Engine)
+	}
+	if t.Charset.Charset != nil {
+		text += " DEFAULT CHARSET=" + t.Charset.String() + t.Charset.comment()
+	}
+	if t.Versioned {
+		text += " WITH SYSTEM VERSIONING"
+	}
+	return text
+}
+
+func (c Charset) comment() string {
+	if c.Assumed {
+		return " COMMENT " + sqltext.QuoteString(assumedComment)
+	}
+	return ""
+}
+
+func (c *Column) sql() string {
+	text := sqltext.QuoteName(c.Name) + " " + c.Type.String()
+	switch {
+	case !c.hasCharset():
+	case c.Charset.Charset == nil:
+		text += " CHARACTER SET " + unknownCharset
+	case !c.isBinary() || c.hasLabels():
+		text += " CHARACTER SET " + c.Charset.String()
+	}
+	if c.Period != "" {
+		text += " GENERATED ALWAYS AS ROW " + c.Period
+	}
+	if !c.Nullable {
+		text += " NOT NULL"
+	} else if c.Kind == "timestamp" {
+		text += " NULL"
+	}
+	if c.Default != "" {
+		text += " DEFAULT " + c.Default
+	}
+	return text + c.Charset.comment()
+}
+
+var textSizes = []string{1: "tiny", 2: "", 3: "medium", 4: "long"}
+
+// String returns the type as information_schema has it, less display widths.
+func (t *Type) String() string {
+	text := t.Kind
+	switch {
+	case t.Alias != "":
+		text = t.Alias
+	case t.Kind == "text" && t.isBinary():
+		return textSizes[t.Length] + "blob"
+	case t.Kind == "text":
+		return textSizes[t.Length] + "text"
+	case t.isString() && t.isBinary():
+		text = strings.Replace(text, "char", "binary", 1)
+	}
+	switch shape := kinds[t.Kind].shape; {
+	case t.hasLabels():
+		var labels []string
+		for _, label := range t.Labels {
+			labels = append(labels, quoteLabel(label))
+		}
+		text += "(" + strings.Join(labels, ",") + ")"
+	case shape == takesLength:
+		text += fmt.Sprintf("(%d)", t.Length)
+	case shape == takesDigits && t.Length > 0:
+		text += fmt.Sprintf("(%d,%d)", t.Length, t.Scale)
+	case shape == takesFraction && t.Scale > 0:
+		text += fmt.Sprintf("(%d)", t.Scale)
+	}
+	if t.Unsigned {
+		text += " unsigned"
+	}
+	return text
+}
+
+func quoteLabel(label string) string {
+	if !utf8.ValidString(label) {
+		return "x'" + hex.EncodeToString([]byte(label)) + "'"
+	}
+	return sqltext.QuoteString(label)
+}
+
+func (k *Key) sql() string {
+	var parts []string
+	for _, part := range k.Parts {
+		switch {
+		case part.Column == "":
+			parts = append(parts, "(expression)")
+		case part.Prefix > 0:
+			parts = append(parts, fmt.Sprintf("%s(%d)", sqltext.QuoteName(part.Column), part.Prefix))
+		default:
+			parts = append(parts, sqltext.QuoteName(part.Column))
+		}
+	}
+	text := "KEY " + sqltext.QuoteName(k.Name)
+	if k.Name == primaryKey {
+		text = "PRIMARY KEY"
+	} else if k.Unique {
+		text = "UNIQUE " + text
+	}
+	if text += " (" + strings.Join(parts, ",") + ")"; k.Hash {
+		text += " USING HASH"
+	}
+	return text
+}

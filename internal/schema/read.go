@@ -1,0 +1,363 @@
+package schema
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A statement is DDL that has been read.
+type statement interface {
+	// tables returns those that it names.
+	tables() []Name
+	// apply moves the catalogue from before the statement to after it, and undo the other way.
+	apply(*editor)
+	undo(*rewinder)
+}
+
+type (
+	createTable struct {
+		name                              Name
+		temporary, ifNotExists, orReplace bool
+		like                              Name
+		alteration
+	}
+	alterTable struct {
+		name, renameTo Name
+		// MariaDB turns a partition into a table, and a table into a partition.
+		copyTo, absorbs Name
+		alteration
+	}
+	renameTables struct{ pairs [][2]Name }
+	dropTables   struct {
+		names     []Name
+		temporary bool
+	}
+	createDatabase struct {
+		name                   string
+		ifNotExists, orReplace bool
+		charset                charsetChoice
+	}
+	alterDatabase struct {
+		name    string
+		charset charsetChoice
+	}
+	dropDatabase struct{ name string }
+	// A harmless statement changes no definition: TRUNCATE, a view, a routine, a grant.
+	harmless struct {
+		names    []Name
+		database string // that a routine is in
+	}
+	// An unreadable statement has done something unknown to its tables.
+	unreadable struct {
+		names   []Name
+		creates bool // the first of them
+		why     error
+	}
+)
+
+func readLogged(ddl *txn.Statement) statement {
+	dialect := sqltext.DialectOf(ddl.Session.SQLMode, ddl.MariaDB)
+	r := reader{
+		Lexer: sqltext.NewLexer(ddl.SQL, dialect), database: ddl.Database,
+		implicitTimestamps: !ddl.Session.ExplicitTimestampDefaults, mySQL8: ddl.Session.UTF8MB4Collation != 0,
+	}
+	s := r.statement()
+	switch {
+	case len(s.tables()) == 0 || is[*harmless](s) || is[*unreadable](s):
+	case ddl.ErrorCode != 0:
+		return doubtful(s, fmt.Errorf("it was logged with error %d, so it may be half done", ddl.ErrorCode))
+	case ddl.Original != nil && hasDamagedName(s):
+		return doubtful(s, errors.New("a name or a label in it is not text in the client's character set"))
+	}
+	return s
+}
+
+func is[S statement](s statement) bool {
+	_, ok := s.(S)
+	return ok
+}
+
+func hasDamagedName(s statement) bool {
+	var columns []columnChange
+	switch s := s.(type) {
+	case *createTable:
+		columns = s.columns
+	case *alterTable:
+		columns = s.columns
+	}
+	for _, c := range columns {
+		for _, token := range append(c.labels, sqltext.Token{Text: c.name}) {
+			if strings.Contains(token.Text, "\uFFFD") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func doubtful(s statement, why error) statement {
+	if create, ok := s.(*createTable); ok {
+		if create.temporary {
+			return &createTable{name: create.name, temporary: true}
+		}
+		return &unreadable{names: []Name{create.name}, creates: true, why: why}
+	}
+	return &unreadable{names: s.tables(), why: why}
+}
+
+func (r *reader) statement() (s statement) {
+	r.SkipSettings()
+	start := *r
+	switch {
+	case r.Accept("CREATE"):
+		s = r.create()
+	case r.Accept("ALTER"):
+		s = r.alter()
+	case r.Accept("DROP"):
+		s = r.drop()
+	case r.Accept("RENAME", "TABLE"), r.Accept("RENAME", "TABLES"):
+		s = r.renameTables()
+	default:
+		s = r.maintenance()
+	}
+	if is[*harmless](s) {
+		return s
+	}
+	if !r.atEnd() {
+		r.fail()
+	}
+	switch s := s.(type) {
+	case *renameTables, *dropTables:
+		if r.err != nil { // it may name more tables past the fault
+			return &unreadable{names: start.everyName(), why: r.err}
+		}
+	case *createTable, *alterTable:
+		if r.err != nil {
+			return doubtful(s, r.err)
+		}
+	}
+	return s
+}
+
+func (r *reader) everyName() (names []Name) {
+	for r.Peek().Kind != sqltext.End {
+		if name, ok := r.TableName(r.database); ok {
+			names = append(names, name)
+		} else {
+			r.Next()
+		}
+	}
+	return names
+}
+
+func (r *reader) create() statement {
+	orReplace, temporary := r.Accept("OR", "REPLACE"), r.Accept("TEMPORARY")
+	r.AcceptAny("ONLINE", "OFFLINE")
+	switch {
+	case r.Accept("TABLE"):
+		s := &createTable{orReplace: orReplace, temporary: temporary, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.tableName()}
+		if r.Accept("LIKE") {
+			s.like = r.tableName()
+		} else if r.Accept("(", "LIKE") {
+			s.like = r.tableName()
+			r.expect(")")
+		} else {
+			s.alteration = r.tableBody()
+		}
+		return s
+	case r.Accept("SEQUENCE"):
+		s := &createTable{orReplace: orReplace, temporary: temporary, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.tableName()}
+		s.alteration = r.sequence()
+		return s
+	case r.AcceptAny("DATABASE", "SCHEMA"):
+		return &createDatabase{orReplace: orReplace, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.name(), charset: r.databaseOptions()}
+	case r.seesAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "CLUSTERING", "INDEX") && !r.sees("SPATIAL", "REFERENCE"):
+		return r.createIndex(orReplace)
+	}
+	return r.storedObject()
+}
+
+func (r *reader) createIndex(orReplace bool) statement {
+	key := keyChange{Key: Key{Unique: r.Accept("UNIQUE")}}
+	r.AcceptAny("FULLTEXT", "SPATIAL", "VECTOR", "CLUSTERING")
+	r.expect("INDEX")
+	key.optional, key.Name = r.Accept("IF", "NOT", "EXISTS"), r.name()
+	r.keyMethod(&key.Key)
+	r.expect("ON")
+	s := &alterTable{name: r.tableName()}
+	r.keyParts(&key.Key)
+	if s.addKeys = []keyChange{key}; orReplace {
+		s.dropKeys = []string{key.Name}
+	}
+	return s
+}
+
+// sequence returns the table that MariaDB keeps a sequence in.
+func (r *reader) sequence() alteration {
+	values := "bigint"
+	for !r.atEnd() {
+		if !r.Accept("AS") {
+			r.item()
+			continue
+		}
+		declared := r.columnType()
+		declared.Unsigned = r.Accept("UNSIGNED")
+		values = declared.String()
+	}
+	body := reader{Lexer: sqltext.NewLexer(fmt.Sprintf(`(next_not_cached_value %[1]s NOT NULL, minimum_value %[1]s NOT NULL, maximum_value %[1]s NOT NULL,
+		start_value %[1]s NOT NULL, increment bigint NOT NULL, cache_size bigint unsigned NOT NULL, cycle_option tinyint unsigned NOT NULL,
+		cycle_count bigint NOT NULL)`, values), sqltext.Dialect{})}
+	return body.tableBody()
+}
+
+// databaseOptions passes all but the character set, which is all that a table inherits.
+func (r *reader) databaseOptions() (choice charsetChoice) {
+	for !r.atEnd() {
+		if !r.charsetOption(&choice) {
+			r.item()
+		}
+	}
+	return choice
+}
+
+func (r *reader) alter() statement {
+	for more := true; more; {
+		more = r.AcceptAny("ONLINE", "OFFLINE", "IGNORE")
+	}
+	switch {
+	case r.Accept("TABLE"):
+		r.Accept("IF", "EXISTS")
+		s := &alterTable{name: r.tableName()}
+		r.alterClauses(s)
+		return s
+	case r.AcceptAny("DATABASE", "SCHEMA"):
+		s := &alterDatabase{name: r.database}
+		ahead := r.Lexer
+		if ahead.Next(); !r.seesAny("DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "READ") && !ahead.Accept("=") && ahead.Peek().Kind != sqltext.String {
+			s.name = r.name()
+		}
+		s.charset = r.databaseOptions()
+		return s
+	}
+	return r.storedObject()
+}
+
+func (r *reader) drop() statement {
+	temporary := r.Accept("TEMPORARY")
+	switch {
+	case r.AcceptAny("TABLE", "TABLES", "SEQUENCE"):
+		r.Accept("IF", "EXISTS")
+		s := &dropTables{names: r.tableNames(), temporary: temporary}
+		r.skipWait()
+		r.AcceptAny("RESTRICT", "CASCADE")
+		return s
+	case r.AcceptAny("DATABASE", "SCHEMA"):
+		r.Accept("IF", "EXISTS")
+		return &dropDatabase{r.name()}
+	case r.Accept("INDEX"), r.Accept("ONLINE", "INDEX"), r.Accept("OFFLINE", "INDEX"):
+		r.Accept("IF", "EXISTS")
+		s := &alterTable{alteration: alteration{dropKeys: []string{r.name()}}}
+		r.expect("ON")
+		s.name = r.tableName()
+		r.skipRest()
+		return s
+	}
+	return r.storedObject()
+}
+
+func (r *reader) tableNames() (names []Name) {
+	for more := true; more; more = r.Accept(",") {
+		names = append(names, r.tableName())
+	}
+	return names
+}
+
+func (r *reader) renameTables() statement {
+	r.Accept("IF", "EXISTS")
+	s := new(renameTables)
+	for more := true; more; more = r.Accept(",") {
+		from := r.tableName()
+		r.skipWait()
+		r.expect("TO")
+		s.pairs = append(s.pairs, [2]Name{from, r.tableName()})
+	}
+	return s
+}
+
+// maintenance finds the tables of TRUNCATE, ANALYZE and their kin, for the filter's sake.
+func (r *reader) maintenance() statement {
+	truncates := r.Accept("TRUNCATE")
+	if truncates || r.AcceptAny("ANALYZE", "OPTIMIZE", "REPAIR", "FLUSH") {
+		if r.AcceptAny("TABLE", "TABLES"); (truncates || !r.seesAny("PRIVILEGES", "STATUS", "HOSTS")) && r.Peek().IsName() {
+			return &harmless{names: r.tableNames()}
+		}
+	}
+	return new(harmless)
+}
+
+// storedObject finds what a view, a trigger or a routine belongs to, for the filter's sake.
+func (r *reader) storedObject() statement {
+	objects := []string{"VIEW", "SEQUENCE", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "PACKAGE"}
+	for !r.atEnd() && !r.seesAny(objects...) && !r.seesAny("USER", "ROLE", "SERVER") {
+		r.Next()
+	}
+	if !r.seesAny(objects...) {
+		return new(harmless)
+	}
+	object := r.Next()
+	_ = r.Accept("IF", "NOT", "EXISTS") || r.Accept("IF", "EXISTS")
+	names := r.tableNames()
+	if object.Is("VIEW") || object.Is("SEQUENCE") {
+		return &harmless{names: names}
+	}
+	if r.database = names[0].Database; object.Is("TRIGGER") && r.AcceptAny("BEFORE", "AFTER") && r.Next().IsName() && r.Accept("ON") {
+		return &harmless{names: []Name{r.tableName()}}
+	}
+	return &harmless{database: r.database}
+}
+
+func present(names ...Name) (given []Name) {
+	for _, name := range names {
+		if name.Table != "" {
+			given = append(given, name)
+		}
+	}
+	return given
+}
+
+func (s *createTable) tables() []Name  { return present(s.name) }
+func (s *alterTable) tables() []Name   { return present(s.name, s.renameTo, s.copyTo, s.absorbs) }
+func (s *dropTables) tables() []Name   { return s.names }
+func (s *harmless) tables() []Name     { return s.names }
+func (s *unreadable) tables() []Name   { return s.names }
+func (*createDatabase) tables() []Name { return nil }
+func (*alterDatabase) tables() []Name  { return nil }
+func (*dropDatabase) tables() []Name   { return nil }
+
+func (s *renameTables) tables() (names []Name) {
+	for _, pair := range s.pairs {
+		names = append(names, pair[:]...)
+	}
+	return names
+}
+
+// Subjects returns the tables that DDL names, or if it names none, its database.
+func Subjects(ddl *txn.Statement) (tables []Name, database string) {
+	switch s := readLogged(ddl).(type) {
+	case *createDatabase:
+		return nil, s.name
+	case *alterDatabase:
+		return nil, s.name
+	case *dropDatabase:
+		return nil, s.name
+	case *harmless:
+		return s.names, cmp.Or(s.database, ddl.Database)
+	default:
+		return s.tables(), ddl.Database
+	}
+}

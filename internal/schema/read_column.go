@@ -1,0 +1,195 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A columnChange is a column that CREATE, ADD, CHANGE or MODIFY declares.
+type columnChange struct {
+	name     string
+	replaces string // for CHANGE and MODIFY
+	optional bool   // IF EXISTS or IF NOT EXISTS
+	first    bool
+	after    string
+
+	declaredType
+	notNull, saysNull bool
+	generated         bool
+	versioned         bool
+	defaultValue      string
+	period            string
+	primary, unique   bool
+}
+
+func (r *reader) column(a *alteration, c columnChange) {
+	c.name = r.columnName()
+	c.declaredType = r.columnType()
+	if c.serial {
+		c.notNull, c.unique = true, true
+	}
+	for !r.atItemEnd() && !r.seesAny("PARTITION", "REMOVE") {
+		if !r.typeAttribute(&c) && !r.valueAttribute(&c) && !r.keyAttribute(&c) && !r.otherAttribute(&c) {
+			r.fail()
+		}
+	}
+	if c.Kind == "timestamp" && r.implicitTimestamps && !c.saysNull && !c.generated || c.period != "" {
+		c.notNull = true
+	}
+	// Only MySQL 8 makes both keys of a column that asks for two.
+	for _, key := range []Key{{Name: primaryKey, Unique: true}, {Unique: true}} {
+		if key.Parts = []KeyPart{{Column: c.name}}; c.primary && key.Name != "" || c.unique && key.Name == "" && (!c.primary || r.mySQL8) {
+			a.addKeys = append(a.addKeys, keyChange{Key: key, optional: c.optional, ofColumn: true})
+		}
+	}
+	a.addVersioning = a.addVersioning || c.versioned && a.creates
+	a.columns = append(a.columns, c)
+}
+
+var charsetWords = map[string]string{"ASCII": "latin1", "UNICODE": "ucs2", "BYTE": "binary"}
+
+func (r *reader) typeAttribute(c *columnChange) bool {
+	if name := charsetWords[r.Peek().Keyword()]; name != "" {
+		r.Next()
+		c.charset = charsetChoice{Charset: Charset{Charset: charset.ByName(name)}, given: true}
+		return true
+	}
+	if r.AcceptAny("UNSIGNED", "ZEROFILL") {
+		c.Unsigned = c.Kind != "year"
+		return true
+	}
+	return r.AcceptAny("SIGNED", "BINARY") || r.charsetOption(&c.charset)
+}
+
+func (r *reader) valueAttribute(c *columnChange) bool {
+	switch {
+	case r.Accept("NOT", "NULL"), r.Accept("AUTO_INCREMENT"):
+		c.notNull = true
+	case r.Accept("NULL"):
+		c.notNull, c.saysNull = false, true
+	case r.Accept("SERIAL", "DEFAULT", "VALUE"):
+		c.notNull, c.unique = true, true
+	case r.Accept("DEFAULT"):
+		c.defaultValue = r.value()
+	case r.Accept("ON", "UPDATE"):
+		r.value()
+	case r.Accept("GENERATED", "ALWAYS", "AS"), r.Accept("AS"):
+		if c.generated = true; r.Accept("ROW") {
+			c.period = strings.ToUpper(r.name())
+		} else {
+			r.group()
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// value takes a default: a literal, a call, or an expression in brackets. NULL is none.
+func (r *reader) value() string {
+	if r.Accept("NULL") {
+		return ""
+	}
+	var text strings.Builder
+	for r.seesAny("-", "+", ".") {
+		text.WriteString(r.Next().Text)
+	}
+	first := r.Peek()
+	if first.Kind == sqltext.String {
+		var joined strings.Builder
+		for r.Peek().Kind == sqltext.String {
+			joined.WriteString(r.Next().Text)
+		}
+		return text.String() + sqltext.QuoteString(joined.String())
+	}
+	if first.Kind == sqltext.Symbol && !first.Is("(") {
+		r.fail()
+	}
+	text.WriteString(r.item())
+	switch next := r.Peek(); {
+	case !first.IsName():
+	case next.Kind == sqltext.String || next.Kind == sqltext.Bytes: // _latin1'a', DATE '2024-01-01'
+		text.WriteString(" " + r.item())
+	case next.Is("("):
+		text.WriteString(r.item())
+	case r.Accept("VALUE", "FOR"):
+		text.WriteString(" VALUE FOR " + quoteTable(r.tableName()))
+	}
+	return text.String()
+}
+
+func quoteTable(name Name) string {
+	if name.Database == "" {
+		return sqltext.QuoteName(name.Table)
+	}
+	return sqltext.QuoteName(name.Database) + "." + sqltext.QuoteName(name.Table)
+}
+
+func (r *reader) keyAttribute(c *columnChange) bool {
+	switch {
+	case r.Accept("PRIMARY", "KEY"), r.Accept("KEY"):
+		c.notNull, c.primary = true, true
+	case r.Accept("UNIQUE"):
+		r.Accept("KEY")
+		c.unique = true
+	case r.Accept("CONSTRAINT"):
+		if !r.seesAny("CHECK", "REFERENCES") {
+			r.name()
+		}
+	case r.Accept("CHECK"):
+		r.group()
+	case r.Accept("REFERENCES"):
+		r.references()
+	default:
+		return r.Accept("ENFORCED") || r.Accept("NOT", "ENFORCED")
+	}
+	return true
+}
+
+func (r *reader) references() {
+	if r.tableName(); r.sees("(") {
+		r.group()
+	}
+	if r.Accept("MATCH") {
+		r.name()
+	}
+	for r.Accept("ON", "DELETE") || r.Accept("ON", "UPDATE") {
+		r.AcceptAny("SET", "NO")
+		r.name()
+	}
+}
+
+func (r *reader) otherAttribute(c *columnChange) bool {
+	switch {
+	case r.Accept("FIRST"):
+		c.first = true
+	case r.Accept("AFTER"):
+		c.after = r.name()
+	case r.Accept("COMMENT"):
+		c.charset.Assumed = r.word() == assumedComment
+	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
+		c.versioned = true
+	case r.Accept("COMPRESSED"):
+		if r.sees("=") {
+			r.skipValue()
+		}
+	case r.AcceptAny("COLUMN_FORMAT", "STORAGE", "SRID", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE"),
+		r.Accept("WITH", "COMPRESSION_DICTIONARY"): // Percona
+		r.skipValue()
+	default:
+		return r.AcceptAny("VIRTUAL", "STORED", "PERSISTENT", "VISIBLE", "INVISIBLE") || r.Accept("NOT", "SECONDARY") ||
+			r.Accept("WITHOUT", "SYSTEM", "VERSIONING") || r.skipEngineOption()
+	}
+	return true
+}
+
+// resolve returns the column as the server stores it.
+func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
+	within := c.charset.or(table)
+	if convertTo != nil && within != binary {
+		within = *convertTo
+	}
+	return Column{Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue, Period: c.period}
+}

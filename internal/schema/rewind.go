@@ -1,0 +1,162 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A History is the DDL of a stretch of the log, to take a newer dump back through.
+type History struct {
+	sessions *editor
+	steps    []step
+}
+
+type step struct {
+	group      txn.Header
+	statement  statement
+	tookEffect bool
+}
+
+// NewHistory returns an empty history.
+func NewHistory(foldCase bool) *History { return &History{sessions: newEditor(nil, foldCase)} }
+
+// Add takes the next DDL of the log.
+func (h *History) Add(group *txn.Header, ddl *txn.Statement) {
+	if s := h.sessions.withoutTemporaries(readLogged(ddl), group, ddl); !is[*harmless](s) {
+		h.steps = append(h.steps, step{*group, s, ddl.Session.AtomicDDL})
+	}
+}
+
+func placeOf(group *txn.Header) string { return group.File + ":" + strconv.FormatInt(group.Offset, 10) }
+
+// A rewinder edits a dump's catalogue backwards.
+type rewinder struct {
+	*editor
+	dump *Catalog
+}
+
+// goneMark is a doubt about a table that the dump lacks, so that all it says is "unknown".
+const goneMark = "dropped: "
+
+// Rewind returns the catalogue at the history's start, from a dump that has the
+// effect of the statements that inDump accepts. A table that can't be taken back
+// is in doubt, and the catalogue knows from where on the dump holds again.
+func (h *History) Rewind(dump *Catalog, inDump func(*txn.Header) bool) *Catalog {
+	r := rewinder{newEditor(dump, h.sessions.foldCase), dump}
+	for _, s := range slices.Backward(h.steps) {
+		if inDump(&s.group) {
+			r.at, r.tookEffect = placeOf(&s.group), s.tookEffect
+			for _, name := range s.statement.tables() {
+				if value := r.get(tableKey(name)); !strings.HasPrefix(value, doubtMark) && !is[*renameTables](s.statement) {
+					r.set(key{laterEntry, name, r.at}, value)
+				}
+			}
+			s.statement.undo(&r)
+		}
+	}
+	for _, k := range r.catalog.keys(tableEntry) {
+		if why, gone := strings.CutPrefix(r.get(k), doubtMark+goneMark); gone && dump.get(k) == "" {
+			r.set(k, "")
+		} else if gone {
+			r.doubt(k.Name, why)
+		}
+	}
+	return r.snapshot()
+}
+
+func (r *rewinder) reason(what string) string {
+	return fmt.Sprintf("the schema is from after %s, where the log %s", r.at, what)
+}
+
+func (r *rewinder) forget(name Name) {
+	r.doubt(name, goneMark+r.reason("drops or replaces the table of this name"))
+}
+
+func (s *createTable) undo(r *rewinder) {
+	copied := r.get(tableKey(s.name))
+	switch {
+	case s.orReplace:
+		r.forget(s.name)
+	case s.ifNotExists && !r.tookEffect: // if it wasn't there before, it had no rows either
+		return
+	default:
+		r.set(tableKey(s.name), "")
+	}
+	// A copy shows its original, which takes an online schema change back past its swap.
+	if _, doubt := r.table(s.like); doubt != "" && copied != "" && !strings.HasPrefix(copied, doubtMark) {
+		r.set(tableKey(s.like), copied)
+	}
+}
+
+func (s *alterTable) undo(r *rewinder) {
+	switch {
+	case s.renameTo.Table != "":
+		r.move(s.renameTo, s.name)
+	case s.copyTo.Table != "":
+		r.set(tableKey(s.copyTo), "")
+	case s.absorbs.Table != "":
+		r.set(tableKey(s.absorbs), r.get(tableKey(s.name)))
+	}
+	if other, found := r.otherSpelling(s.name); found {
+		r.doubt(other, r.reason("spells its name in another case; if the server ignores case, set source.lower_case_table_names"))
+	}
+	after, _ := r.table(s.name)
+	if after == nil {
+		return
+	}
+	back, possible := s.inverse(after)
+	if !possible {
+		r.doubt(s.name, r.reason("alters its columns in a way that can't be undone"))
+		return
+	}
+	if before, err := back.applyTo(after, Charset{}); err != nil {
+		r.doubt(s.name, r.reason("alters it in a way that the schema doesn't show: "+err.Error()))
+	} else {
+		r.set(tableKey(s.name), before.sql())
+	}
+}
+
+func (s *renameTables) undo(r *rewinder) {
+	for _, pair := range slices.Backward(s.pairs) {
+		r.move(pair[1], pair[0])
+	}
+}
+
+func (s *dropTables) undo(r *rewinder) {
+	for _, name := range s.names {
+		r.forget(name)
+	}
+}
+
+func (s *createDatabase) undo(r *rewinder) {
+	if s.orReplace {
+		(&dropDatabase{s.name}).undo(r)
+	}
+}
+
+func (s *alterDatabase) undo(r *rewinder) {
+	if s.charset.given && r.get(databaseKey(s.name)) != "" {
+		r.set(databaseKey(s.name), database{whole: r.database(s.name).whole}.String())
+	}
+}
+
+func (s *dropDatabase) undo(r *rewinder) {
+	for _, name := range append(r.tablesIn(&r.catalog, s.name), r.tablesIn(r.dump, s.name)...) {
+		r.forget(name)
+	}
+	r.set(databaseKey(s.name), "")
+}
+
+func (*harmless) undo(*rewinder) {}
+
+func (s *unreadable) undo(r *rewinder) {
+	for _, name := range s.names {
+		if r.exists(name) {
+			r.doubt(name, s.reason(r.at))
+		}
+	}
+}

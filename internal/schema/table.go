@@ -1,0 +1,123 @@
+// Package schema knows every table's columns at every moment of a log, with no
+// database: from a dump, and from the DDL in the log.
+//
+// It reads DDL itself, down to columns and keys and no further. The SQL parsers
+// that Go has each add 6 to 16 MB to the binary, and read about 130 of the 176
+// hard statements in testdata/ddl: they lack MariaDB, spatial types or invisible
+// columns, and one reads statements in part with no error. Each failure would
+// stop an export over syntax that doesn't matter here.
+//
+// The reader fails closed. A word that it doesn't know puts the table in doubt,
+// and every table map is held against the catalogue before its rows get names.
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A Name is a table and its database.
+type Name = sqltext.TableName
+
+// A Table is a definition as the server stores it, which is not always as it was declared.
+type Table struct {
+	Columns []Column
+	Keys    []Key
+	Charset Charset // for columns that are added with none
+	Engine  string  // in lower case; empty if it wasn't named
+	// Versioned is MariaDB's system versioning with the columns that it adds itself, row_start and row_end.
+	Versioned bool
+}
+
+// A Charset is a character set, if it is known.
+type Charset struct {
+	*charset.Charset
+	// Assumed means that it is the server's default, taken because the database's own is unknown.
+	Assumed bool
+}
+
+// A Column is one column of a table.
+type Column struct {
+	Name string
+	Type
+	Nullable bool
+	Default  string // as SQL; empty for none
+	// Period marks the columns of system versioning that a table declares: "START" or "END".
+	Period string
+}
+
+// A Type is a column's type.
+type Type struct {
+	// Kind is the type's plain name, such as "int" or "point". Strings of text and
+	// of bytes alike are "char", "varchar" and "text".
+	Kind string
+	// Length is characters; the digits of a DECIMAL; the bits of a BIT; or for
+	// "text" its size, from 1 for TINYTEXT to 4 for LONGTEXT.
+	Length   int
+	Scale    int
+	Unsigned bool
+	Charset  Charset
+	Labels   []string
+	Alias    string // "boolean" or "real" if it was declared so, which the server forgets
+}
+
+// A Key is an index.
+type Key struct {
+	Name   string // primaryKey for that
+	Unique bool
+	Hash   bool // USING HASH
+	Parts  []KeyPart
+}
+
+const primaryKey = "PRIMARY"
+
+// A KeyPart is a column, or with no name an expression.
+type KeyPart struct {
+	Column string
+	Prefix int
+}
+
+// sameName compares names of columns and keys, which never heed case.
+func sameName(a, b string) bool { return strings.EqualFold(a, b) }
+
+func columnNamed(columns []Column, name string) int {
+	return slices.IndexFunc(columns, func(c Column) bool { return sameName(c.Name, name) })
+}
+
+func (t *Table) column(name string) int { return columnNamed(t.Columns, name) }
+
+func (t *Table) key(name string) int {
+	return slices.IndexFunc(t.Keys, func(k Key) bool { return sameName(k.Name, name) })
+}
+
+// isSolid reports whether every character set is known for sure.
+func (t *Table) isSolid() bool {
+	unsure := func(c Charset) bool { return c.Charset == nil || c.Assumed }
+	return !unsure(t.Charset) && !slices.ContainsFunc(t.Columns, func(c Column) bool { return c.hasCharset() && unsure(c.Charset) })
+}
+
+func (t *Type) isString() bool { return t.Kind == "char" || t.Kind == "varchar" || t.Kind == "text" }
+
+// isStoredApart reports whether the type is a BLOB underneath.
+func (t *Type) isStoredApart() bool {
+	logged := kinds[t.Kind].logged
+	return logged == parser.TypeBlob || logged == parser.TypeJSON || logged == parser.TypeGeometry
+}
+
+func (t *Type) hasLabels() bool { return t.Kind == "enum" || t.Kind == "set" }
+
+func (t *Type) hasCharset() bool { return t.isString() || t.hasLabels() }
+
+func (t *Type) isBinary() bool { return t.Charset.Charset == charset.Binary }
+
+// width returns the most bytes that a character takes, or 1 if that is unknown.
+func (c Charset) width() int {
+	if c.Charset == nil {
+		return 1
+	}
+	return c.MaxLength()
+}
