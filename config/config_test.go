@@ -92,6 +92,21 @@ func TestTheManualHasEverySetting(t *testing.T) {
 	manual, err := os.ReadFile("../docs/settings.md")
 	require.NoError(t, err)
 	for _, key := range config.Keys() {
-		assert.Contains(t, string(manual), "`"+key+"`")
+		assert.True(t, bytes.Contains(manual, []byte("`"+key+"`")), key)
+	}
+}
+
+func TestTimesAsPeopleTypeThem(t *testing.T) {
+	noon := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
+	for _, text := range []string{
+		"2026-01-31 12:00:00", "2026-01-31T12:00:00Z", "2026-01-31t12:00:00.000z", " 2026-01-31  12:00 UTC", "2026-01-31T13:00:00+01:00", "2026-01-31 07:00:00 -0500", "2026-01-31 14:00:00+02",
+	} {
+		got, err := config.ParseTime(text)
+		require.NoError(t, err)
+		assert.Equal(t, noon, got, text)
+	}
+	for _, text := range []string{"01/02/2026", "2026-01-31 12:00 CET", "2026-02-30", "1769860800"} {
+		_, err := config.ParseTime(text)
+		require.Error(t, err, text)
 	}
 }

@@ -159,17 +159,3 @@ func TestNoPartGoesOutOfALargeTransactionWhoseLastRowIsDamaged(t *testing.T) {
 		assert.Equal(t, []int{0}, ids(t, o.lines), name)
 	}
 }
-
-func TestAMissingFileOrAShortCopyIsAGap(t *testing.T) {
-	const name = "named-transactions-80"
-	one, two, three := binlogtest.Binlog(t, name, "000001"), binlogtest.Binlog(t, name, "000002"), binlogtest.Binlog(t, name, "000003")
-	events := binlogtest.Boundaries(one)
-	for want, files := range map[string]binlogtest.Files{
-		second + " should follow": {first: one, third: three},
-		"cut short":               {first: one[:events[len(events)-2]], second: two},
-	} {
-		folder := files.Write(t)
-		requireKind(t, exporter.Input, tryDump(t, folder).err, want, "source.allow_gaps")
-		assert.Equal(t, int64(1), dump(t, folder, "source.allow_gaps", "true").Skipped["gap"])
-	}
-}

@@ -138,7 +138,8 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	}
 	source := &r.Config.Source
 	r.archive, err = archive.Open(ctx, archive.Options{
-		Paths: source.Paths, Keyring: source.Keyring, Stdin: r.Stdin, Logger: r.Logger, Growing: source.Follow, AllowGaps: source.AllowGaps,
+		Paths: source.Paths, Keyring: source.Keyring, SpillDir: r.Config.Spill.Dir, Stdin: r.Stdin, Logger: r.Logger,
+		Growing: source.Follow, AllowGaps: source.AllowGaps,
 	})
 	if err != nil {
 		return err

@@ -19,8 +19,9 @@ import (
 
 var sampleVersion = flag.String("write-checkpoint", "", "write testdata/checkpoints/VERSION.tsv")
 
-// The samples are the two topics after the first file of this case, which leaves two XA transactions undecided.
-const sampleCase = "named-transactions-mariadb"
+// The samples are the two topics after the first file of this case. Its
+// columns have no names in the log, and two XA transactions are undecided there.
+const sampleCase, sampleEnd = "tracked-transactions-57", second
 
 func TestEveryStoredCheckpointStillOpens(t *testing.T) {
 	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "*.tsv"))
@@ -51,7 +52,7 @@ func TestEveryStoredCheckpointStillOpens(t *testing.T) {
 func writeSample(t *testing.T) {
 	t.Helper()
 	c := newCluster(t)
-	c.run(filepath.Join(binlogtest.Folder(sampleCase), first), "kafka.commit_interval", "20s")
+	c.run(binlogtest.Folder(sampleCase), "source.stop.position", sampleEnd, "kafka.commit_interval", "20s")
 	var sample []byte
 	for _, name := range []string{checkpointTopic, topic} {
 		for _, record := range testserver.Committed(t, c.ListenAddrs(), name) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"slices"
 )
 
@@ -45,6 +46,8 @@ type Event struct {
 	Raw    []byte  // header, body and checksum
 	Body   []byte  // a format description's keeps its algorithm byte
 	Format *Format // the format in force; for a format description, its own
+
+	overflow *io.SectionReader // the whole body, if Body is cut short
 }
 
 // Fingerprint returns a CRC-32 that tells this event from another at the same

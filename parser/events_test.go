@@ -78,6 +78,10 @@ func TestAGTIDSetIsASet(t *testing.T) {
 	for range 300 {
 		earlier, earlierModel := set.Clone(), maps.Clone(model)
 		g := draw()
+		var other parser.GTIDSet
+		for range random.IntN(300) {
+			other.Add(draw())
+		}
 		set.Add(g)
 		model[g] = true
 		again, err := parser.ParseGTIDSet(set.String())
@@ -85,6 +89,8 @@ func TestAGTIDSetIsASet(t *testing.T) {
 		for _, probe := range []parser.GTID{g, draw(), draw(), draw()} {
 			require.Equal(t, model[probe], again.Contains(probe))
 			require.Equal(t, earlierModel[probe], earlier.Contains(probe))
+			lacking := other.Lacks(&set)
+			require.Equal(t, model[probe] && !other.Contains(probe), lacking.Contains(probe))
 		}
 	}
 }

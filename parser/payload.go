@@ -52,10 +52,17 @@ func (p *PayloadReader) Reset(e *Event) error {
 			p.size = value.packed()
 		}
 	}
-	if err := e.check("a transaction payload", c.failed || storedSize != uint64(len(c.rest))); err != nil {
+	p.stored.Reset(c.rest)
+	stored, size := io.Reader(&p.stored), int64(len(c.rest))
+	if e.overflow != nil {
+		fields := int64(len(e.Body) - len(c.rest))
+		size = e.overflow.Size() - fields
+		stored = io.NewSectionReader(e.overflow, fields, size)
+	}
+	if err := e.check("a transaction payload", c.failed || storedSize != uint64(size)); err != nil {
 		return err
 	}
-	source, err := p.decompress(compression, c.rest)
+	source, err := p.decompress(compression, stored)
 	if err != nil {
 		return e.Wrap(err)
 	}
@@ -72,11 +79,10 @@ func (p *PayloadReader) Reset(e *Event) error {
 	return nil
 }
 
-func (p *PayloadReader) decompress(compression uint64, stored []byte) (_ io.Reader, err error) {
-	p.stored.Reset(stored)
+func (p *PayloadReader) decompress(compression uint64, stored io.Reader) (_ io.Reader, err error) {
 	switch {
 	case compression == payloadPlain:
-		return &p.stored, nil
+		return stored, nil
 	case compression != payloadZstd:
 		return nil, ErrUnsupported.With("payload compression %d", compression)
 	case p.zstd == nil:
@@ -86,7 +92,7 @@ func (p *PayloadReader) decompress(compression uint64, stored []byte) (_ io.Read
 			return nil, err
 		}
 	}
-	return p.zstd, p.zstd.Reset(&p.stored)
+	return p.zstd, p.zstd.Reset(stored)
 }
 
 // Next returns the next inner event, with the payload's offset, or [io.EOF].

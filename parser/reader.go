@@ -26,6 +26,9 @@ type Options struct {
 	// MaxEventSize bounds one event, and what a compressed event or value may
 	// inflate to. Zero means DefaultMaxEventSize; the least is HeaderSize.
 	MaxEventSize int
+	// Overflow, if set, takes a stream's compressed transactions of over 16 MiB.
+	// Such an event's Raw and Body are cut short, and a PayloadReader reads it whole.
+	Overflow Overflow
 }
 
 // A Reader frames the events of one file, and checks their sizes and checksums.
@@ -37,6 +40,7 @@ type Reader struct {
 	position     int64
 	format       *Format
 	maxEventSize int
+	overflow     Overflow
 	inPayload    bool
 	failure      error
 	failed       Header
@@ -55,7 +59,7 @@ func NewBytesReader(data []byte, options Options) (*Reader, error) {
 }
 
 func newReader(w window, options Options) (*Reader, error) {
-	r := &Reader{window: w, position: int64(len(Magic)), maxEventSize: cmp.Or(options.MaxEventSize, DefaultMaxEventSize)}
+	r := &Reader{window: w, overflow: options.Overflow, position: int64(len(Magic)), maxEventSize: cmp.Or(options.MaxEventSize, DefaultMaxEventSize)}
 	if r.maxEventSize < HeaderSize {
 		return nil, fmt.Errorf("parser: MaxEventSize is %d, less than an event's header of %d bytes", r.maxEventSize, HeaderSize)
 	}
@@ -97,7 +101,9 @@ func (r *Reader) Next() (event Event, err error) {
 		r.failed = event.Header
 		return Event{}, r.fail(event.Type, err)
 	}
-	r.unread = r.unread[event.Size:]
+	if event.overflow == nil {
+		r.unread = r.unread[event.Size:]
+	}
 	r.position += int64(event.Size)
 	return event, nil
 }
@@ -131,6 +137,9 @@ func (r *Reader) fail(t EventType, cause error) error {
 func (r *Reader) read(e *Event) error {
 	if err := r.readHeader(&e.Header); err != nil {
 		return err
+	}
+	if r.overflows(&e.Header) {
+		return r.readOverflowing(e)
 	}
 	size := int(e.Size)
 	if len(r.unread) < size {

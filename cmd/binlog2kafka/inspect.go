@@ -21,7 +21,9 @@ func (a *app) inspectCommand() *cobra.Command {
 				return err
 			}
 			source := &a.config.Source
-			files, err := archive.Open(ctx, archive.Options{Paths: source.Paths, Keyring: source.Keyring, Stdin: a.stdin, Logger: a.logger, AllowGaps: true})
+			files, err := archive.Open(ctx, archive.Options{
+				Paths: source.Paths, Keyring: source.Keyring, SpillDir: a.config.Spill.Dir, Stdin: a.stdin, Logger: a.logger, AllowGaps: true,
+			})
 			switch {
 			case err != nil:
 				return err

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net"
 	"strings"
 	"syscall"
@@ -116,4 +118,39 @@ func TestDemoShowsTheSampleAsAConsumerReadsIt(t *testing.T) {
 func TestConfigAndVersion(t *testing.T) {
 	assert.Contains(t, succeed(t, "config", "--brokers", "a:1", "--brokers", "b:2").stdout, "  brokers:\n    - a:1\n    - b:2\n")
 	assert.Regexp(t, `^binlog2kafka \S+ \(go`, succeed(t, "version").stdout)
+}
+
+func TestVerifyPrintsItsFindingsAndHasRunsStatus(t *testing.T) {
+	assert.Contains(t, succeed(t, "verify", binlogtest.Folder(sample)).stdout, "A run would get through.")
+	r := runWith(t.Context(), "", "verify", "--output", "json", binlogtest.Path("archives", "incident"))
+	assert.Equal(t, 3, r.status)
+	assert.Regexp(t, `"gaps":\[\],"faults":\[".*changes are missing.*"\],"exit_status":3}`, r.stdout)
+}
+
+func TestInspectListsWhatTheServerListed(t *testing.T) {
+	for _, name := range []string{"named-gtids-96", "named-transactions-84-compressed", "named-statements-mariadb"} {
+		listing := succeed(t, "inspect", "--output", "json", binlogtest.Folder(name)).stdout
+		for _, g := range conformance.Load(t, name).Groups {
+			assert.Regexp(t, fmt.Sprintf(`"file":%q,"offset":%d,"end_offset":\d+,"type":"\w*Gtid\w*","type_code":\d+,"server_id":1,"info":"[^"]*%s`,
+				g.File, g.Offset, *cmp.Or(g.GTID, new("ANONYMOUS"))), listing)
+			if g.XID != nil {
+				assert.Contains(t, listing, fmt.Sprintf(`"end_offset":%d,"type":"Xid","type_code":16,"server_id":1,"info":"COMMIT /* xid=%d */"`, g.EndOffset, *g.XID))
+			}
+		}
+		assert.Equal(t, strings.Contains(name, "compressed"), strings.Contains(listing, `"inner":true`))
+		assert.NotContains(t, listing+succeed(t, "inspect", binlogtest.Folder(name)).stdout, "not-for-kafka")
+	}
+	stats := succeed(t, "inspect", "--stats", binlogtest.Path("archives", "failover-mariadb", "old")).stdout
+	assert.Regexp(t, `(?s)XA_prepare +1 .*d\.t +61 +0 +0.*LARGEST.*?\n\S+ +\S+ KiB +56\n`, stats)
+}
+
+func TestASchemaInTheSettingsDoesNotTurnResetIntoARepair(t *testing.T) {
+	const name = "tracked-evolution-57"
+	pipeline := []string{"--brokers", startBroker(t), "--topic", "t", "--set", "source.schema=" + binlogtest.Schema(name)}
+	succeed(t, append([]string{"run", binlogtest.Folder(name)}, pipeline...)...)
+	succeed(t, append([]string{"reset", "--yes", "--schema", binlogtest.Schema(name)}, pipeline...)...)
+	assert.NotContains(t, succeed(t, append([]string{"status"}, pipeline...)...).stdout, "no checkpoint")
+	succeed(t, append([]string{"reset", "--yes"}, pipeline...)...)
+	assert.Contains(t, succeed(t, append([]string{"status"}, pipeline...)...).stdout, "no checkpoint")
+	assert.Contains(t, succeed(t, "schema", "--schema", binlogtest.Schema(name), binlogtest.Folder(name)).stdout, "`word` varchar(4) CHARACTER SET gbk")
 }

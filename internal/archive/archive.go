@@ -25,10 +25,11 @@ func (e *UsageError) Error() string { return e.text }
 // Options say where an archive is.
 type Options struct {
 	// Paths are files, folders, globs, index files or Stdin, each perhaps as LABEL=PATH.
-	Paths   []string
-	Keyring string // the file with the keys of MySQL's encrypted logs
-	Stdin   io.Reader
-	Logger  *slog.Logger
+	Paths    []string
+	Keyring  string // the file with the keys of MySQL's encrypted logs
+	SpillDir string
+	Stdin    io.Reader
+	Logger   *slog.Logger
 
 	// Growing means that files may still arrive, so none need be there yet.
 	Growing bool

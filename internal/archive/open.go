@@ -101,7 +101,9 @@ func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	switch {
 	case err != nil:
 	case isBinlog(content.head):
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize})
+		spill := &overflow{dir: a.options.SpillDir}
+		f.closers = append(f.closers, spill.close)
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize, Overflow: spill})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:

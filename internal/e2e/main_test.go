@@ -78,11 +78,16 @@ func runArguments(t *testing.T, topic string, more ...string) []string {
 	return append([]string{"run", "--brokers", brokers(t), "--topic", topic}, more...)
 }
 
-// consume reads a topic's committed values with kcat, a client that shares no code with ours.
+// kcat reads a topic's committed values with a client that shares no code with ours.
+func kcat(t *testing.T, topic string) *exec.Cmd {
+	t.Helper()
+	return exec.CommandContext(t.Context(), "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
+		"-X", "isolation.level=read_committed", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10", "-X", "queued.max.messages.kbytes=500000")
+}
+
 func consume(t *testing.T, topic string) []byte {
 	t.Helper()
-	lines, err := exec.CommandContext(t.Context(), "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
-		"-X", "isolation.level=read_committed", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10").Output()
+	lines, err := kcat(t, topic).Output()
 	require.NoError(t, err)
 	return lines
 }

@@ -80,6 +80,10 @@ func TestWhatTheServersOwnToolsPrint(t *testing.T) {
 				assert.Equal(t, []string{row, "a=1 b=2"}, rowsOf(t, "--schema", save(t, pasted), "--schema-database", "d", log), "%s", pasted)
 			}
 
+			text := start(t, "dump", save(t, server.Tool("mysqlbinlog", log)))
+			assert.Equal(t, 3, text.status())
+			assert.Contains(t, text.stderr.String(), "the text that mysqlbinlog prints")
+
 			// From here on the dump is newer than the log.
 			server.Run("ALTER TABLE t ADD z INT FIRST; ALTER TABLE moved CHANGE a b INT, CHANGE b a INT; INSERT INTO moved VALUES (3, 4)")
 			position := map[string]string{"5.7": "--master-data=2", "8.4": "--set-gtid-purged=ON", testserver.MariaDB: "--master-data=1"}[version]

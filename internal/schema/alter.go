@@ -71,7 +71,7 @@ func (d *draft) placeColumns() error {
 		} else if err := d.carryOver(&column); err != nil {
 			return err
 		}
-		if d.convertTo != nil && d.sizesByOldType && column.Kind == "text" && (i < 0 || d.columns[i].characters == 0) {
+		if d.convertTo != nil && d.sizesByOldType && column.Kind == "text" && (i < 0 || d.columns[i].characters == 0 && d.columns[i].Length < len(textCapacities)) {
 			column.Length = textSizeFor(d.old.Columns[at].characters() * column.Charset.width())
 		}
 		d.new.Columns, d.renamed[at] = append(d.new.Columns, column), column.Name
@@ -85,10 +85,11 @@ func (d *draft) placeColumns() error {
 		if at := d.old.column(change.name); at >= 0 && d.renamed[at] != "" {
 			change.name = d.renamed[at]
 		}
-		if i := d.new.column(change.name); i >= 0 {
-			d.new.Columns[i].Default = change.value
-		} else if !change.optional {
+		switch i := d.new.column(change.name); {
+		case i < 0 && !change.optional:
 			return noColumn(change.name)
+		case i >= 0 && !d.new.Columns[i].AutoIncrement && !d.new.Columns[i].Generated:
+			d.new.Columns[i].Default = change.value
 		}
 	}
 	for i, column := range d.new.Columns {
@@ -125,7 +126,7 @@ func (d *draft) place(c *columnChange, placed bool) error {
 	case c.replaces == "" && c.optional && (d.old.column(c.name) >= 0 || d.new.column(c.name) >= 0), c.replaces != "" && c.optional:
 		return nil
 	case c.replaces != "": // MariaDB lets a statement modify a column that it adds
-		if at = columnNamed(columns, c.replaces); at < 0 {
+		if at = columnNamed(columns, c.name); at < 0 {
 			return noColumn(c.replaces)
 		}
 		columns = append(slices.Delete(columns, at, at+1), c.resolve(d.new.Charset, d.convertTo))
@@ -175,7 +176,7 @@ func (d *draft) carriedParts(old []KeyPart) (parts []KeyPart) {
 	for _, part := range old {
 		if name, stays := d.renamed[d.old.column(part.Column)]; stays {
 			part.Column = name
-		} else if part.Column != "" && !slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && sameName(c.name, part.Column) }) {
+		} else if part.Column != "" && !d.adds(part.Column) {
 			continue
 		}
 		parts = append(parts, part)
@@ -183,12 +184,16 @@ func (d *draft) carriedParts(old []KeyPart) (parts []KeyPart) {
 	return parts
 }
 
+func (d *draft) adds(name string) bool {
+	return slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && !c.optional && sameName(c.name, name) })
+}
+
 func (d *draft) addKey(added keyChange) error {
 	key := added.Key
 	key.Parts = slices.Clone(key.Parts)
 	if added.optional && len(key.Parts) > 0 {
 		name := cmp.Or(key.Name, key.Parts[0].Column)
-		if d.new.key(name) >= 0 {
+		if d.old.key(name) >= 0 || d.new.key(name) >= 0 {
 			return nil
 		}
 	}

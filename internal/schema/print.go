@@ -56,10 +56,15 @@ func (c *Column) sql() string {
 	}
 	if c.Period != "" {
 		text += " GENERATED ALWAYS AS ROW " + c.Period
+	} else if c.Generated {
+		text += " GENERATED ALWAYS AS (expression)"
+	}
+	if c.AutoIncrement {
+		text += " AUTO_INCREMENT"
 	}
 	if !c.Nullable {
 		text += " NOT NULL"
-	} else if c.Kind == "timestamp" {
+	} else if c.Kind == "timestamp" || c.AutoIncrement {
 		text += " NULL"
 	}
 	if c.Default != "" {

@@ -18,6 +18,7 @@ type columnChange struct {
 	declaredType
 	notNull, saysNull bool
 	generated         bool
+	counts            bool // AUTO_INCREMENT
 	versioned         bool
 	defaultValue      string
 	period            string
@@ -28,7 +29,7 @@ func (r *reader) column(a *alteration, c columnChange) {
 	c.name = r.columnName()
 	c.declaredType = r.columnType()
 	if c.serial {
-		c.notNull, c.unique = true, true
+		c.notNull, c.unique, c.counts = true, true, true
 	}
 	for !r.atItemEnd() && !r.seesAny("PARTITION", "REMOVE") {
 		if !r.typeAttribute(&c) && !r.valueAttribute(&c) && !r.keyAttribute(&c) && !r.otherAttribute(&c) {
@@ -65,12 +66,14 @@ func (r *reader) typeAttribute(c *columnChange) bool {
 
 func (r *reader) valueAttribute(c *columnChange) bool {
 	switch {
-	case r.Accept("NOT", "NULL"), r.Accept("AUTO_INCREMENT"):
+	case r.Accept("NOT", "NULL"):
 		c.notNull = true
+	case r.Accept("AUTO_INCREMENT"):
+		c.notNull, c.counts = true, true
 	case r.Accept("NULL"):
 		c.notNull, c.saysNull = false, true
 	case r.Accept("SERIAL", "DEFAULT", "VALUE"):
-		c.notNull, c.unique = true, true
+		c.notNull, c.unique, c.counts = true, true, true
 	case r.Accept("DEFAULT"):
 		c.defaultValue = r.value()
 	case r.Accept("ON", "UPDATE"):
@@ -191,5 +194,8 @@ func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
 	if convertTo != nil && within != binary {
 		within = *convertTo
 	}
-	return Column{Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue, Period: c.period}
+	return Column{
+		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue,
+		AutoIncrement: c.counts, Generated: c.generated, Period: c.period,
+	}
 }

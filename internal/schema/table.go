@@ -44,8 +44,10 @@ type Charset struct {
 type Column struct {
 	Name string
 	Type
-	Nullable bool
-	Default  string // as SQL; empty for none
+	Nullable      bool
+	Default       string // as SQL; empty for none
+	AutoIncrement bool
+	Generated     bool // from an expression, which isn't kept
 	// Period marks the columns of system versioning that a table declares: "START" or "END".
 	Period string
 }

@@ -91,7 +91,7 @@ func (s *MySQL) Program(name string) string {
 // Tool runs one of the server's clients against it, and returns what that prints.
 func (s *MySQL) Tool(name string, arguments ...string) []byte {
 	s.t.Helper()
-	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.socket, "--default-character-set=utf8mb4"}, arguments...)...)
+	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.socket, "--loose-default-character-set=utf8mb4"}, arguments...)...)
 	var complaints bytes.Buffer
 	tool.Stderr = &complaints
 	output, err := tool.Output()

@@ -1,0 +1,74 @@
+package exporter_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+)
+
+func verify(t *testing.T, path string, keysAndValues ...string) (*exporter.Verification, error) {
+	t.Helper()
+	found, err := exporter.Verify(t.Context(), exporter.Options{Config: settings(t, path, keysAndValues...)})
+	require.NotNil(t, found, err)
+	return found, err
+}
+
+func TestVerifyForetellsTheRun(t *testing.T) {
+	const name = "named-transactions-mariadb"
+	c, folder := newCluster(t), binlogtest.Folder(name)
+	found, err := verify(t, folder)
+	require.NoError(t, err)
+	c.run(folder)
+	var size, largest int64
+	for _, record := range c.records() {
+		size, largest = size+int64(len(record.Key)+len(record.Value)), max(largest, int64(len(record.Value)))
+	}
+	messages, groups := conformance.Transactions(t, c.lines()), conformance.Load(t, name).Groups
+	assert.Equal(t, []int64{int64(len(messages)), size, largest}, []int64{found.Topics[0].Records, found.Topics[0].Bytes, found.LargestTransaction.Bytes})
+	assert.Less(t, found.Topics[0].CompressedBytes, size/2)
+	assert.Equal(t, *groups[len(groups)-1].GTID, found.GTIDs)
+	assert.Equal(t, messages[0].CommitTime, found.From.Format("2006-01-02T15:04:05Z"))
+	assert.Equal(t, messages[len(messages)-1].CommitTime, found.To.Format("2006-01-02T15:04:05Z"))
+	assert.Len(t, found.Undecided, 1)
+}
+
+func TestVerifyFindsWhatWouldStopOrSpoilARun(t *testing.T) {
+	one, _, three, _ := fourFiles(t, transactions)
+	found, err := verify(t, binlogtest.Files{first: one, third: three, "mysql-bin.000007": three[:500]}.Write(t))
+	requireKind(t, exporter.Input, err, second+" should follow")
+	assert.Equal(t, []int{2, 1, 3}, []int{len(found.Gaps), len(found.Faults), found.ExitStatus})
+
+	found, err = verify(t, binlogtest.Folder("named-types-80"), "kafka.compression", "none", "kafka.create.configs", "max.message.bytes=100000")
+	requireKind(t, exporter.Input, err, "does not fit in the topic")
+	assert.InDelta(t, 140_000, found.LargestRow.Bytes, 1000, "an update of a 70,000-byte document")
+
+	found, err = verify(t, binlogtest.Folder(evolution))
+	require.NoError(t, err)
+	assert.Subset(t, found.Unnamed, []string{"app.person", "other.reading"})
+	assert.NotContains(t, found.Unnamed, "app.barn")
+
+	found, _ = verify(t, binlogtest.Folder("named-statements-80"))
+	assert.Equal(t, int64(4), found.Statements)
+}
+
+func TestRetentionIsLoggedAndASmallOneWarnedOf(t *testing.T) {
+	for name, configs := range map[string]map[string]string{
+		"": {"retention.ms": "-1"}, "less than the archive's size": {"retention.bytes": "1000"}, "less than a day": {"retention.ms": "3600000"},
+		"the archive is older": {"retention.ms": "86400000"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.createTopic(topic, 1, configs)
+			c.run(folderOf(t, newLog().Transaction(0, 100, "from 2023")), "kafka.timestamp", "commit")
+			assert.Contains(t, c.log.String(), "retention.ms=")
+			assert.Equal(t, name != "", strings.Contains(c.log.String(), "looks too small"))
+			assert.Contains(t, c.log.String(), name)
+		})
+	}
+}

@@ -1,0 +1,35 @@
+package archive
+
+import (
+	"fmt"
+	"os"
+)
+
+// An overflow holds a compressed transaction that is too large for memory, in a file that is made when one comes, and has no name.
+type overflow struct {
+	dir  string
+	file *os.File
+}
+
+func (o *overflow) WriteAt(p []byte, offset int64) (n int, err error) {
+	if o.file == nil {
+		if o.file, err = os.CreateTemp(o.dir, "binlog2kafka-spill-"); err == nil {
+			err = os.Remove(o.file.Name())
+		}
+	}
+	if err == nil {
+		n, err = o.file.WriteAt(p, offset)
+	}
+	if err != nil {
+		err = fmt.Errorf("spilling a large compressed transaction: %v. Set spill.dir to a writable folder with room for it", err) //nolint:errorlint // a missing folder must not read as a missing binlog
+	}
+	return n, err
+}
+
+func (o *overflow) ReadAt(p []byte, offset int64) (int, error) { return o.file.ReadAt(p, offset) }
+
+func (o *overflow) close() {
+	if o.file != nil {
+		_ = o.file.Close() // nothing in it is wanted
+	}
+}
