@@ -1,10 +1,28 @@
 LINTER_VERSION := v2.15.0
 LINTER := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/binlog2kafka-tests/golangci-lint-$(LINTER_VERSION)/golangci-lint
 
-.PHONY: build test lint e2e e2e-large
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+
+.PHONY: dist dashboard build test lint e2e e2e-large
 
 build:
-	go build -o bin/ ./cmd/binlog2kafka
+	$(BUILD) -o bin/ ./cmd/binlog2kafka
+
+dist:
+	set -e; for platform in $(PLATFORMS); do \
+	  name=binlog2kafka-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+	  GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o $(DIST)/$$name/ ./cmd/binlog2kafka; \
+	  cp -R LICENSE README.md docs $(DIST)/$$name/; \
+	  tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+	  rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && shasum -a 256 binlog2kafka-$(VERSION)-*.tar.gz >SHA256SUMS
+
+dashboard:
+	go run -C deploy/dashboard . >deploy/helm/binlog2kafka/files/dashboard.json
 
 test:
 	go test ./...
@@ -12,6 +30,7 @@ test:
 lint: $(LINTER)
 	go vet -tags e2e ./...
 	$(LINTER) run
+	cd deploy/dashboard && go vet . && $(LINTER) run
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:

@@ -90,6 +90,8 @@ type Output struct {
 // Kafka says where and how to publish.
 type Kafka struct {
 	Brokers            []string      `koanf:"brokers"`
+	TLS                TLS           `koanf:"tls"`
+	SASL               SASL          `koanf:"sasl"`
 	Topic              string        `koanf:"topic"`
 	CheckpointTopic    string        `koanf:"checkpoint_topic"`
 	Create             Create        `koanf:"create"`
@@ -123,6 +125,8 @@ type Spill struct {
 // Metrics says where to serve HTTP.
 type Metrics struct {
 	Listen string `koanf:"listen"` // empty for nowhere
+	// Linger is how long to go on serving after a run has ended, for a last scrape.
+	Linger time.Duration `koanf:"linger"`
 }
 
 // Log shapes what goes to standard error.
@@ -138,6 +142,7 @@ func Default() Config {
 		Filter: Filter{Statements: "error"},
 		Output: Output{Format: "transaction", PartSize: 900 << 10, Oversize: "stop"},
 		Kafka: Kafka{
+			SASL:               SASL{Mechanism: "none"},
 			CheckpointTopic:    "binlog2kafka-checkpoints",
 			Create:             Create{Enabled: true, Partitions: 1},
 			ClientID:           "binlog2kafka",

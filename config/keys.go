@@ -41,6 +41,12 @@ func keysOf(section reflect.Type, prefix string, index []int) (found []key) {
 // Keys returns the name of every setting, such as "kafka.topic".
 func Keys() []string { return names(key.String) }
 
+// Choices returns the values that a setting can have, if they are few.
+func Choices(name string) []string {
+	k, _ := findKey(name, key.String)
+	return strings.Fields(k.Tag.Get("oneof"))
+}
+
 func names(of func(key) string) (all []string) {
 	for _, k := range keys() {
 		all = append(all, of(k))
@@ -80,6 +86,9 @@ func nearest(wrong string, known []string) string {
 
 // parse reads a value of the key's type from text, as every layer gives it.
 func (k key) parse(text string) (reflect.Value, error) {
+	if k.Type == reflect.TypeFor[Secret]() { // spaces may be part of it
+		return reflect.ValueOf(Secret(strings.TrimRight(text, "\r\n"))), nil
+	}
 	value := reflect.New(k.Type)
 	text = strings.TrimSpace(text)
 	var err error

@@ -36,7 +36,7 @@ func (p problems) err() error {
 func (c *Config) Validate() error {
 	var p problems
 	for _, k := range keys() {
-		if choices := strings.Fields(k.Tag.Get("oneof")); len(choices) > 0 {
+		if choices := Choices(k.name); len(choices) > 0 {
 			value := k.in(c).String()
 			p.require(slices.Contains(choices, value), "%s is %q: want one of %s", k.name, value, strings.Join(choices, ", "))
 		}
@@ -96,6 +96,8 @@ func (f *Filter) validate(p *problems) {
 }
 
 func (k *Kafka) validate(p *problems) {
+	k.TLS.validate(p)
+	k.SASL.validate(p)
 	for _, broker := range k.Brokers {
 		p.require(isAddress(broker) && !strings.HasPrefix(broker, ":"), "kafka.brokers has %q: want HOST:PORT, such as kafka:9092", hideUser(broker))
 	}

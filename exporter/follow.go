@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -76,8 +77,11 @@ func (s *source) await(ctx context.Context, ended error) (grew bool, err error) 
 		if settled := what == w.current && time.Since(w.since) >= s.Config.Source.SettleTime; err != nil || what == (wait{}) || settled && !patient {
 			return false, err
 		}
-		if w.current == (wait{}) {
-			if err := s.taker.idle(); err != nil {
+		if what != w.current {
+			if what.reason == moreData {
+				err = s.passAll()
+			}
+			if err := cmp.Or(err, s.taker.idle()); err != nil {
 				return false, err
 			}
 		}

@@ -12,15 +12,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
 
-func (o *Options) kafkaOptions() kafka.Options {
-	settings := &o.Config.Kafka
-	return kafka.Options{
-		Brokers: settings.Brokers, ClientID: settings.ClientID, Pipeline: o.Config.Pipeline(),
-		CheckpointTopic: settings.CheckpointTopic, TransactionTimeout: settings.TransactionTimeout,
-		Create: kafka.Creation(settings.Create), Logger: o.Logger, Observer: o.Metrics,
-	}
-}
-
 // A publisher is the job that a replay gives its Kafka client.
 type publisher struct {
 	*replay

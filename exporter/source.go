@@ -147,9 +147,14 @@ func (s *source) read(ctx context.Context, to taker) (err error) {
 	return err
 }
 
-func (s *source) end() error {
+// passAll counts every byte as done, which a compressed or encrypted file's last event doesn't.
+func (s *source) passAll() error {
 	s.mark.doneBytes, s.mark.previous = s.files.Size(), nil
-	if err := s.taker.pass(new(txn.Header), &s.mark); err != nil {
+	return s.taker.pass(new(txn.Header), &s.mark)
+}
+
+func (s *source) end() error {
+	if err := s.passAll(); err != nil {
 		return err
 	}
 	if s.start.gtids != nil && s.history.All.IsEmpty() {
@@ -251,7 +256,7 @@ func (s *source) noteUndecided(t *txn.Transaction, before *archive.Bookmark) {
 	waiting := s.assembler.Undecided()
 	if t.Outcome == txn.Prepared {
 		tables := s.tracker.Excerpt(waiting[len(waiting)-1].Tables)
-		s.mark.undecided = append(slices.Clip(s.mark.undecided), undecided{Position(t.Position), *before, s.mark.after, tables})
+		s.mark.undecided = append(slices.Clip(s.mark.undecided), undecided{Position(t.Position), *before, s.mark.after, t.CommitMicros, tables})
 		return
 	}
 	stays := map[Position]bool{}

@@ -42,8 +42,9 @@ type partial struct {
 // An undecided XA transaction is read again from its file on resume.
 type undecided struct {
 	Position
-	After archive.Bookmark `json:"after"` // the event before it
-	End   archive.Bookmark `json:"end"`
+	After          archive.Bookmark `json:"after"` // the event before it
+	End            archive.Bookmark `json:"end"`
+	PreparedMicros int64            `json:"prepared_micros,omitempty"`
 	// Tables has their definitions as they were at the PREPARE.
 	Tables schema.Excerpt `json:"tables,omitempty"`
 }
@@ -89,8 +90,12 @@ func (s *state) undecidedPositions() (positions []Position) {
 }
 
 func (s *state) forMetrics() *metrics.Checkpoint {
+	var oldestXA time.Time
+	if len(s.Undecided) > 0 {
+		oldestXA = time.UnixMicro(s.Undecided[0].PreparedMicros)
+	}
 	return &metrics.Checkpoint{
 		File: s.After.File, FileNumber: archive.Number(s.After.File), Offset: s.After.Offset, GTIDs: s.All.String(),
-		EventTime: s.eventTime(), DoneBytes: s.doneBytes, PendingXA: len(s.Undecided),
+		EventTime: s.eventTime(), DoneBytes: s.doneBytes, PendingXA: len(s.Undecided), OldestXA: oldestXA,
 	}
 }

@@ -90,6 +90,7 @@ func (m *Metrics) registerGauges(with promauto.Factory) {
 	gauge("last_progress_timestamp_seconds", "When the checkpoint last moved, or else when the run began.",
 		func(s *state) float64 { return unixSeconds(s.lastProgress) })
 	gauge("xa_pending", "XA transactions that are prepared and undecided at the checkpoint.", func(s *state) float64 { return float64(s.checkpoint.PendingXA) })
+	gauge("xa_oldest_prepare_timestamp_seconds", "When the oldest of them was prepared, or 0.", func(s *state) float64 { return unixSeconds(s.checkpoint.OldestXA) })
 	gauge("kafka_up", "1 if the last request to Kafka succeeded.", func(s *state) float64 { return oneIf(s.kafkaUp) })
 	for _, reason := range waitReasons {
 		with.NewGaugeFunc(prometheus.GaugeOpts{

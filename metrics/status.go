@@ -14,6 +14,7 @@ type Checkpoint struct {
 	EventTime  time.Time
 	DoneBytes  int64
 	PendingXA  int
+	OldestXA   time.Time // when it was prepared
 }
 
 // Phase is where a run is in its life.

@@ -76,7 +76,7 @@ func (a *app) aimAtDemo(broker string, keep bool) {
 	if kafka.Topic == "" {
 		kafka.Topic = "binlog"
 	}
-	if a.config.Metrics == defaults.Metrics {
+	if a.config.Metrics.Listen == defaults.Metrics.Listen {
 		if a.config.Metrics.Listen = ""; keep {
 			a.config.Metrics.Listen = "127.0.0.1:0"
 		}

@@ -75,6 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addCommonFlags(root.PersistentFlags())
 	root.AddCommand(a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(), a.demoCommand(),
 		a.statusCommand(), a.resetCommand(), a.configCommand(), a.versionCommand())
+	addCompletions(root)
 	return root
 }
 

@@ -30,12 +30,20 @@ func (a *app) run(ctx context.Context) error {
 	}
 	options := a.options()
 	options.Metrics = metrics.New(version(), time.Now)
-	_, stop, err := a.serve(ctx, options.Metrics)
+	address, stop, err := a.serve(ctx, options.Metrics)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	return a.replay(ctx, options)
+	err = a.replay(ctx, options)
+	if linger := a.config.Metrics.Linger; address != "" && linger > 0 && ctx.Err() == nil {
+		a.logger.Info("staying up for a last scrape", "for", linger.String(), "failed", err != nil)
+		select {
+		case <-time.After(linger):
+		case <-ctx.Done():
+		}
+	}
+	return err
 }
 
 // serve returns the address that it listens on, which is empty if it doesn't.

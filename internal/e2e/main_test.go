@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -59,6 +60,12 @@ func start(t *testing.T, arguments ...string) *process {
 func (p *process) status() int {
 	_ = p.Wait() // the status says it
 	return p.ProcessState.ExitCode()
+}
+
+// statusWithin kills a process that hangs, so that its test fails with its log.
+func (p *process) statusWithin(patience time.Duration) int {
+	defer time.AfterFunc(patience, func() { _ = p.Process.Kill() }).Stop()
+	return p.status()
 }
 
 func succeed(t *testing.T, arguments ...string) *process {

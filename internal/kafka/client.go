@@ -26,6 +26,8 @@ type Options struct {
 	CheckpointTopic    string
 	TransactionTimeout time.Duration
 	Create             Creation
+	TLS                TLS
+	SASL               SASL
 
 	// Patience is how long one step is retried before the client recovers, or
 	// a reader of the checkpoint gives up. Zero means a minute.
@@ -73,6 +75,7 @@ type Client struct {
 		since, logged time.Time
 	}
 	throttleLogged atomic.Bool
+	admitted       atomic.Bool // a broker has answered
 }
 
 // requestTimeout bounds one round trip. The broker is told a little less.
@@ -84,9 +87,15 @@ func New(options Options) *Client {
 		options.Patience = time.Minute
 	}
 	transport := &kafkago.Transport{
-		ClientID: options.ClientID,
+		ClientID: options.ClientID, Dial: options.TLS.dial,
 		// Without a list, a topic that we may not use reads as missing.
 		MetadataTopics: []string{options.CheckpointTopic},
+	}
+	if options.SASL.Mechanism != "" {
+		transport.SASL = &login{SASL: options.SASL}
+	}
+	if mechanism := options.SASL.Mechanism; !options.TLS.isOn() && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
+		options.Logger.Warn("without TLS this mechanism sends its secret as it is; set kafka.tls.enabled", "mechanism", mechanism)
 	}
 	if options.Topic != "" {
 		transport.MetadataTopics = append(transport.MetadataTopics, options.Topic)

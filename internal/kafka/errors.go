@@ -58,7 +58,7 @@ var reactions = map[kafkago.Error]reaction{
 	kafkago.BrokerNotAvailable: reconnect, kafkago.ReplicaNotAvailable: reconnect, kafkago.NetworkException: reconnect,
 	kafkago.GroupCoordinatorNotAvailable: reconnect, kafkago.NotCoordinatorForGroup: reconnect, kafkago.NotController: reconnect,
 	kafkago.KafkaStorageError: reconnect, kafkago.FencedLeaderEpoch: reconnect, kafkago.UnknownLeaderEpoch: reconnect,
-	kafkago.OffsetOutOfRange: reconnect,
+	kafkago.OffsetOutOfRange: reconnect, kafkago.SASLAuthenticationFailed: reconnect,
 
 	kafkago.RequestTimedOut: retry, kafkago.GroupLoadInProgress: retry, kafkago.NotEnoughReplicas: retry,
 	kafkago.NotEnoughReplicasAfterAppend: retry, kafkago.OffsetNotAvailable: retry, kafkago.ConcurrentTransactions: retry,
@@ -93,6 +93,9 @@ var remedies = map[kafkago.Error]string{
 func reactionTo(err error) reaction {
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return giveUp
+	}
+	if _, isDenial := errors.AsType[*denial](err); isDenial {
+		return reconnect
 	}
 	if code, ok := errors.AsType[kafkago.Error](err); ok {
 		if remedies[code] != "" {

@@ -30,6 +30,11 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 			return context.Cause(ctx)
 		}
 		reaction := reactionTo(err)
+		if denial := c.asDenial(ctx, err); denial != nil {
+			if err, reaction = denial, reconnect; !c.admitted.Load() || time.Now().After(deadline) {
+				return &Refusal{denial}
+			}
+		}
 		if reaction != retry && reaction != reconnect || time.Now().After(deadline) {
 			return verdict(step, err)
 		}
@@ -62,6 +67,7 @@ func (c *Client) unanswered(step string, err error) {
 }
 
 func (c *Client) answered() {
+	c.admitted.Store(true)
 	c.options.Observer.KafkaAnswered()
 	c.outage.Lock()
 	defer c.outage.Unlock()

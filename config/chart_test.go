@@ -1,0 +1,69 @@
+package config
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "write the settings into the chart's values.schema.json")
+
+// A jsonSchema is the part of JSON Schema that settings need.
+type jsonSchema struct {
+	AdditionalProperties *bool                  `json:"additionalProperties,omitempty"`
+	Enum                 []string               `json:"enum,omitempty"`
+	Properties           map[string]*jsonSchema `json:"properties,omitempty"`
+	Type                 []string               `json:"type,omitempty"`
+}
+
+// settingsSchema leaves out secrets, which would end up in a ConfigMap, and what the chart's probes depend on.
+func settingsSchema() *jsonSchema {
+	types := map[reflect.Kind][]string{
+		reflect.Bool: {"boolean"}, reflect.Int: {"integer"}, reflect.Slice: {"array"}, reflect.Map: {"object"},
+		reflect.String: {"string"}, reflect.Int64: {"string", "integer"},
+	}
+	root := new(jsonSchema)
+	for _, k := range keys() {
+		if k.Type == reflect.TypeFor[Secret]() || k.name == "metrics.listen" {
+			continue
+		}
+		node := root
+		for name := range strings.SplitSeq(k.name, ".") {
+			if node.Properties == nil {
+				*node = jsonSchema{Type: []string{"object"}, AdditionalProperties: new(false), Properties: map[string]*jsonSchema{}}
+			}
+			if node.Properties[name] == nil {
+				node.Properties[name] = new(jsonSchema)
+			}
+			node = node.Properties[name]
+		}
+		node.Type, node.Enum = types[k.Type.Kind()], Choices(k.name)
+	}
+	return root
+}
+
+func TestTheChartKnowsEverySetting(t *testing.T) {
+	const path = "../deploy/helm/binlog2kafka/values.schema.json"
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var whole, definitions map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(text, &whole))
+	require.NoError(t, json.Unmarshal(whole["definitions"], &definitions))
+	want, err := json.Marshal(settingsSchema())
+	require.NoError(t, err)
+	if !*update {
+		require.JSONEq(t, string(want), string(definitions["config"]), "run go test ./config -update")
+		return
+	}
+	definitions["config"] = want
+	whole["definitions"], err = json.Marshal(definitions)
+	require.NoError(t, err)
+	text, err = json.MarshalIndent(whole, "", "  ")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, append(text, '\n'), 0o644))
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"net/url"
+	"strings"
+)
+
+// A Secret prints as a placeholder, wherever it goes.
+type Secret string
+
+const hidden = "<hidden>"
+
+func (s Secret) String() string {
+	if s == "" {
+		return ""
+	}
+	return hidden
+}
+
+// GoString hides it from %#v too.
+func (s Secret) GoString() string { return s.String() }
+
+// MarshalText hides it from JSON and from logs.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// TLS secures the connections to Kafka. Any of its settings turns it on.
+type TLS struct {
+	Enabled    bool   `koanf:"enabled"`
+	CAFile     string `koanf:"ca_file"` // empty for the system's roots
+	CertFile   string `koanf:"cert_file"`
+	KeyFile    string `koanf:"key_file"`
+	ServerName string `koanf:"server_name"` // empty for each broker's host
+}
+
+// SASL logs in to Kafka.
+type SASL struct {
+	Mechanism    string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer"`
+	Username     string `koanf:"username"`
+	Password     Secret `koanf:"password"`
+	PasswordFile string `koanf:"password_file"`
+	OAuth        OAuth  `koanf:"oauth"`
+}
+
+// OAuth gets a token from a file, or from a server with client credentials.
+type OAuth struct {
+	TokenFile        string            `koanf:"token_file"`
+	TokenURL         string            `koanf:"token_url"`
+	ClientID         string            `koanf:"client_id"`
+	ClientSecret     Secret            `koanf:"client_secret"`
+	ClientSecretFile string            `koanf:"client_secret_file"`
+	Scopes           []string          `koanf:"scopes"`
+	Extensions       map[string]string `koanf:"extensions"`
+}
+
+func (t *TLS) validate(p *problems) {
+	p.require((t.CertFile == "") == (t.KeyFile == ""), "kafka.tls.cert_file and kafka.tls.key_file go together")
+}
+
+func (s *SASL) validate(p *problems) {
+	o := &s.OAuth
+	p.require(s.Password != hidden && o.ClientSecret != hidden, "a secret is %s, as `binlog2kafka config` prints it: give the real one", hidden)
+	hasPassword, hasOAuth := s.Password != "" || s.PasswordFile != "", o.TokenFile != "" || o.TokenURL != ""
+	switch s.Mechanism {
+	case "none":
+		p.require(s.Username == "" && !hasPassword && !hasOAuth, "credentials are given, and kafka.sasl.mechanism is not")
+	case "oauthbearer":
+		p.require((o.TokenFile == "") != (o.TokenURL == ""), "oauthbearer needs one of kafka.sasl.oauth.token_file and kafka.sasl.oauth.token_url")
+		if o.TokenURL != "" {
+			address, err := url.Parse(o.TokenURL)
+			p.require(err == nil && strings.HasPrefix(address.Scheme, "http") && address.User == nil, "kafka.sasl.oauth.token_url: want an https:// address with no password in it")
+			p.require(o.ClientID != "" && (o.ClientSecret == "") != (o.ClientSecretFile == ""),
+				"kafka.sasl.oauth.token_url needs client_id, and one of client_secret and client_secret_file")
+		}
+	default:
+		p.require(s.Username != "" && (s.Password == "") != (s.PasswordFile == ""),
+			"kafka.sasl.mechanism needs kafka.sasl.username, and one of kafka.sasl.password and kafka.sasl.password_file")
+	}
+}

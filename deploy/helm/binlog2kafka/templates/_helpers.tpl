@@ -1,0 +1,66 @@
+{{/* Short enough for a pipeline's name and a Job's hash to follow. */}}
+{{- define "binlog2kafka.name" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- if gt (len $name) 32 }}{{ $name = printf "%s-%s" (trunc 26 $name | trimAll "-.") (sha256sum $name | trunc 5) }}{{ end -}}
+{{- $name -}}
+{{- end }}
+
+{{- define "binlog2kafka.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "binlog2kafka.labels" -}}
+{{ include "binlog2kafka.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "binlog2kafka.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "binlog2kafka.name" .) "default") -}}
+{{- end }}
+
+{{/* A quantity in Mi or Gi, as a number of Mi. */}}
+{{- define "binlog2kafka.mebibytes" -}}
+{{- mul (regexFind "^[0-9]+" . | atoi) (hasSuffix "Gi" . | ternary 1024 1) -}}
+{{- end }}
+
+{{/* Each pipeline with the shared values merged in, and its whole settings, as YAML under "list". */}}
+{{- define "binlog2kafka.pipelines" -}}
+{{- $list := list }}
+{{- $names := list }}
+{{- range $own := .Values.pipelines | default (list (dict "name" "")) }}
+  {{- if has $own.name $names }}{{ fail (printf "two pipelines are named %s" $own.name) }}{{ end }}
+  {{- $names = append $names $own.name }}
+  {{- $p := mergeOverwrite (deepCopy (pick $.Values "config" "args" "binlogs" "schema" "resources")) (deepCopy $own) }}
+  {{- with dig "binlogs" "volume" dict $own }}{{ $_ := set $p.binlogs "volume" . }}{{ end }}
+  {{- $_ := set $p "fullname" (list (include "binlog2kafka.name" $) $own.name | compact | join "-") }}
+
+  {{- $topic := dig "kafka" "topic" "" $p.config | toString }}
+  {{- if and (ne $.Values.command "verify") (not (and $topic (dig "kafka" "brokers" "" $p.config))) }}
+    {{- fail "set config.kafka.brokers and config.kafka.topic" }}
+  {{- end }}
+  {{- if and (has $.Values.command (list "run" "verify")) (not $p.binlogs.volume) }}
+    {{- fail "set binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
+  {{- end }}
+  {{- if and (eq $.Values.command "reset") (not (has "--yes" $p.args)) }}{{ fail "reset changes the checkpoint: add --yes to args" }}{{ end }}
+
+  {{- $source := dict }}
+  {{- if $p.binlogs.volume }}{{ $_ := set $source "paths" (list "/binlogs") }}{{ end }}
+  {{- with list (empty $p.schema.configMap | ternary "" "/schema") (empty $p.schema.path | ternary "" (printf "/binlogs/%s" $p.schema.path)) | compact }}
+    {{- $_ := set $source "schema" . }}
+  {{- end }}
+  {{- /* Past the volume's size the pod would be evicted, again and again, with no word of why. */}}
+  {{- $spill := dict "dir" "/spill" "max_size" (printf "%dMiB" (div (mul (include "binlog2kafka.mebibytes" $.Values.spill.size) 9) 10)) }}
+  {{- $_ := set $p "follows" (and (eq $.Values.command "run") (dig "source" "follow" false $p.config)) }}
+  {{- $_ := set $p "config" (mergeOverwrite (dict "source" $source "spill" $spill "metrics" (dict "linger" $.Values.job.linger)) $p.config) }}
+  {{- $_ := set $p.config.metrics "listen" ":9464" }}
+  {{- /* The name owns the checkpoint, so it must not depend on the release. */}}
+  {{- if and $own.name (not (dig "config" "name" "" $own)) }}
+    {{- $_ := set $p.config "name" (printf "%v-%s" ($p.config.name | default $topic) $own.name) }}
+  {{- end }}
+  {{- if has $.Values.only (list "" $own.name) }}{{ $list = append $list $p }}{{ end }}
+{{- end }}
+{{- if not $list }}{{ fail (printf "only is %s, and no pipeline has that name" .Values.only) }}{{ end }}
+{{- toYaml (dict "list" $list) }}
+{{- end }}

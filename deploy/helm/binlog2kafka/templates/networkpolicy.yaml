@@ -1,0 +1,27 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "binlog2kafka.name" . }}
+  labels: {{ include "binlog2kafka.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{ include "binlog2kafka.selector" . | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 9464}]
+      from: {{ toYaml .Values.networkPolicy.scrapers | nindent 8 }}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- with .Values.networkPolicy.egress }}
+    {{- toYaml . | nindent 4 }}
+    {{- else }}
+    {{- $ports := list }}
+    {{- range (include "binlog2kafka.pipelines" . | fromYaml).list }}
+    {{- range dig "kafka" "brokers" list .config }}{{ $ports = append $ports (regexFind "[0-9]+$" .) }}{{ end }}
+    {{- end }}
+    {{- range uniq $ports }}
+    - ports: [{port: {{ . }}}]
+    {{- end }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,109 @@
+# The image isn't published: build the Dockerfile, and push it where the cluster can pull.
+image:
+  repository: binlog2kafka
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# run, verify, status or reset. All are Jobs, except run with config.source.follow, which is a Deployment.
+command: run
+# More arguments. reset needs --yes among them.
+args: []
+
+# The settings of docs/settings.md. kafka.brokers and kafka.topic are needed.
+# source.paths is /binlogs unless it is given. Secrets don't belong here: see secrets and env.
+config: {}
+
+# The archive, mounted read-only at /binlogs.
+binlogs:
+  # Any volume source, such as {persistentVolumeClaim: {claimName: binlogs}}.
+  volume: {}
+  subPath: ""
+
+# Table definitions, from one or both of:
+schema:
+  configMap: "" # whose keys end in .sql, .sql.gz or .sql.zst
+  path: "" # a file or a folder under /binlogs
+
+# Secrets to mount, each at /secrets/NAME. They are read again on every new connection.
+secrets: []
+env: []
+envFrom: []
+
+# Pipelines to run side by side. Each has a name, and can override config, args, binlogs, schema and resources.
+# With none, there is one.
+pipelines: []
+# Only the pipeline of this name, as for a reset.
+only: ""
+
+initContainers: []
+# These start before the replay and end with it, so that a Job can finish.
+sidecars: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# GOMEMLIMIT is nine tenths of the memory limit. A row needs about six times its size.
+resources:
+  requests: {cpu: "1", memory: 256Mi}
+  limits: {memory: 512Mi}
+
+# Where a large transaction waits for its commit. It must hold the largest, which verify reports.
+spill:
+  size: 10Gi
+  # Another volume source in place of an emptyDir of that size.
+  volume: {}
+
+job:
+  # Tries after exit status 1 or a crash. Statuses 2, 3 and 4 fail the Job at once, and evictions don't count.
+  backoffLimit: 6
+  # How long a finished run stays up for a last scrape.
+  linger: 45s
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  # MySQL's files are often for their owner and group alone: add that group here.
+  supplementalGroups: []
+  seccompProfile: {type: RuntimeDefault}
+# Also the default of init containers and sidecars.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# These two need the Prometheus Operator.
+podMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where your copy of docs/runbook.md is.
+  runbookURL: docs/runbook.md
+
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# Lets in only scrapes, and lets out only DNS and the rules in egress.
+networkPolicy:
+  enabled: false
+  # Peers that may scrape; with none, any may.
+  scrapers: []
+  # With none, the ports of kafka.brokers are open, to any address.
+  egress: []
