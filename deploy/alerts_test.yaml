@@ -2,6 +2,7 @@
 rule_files: [helm/binlog2kafka/files/alerts.yaml]
 tests:
   - name: stalled, but not one that has caught up or one that moves
+    interval: 1m
     input_series:
       - {series: 'binlog2kafka_source_bytes{pipeline="stuck"}', values: 100x30}
       - {series: 'binlog2kafka_source_done_bytes{pipeline="stuck"}', values: 40x30}
@@ -20,6 +21,7 @@ tests:
           - exp_labels: {severity: warning, pipeline: stuck}
             exp_annotations: {summary: "stuck has work left, and makes no progress", runbook_url: "docs/runbook.md#binlog2kafkastalled"}
   - name: an error seen in a single scrape, and many recoveries, but not one
+    interval: 1m
     input_series:
       - {series: 'binlog2kafka_errors_total{pipeline="ended", kind="input"}', values: 1 stale}
       - {series: 'binlog2kafka_errors_total{pipeline="shaky", kind="kafka"}', values: 0+1x10}
@@ -33,6 +35,7 @@ tests:
           - exp_labels: {severity: warning, pipeline: shaky, kind: kafka}
             exp_annotations: {summary: shaky has errors of kind kafka, runbook_url: "docs/runbook.md#binlog2kafkaerrors"}
   - name: a failed Job of ours
+    interval: 1m
     input_series:
       - {series: 'kube_job_failed{job_name="shop-binlog2kafka-0a1b2c", condition="true"}', values: 1x5}
       - {series: 'kube_job_failed{job_name="backup", condition="true"}', values: 1x5}
@@ -43,6 +46,7 @@ tests:
           - exp_labels: {severity: critical, job_name: shop-binlog2kafka-0a1b2c, condition: "true"}
             exp_annotations: {summary: The Job shop-binlog2kafka-0a1b2c has failed, runbook_url: "docs/runbook.md#binlog2kafkajobfailed"}
   - name: one XA transaction for long, but not a stream of them or none
+    interval: 1m
     input_series:
       - {series: 'binlog2kafka_xa_oldest_prepare_timestamp_seconds{pipeline="held"}', values: 500x80}
       - {series: 'binlog2kafka_xa_oldest_prepare_timestamp_seconds{pipeline="busy"}', values: 500+60x80}

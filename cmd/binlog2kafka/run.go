@@ -37,7 +37,11 @@ func (a *app) run(ctx context.Context) error {
 	defer stop()
 	err = a.replay(ctx, options)
 	if linger := a.config.Metrics.Linger; address != "" && linger > 0 && ctx.Err() == nil {
-		a.logger.Info("staying up for a last scrape", "for", linger.String(), "failed", err != nil)
+		logger := a.logger
+		if err != nil { // or the operator would wait to learn why
+			logger = logger.With("after_error", err.Error())
+		}
+		logger.Info("staying up for a last scrape", "for", linger.String())
 		select {
 		case <-time.After(linger):
 		case <-ctx.Done():

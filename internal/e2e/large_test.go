@@ -100,11 +100,11 @@ func TestATransactionLargerThanMemory(t *testing.T) {
 	plain := write("OFF")
 	for name, path := range map[string]string{"plain": plain, "in a zstd file": zstdCopy(t, plain), "as a compressed payload": write("ON")} {
 		t.Run(name, func(t *testing.T) {
-			want, dumpMiB := digestOf(t, exec.CommandContext(t.Context(), binary, "dump", path))
-			require.Equal(t, rows, want.rows)
+			dumped, dumpMiB := digestOf(t, exec.CommandContext(t.Context(), binary, "dump", path))
+			require.Equal(t, rows, dumped.rows)
 			for _, log := range server.Select("SHOW BINARY LOGS") {
 				if size, _ := strconv.ParseInt(log[1], 10, 64); strings.Contains(path, log[0]) {
-					end, _ := strconv.ParseInt(regexp.MustCompile(`"end_offset":(\d+)`).FindStringSubmatch(want.last)[1], 10, 64)
+					end, _ := strconv.ParseInt(regexp.MustCompile(`"end_offset":(\d+)`).FindStringSubmatch(dumped.last)[1], 10, 64)
 					assert.InDelta(t, size, end, 50, "at most a rotate event follows")
 				}
 			}
@@ -122,10 +122,10 @@ func TestATransactionLargerThanMemory(t *testing.T) {
 			peak := watchMemory(resumed.Cmd)
 			require.Zero(t, resumed.status(), resumed.stderr.String())
 			got, _ := digestOf(t, kcat(t, w.topic))
-			assert.Equal(t, want, got)
+			assert.Equal(t, dumped, got)
 			runMiB := peak()
 			assert.Less(t, max(dumpMiB, runMiB), limitMiB)
-			t.Logf("%s; peak memory of dump %d MiB, of run %d MiB", want.last, dumpMiB, runMiB)
+			t.Logf("%s; peak memory of dump %d MiB, of run %d MiB", dumped.last, dumpMiB, runMiB)
 		})
 	}
 }

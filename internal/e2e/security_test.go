@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +25,7 @@ const (
 	openPort, mutualPort, loginPort = "127.0.0.1:19191", "127.0.0.1:19192", "127.0.0.1:19193"
 
 	password   = "right-s3cret"
-	sampleCase = "named-statements-80"
+	sampleCase = "tracked-evolution-57"
 )
 
 // A securedKafka enforces ACLs on two ports. The test itself uses a third, which is open.
@@ -46,6 +45,7 @@ func startSecuredKafka(t *testing.T) securedKafka {
 	t.Cleanup(func() { stopKafka(t, k.folder) })
 	tool(t, "env", "KAFKA_PORT=19190", "../../.ci/kafka", "start", k.folder, "1",
 		"listeners="+listeners+",CONTROLLER://127.0.0.1:19201", "advertised.listeners="+listeners,
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
 		"ssl.keystore.type=PEM", "ssl.keystore.location="+k.file("broker.pem"), "ssl.truststore.type=PEM", "ssl.truststore.location="+k.file("ca.crt"),
 		"ssl.client.auth=required", "ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
@@ -130,12 +130,21 @@ func startTokenServer(t *testing.T) string {
 
 func TestSecuredKafka(t *testing.T) {
 	k := startSecuredKafka(t)
-	trust := "tls.ca_file=" + k.file("ca.crt")
+	k.testLogins(t)
+	k.testACLs(t)
+	t.Run("a password that changes under a run", k.testRenewal)
+}
+
+func (k securedKafka) trust() string { return "tls.ca_file=" + k.file("ca.crt") }
+
+func (k securedKafka) certificate(name string) []string {
+	return []string{k.trust(), "tls.cert_file=" + k.file(name+".crt"), "tls.key_file=" + k.file(name+".key")}
+}
+
+func (k securedKafka) testLogins(t *testing.T) {
+	trust := k.trust()
 	login := func(mechanism, password string) []string {
 		return []string{trust, "sasl.mechanism=" + mechanism, "sasl.username=replay", "sasl.password=" + password}
-	}
-	certificate := func(name string) []string {
-		return []string{trust, "tls.cert_file=" + k.file(name+".crt"), "tls.key_file=" + k.file(name+".key")}
 	}
 	token := func(life time.Duration) []string {
 		return []string{trust, "sasl.mechanism=oauthbearer", "sasl.oauth.token_file=" + save(t, []byte(unsignedToken(life)+"\n"))}
@@ -149,7 +158,7 @@ func TestSecuredKafka(t *testing.T) {
 		settings   []string
 		refusal    string
 	}{
-		{"mutual TLS", mutualPort, certificate("replay"), ""},
+		{"mutual TLS", mutualPort, k.certificate("replay"), ""},
 		{"PLAIN", loginPort, login("plain", password), ""},
 		{"SCRAM-SHA-256", loginPort, login("scram-sha-256", password), ""},
 		{"SCRAM-SHA-512", loginPort, login("scram-sha-512", password), ""},
@@ -160,7 +169,7 @@ func TestSecuredKafka(t *testing.T) {
 		{"an expired token", loginPort, token(-time.Hour), "refused the OAuth token"},
 		{"a wrong client secret", loginPort, client("wrong-s3cret"), "answered 401"},
 		{"an untrusted broker", loginPort, []string{"tls.ca_file=" + k.file("stranger.crt")}, "certificate is not trusted"},
-		{"an untrusted client", mutualPort, certificate("stranger"), "refused this client's certificate"},
+		{"an untrusted client", mutualPort, k.certificate("stranger"), "refused this client's certificate"},
 		{"no client certificate", mutualPort, []string{trust}, "wants a client certificate"},
 		{"no login", loginPort, []string{trust}, "doesn't log in"},
 		{"no TLS", loginPort, nil, "expects TLS"},
@@ -183,12 +192,14 @@ func TestSecuredKafka(t *testing.T) {
 			conformance.Check(t, sampleCase, testserver.Lines(testserver.Committed(t, []string{openPort}, topic)))
 		})
 	}
+}
 
+func (k securedKafka) testACLs(t *testing.T) {
 	for i, mention := range []string{"Write on the transactional id", "Write on the data topic", "on the checkpoint topic", "on the checkpoint topic"} {
 		t.Run("without an ACL", func(t *testing.T) {
 			topic := newTopic()
 			k.prepare(t, topic, slices.Delete(leastACLs(topic), i, i+1))
-			p := start(t, securedArguments("run", mutualPort, topic, certificate("replay")...)...)
+			p := start(t, securedArguments("run", mutualPort, topic, k.certificate("replay")...)...)
 			assert.Equal(t, 2, p.statusWithin(20*time.Second))
 			assert.Contains(t, p.stderr.String(), mention)
 			assert.Empty(t, testserver.Committed(t, []string{openPort}, topic))
@@ -199,21 +210,21 @@ func TestSecuredKafka(t *testing.T) {
 		topic := newTopic()
 		k.prepare(t, topic, leastACLs(topic)[2:3])
 		succeed(t, securedArguments("run", openPort, topic)...)
-		assert.Contains(t, succeed(t, securedArguments("status", mutualPort, topic, certificate("replay")...)...).stdout.String(), "mysql-bin.")
+		assert.Contains(t, succeed(t, securedArguments("status", mutualPort, topic, k.certificate("replay")...)...).stdout.String(), "mysql-bin.")
 	})
+}
 
-	t.Run("a password that changes under a run", func(t *testing.T) {
-		w, file := watch{t, k.admin, newTopic()}, save(t, []byte(password+"\n"))
-		k.prepare(t, w.topic, leastACLs(w.topic))
-		arguments := securedArguments("run", loginPort, w.topic, trust, "sasl.mechanism=scram-sha-256", "sasl.username=replay", "sasl.password_file="+file)
-		p := start(t, append(arguments, "--set", "rate_limit.records=3")...)
-		w.untilPast(0)
-		k.setPassword(t, kadm.ScramSha256, "new-s3cret")
-		require.NoError(t, os.WriteFile(file, []byte("new-s3cret"), 0o600))
-		stopKafka(t, k.folder)
-		tool(t, "env", "KAFKA_PORT=19190", "../../.ci/kafka", "start", k.folder)
-		require.Zero(t, p.statusWithin(2*time.Minute), p.stderr.String())
-		assert.Positive(t, strings.Count(p.stderr.String(), "Kafka answers again"), "it ended before it had to log in again")
-		conformance.Check(t, sampleCase, testserver.Lines(testserver.Committed(t, []string{openPort}, w.topic)))
-	})
+func (k securedKafka) testRenewal(t *testing.T) {
+	w, file := watch{t, k.admin, newTopic()}, save(t, []byte(password+"\n"))
+	k.prepare(t, w.topic, leastACLs(w.topic))
+	arguments := securedArguments("run", loginPort, w.topic, k.trust(), "sasl.mechanism=scram-sha-256", "sasl.username=replay", "sasl.password_file="+file)
+	p := start(t, append(arguments, "--set", "rate_limit.records=3")...)
+	w.untilPast(0)
+	k.setPassword(t, kadm.ScramSha256, "new-s3cret")
+	require.NoError(t, os.WriteFile(file, []byte("new-s3cret"), 0o600))
+	stopKafka(t, k.folder)
+	tool(t, "env", "KAFKA_PORT=19190", "../../.ci/kafka", "start", k.folder)
+	require.Zero(t, p.statusWithin(2*time.Minute), p.stderr.String())
+	assert.Contains(t, p.stderr.String(), "Kafka answers again", "it ended before it had to log in again")
+	conformance.Check(t, sampleCase, testserver.Lines(testserver.Committed(t, []string{openPort}, w.topic)))
 }

@@ -253,7 +253,7 @@ func (t *Table) loggedKey(columns []Column) (parts []parser.KeyPart) {
 func describeColumns(columns []Column) string {
 	var items []string
 	for _, c := range columns {
-		text := c.Type.String()
+		text := c.String()
 		if c.hasLabels() {
 			text = c.Kind
 		} else if c.isString() && c.Charset.Charset != nil && !c.isBinary() {

@@ -46,7 +46,7 @@ func (c Charset) comment() string {
 }
 
 func (c *Column) sql() string {
-	text := sqltext.QuoteName(c.Name) + " " + c.Type.String()
+	text := sqltext.QuoteName(c.Name) + " " + c.String()
 	switch {
 	case !c.hasCharset():
 	case c.Charset.Charset == nil:

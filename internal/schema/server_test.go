@@ -148,7 +148,7 @@ func (s *shadow) ourView() (lines []string) {
 			if c.Nullable {
 				nullable = "YES"
 			}
-			kind := c.Type.String()
+			kind := c.String()
 			lines = append(lines, fmt.Sprintf("%s %3d %s %s %s %s %s", name, i+1, c.Name, kind, charset, nullable, literal(kind, strings.Replace(c.Default, "TRUE", "1", 1))))
 		}
 		for _, key := range table.Keys {

@@ -1,0 +1,135 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+)
+
+const chart = "../../deploy/helm/binlog2kafka"
+
+// operatorKind stands in for a kind of the Prometheus Operator. It takes any spec.
+const operatorKind = `---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[1]ss.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {plural: %[1]ss, kind: %[2]s}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`
+
+func TestKubernetesAcceptsEveryMode(t *testing.T) {
+	kinds := save(t, []byte(fmt.Sprintf(operatorKind, "podmonitor", "PodMonitor")+fmt.Sprintf(operatorKind, "prometheusrule", "PrometheusRule")))
+	output := shell(t, chart, `../../../.ci/with-api-server bash -euo pipefail -c "$1" - "$2"`, `
+		kubectl apply -f "$1" && kubectl wait --for condition=established -f "$1"
+		for values in ci/*-values.yaml; do
+		  name=$(basename "$values" -values.yaml)
+		  helm lint --strict . -f "$values"
+		  helm install "$name" . -f "$values" --hide-notes
+		  helm upgrade "$name" . -f "$values" --set image.tag=next --set config.log.level=debug --hide-notes
+		done
+		helm upgrade job . -f ci/follow-values.yaml --set image.tag=next
+		kubectl get jobs,deployments -o custom-columns='KIND:.kind,IMAGE:.spec.template.spec.containers[0].image'
+		echo "as root:"
+		helm install root . -f ci/job-values.yaml --set podSecurityContext.runAsUser=0`, kinds)
+	restricted, asRoot, _ := strings.Cut(output, "as root:")
+	assert.NotContains(t, restricted, "would violate PodSecurity")
+	assert.Contains(t, asRoot, "would violate PodSecurity")
+	assert.Equal(t, 7+3, strings.Count(restricted, "binlog2kafka:next\n"), "seven releases of one pipeline, and one of three")
+	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
+}
+
+func TestTheChartRefusesWrongValues(t *testing.T) {
+	for setting, mention := range map[string]string{
+		"config.kafka.topik=shop": "topik", "binlog.subPath=x": "binlog", "config.kafka.topic=": "config.kafka.topic",
+		"command=reset": "--yes", "config.kafka.sasl.password=x": "password", "only=other": "no pipeline has that name",
+	} {
+		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
+		require.Error(t, err, setting)
+		assert.Contains(t, string(output), mention)
+	}
+}
+
+type container struct {
+	Args []string
+	Env  []struct{ Name, Value string }
+}
+
+// render returns the settings and the container of a release with one pipeline.
+func render(t *testing.T, arguments ...string) (settings string, main container) {
+	t.Helper()
+	decoder := yaml.NewDecoder(strings.NewReader(tool(t, "helm", append([]string{"template", chart}, arguments...)...)))
+	for {
+		var object struct {
+			Data map[string]string
+			Spec struct {
+				Template struct {
+					Spec struct{ Containers []container }
+				}
+			}
+		}
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return settings, main
+		}
+		require.NoError(t, err)
+		settings += object.Data["settings.yaml"]
+		if containers := object.Spec.Template.Spec.Containers; len(containers) > 0 {
+			main = containers[0]
+		}
+	}
+}
+
+func TestTheRenderedJobsRun(t *testing.T) {
+	w, root := newWatch(t, smallBatches), t.TempDir()
+	topic := w.topic + "-created"
+	require.NoError(t, os.CopyFS(root+"/binlogs", os.DirFS(binlogtest.Folder(sampleCase))))
+	require.NoError(t, os.WriteFile(root+"/binlogs/schema.sql", binlogtest.Read(t, binlogtest.Schema(sampleCase)), 0o600))
+	require.NoError(t, os.Mkdir(root+"/spill", 0o700))
+	// Only what a pod has to itself is moved: its mounts and its port.
+	outsidePod := strings.NewReplacer("/binlogs", root+"/binlogs", "/spill", root+"/spill", "/config/", root+"/", ":9464", freeAddress(t))
+	job := func(mode string) string {
+		settings, main := render(t, "-f", chart+"/ci/"+mode+"-values.yaml", "--set", "job.linger=10ms,config.kafka.brokers={"+brokers(t)+"},config.kafka.topic="+topic)
+		require.NoError(t, os.WriteFile(filepath.Join(root, "settings.yaml"), []byte(outsidePod.Replace(settings)), 0o600))
+		command := []string{"-i"}
+		for _, variable := range main.Env {
+			command = append(command, variable.Name+"="+variable.Value)
+		}
+		command = append(command, binary)
+		for _, argument := range main.Args {
+			command = append(command, outsidePod.Replace(argument))
+		}
+		return tool(t, "env", command...)
+	}
+
+	job("verify")
+	assert.Contains(t, job("job"), "staying up for a last scrape")
+	conformance.Check(t, sampleCase, consume(t, topic))
+	configs, err := w.admin.DescribeTopicConfigs(t.Context(), topic)
+	require.NoError(t, err)
+	values := map[string]string{}
+	for _, config := range configs[0].Configs {
+		values[config.Key] = config.MaybeValue()
+	}
+	assert.Equal(t, "2592000000", values["retention.ms"], "Helm makes a float of a large number")
+	before := job("status")
+	job("reset")
+	assert.NotEqual(t, before, job("status"))
+	assert.NotContains(t, job("job"), `"records":0`)
+}
