@@ -127,6 +127,9 @@ func readFlags(sources Sources) (l layer, err error) {
 
 func lookUp(name string) (key, error) {
 	k, known := findKey(name, key.String)
+	if end := strings.IndexAny(name, ":= "); end >= 0 { // what follows is a value, and may be a password
+		return k, fmt.Errorf("after %q, want KEY: VALUE in YAML, or KEY=VALUE on the command line", name[:end])
+	}
 	if !known {
 		return k, fmt.Errorf("%q is not a setting; the nearest is %s", name, nearest(name, Keys()))
 	}

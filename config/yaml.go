@@ -21,7 +21,11 @@ func readYAML(path string, text []byte) (layer, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return r.layer, r.err
 		} else if err != nil {
-			return nil, fmt.Errorf("%s is not valid YAML: %s%s", path, strings.TrimPrefix(err.Error(), "yaml: "), pasteHint(text))
+			cause := strings.TrimPrefix(err.Error(), "yaml: ")
+			if strings.HasPrefix(cause, "unknown anchor") { // the parser quotes it, and it may be a password
+				cause = "a value starts with *, and names no anchor. Put quotes around it"
+			}
+			return nil, fmt.Errorf("%s is not valid YAML: %s%s", path, cause, pasteHint(text))
 		}
 		for _, root := range document.Content {
 			r.section("", root)

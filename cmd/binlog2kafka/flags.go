@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,8 +111,8 @@ func (a *app) addCommonFlags(set *pflag.FlagSet) {
 	set.StringVar(&a.sources.File, "config", "", "read settings from this YAML `FILE`")
 	set.Func("set", "give any setting as `KEY=VALUE`; `binlog2kafka config` lists them", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
-		if !ok {
-			return errors.New("want KEY=VALUE")
+		if !ok { // loading refuses it; an error here would be printed with the text, which may hold a password
+			key += "="
 		}
 		a.set("--set", key, value)
 		return nil

@@ -39,7 +39,7 @@ func TestAnEndedRunStaysUpForALastScrapeAndKeepsItsStatus(t *testing.T) {
 		go func() { ended <- runWith(ctx, "", arguments...) }()
 		require.EventuallyWithT(t, func(t *assert.CollectT) {
 			assert.Contains(t, get(t, "/metrics"), c.metric)
-			assert.Regexp(t, `"phase":"(done|failed)"`, get(t, "/status"))
+			assert.Regexp(t, `"phase":"(done|stopped)"`, get(t, "/status"))
 		}, 20*time.Second, 5*time.Millisecond)
 		stop()
 		assert.Equal(t, status, (<-ended).status)
@@ -56,6 +56,11 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 		r := runWith(t.Context(), "", "config", "--config", binlogtest.Files{"s.yaml": []byte(settings)}.Write(t)+"/s.yaml")
 		assert.NotEmpty(t, r.stdout+r.stderr)
 		assert.NotContains(t, r.stdout+r.stderr, "s3cret", settings)
+	}
+	for _, mistyped := range []string{"kafka.sasl.password:s3cret", "kafka.sasl.password s3cret", "kafka.sasl.password"} {
+		r := runWith(t.Context(), "", "config", "--set", mistyped)
+		assert.Contains(t, r.stderr, "KEY=VALUE")
+		assert.NotContains(t, r.stderr, "s3cret")
 	}
 }
 
