@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
@@ -17,7 +16,7 @@ import (
 )
 
 func source() common.DataSourceRef {
-	return common.DataSourceRef{Type: cog.ToPtr("prometheus"), Uid: cog.ToPtr("${datasource}")}
+	return common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 }
 
 // ours selects a metric of the chosen pipelines.
@@ -55,27 +54,27 @@ func graph(title, description, unit string, queries ...*prometheus.DataqueryBuil
 	return panel
 }
 
-func build() (dashboard.Dashboard, error) {
+func build() (dashboard.Dashboard, error) { //nolint:staticcheck // only the classic model loads in Grafana before 12
 	left := latest("source_bytes") + " - " + latest("source_done_bytes")
 	eventTime := "1000 * (" + latest("checkpoint_event_timestamp_seconds") + " > 0)"
 	quantile := func(q string) string {
 		return "histogram_quantile(" + q + ", " + rate("kafka_commit_duration_seconds_bucket", "le") + ")"
 	}
-	return dashboard.NewDashboardBuilder("binlog2kafka").Uid("binlog2kafka").Tags([]string{"binlog2kafka"}).
-		Timezone("utc").Refresh("10s").Time("now-1h", "now").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(dashboard.NewQueryVariableBuilder("pipeline").Label("Pipeline").Datasource(source()).
-			Query(dashboard.StringOrMap{String: cog.ToPtr("label_values(binlog2kafka_build_info, pipeline)")}).
-			Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Multi(true).IncludeAll(true).AllValue(".+")).
-		WithPanel(figure("Done", "The share of the archive that is committed in Kafka.", "percentunit", latest("source_done_bytes")+" / ("+latest("source_bytes")+" > 0)").Decimals(1)).
-		WithPanel(figure("Time left", "At the speed of the last five minutes.", "dtdurations", "("+left+") / clamp_min("+speed("5m")+", 1)")).
-		WithPanel(figure("Position in event time", "When the last published transaction was committed on its server.", "dateTimeAsIso", eventTime)).
-		WithPanel(figure("Undecided XA", "Prepared transactions that wait for their commit.", "short", latest("xa_pending"))).
-		WithPanel(graph("Left to do", "Bytes of the archive, as it lies on disk.", "bytes", query(left, "")).Min(0)).
-		WithPanel(graph("Bytes", "Read from the archive, and published before compression.", "Bps", query(speed("1m"), "read"), query(rate("record_bytes_total"), "published")).Min(0)).
-		WithPanel(graph("Rows", "Committed in Kafka, a second.", "short", query(rate("rows_total", "op"), "{{op}}")).Min(0)).
-		WithPanel(graph("Commit latency", "Writing the checkpoint and committing.", "s", query(quantile("0.5"), "median"), query(quantile("0.99"), "99%")).Min(0)).
-		WithPanel(graph("Kafka", "Retries a second, and the share of time spent waiting for a quota.", "short",
+	return dashboard.NewDashboardBuilder("binlog2kafka").Uid("binlog2kafka").Tags([]string{"binlog2kafka"}). //nolint:staticcheck // as above
+															Timezone("utc").Refresh("10s").Time("now-1h", "now").Tooltip(dashboard.DashboardCursorSyncCrosshair).
+															WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+															WithVariable(dashboard.NewQueryVariableBuilder("pipeline").Label("Pipeline").Datasource(source()).
+																Query(dashboard.StringOrMap{String: new("label_values(binlog2kafka_build_info, pipeline)")}).
+																Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Multi(true).IncludeAll(true).AllValue(".+")).
+															WithPanel(figure("Done", "The share of the archive that is committed in Kafka.", "percentunit", latest("source_done_bytes")+" / ("+latest("source_bytes")+" > 0)").Decimals(1)).
+															WithPanel(figure("Time left", "At the speed of the last five minutes.", "dtdurations", "("+left+") / clamp_min("+speed("5m")+", 1)")).
+															WithPanel(figure("Position in event time", "When the last published transaction was committed on its server.", "dateTimeAsIso", eventTime)).
+															WithPanel(figure("Undecided XA", "Prepared transactions that wait for their commit.", "short", latest("xa_pending"))).
+															WithPanel(graph("Left to do", "Bytes of the archive, as it lies on disk.", "bytes", query(left, "")).Min(0)).
+															WithPanel(graph("Bytes", "Read from the archive, and published before compression.", "Bps", query(speed("1m"), "read"), query(rate("record_bytes_total"), "published")).Min(0)).
+															WithPanel(graph("Rows", "Committed in Kafka, a second.", "short", query(rate("rows_total", "op"), "{{op}}")).Min(0)).
+															WithPanel(graph("Commit latency", "Writing the checkpoint and committing.", "s", query(quantile("0.5"), "median"), query(quantile("0.99"), "99%")).Min(0)).
+															WithPanel(graph("Kafka", "Retries a second, and the share of time spent waiting for a quota.", "short",
 			query(rate("kafka_retries_total"), "retries"), query(rate("kafka_throttled_seconds_total"), "throttled")).Min(0)).
 		WithPanel(graph("Errors by kind", "Since the pod started. Those of kind kafka are recovered from.", "short",
 			query("sum by (pipeline, kind) ("+ours("errors_total")+")", "{{kind}}")).Min(0)).
