@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"errors"
+	"io/fs"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -41,7 +42,8 @@ func KindOf(err error) Kind {
 	case errors.Is(err, kafka.ErrFenced):
 		return Fenced
 	case is[*config.Error](err), is[*kafka.Refusal](err), is[*archive.UsageError](err), errors.Is(err, archive.ErrNoSuchPath),
-		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables):
+		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables),
+		is[*fs.PathError](err) && errors.Is(err, fs.ErrPermission):
 		return Settings
 	case is[*parser.Fault](err):
 		return Input

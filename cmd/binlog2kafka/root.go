@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
+	"os"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -53,6 +55,9 @@ func execute(ctx context.Context, arguments []string, outside system) int {
 	if stopped, ok := errors.AsType[signalError](err); ok {
 		a.logger.Warn("stopped before the end", "signal", stopped.signal.String())
 		return 128 + int(stopped.signal)
+	}
+	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) {
+		err = fmt.Errorf("%w. Give user %d access to it; in a pod, add its group to supplementalGroups", err, os.Geteuid())
 	}
 	kind := exporter.KindOf(err)
 	a.console.fail(a.logger, err, kind)

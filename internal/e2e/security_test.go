@@ -206,6 +206,13 @@ func (k securedKafka) testACLs(t *testing.T) {
 		})
 	}
 
+	t.Run("reset needs nothing of the data topic", func(t *testing.T) {
+		topic := newTopic()
+		k.prepare(t, topic, slices.Delete(leastACLs(topic), 1, 2))
+		succeed(t, securedArguments("run", openPort, topic)...)
+		succeed(t, append(securedArguments("reset", mutualPort, topic, k.certificate("replay")...), "--yes")...)
+	})
+
 	t.Run("status only reads the checkpoint", func(t *testing.T) {
 		topic := newTopic()
 		k.prepare(t, topic, leastACLs(topic)[2:3])
