@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agnivade/levenshtein"
@@ -23,7 +24,7 @@ type key struct {
 }
 
 // keys lists the settings in the order of the structs, which are their only definition.
-func keys() []key { return keysOf(reflect.TypeFor[Config](), "", nil) }
+var keys = sync.OnceValue(func() []key { return keysOf(reflect.TypeFor[Config](), "", nil) })
 
 func keysOf(section reflect.Type, prefix string, index []int) (found []key) {
 	for field := range section.Fields() {

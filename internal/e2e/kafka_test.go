@@ -127,11 +127,12 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 
 	t.Run("a quota", func(t *testing.T) {
 		w := newWatch(t, smallBatches)
-		_, err := w.admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
+		altered, err := w.admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
 			Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: &w.topic}},
-			Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: float64(len(want)) / 18}},
+			Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: float64(len(want) / 18)}}, // Kafka refuses a fraction
 		}})
 		require.NoError(t, err)
+		require.NoError(t, altered[0].Err, altered[0].ErrMessage)
 		p := succeed(t, runArguments(t, w.topic, append([]string{"--compression=none", "--set", "kafka.client_id=" + w.topic}, settings...)...)...)
 		assert.Contains(t, p.stderr.String(), "quota is slowing")
 		requireSameLines(t, want, consume(t, w.topic))
