@@ -60,7 +60,10 @@ func (t Token) Is(text string) bool {
 }
 
 // IsName reports whether the token can name a table or a column.
-func (t Token) IsName() bool { return t.Kind == Word || t.Kind == QuotedName }
+func (t Token) IsName() bool {
+	// No server allows a zero byte, so keys are joined with one.
+	return (t.Kind == Word || t.Kind == QuotedName) && !strings.ContainsRune(t.Text, 0)
+}
 
 // Keyword returns a Word in upper case, and "" for another token.
 func (t Token) Keyword() string {
