@@ -157,7 +157,9 @@ func FuzzDDL(f *testing.F) {
 	for _, s := range samples(f) {
 		f.Add(s.sql, strings.HasPrefix(s.flavour, "mariadb"), sampleModes[s.topic])
 	}
-	f.Add("CREATE TABLE `a\x00b` (id INT)", false, uint64(0))
+	for _, name := range []string{"`a\x00b`", "d.`a\x00b`", "`d\x00`.a"} {
+		f.Add("CREATE TABLE "+name+" (id INT)", false, uint64(0))
+	}
 	start := newLog(nil, false).run(sampleSetup...).Catalog()
 	f.Fuzz(func(t *testing.T, sql string, mariaDB bool, mode uint64) {
 		l := newLog(start, false)

@@ -48,7 +48,10 @@ func (l *Lexer) TableName(defaultDatabase string) (TableName, bool) {
 		return TableName{defaultDatabase, first}, true
 	}
 	second := l.Next()
-	return TableName{first, second.Text}, second.IsName() || second.Kind == Number
+	if !second.IsName() && second.Kind != Number {
+		return TableName{}, false
+	}
+	return TableName{first, second.Text}, true
 }
 
 // QuoteName returns a name in backticks.
