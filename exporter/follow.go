@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
 // A wait is what a run that follows its archive is waiting for.
@@ -53,19 +54,10 @@ func (w *waiter) pause(ctx context.Context, what wait) error {
 		w.Logger.Warn("waiting for "+what.text, "waited", now.Sub(w.since).Round(time.Second).String())
 		w.noted = now
 	}
-	return sleep(ctx, w.Config.Source.PollInterval)
+	return clock.Sleep(ctx, w.Config.Source.PollInterval)
 }
 
 func (w *waiter) done() { w.Metrics.Waiting("", "") }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
 
 // await returns when the open file has grown, or the next one can follow it.
 func (s *source) await(ctx context.Context, ended error) (grew bool, err error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 )
 
@@ -23,7 +24,7 @@ func paced(ctx context.Context, to sink, limit config.RateLimit) sink {
 	if limit == (config.RateLimit{}) {
 		return to
 	}
-	return &pacer{sink: to, limit: limit, sleep: func(d time.Duration) error { return sleep(ctx, d) }}
+	return &pacer{sink: to, limit: limit, sleep: func(d time.Duration) error { return clock.Sleep(ctx, d) }}
 }
 
 func (p *pacer) write(record *format.Record) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -42,10 +43,7 @@ func (a *app) run(ctx context.Context) error {
 			logger = logger.With("after_error", err.Error())
 		}
 		logger.Info("staying up for a last scrape", "for", linger.String())
-		select {
-		case <-time.After(linger):
-		case <-ctx.Done():
-		}
+		_ = clock.Sleep(ctx, linger) // a signal only cuts it short: the run's own status stands
 	}
 	return err
 }

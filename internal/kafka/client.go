@@ -126,12 +126,3 @@ func codeError(code int16) error {
 }
 
 func milliseconds(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

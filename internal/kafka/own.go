@@ -10,6 +10,8 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
 // A Job is what an owner of the pipeline does.
@@ -146,7 +148,7 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 	}
 	c.setbacks++
 	for deadline := time.Now().Add(wait + rand.N(wait)); time.Now().Before(deadline); {
-		if err := sleep(ctx, min(time.Until(deadline), time.Second)); err != nil {
+		if err := clock.Sleep(ctx, min(time.Until(deadline), time.Second)); err != nil {
 			return err
 		}
 		if !c.hasLoaded {

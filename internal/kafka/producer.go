@@ -13,6 +13,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
 // A Producer is one epoch of the pipeline's transactional id. After an error it is of no more use.
@@ -202,7 +204,7 @@ func (p *Producer) close(ctx context.Context) {
 		for {
 			offsets, err := p.client.offsets(ctx, topic, indexes...)
 			indexes = slices.DeleteFunc(indexes, func(i int32) bool { return offsets[i].LastOffset > p.ends[Partition{topic, i}] })
-			if err != nil || len(indexes) == 0 || sleep(ctx, firstBackoff) != nil {
+			if err != nil || len(indexes) == 0 || clock.Sleep(ctx, firstBackoff) != nil {
 				break
 			}
 		}

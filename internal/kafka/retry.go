@@ -6,6 +6,8 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
 const (
@@ -45,7 +47,7 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 		if !errors.Is(err, kafkago.ConcurrentTransactions) || backoff == maxBackoff {
 			c.unanswered(step, err)
 		}
-		if err := sleep(ctx, backoff); err != nil {
+		if err := clock.Sleep(ctx, backoff); err != nil {
 			return err
 		}
 	}
@@ -89,5 +91,5 @@ func (c *Client) throttle(ctx context.Context, pause time.Duration) {
 	if pause > c.options.TransactionTimeout/4 { // or no transaction would end in time
 		c.shrinkBatches()
 	}
-	_ = sleep(ctx, pause) // the next step finds that the context has ended
+	_ = clock.Sleep(ctx, pause) // the next step finds that the context has ended
 }
