@@ -24,7 +24,7 @@ type jsonSchema struct {
 // settingsSchema leaves out secrets, which would end up in a ConfigMap, and what the chart's probes depend on.
 func settingsSchema() *jsonSchema {
 	types := map[reflect.Kind][]string{
-		reflect.Bool: {"boolean"}, reflect.Int: {"integer"}, reflect.Slice: {"array"}, reflect.Map: {"object"},
+		reflect.Bool: {"boolean"}, reflect.Pointer: {"boolean"}, reflect.Int: {"integer"}, reflect.Slice: {"array"}, reflect.Map: {"object"},
 		reflect.String: {"string"}, reflect.Int64: {"string", "integer"},
 	}
 	root := new(jsonSchema)
@@ -42,7 +42,9 @@ func settingsSchema() *jsonSchema {
 			}
 			node = node.Properties[name]
 		}
-		node.Type, node.Enum = types[k.Type.Kind()], Choices(k.name)
+		if node.Type = types[k.Type.Kind()]; k.Type.Kind() == reflect.String {
+			node.Enum = Choices(k.name)
+		}
 	}
 	return root
 }

@@ -48,6 +48,8 @@ type Start struct {
 	Position   string `koanf:"position"` // see [ParsePosition]
 	Time       string `koanf:"time"`     // see [ParseTime]
 	AfterGTIDs string `koanf:"after_gtids"`
+	// DebeziumOffset is a file with a connector's offsets, as Kafka Connect returns them. It stands alone.
+	DebeziumOffset string `koanf:"debezium_offset"`
 }
 
 // Stop says where to end. The first that is reached does.
@@ -79,14 +81,6 @@ type RateLimit struct {
 	Bytes   Size `koanf:"bytes"`
 }
 
-// Output shapes the messages.
-type Output struct {
-	Format         string `koanf:"format" oneof:"transaction"`
-	PartSize       Size   `koanf:"part_size"`
-	Int64AsStrings bool   `koanf:"int64_as_strings"`
-	Oversize       string `koanf:"oversize" oneof:"stop omit"`
-}
-
 // Kafka says where and how to publish.
 type Kafka struct {
 	Brokers            []string      `koanf:"brokers"`
@@ -105,7 +99,8 @@ type Kafka struct {
 
 // Create says how to create topics that are missing.
 type Create struct {
-	Enabled     bool              `koanf:"enabled"`
+	// Enabled, if nil, means all but the topics of another tool's format.
+	Enabled     *bool             `koanf:"enabled"`
 	Partitions  int               `koanf:"partitions"`
 	Replication int               `koanf:"replication"` // zero for the broker's default
 	Configs     map[string]string `koanf:"configs"`
@@ -140,11 +135,11 @@ func Default() Config {
 	return Config{
 		Source: Source{PollInterval: 250 * time.Millisecond, SettleTime: 10 * time.Second},
 		Filter: Filter{Statements: "error"},
-		Output: Output{Format: "transaction", PartSize: 900 << 10, Oversize: "stop"},
+		Output: defaultOutput(),
 		Kafka: Kafka{
 			SASL:               SASL{Mechanism: "none"},
 			CheckpointTopic:    "binlog2kafka-checkpoints",
-			Create:             Create{Enabled: true, Partitions: 1},
+			Create:             Create{Partitions: 1},
 			ClientID:           "binlog2kafka",
 			Compression:        "snappy",
 			Partitioner:        "single",

@@ -50,7 +50,7 @@ func TestValuesStayAsTheyWereTyped(t *testing.T) {
 	c, _, err := config.Load(config.Sources{File: file(t, "\ufeff---\r\nname: 1e3\r\nkafka.topic: 007\r\nkafka:\r\n  create:\r\n    enabled: No\r\n    partitions: 010\r\n    configs: {retention.ms: 86400000000}\r\n")})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"1e3", "007"}, []string{c.Name, c.Kafka.Topic})
-	assert.Equal(t, config.Create{Partitions: 10, Configs: map[string]string{"retention.ms": "86400000000"}}, c.Kafka.Create)
+	assert.Equal(t, config.Create{Enabled: new(false), Partitions: 10, Configs: map[string]string{"retention.ms": "86400000000"}}, c.Kafka.Create)
 }
 
 func TestMistakesAreNamed(t *testing.T) {

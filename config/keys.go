@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -72,6 +73,38 @@ func (k key) variable() string {
 
 func (k key) in(c *Config) reflect.Value { return reflect.ValueOf(c).Elem().FieldByIndex(k.Index) }
 
+// words returns the value of a key that is text, or a list of it.
+func (k key) words(c *Config) []string {
+	switch value := k.in(c).Interface().(type) {
+	case string:
+		return []string{value}
+	case []string:
+		return value
+	}
+	return nil
+}
+
+// Changed returns, as text, the settings of a section that are not at their default.
+func (c *Config) Changed(section string) map[string]string {
+	changed, defaults := map[string]string{}, Default()
+	for _, k := range keys() {
+		if value := k.in(c); strings.HasPrefix(k.name, section+".") && k.text(value) != k.text(k.in(&defaults)) {
+			changed[k.name] = cmp.Or(k.text(value), "none")
+		}
+	}
+	return changed
+}
+
+func (key) text(value reflect.Value) string {
+	if list, ok := value.Interface().([]string); ok {
+		return strings.Join(list, ",")
+	}
+	if value = reflect.Indirect(value); !value.IsValid() {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
 // nearest finds a key that is in the wrong section, or else one that is misspelt.
 func nearest(wrong string, known []string) string {
 	leaf := wrong[strings.LastIndexByte(wrong, '.')+1:]
@@ -102,6 +135,9 @@ func (k key) parse(text string) (reflect.Value, error) {
 		}
 	case *bool:
 		*target, err = parseBool(text)
+	case **bool:
+		*target = new(bool)
+		**target, err = parseBool(text)
 	case *int:
 		if *target, err = strconv.Atoi(text); err != nil {
 			err = errors.New("want a whole number")

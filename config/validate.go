@@ -36,18 +36,18 @@ func (p problems) err() error {
 func (c *Config) Validate() error {
 	var p problems
 	for _, k := range keys() {
-		if choices := Choices(k.name); len(choices) > 0 {
-			value := k.in(c).String()
-			p.require(slices.Contains(choices, value), "%s is %q: want one of %s", k.name, value, strings.Join(choices, ", "))
+		choices := Choices(k.name)
+		for _, value := range k.words(c) {
+			p.require(len(choices) == 0 || slices.Contains(choices, value), "%s is %q: want one of %s%s", k.name, value, strings.Join(choices, ", "), avroHint(value))
 		}
 	}
-	p.require(c.Output.PartSize > 0 && c.Output.PartSize <= 1<<30, "output.part_size is %s: want from 1B to 1GiB", c.Output.PartSize)
 	p.require(c.Memory.Budget >= 1<<20, "memory.budget is %s: want at least 1MiB", c.Memory.Budget)
 	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing", c.Metrics.Listen)
 	p.require(c.RateLimit.Records >= 0, "rate_limit.records is %d: want a number a second, or 0 for no limit", c.RateLimit.Records)
 	c.Source.validate(&p)
 	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
+	c.validateOutput(&p)
 	return p.err()
 }
 
@@ -66,6 +66,8 @@ func (s *Source) validate(p *problems) {
 	parses(p, "source.stop.time", s.Stop.Time, ParseTime)
 	parses(p, "source.start.after_gtids", s.Start.AfterGTIDs, parser.ParseGTIDSet)
 	parses(p, "source.stop.gtids", s.Stop.GTIDs, parser.ParseGTIDSet)
+	p.require(s.Start.DebeziumOffset == "" || s.Start == Start{DebeziumOffset: s.Start.DebeziumOffset},
+		"source.start.debezium_offset is a start by itself: leave out the position, the time and the GTIDs")
 	start, _ := ParseTime(s.Start.Time)
 	stop, _ := ParseTime(s.Stop.Time)
 	p.require(stop.IsZero() || start.Before(stop), "source.stop.time is not after source.start.time")

@@ -5,18 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 )
 
 // begin opens the source of a replay, at a checkpoint's state or at a zero one, which it fills in.
-func (r *replay) begin(ctx context.Context, from *state, topic *kafka.Topic, survives func(error) bool) (s *source, err error) {
-	if r.Config.Output.Oversize == "omit" {
-		r.omitAbove = topic.SafeBytes()
-	}
+func (r *replay) begin(ctx context.Context, from *state, survives func(error) bool) (s *source, err error) {
 	c := course{follow: r.Config.Source.Follow, survives: survives}
 	err = r.untilThere(ctx, func() (err error) {
 		if c.bounds, err = r.readBounds(); err != nil {
+			return err
+		}
+		if err := r.placeOffset(); err != nil {
 			return err
 		}
 		if !r.prepared {
@@ -36,18 +34,28 @@ func (r *replay) begin(ctx context.Context, from *state, topic *kafka.Topic, sur
 	})
 	if err == nil {
 		r.Metrics.Resumed(from.forMetrics())
-		r.result.reach(from)
+		r.reach(from)
 	}
 	return s, err
 }
 
-// startState makes the state before the first file.
+// startState makes the state before the first file, or at Debezium's offset.
 func (r *replay) startState(ctx context.Context, s *state) (err error) {
-	if r.startCatalog == nil {
-		r.startCatalog, err = r.readSchema(ctx, state{})
+	if r.firstState == nil {
+		start := state{Job: r.job, Schema: r.Config.Source.Schema}
+		if r.offset != nil {
+			start, err = r.takeOver(ctx, start)
+		} else {
+			start.catalog, err = r.readSchema(ctx, state{})
+		}
+		if err != nil {
+			return err
+		}
+		r.firstState = &start
 	}
-	s.Job, s.FirstFile, s.Schema, s.catalog = r.job, r.archive.Files[0].Name, r.Config.Source.Schema, r.startCatalog
-	return err
+	*s = *r.firstState
+	s.History, s.FirstFile = r.firstState.Clone(), r.archive.Files[0].Name
+	return nil
 }
 
 // prepare finds, before anything goes out, what would stop the replay later.

@@ -16,12 +16,14 @@ type Checkpoint struct {
 	Position  *Position `json:"position"`
 	GTIDs     string    `json:"gtids"`
 	EventTime time.Time `json:"event_time,omitzero"`
-	// Parts is how many of the transaction at Position are published.
+	// Parts is how many records of the transaction at Position are published.
 	Parts     int        `json:"parts,omitempty"`
 	Undecided []Position `json:"undecided_xa,omitempty"`
 	// FirstNeeded is the oldest file that a resumed run reads.
 	FirstNeeded string            `json:"first_needed_file,omitempty"`
 	Settings    map[string]string `json:"settings,omitempty"`
+	// HandBack is set in the debezium format.
+	HandBack *HandBack `json:"hand_back,omitempty"`
 
 	Generation int64     `json:"generation"` // how many times an instance has claimed the pipeline
 	Written    time.Time `json:"written,omitzero"`
@@ -45,9 +47,12 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	s, err := decodeState(stored.State)
+	if err == nil && s.Job.isDebezium() {
+		s, err = loadState(ctx, client, &stored)
+	}
 	checkpoint := Checkpoint{
 		Pipeline: settings.Pipeline, GTIDs: s.All.String(), EventTime: s.eventTime(), Undecided: s.undecidedPositions(),
-		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(),
+		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: s.handBack(),
 	}
 	if s.hasBegun() {
 		checkpoint.Position, checkpoint.FirstNeeded = new(s.position()), s.firstNeeded()

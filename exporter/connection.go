@@ -8,13 +8,25 @@ import (
 )
 
 func (o *Options) kafkaOptions() kafka.Options {
-	settings := &o.Config.Kafka
+	settings, create := &o.Config.Kafka, o.creation()
 	return kafka.Options{
 		Brokers: settings.Brokers, ClientID: settings.ClientID, Pipeline: o.Config.Pipeline(),
 		CheckpointTopic: settings.CheckpointTopic, TransactionTimeout: settings.TransactionTimeout,
-		Create: kafka.Creation(settings.Create), TLS: kafka.TLS(settings.TLS), SASL: saslOptions(&settings.SASL),
+		Create: create, TLS: kafka.TLS(settings.TLS), SASL: saslOptions(&settings.SASL),
 		Logger: o.Logger, Observer: o.Metrics,
 	}
+}
+
+// creation makes no topic for another tool's format unasked, since its partition count decides where keys go.
+func (o *Options) creation() kafka.Creation {
+	given := &o.Config.Kafka.Create
+	create := kafka.Creation{
+		Data: !o.Config.Output.HasRowRecords(), Checkpoints: true, Partitions: given.Partitions, Replication: given.Replication, Configs: given.Configs,
+	}
+	if given.Enabled != nil {
+		create.Data, create.Checkpoints = *given.Enabled, *given.Enabled
+	}
+	return create
 }
 
 func saslOptions(s *config.SASL) kafka.SASL {

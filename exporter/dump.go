@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -19,24 +18,27 @@ const printSize = 256 << 10
 type printer struct {
 	*replay
 	book  *ledger
-	topic kafka.Topic
 	lines []byte
 }
 
-// imaginedTopic is the one that a run with these settings would create.
-func (r *replay) imaginedTopic() kafka.Topic {
-	return kafka.DefaultTopic(cmp.Or(r.Config.Kafka.Topic, "binlog"), kafka.Creation(r.Config.Kafka.Create))
+// imagineTopic returns one as a run with these settings would create it.
+func (r *replay) imagineTopic(name string) (*kafka.Topic, error) {
+	return new(kafka.DefaultTopic(name, r.creation())), nil
 }
 
 func (r *replay) dump(ctx context.Context) error {
 	book := new(ledger)
-	p := &printer{replay: r, book: book, topic: r.imaginedTopic()}
-	from, err := r.begin(ctx, &book.state, &p.topic, nil)
+	from, err := r.begin(ctx, &book.state, nil)
 	if err != nil {
 		return err
 	}
 	defer from.close()
-	err = r.pump(ctx, from, book, p)
+	routes, err := r.newRouter(book, r.imagineTopic)
+	if err != nil {
+		return err
+	}
+	p := &printer{replay: r, book: book}
+	err = r.pump(ctx, from, book, routes.admit, p)
 	return cmp.Or(p.flush(), err)
 }
 
@@ -46,26 +48,36 @@ func (p *printer) write(record *format.Record) error {
 			return err
 		}
 	}
-	if p.Records {
-		p.lines = p.appendRecord(p.lines, record)
-	} else {
+	switch {
+	case p.Records:
+		p.lines = appendRecord(p.lines, record)
+	case record.Tombstone:
+		p.lines = append(p.lines, "null"...)
+	default:
 		p.lines = append(p.lines, record.Value...)
 	}
 	p.lines = append(p.lines, '\n')
 	return nil
 }
 
-func (p *printer) appendRecord(dst []byte, record *format.Record) []byte {
-	to := p.route(record, &p.topic)
-	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(to.Topic))
-	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(to.Index), 10)
-	dst = append(jsontext.AppendString(append(dst, `,"key":`...), record.Key), `,"headers":`...)
-	separator := byte('{')
-	for header := range slices.Chunk(recordHeaders, 2) {
-		dst = append(jsontext.AppendString(append(dst, separator), []byte(header[0])), ':')
-		dst, separator = jsontext.AppendString(dst, []byte(header[1])), ','
+func appendRecord(dst []byte, record *format.Record) []byte {
+	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(record.Topic))
+	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(record.Partition), 10)
+	dst = append(appendNullable(append(dst, `,"key":`...), record.Key), `,"headers":{`...)
+	for i, header := range record.Headers {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = jsontext.AppendString(append(jsontext.AppendString(dst, []byte(header.Name)), ':'), header.Value)
 	}
-	return append(jsontext.AppendString(append(dst, `},"value":`...), record.Value), '}')
+	return append(appendNullable(append(dst, `},"value":`...), record.Value), '}')
+}
+
+func appendNullable(dst, text []byte) []byte {
+	if text == nil {
+		return append(dst, "null"...)
+	}
+	return jsontext.AppendString(dst, text)
 }
 
 func (p *printer) boundary() error { return nil }

@@ -8,6 +8,7 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -17,7 +18,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -25,7 +26,7 @@ import (
 type Options struct {
 	Config config.Config
 
-	// Output, if set, takes the place of Kafka: it gets each value on a line.
+	// Output, if set, takes the place of Kafka: it gets each value on a line, and null for a tombstone.
 	Output io.Writer
 	// Records makes each line of Output an object with the topic, partition, key and headers too.
 	Records bool
@@ -56,6 +57,8 @@ type Result struct {
 	GTIDs     string
 	Undecided []Position // prepared XA transactions, oldest first
 	Skipped   map[string]int64
+	// HandBack is set once a run in the debezium format has ended well.
+	HandBack *HandBack
 }
 
 // TableCounts are the row changes of one table.
@@ -78,6 +81,9 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	switch stopped := ctx.Err() != nil && KindOf(err) == Other; {
 	case err == nil, stopped && r.Config.Source.Follow:
 		r.Metrics.Ended(metrics.Done)
+		if r.Output == nil {
+			r.result.HandBack = r.reached.handBack()
+		}
 		return r.result, nil
 	case stopped:
 		err = context.Cause(ctx)
@@ -91,16 +97,18 @@ func Run(ctx context.Context, options Options) (Result, error) {
 // A replay is one call of Run. It outlives the tries that Kafka's faults cause.
 type replay struct {
 	Options
-	archive      *archive.Archive
-	filter       *filter.Filter
-	job          job
-	startCatalog *schema.Catalog // once it has been read
-	omitAbove    int
-	checksHeads  bool
-	prepared     bool
-	caughtUp     bool // the log has said so once
-	notices      notices
-	result       Result
+	archive     *archive.Archive
+	filter      *filter.Filter
+	job         job
+	format      format.Options
+	offset      *offset // that Debezium stopped at
+	firstState  *state  // once it has been made
+	reached     state
+	checksHeads bool
+	prepared    bool
+	caughtUp    bool // the log has said so once
+	notices     notices
+	result      Result
 }
 
 func newReplay(options Options) *replay {
@@ -133,7 +141,7 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	if err := r.Config.Require(needs); err != nil {
 		return err
 	}
-	if err := r.makeFilter(); err != nil {
+	if err := cmp.Or(r.readOffset(), r.makeFormat(), r.makeFilter()); err != nil {
 		return err
 	}
 	source := &r.Config.Source

@@ -21,7 +21,7 @@ import (
 // Those that an error offers as its remedy are not among them.
 type job map[string]string
 
-func jobOf(c *config.Config, hashKey []byte) job {
+func jobOf(c *config.Config, hashKey []byte, from *offset) job {
 	list := func(patterns []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(patterns))), ",")
 	}
@@ -48,9 +48,17 @@ func jobOf(c *config.Config, hashKey []byte) job {
 	if c.Kafka.Partitioner != "single" {
 		j["kafka.partitioner"] = c.Kafka.Partitioner
 	}
+	if from != nil {
+		j["source.start.debezium_offset"] = from.String()
+	}
+	j["output.topic_template"] = c.Output.TopicTemplate
+	maps.Copy(j, c.Changed("output."+c.Output.Format))
+	delete(j, "output.debezium.topic_check")
 	maps.DeleteFunc(j, func(_, value string) bool { return value == "" })
 	return j
 }
+
+func (j job) isDebezium() bool { return j["output.format"] == "debezium" }
 
 // differences describes how a run's job differs from the stored one.
 func (j job) differences(stored job) string {

@@ -16,6 +16,7 @@ type mark struct {
 	undecided       []undecided     // shared, and never changed
 	previous        *parser.GTIDSet // if the event lists what came before its file
 	catalog         *schema.Catalog
+	crossed         crossedDDL
 	started, joined bool
 	unwanted        bool // the transaction is before the start
 }
@@ -24,6 +25,9 @@ type mark struct {
 type ledger struct {
 	state state
 	tally tally
+
+	partial partial // that the state points to inside a transaction
+	wrote   bool    // a record of this one
 }
 
 type tally struct {
@@ -37,18 +41,23 @@ type receipt struct {
 	tally tally
 }
 
-func (l *ledger) note(r *format.Record, m *mark) {
-	if r.Value != nil {
+func (l *ledger) note(r *format.Record, m *mark, written bool) {
+	switch {
+	case written:
 		l.tally.Records++
 		l.tally.RecordBytes += int64(len(r.Key) + len(r.Value))
 		for _, count := range r.Counts {
 			l.tally.count(count)
 		}
+	case r.IsMessage() && r.Standing != format.Resumed:
+		l.tally.PresentRecords++
 	}
-	if r.Last {
-		l.pass(r.Transaction, m, r.Value != nil)
+	if l.wrote = l.wrote || written || r.Standing == format.Resumed; r.Last {
+		l.pass(r.Transaction, m, l.wrote)
+		l.wrote = false
 	} else {
-		l.state.Partial, l.state.worthKeeping = &partial{r.Progress, m.after}, true
+		l.partial = partial{r.Progress, m.after}
+		l.state.Partial, l.state.worthKeeping = &l.partial, true
 	}
 }
 
@@ -56,7 +65,7 @@ func (l *ledger) note(r *format.Record, m *mark) {
 func (l *ledger) pass(t *txn.Header, m *mark, published bool) {
 	s := &l.state
 	s.After, s.doneBytes, s.Undecided, s.catalog, s.Started, s.Joined = m.after, m.doneBytes, m.undecided, m.catalog, m.started, m.joined
-	if m.previous != nil {
+	if s.crossed = m.crossed; m.previous != nil {
 		s.Begin(m.previous)
 	}
 	switch {
@@ -85,6 +94,9 @@ func (l *ledger) pass(t *txn.Header, m *mark, published bool) {
 func (l *ledger) take() *receipt {
 	r := &receipt{l.state, l.tally}
 	r.state.History, l.tally = l.state.Clone(), tally{}
+	if l.state.Partial != nil {
+		r.state.Partial = new(*l.state.Partial)
+	}
 	return r
 }
 
@@ -104,6 +116,9 @@ func (t *tally) count(c format.Count) {
 	n := int64(c.N)
 	if c.Omitted {
 		t.OmittedRows += n
+	}
+	if c.Altered {
+		t.AlteredRows += n
 	}
 	switch {
 	case c.Op == parser.Insert:
@@ -141,9 +156,10 @@ func (r *replay) settle(done *receipt) {
 	for table, counts := range done.tally.tables {
 		r.result.Tables[table.Name] = r.result.Tables[table.Name].plus(counts)
 	}
-	r.result.reach(&done.state)
+	r.reach(&done.state)
 }
 
-func (r *Result) reach(s *state) {
-	r.Position, r.GTIDs, r.Undecided = s.position(), s.All.String(), s.undecidedPositions()
+func (r *replay) reach(s *state) {
+	r.reached = *s
+	r.result.Position, r.result.GTIDs, r.result.Undecided = s.position(), s.All.String(), s.undecidedPositions()
 }

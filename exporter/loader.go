@@ -1,8 +1,9 @@
 package exporter
 
 import (
+	"cmp"
+
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -11,23 +12,13 @@ const (
 	unitSize = 128 << 10
 	// splitAbove is the size from which a transaction is spread over units, and so over cores.
 	splitAbove = 512 << 10
-
-	maxPlannedColumns = 1 << 17
 )
 
 // A loader is the taker that fills units of work, and dispatches each when it is full.
 type loader struct {
-	source   *source
-	options  format.Options
+	planner
 	work     *work
 	dispatch func(full *work) (empty *work, err error)
-
-	plans          map[*parser.TableMap]*format.Table
-	plannedColumns int
-}
-
-func (r *replay) formatOptions() format.Options {
-	return format.Options{PartSize: int(r.Config.Output.PartSize), Int64AsStrings: r.Config.Output.Int64AsStrings, OmitAbove: r.omitAbove}
 }
 
 func (l *loader) flush() (err error) {
@@ -55,12 +46,12 @@ func (l *loader) end() error {
 }
 
 func (l *loader) pass(t *txn.Header, m *mark) error {
-	l.begin(&format.Piece{Header: *t}, m)
+	l.begin(&format.Piece{Header: *t, Passed: true}, m)
 	return l.end()
 }
 
 func (l *loader) load(t *txn.Transaction, m *mark) error {
-	if err := l.source.checkStatements(t); err != nil {
+	if err := cmp.Or(l.source.checkStatements(t), l.checkRows(t)); err != nil {
 		return err
 	}
 	// The first parts of a large transaction go out before its last rows are decoded.
@@ -74,6 +65,7 @@ func (l *loader) load(t *txn.Transaction, m *mark) error {
 
 func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 	piece, split := format.Piece{Header: t.Header, Rehearsal: rehearsal}, t.Size() > splitAbove
+	piece.BeginSent, piece.EndSent = l.source.framesSent(&t.Header)
 	l.begin(&piece, m)
 	err := t.Each(func(change *txn.Change) error {
 		if keep, why := l.source.keeps(change); !keep {
@@ -82,7 +74,7 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 			}
 			return nil
 		}
-		table, err := l.plan(change.Table)
+		table, err := l.plan(change)
 		if err != nil {
 			return change.Wrap(err)
 		}
@@ -93,29 +85,11 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 			piece.Continued = true
 			l.begin(&piece, m)
 		}
-		l.work.unit.Add(change, table)
+		l.work.unit.Add(change, table, l.source.rowsSent(&t.Header, change))
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	return l.end()
-}
-
-// plan returns nil for a statement, which has no table.
-func (l *loader) plan(bound *parser.TableMap) (*format.Table, error) {
-	table, planned := l.plans[bound]
-	if planned || bound == nil {
-		return table, nil
-	}
-	rules, err := l.source.filter.Columns(bound)
-	if err != nil {
-		return nil, err
-	}
-	if l.plans == nil || l.plannedColumns > maxPlannedColumns {
-		l.plans, l.plannedColumns = map[*parser.TableMap]*format.Table{}, 0
-	}
-	l.plans[bound] = format.NewTable(bound, rules, l.options)
-	l.plannedColumns += len(bound.Columns)
-	return l.plans[bound], nil
 }

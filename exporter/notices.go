@@ -17,15 +17,18 @@ type notice struct {
 }
 
 var (
-	noticeRolledBack = notice{"", slog.LevelInfo, "a transaction was rolled back, and is not published"}
-	noticeRDS        = notice{"rds_housekeeping", slog.LevelInfo, "dropping RDS's housekeeping in mysql.rds_*"}
-	noticeGap        = notice{"gap", slog.LevelWarn, "going on past a gap, as source.allow_gaps says; DDL in it would leave table definitions out of date"}
-	noticeUnfinished = notice{"unfinished_transaction", slog.LevelWarn, "dropping a transaction that was cut off when its server went down"}
-	noticeUnprepared = notice{"unprepared_commit", slog.LevelWarn, "going on without the rows of an XA transaction, as source.allow_unprepared_commits says"}
-	noticeUndone     = notice{"undone_statement", slog.LevelWarn, "dropping a statement that was rolled back; if it changed a MyISAM table, that change is missing"}
-	noticeFailover   = notice{"", slog.LevelInfo, "joining another server's log by GTID; transactions that both have go out once"}
-	noticeStatement  = notice{"statement", slog.LevelWarn, "dropping DML that was logged as a statement, as filter.statements says"}
-	noticeTooOld     = notice{"before_archive", slog.LevelWarn,
+	noticeRolledBack  = notice{"", slog.LevelInfo, "a transaction was rolled back, and is not published"}
+	noticeRDS         = notice{"rds_housekeeping", slog.LevelInfo, "dropping RDS's housekeeping in mysql.rds_*"}
+	noticeGap         = notice{"gap", slog.LevelWarn, "going on past a gap, as source.allow_gaps says; DDL in it would leave table definitions out of date"}
+	noticeUnfinished  = notice{"unfinished_transaction", slog.LevelWarn, "dropping a transaction that was cut off when its server went down"}
+	noticeUnprepared  = notice{"unprepared_commit", slog.LevelWarn, "going on without the rows of an XA transaction, as source.allow_unprepared_commits says"}
+	noticeUndone      = notice{"undone_statement", slog.LevelWarn, "dropping a statement that was rolled back; if it changed a MyISAM table, that change is missing"}
+	noticeFailover    = notice{"", slog.LevelInfo, "joining another server's log by GTID; transactions that both have go out once"}
+	noticeStatement   = notice{"statement", slog.LevelWarn, "dropping DML that was logged as a statement, as filter.statements says"}
+	noticeSystemTable = notice{"system_table", slog.LevelInfo, "dropping rows of a system table, as the format's own tool does"}
+	noticeNoRecord    = notice{"no_record", slog.LevelInfo, "the format has no record for this DDL or skipped operation"}
+	noticeTruncate    = notice{"no_record", slog.LevelWarn, "a TRUNCATE is not published, as the format's own tool wouldn't; consumers keep the table's rows"}
+	noticeTooOld      = notice{"before_archive", slog.LevelWarn,
 		"dropping a transaction of a later server's log that is older than the first file; if it is wanted, give that server's files first"}
 
 	assemblerNotices = map[txn.NoticeKind]notice{
@@ -106,6 +109,10 @@ func (r *replay) closingNotices() {
 	}
 	if unused := r.filter.Unused(); len(unused) > 0 && r.result.Published+r.result.Empty > 0 {
 		r.Logger.Warn("patterns of the filter matched nothing that this run read", "patterns", unused)
+	}
+	if r.result.AlteredRows > 0 {
+		r.Logger.Warn("rows had a value that the format has no exact form for, such as text that doesn't convert or a date with a zero in it; "+
+			"the transaction format shows them as they are", "rows", r.result.AlteredRows)
 	}
 	if r.result.OmittedRows > 0 {
 		r.Logger.Warn("rows were too large, and went out without their largest values, as output.oversize says", "rows", r.result.OmittedRows)

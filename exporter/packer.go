@@ -27,7 +27,7 @@ func (p *parcel) tooLarge(cause error) error {
 
 var errRecordTooLarge = &parser.Fault{
 	Problem: "a record of this transaction does not fit in the topic",
-	Remedy: "Raise the topic's max.message.bytes and run again; or set output.oversize to omit, which publishes a row's largest values as their size and SHA-256; " +
+	Remedy: "Raise the topic's max.message.bytes and run again; or in the transaction format set output.oversize to omit, which publishes a row's largest values as their size and SHA-256; " +
 		"or drop the column with filter.columns.drop, under a new --name",
 }
 
@@ -38,7 +38,6 @@ type packer struct {
 	batchBytes func() int
 	ctx        context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
 	book       *ledger
-	topic      *kafka.Topic
 	parcels    chan *parcel
 	spare      chan *kafka.Batch
 
@@ -48,20 +47,23 @@ type packer struct {
 	midstream bool // the last parcel ended inside a transaction
 }
 
-func (r *replay) newPacker(ctx context.Context, book *ledger, topic *kafka.Topic, batchBytes func() int) (*packer, error) {
+func (r *replay) newPacker(ctx context.Context, book *ledger, batchBytes func() int) (*packer, error) {
 	compressor, err := kafka.NewCompressor(r.Config.Kafka.Compression)
 	// A batch is held both plain and compressed.
 	depth := min(max(r.budget().batches/(2*batchBytes()), 1), 64)
 	return &packer{
-		replay: r, compressor: compressor, batchBytes: batchBytes, ctx: ctx, book: book, topic: topic,
+		replay: r, compressor: compressor, batchBytes: batchBytes, ctx: ctx, book: book,
 		parcels: make(chan *parcel, depth), spare: make(chan *kafka.Batch, depth+2),
 		open: new(parcel), batches: map[kafka.Partition]*kafka.Batch{},
-		record: kafka.Record{Headers: kafka.NewHeaders(recordHeaders...)},
 	}, err
 }
 
 func (p *packer) write(record *format.Record) error {
 	p.record.Key, p.record.Value = record.Key, record.Value
+	p.record.Headers.Reset(len(record.Headers))
+	for _, header := range record.Headers {
+		p.record.Headers.Add(header.Name, header.Value)
+	}
 	size, limit := p.record.Size(), p.batchBytes()
 	if p.open.size+size > limit && (p.open.size > 0 || size > limit) {
 		if err := p.flush(); err != nil {
@@ -75,7 +77,7 @@ func (p *packer) write(record *format.Record) error {
 	if p.Config.Kafka.Timestamp == "commit" {
 		p.record.UnixMilli = record.Transaction.CommitMicros / 1000
 	}
-	p.batchFor(p.route(record, p.topic)).Append(&p.record)
+	p.batchFor(kafka.Partition{Topic: record.Topic, Index: record.Partition}).Append(&p.record)
 	p.open.size += size
 	return nil
 }
@@ -93,9 +95,9 @@ func (p *packer) batchFor(to kafka.Partition) *kafka.Batch {
 	return batch
 }
 
-// boundary ends the parcel with a transaction that an earlier one began, to give the sender a place to commit at.
+// boundary gives the sender a place to commit at: it ends a parcel that is nearly full, or has the end of a transaction that an earlier one began.
 func (p *packer) boundary() error {
-	if p.midstream && p.book.state.Partial == nil {
+	if p.midstream || p.format.Dialect != nil && p.open.size > p.batchBytes()*7/8 {
 		return p.flush()
 	}
 	return nil

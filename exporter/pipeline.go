@@ -23,6 +23,9 @@ func (r *replay) budget() budget {
 	return budget{transaction: total / 8, units: int64(total / 2), batches: total / 4}
 }
 
+// A gate sees every record first, and says whether it is a message to write. It then gives it its topic and partition.
+type gate func(*format.Record) (due bool, err error)
+
 // A sink takes the records in order. Whenever it passes some on, it takes their receipt from the ledger.
 type sink interface {
 	// write is called before the ledger notes the record.
@@ -58,7 +61,7 @@ type pipeline struct {
 const textPerByte = 8
 
 // pump moves the source's transactions to the sink, until either ends.
-func (r *replay) pump(ctx context.Context, from *source, book *ledger, to sink) error {
+func (r *replay) pump(ctx context.Context, from *source, book *ledger, admit gate, to sink) error {
 	ctx, cancel := context.WithCancel(ctx)
 	cores := runtime.GOMAXPROCS(0)
 	depth := 4 * cores
@@ -72,18 +75,18 @@ func (r *replay) pump(ctx context.Context, from *source, book *ledger, to sink) 
 	stages.Go(func() {
 		defer close(p.inOrder)
 		defer close(p.toEncode)
-		l := &loader{source: from, options: r.formatOptions(), work: new(work), dispatch: func(w *work) (*work, error) { return p.dispatch(ctx, w) }}
+		l := &loader{planner: planner{source: from}, work: new(work), dispatch: func(w *work) (*work, error) { return p.dispatch(ctx, w) }}
 		readErr = from.read(ctx, l)
 		readErr = cmp.Or(readErr, l.flush())
 	})
 	for range cores {
-		stages.Go(func() { p.encode(ctx, r.formatOptions()) })
+		stages.Go(func() { p.encode(ctx, r.format) })
 	}
 	var resume *format.Progress
 	if book.state.Partial != nil {
-		resume = &book.state.Partial.Progress
+		resume = new(book.state.Partial.Progress)
 	}
-	err := p.drain(ctx, format.NewCutter(r.formatOptions(), resume), book, to)
+	err := p.drain(ctx, format.NewCutter(r.format, resume), book, admit, to)
 	cancel()
 	stages.Wait()
 	return cmp.Or(err, readErr)
@@ -141,15 +144,17 @@ func (p *pipeline) encode(ctx context.Context, options format.Options) {
 	}
 }
 
-func (p *pipeline) drain(ctx context.Context, cutter *format.Cutter, book *ledger, to sink) error {
+func (p *pipeline) drain(ctx context.Context, cutter format.Cutter, book *ledger, admit gate, to sink) error {
 	var w *work
 	emit := func(record *format.Record) error {
-		if record.Value != nil {
-			if err := to.write(record); err != nil {
-				return err
-			}
+		due, err := admit(record)
+		if due && err == nil {
+			err = to.write(record)
 		}
-		if book.note(record, &w.marks[record.Piece]); record.Last {
+		if err != nil {
+			return err
+		}
+		if book.note(record, &w.marks[record.Piece], due); record.Last {
 			return to.boundary()
 		}
 		return nil

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"strconv"
-	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -15,10 +13,12 @@ import (
 // A publisher is the job that a replay gives its Kafka client.
 type publisher struct {
 	*replay
-	client *kafka.Client
-	tries  int
+	client    *kafka.Client
+	tries     int
+	described map[string]bool // topics, in the log
 	// inDoubt is the last commit that was tried, until its outcome is known.
 	inDoubt *commit
+	survey  *survey // once it has been made
 }
 
 type commit struct {
@@ -32,10 +32,12 @@ func (r *replay) publish(ctx context.Context) error {
 	}
 	r.checksHeads = true
 	options := r.kafkaOptions()
-	options.Topic = r.Config.Kafka.Topic
+	if options.AnyTopic = r.format.Dialect != nil; !options.AnyTopic {
+		options.Topic = r.Config.Kafka.Topic
+	}
 	client := kafka.New(options)
 	defer client.Close()
-	return client.Own(ctx, &publisher{replay: r, client: client})
+	return client.Own(ctx, &publisher{replay: r, client: client, described: map[string]bool{}})
 }
 
 // Accept refuses the checkpoint of another job.
@@ -57,7 +59,10 @@ func loadState(ctx context.Context, client *kafka.Client, checkpoint *kafka.Chec
 	if err != nil {
 		return s, err
 	}
-	if s.catalog, err = schema.FromChunks(chunks); err != nil {
+	if s.catalog, err = schema.FromChunks(chunks); err == nil {
+		s.crossed, err = crossedFromChunks(chunks)
+	}
+	if err != nil {
 		return s, config.Errorf("the checkpoint can't be read: %w. Rebuild it from the archive with `binlog2kafka reset --to`", err)
 	}
 	return s, nil
@@ -73,19 +78,23 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 	if book.state, err = loadState(ctx, p.client, checkpoint); err != nil {
 		return err
 	}
-	s := sender{publisher: p, producer: producer, stored: checkpoint.State, storedCatalog: book.state.catalog}
+	s := sender{publisher: p, producer: producer, stored: checkpoint.State, storedState: new(book.state)}
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	from, err := p.begin(reading, &book.state, producer.Topic(), nil)
+	from, err := p.begin(reading, &book.state, nil)
 	if err != nil {
 		return err
 	}
 	defer from.close()
 	if p.tries++; p.tries == 1 {
-		p.announce(reading, &book.state, producer.Topic())
+		p.announce(&book.state, s.storedState.hasBegun())
+	}
+	routes, err := p.routes(reading, from, book)
+	if err != nil {
+		return err
 	}
 
-	packer, err := p.newPacker(reading, book, producer.Topic(), p.client.MaxBatchBytes)
+	packer, err := p.newPacker(reading, book, p.client.MaxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -95,58 +104,27 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 		s.spare = packer.spare
 		sent <- s.run(ctx, packer.parcels)
 	}()
-	err = p.pump(reading, from, book, paced(reading, packer, p.Config.RateLimit))
+	err = p.pump(reading, from, book, routes, paced(reading, packer, p.Config.RateLimit))
 	err = cmp.Or(packer.close(), err)
 	return cmp.Or(<-sent, err)
 }
 
-func (p *publisher) announce(ctx context.Context, from *state, topic *kafka.Topic) {
-	logger := p.Logger.With("pipeline", p.Config.Pipeline(), "files", len(p.archive.Files))
-	if from.hasBegun() {
-		logger.Info("resuming from the checkpoint", "at", from.position().String())
-	} else {
-		logger.Info("starting: this pipeline has no checkpoint", "at", from.FirstFile)
+// routes returns the gate to the cluster's topics.
+func (p *publisher) routes(ctx context.Context, from *source, book *ledger) (gate, error) {
+	if err := p.surveyTopics(ctx, from.bounds, &book.state); err != nil {
+		return nil, err
 	}
-	if topic.Configs == nil {
-		return
-	}
-	logger = p.Logger.With("topic", topic.Name, "retention.ms", topic.Configs["retention.ms"], "retention.bytes", topic.Configs["retention.bytes"])
-	logger.Info("publishing to", "partitions", topic.Partitions, "cleanup.policy", topic.Configs["cleanup.policy"])
-	if risk := p.retentionRisk(ctx, from, topic); risk != "" {
-		logger.Warn("the topic's retention looks too small for this replay, so records may be deleted before they are read: " + risk)
-	}
-	if limit, known := topic.MaxMessageBytes(); known && limit < int(p.Config.Output.PartSize) {
-		p.Logger.Warn("the topic's max.message.bytes is less than output.part_size, so a large transaction may stop the run",
-			"max.message.bytes", limit, "output.part_size", int(p.Config.Output.PartSize))
-	}
-}
-
-// shortRetention leaves consumers little time to catch up with a burst.
-const shortRetention = 24 * time.Hour
-
-func (p *publisher) retentionRisk(ctx context.Context, from *state, topic *kafka.Topic) string {
-	if topic.Configs["cleanup.policy"] == "compact" {
-		return ""
-	}
-	room, _ := strconv.ParseInt(topic.Configs["retention.bytes"], 10, 64)
-	if p.Config.Kafka.Partitioner == "hash" {
-		room *= int64(topic.Partitions)
-	}
-	if room > 0 && room < p.archive.Size()-from.doneBytes {
-		return "it holds less than the archive's size; `binlog2kafka verify` says how much it will get"
-	}
-	milliseconds, _ := strconv.ParseInt(topic.Configs["retention.ms"], 10, 64)
-	if milliseconds <= 0 {
-		return ""
-	}
-	if milliseconds < shortRetention.Milliseconds() {
-		return "it keeps records for less than a day"
-	}
-	for file := range p.archive.Heads(ctx, max(p.archive.Index(from.After.File), 0)) {
-		if age := time.Since(time.Unix(int64(file.Time), 0)); p.Config.Kafka.Timestamp == "commit" && age.Milliseconds() > milliseconds {
-			return "kafka.timestamp is commit, and the archive is older than that"
+	left := p.remainder(ctx, &book.state)
+	routes, err := p.newRouter(book, func(name string) (*kafka.Topic, error) {
+		topic, err := p.client.OpenTopic(ctx, name)
+		if err == nil && !p.described[name] {
+			p.described[name] = true
+			p.describe(topic, left)
 		}
-		break
+		return topic, err
+	})
+	if err != nil || !p.Config.Source.Follow {
+		return routes.admit, err
 	}
-	return ""
+	return p.survey.guard(routes.admit, book, p.archive.Snapshot()), nil
 }

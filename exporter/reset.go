@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -71,7 +70,7 @@ func (r *resetter) Work(ctx context.Context, producer *kafka.Producer, checkpoin
 	if r.how.To != "" {
 		producer.Forget()
 	}
-	chunks, chunksErr := wanted.catalog.ChunksSince(nil)
+	chunks, chunksErr := wanted.attachmentsSince(new(state))
 	stored, err := json.Marshal(wanted)
 	if err := errors.Join(chunksErr, err); err != nil {
 		return err
@@ -109,16 +108,16 @@ func (r *resetter) repaired(ctx context.Context, s state) (state, error) {
 	if err != nil {
 		return s, err
 	}
-	s.catalog, s.Undecided = s.catalog.With(replacements), slices.Clone(s.Undecided)
-	for i := range s.Undecided {
-		s.Undecided[i].Tables = s.Undecided[i].Tables.With(replacements)
-	}
+	s.redefine(replacements)
 	r.Logger.Info("replacing definitions", "tables", len(replacements.Tables()), "at", s.position().String())
 	return s, nil
 }
 
 // moved reads on from the checkpoint if it can, which needs no earlier files, and else from the archive's start.
 func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state, err error) {
+	if err := r.placeOffset(); err != nil {
+		return s, err
+	}
 	b := bounds{files: r.archive}
 	if b.stop.position, err = r.resolve("--to", r.how.To); err != nil {
 		return s, err
@@ -137,6 +136,10 @@ func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state,
 		if err := r.startState(ctx, &s); err != nil {
 			return s, err
 		}
+		if s.hasBegun() && !b.reaches(b.stop.position, s.position()) {
+			return s, config.Errorf("--to is before source.start.debezium_offset, at %s", s.position())
+		}
+		s.crossed, s.Recorded = old.crossed.before(&b, b.stop.position), old.Recorded
 	}
 	s, err = r.skim(ctx, s, course{bounds: b, survives: func(fault error) bool {
 		at := positionOf(fault)
@@ -149,6 +152,6 @@ func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state,
 	if err == nil && r.archive.Index(b.stop.position.File) < 0 {
 		err = config.Errorf("--to names %s, which is not in the archive", b.stop.position.File)
 	}
-	s.Job, s.Started = old.Job, true
+	s.Job, s.Started, s.Overlap = old.Job, true, nil
 	return s, err
 }

@@ -73,11 +73,24 @@ func (d *datedDump) isOlder(b *bounds, s *state) bool {
 
 // readSchema returns the definitions of source.schema as they were at a state.
 func (r *replay) readSchema(ctx context.Context, at state) (*schema.Catalog, error) {
-	settings := &r.Config.Source
-	read, err := schema.ReadDumps(ctx, settings.Schema, schema.DumpOptions{Database: settings.SchemaDatabase, FoldCase: r.foldCase(), Warn: r.notices.warnOfTable})
+	read, err := schema.ReadDumps(ctx, r.Config.Source.Schema, r.dumpOptions())
+	for i := range read {
+		if err == nil && read[i].Recorded != nil {
+			err = r.dateHistory(&read[i], &at)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
+	return r.takeBack(ctx, read, at)
+}
+
+func (r *replay) dumpOptions() schema.DumpOptions {
+	return schema.DumpOptions{Database: r.Config.Source.SchemaDatabase, FoldCase: r.foldCase(), Warn: r.notices.warnOfTable}
+}
+
+// takeBack returns the definitions of dumps as they were at a state.
+func (r *replay) takeBack(ctx context.Context, read []schema.Dump, at state) (_ *schema.Catalog, err error) {
 	dumps := make([]datedDump, len(read))
 	for i, dump := range read {
 		if dumps[i], err = r.date(dump); err != nil {

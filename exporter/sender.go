@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
 
 // shutdownGrace is how long requests may go on after a signal, so that the open transaction can be committed.
@@ -21,10 +20,10 @@ type sender struct {
 	producer *kafka.Producer
 	spare    chan *kafka.Batch
 
-	stored        []byte // the committed state
-	storedCatalog *schema.Catalog
-	uncommitted   *receipt // of all that the open transaction holds
-	opened        time.Time
+	stored      []byte // the committed state
+	storedState *state
+	uncommitted *receipt // of all that the open transaction holds
+	opened      time.Time
 }
 
 func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
@@ -109,7 +108,7 @@ func (s *sender) commit(ctx context.Context) error {
 		s.settle(done)
 		return nil
 	}
-	chunks, err := done.state.catalog.ChunksSince(s.storedCatalog)
+	chunks, err := done.state.attachmentsSince(s.storedState)
 	if err != nil {
 		return err
 	}
@@ -125,7 +124,7 @@ func (s *sender) commit(ctx context.Context) error {
 		}
 		s.Metrics.KafkaCommitted(time.Since(began))
 	}
-	s.inDoubt, s.stored, s.storedCatalog = nil, stored, done.state.catalog
+	s.inDoubt, s.stored, s.storedState = nil, stored, &done.state
 	s.settle(done)
 	return nil
 }

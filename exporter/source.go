@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -24,6 +25,8 @@ type course struct {
 	catalog txn.Catalog
 	// survives, if set, is told of each gap and each damage, and says whether to go on.
 	survives func(fault error) bool
+	// halts, if set, is asked before each transaction whether to stop.
+	halts func(*txn.Header) bool
 }
 
 // A taker gets what a source reads, in order.
@@ -48,14 +51,20 @@ type source struct {
 	history archive.History
 	mark    mark     // after the last event that is done with
 	partial *partial // that the next transaction must be
+
+	notesDDL bool
+	recorded []debezium.Position
 }
 
 // openSource starts after a state, and sets the state's count of bytes.
 func (r *replay) openSource(ctx context.Context, from *state, c course) (*source, error) {
 	s := &source{replay: r, course: c, stream: c.files.Stream(), history: from.Clone(), partial: from.Partial}
-	s.tracker = schema.NewTracker(from.catalog, schema.Options{FoldCase: r.foldCase(), RequireNames: r.Config.Source.RequireNames, Warn: s.warnOfTable})
+	s.notesDDL, s.recorded = from.Job.isDebezium(), from.Recorded
+	s.tracker = schema.NewTracker(from.catalog, schema.Options{
+		FoldCase: r.foldCase(), RequireNames: r.Config.Source.RequireNames || r.format.Dialect != nil, Warn: s.warnOfTable,
+	})
 	if s.catalog == nil {
-		s.catalog = binder{s.tracker, r.filter}
+		s.catalog = binder{s.tracker, r}
 	}
 	s.assembler = txn.NewAssembler(txn.Options{
 		Memory: r.budget().transaction, SpillDir: r.Config.Spill.Dir, MaxSpill: int64(r.Config.Spill.MaxSize), Catalog: s.catalog,
@@ -64,7 +73,7 @@ func (r *replay) openSource(ctx context.Context, from *state, c course) (*source
 			s.tell(assemblerNotices[n.Kind], Position(n.Position), slog.String("event", n.Type.String()))
 		},
 	})
-	s.mark = mark{after: from.After, undecided: from.Undecided, catalog: s.tracker.Catalog(), started: from.Started, joined: from.Joined}
+	s.mark = mark{after: from.After, undecided: from.Undecided, catalog: s.tracker.Catalog(), crossed: from.crossed, started: from.Started, joined: from.Joined}
 	if from.hasBegun() {
 		if err := s.resume(ctx, from); err != nil {
 			s.close()
@@ -173,7 +182,7 @@ func (s *source) take(ctx context.Context, event *parser.Event) error {
 		return s.passDamage(ctx, objection)
 	case t == nil && s.assembler.InTransaction():
 		return nil
-	case t != nil && s.partial == nil && s.stopsBefore(&t.Header):
+	case t != nil && s.partial == nil && (s.stopsBefore(&t.Header) || s.halts != nil && s.halts(&t.Header)):
 		return errStop
 	}
 	before := s.mark.after
@@ -217,6 +226,11 @@ func (s *source) transaction(t *txn.Transaction, objection error, before *archiv
 	s.history.Add(t.GTID)
 	if t.XA {
 		s.noteUndecided(t, before)
+	}
+	if s.notesDDL && t.HasDDL && m.started && (s.nothing || !m.unwanted) {
+		if err := s.noteDDL(t); err != nil {
+			return err
+		}
 	}
 	switch {
 	case t.Outcome == txn.Repeated && s.history.Before != nil && s.history.Before.Contains(t.GTID):

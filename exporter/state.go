@@ -2,11 +2,14 @@ package exporter
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/overlap"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -27,7 +30,15 @@ type state struct {
 	Partial      *partial    `json:"partial,omitempty"`
 	Undecided    []undecided `json:"undecided,omitempty"`
 
-	catalog   *schema.Catalog // stored beside the checkpoint, in chunks
+	// Overlap is where the topics differ from what Debezium's offset says, until the replay is past that.
+	Overlap *overlap.Found `json:"overlap,omitempty"`
+	// Overtaken is true if they had records from after the archive's end.
+	Overtaken bool `json:"overtaken,omitempty"`
+	// Recorded is the places after the offset that Debezium's history has DDL for. It is nil if no history was given.
+	Recorded []debezium.Position `json:"recorded,omitzero"`
+
+	crossed   crossedDDL      // stored beside the checkpoint, in chunks
+	catalog   *schema.Catalog // likewise
 	doneBytes int64
 	// worthKeeping is false until a transaction is passed. Until then a run can start over with other settings.
 	worthKeeping bool
@@ -57,6 +68,22 @@ func decodeState(stored json.RawMessage) (s state, err error) {
 	}
 	s.worthKeeping = s.hasBegun()
 	return s, err
+}
+
+// attachmentsSince returns the chunks that differ from an earlier state's.
+func (s *state) attachmentsSince(earlier *state) (map[string][]byte, error) {
+	chunks, err := s.catalog.ChunksSince(earlier.catalog)
+	if err != nil {
+		return nil, err
+	}
+	return chunks, s.crossed.addChunks(chunks, len(earlier.crossed))
+}
+
+func (s *state) redefine(replacements *schema.Catalog) {
+	s.catalog, s.Undecided = s.catalog.With(replacements), slices.Clone(s.Undecided)
+	for i := range s.Undecided {
+		s.Undecided[i].Tables = s.Undecided[i].Tables.With(replacements)
+	}
 }
 
 func (s *state) firstNeeded() string {

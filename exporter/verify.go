@@ -66,20 +66,28 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	if err := r.open(ctx, config.NeedPaths); err != nil {
 		return nil, err
 	}
-	topic, book := r.imaginedTopic(), new(ledger)
-	s := &surveyor{replay: r, unnamed: map[string]bool{}, load: TopicLoad{Topic: topic.Name}}
-	from, err := r.begin(ctx, &book.state, &topic, s.survivesGap)
+	book := new(ledger)
+	s := &surveyor{replay: r, unnamed: map[string]bool{}, loads: map[string]TopicLoad{}, compressed: map[string]int64{}}
+	from, err := r.begin(ctx, &book.state, s.survivesGap)
 	if err != nil {
 		return nil, err
 	}
 	defer from.close()
-	if s.packer, err = r.newPacker(ctx, book, &topic, topic.BatchBytes); err != nil {
+	routes, err := r.newRouter(book, r.imagineTopic)
+	if err != nil {
+		return nil, err
+	}
+	for name := range routes.topics {
+		s.loads[name] = TopicLoad{}
+	}
+	topic := kafka.DefaultTopic("", r.creation()) // they are all alike
+	if s.packer, err = r.newPacker(ctx, book, topic.BatchBytes); err != nil {
 		return nil, err
 	}
 	var weigher sync.WaitGroup
 	var tooLarge error
 	weigher.Go(func() { tooLarge = s.weigh(&topic) })
-	err = r.pump(ctx, from, book, s)
+	err = r.pump(ctx, from, book, routes.admit, s)
 	err = cmp.Or(s.close(), err)
 	if weigher.Wait(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -93,8 +101,9 @@ type surveyor struct {
 	*packer
 	found       Verification
 	unnamed     map[string]bool
-	load        TopicLoad
-	transaction int64 // its bytes so far
+	loads       map[string]TopicLoad
+	compressed  map[string]int64 // by topic; the weigher's own
+	transaction int64            // its bytes so far
 	firstGap    error
 }
 
@@ -119,15 +128,19 @@ func (s *surveyor) write(record *format.Record) error {
 	if s.transaction += int64(len(record.Value)); s.transaction > v.LargestTransaction.Bytes {
 		v.LargestTransaction = Largest{at, s.transaction}
 	}
-	if record.Last {
-		s.transaction = 0
-	}
+	load := s.loads[record.Topic]
+	s.loads[record.Topic] = TopicLoad{Records: load.Records + 1, Bytes: load.Bytes + int64(len(record.Key)+len(record.Value))}
 	for _, count := range record.Counts {
 		if count.Table != nil && !count.Table.Map.HasNames {
 			s.unnamed[count.Table.Name] = true
 		}
 	}
 	return s.packer.write(record)
+}
+
+func (s *surveyor) boundary() error {
+	s.transaction = 0
+	return s.packer.boundary()
 }
 
 // weigh takes the parcels in Kafka's place, and returns the first record that it would refuse.
@@ -138,7 +151,7 @@ func (s *surveyor) weigh(topic *kafka.Topic) (refused error) {
 			if err := topic.Takes(batch); err != nil {
 				refused = cmp.Or(refused, p.tooLarge(err))
 			}
-			s.load.CompressedBytes += int64(batch.StoredSize())
+			s.compressed[batch.Topic] += int64(batch.StoredSize())
 			recycle(s.spare, batch)
 		}
 		s.settle(p.receipt)
@@ -155,10 +168,12 @@ func (s *surveyor) conclude(end *state, tooLarge, stopped error) (*Verification,
 	v.Files, v.Bytes, v.GTIDs, v.End = len(s.archive.Files), s.archive.Size(), held.String(), result.Position
 	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
 	v.Tables, v.Skipped = result.Tables, result.Skipped
-	s.load.Records, s.load.Bytes = result.Records, result.RecordBytes
 	// Empty lists stay lists in JSON.
-	v.Topics, v.Undecided, v.Gaps = []TopicLoad{s.load}, append([]Position{}, result.Undecided...), append([]string{}, v.Gaps...)
+	v.Topics, v.Undecided, v.Gaps = []TopicLoad{}, append([]Position{}, result.Undecided...), append([]string{}, v.Gaps...)
 	v.Unnamed, v.Faults = append([]string{}, slices.Sorted(maps.Keys(s.unnamed))...), []string{}
+	for _, name := range slices.Sorted(maps.Keys(s.loads)) {
+		v.Topics = append(v.Topics, TopicLoad{name, s.loads[name].Records, s.loads[name].Bytes, s.compressed[name]})
+	}
 	for _, fault := range []error{tooLarge, stopped} {
 		if fault != nil {
 			v.Faults = append(v.Faults, fault.Error())

@@ -20,7 +20,10 @@ var (
 	statementOps = []string{"ddl", "statement"}
 	errorKinds   = []string{"input", "settings", "kafka", "fenced", "other"}
 	waitReasons  = []string{"more_data", "incomplete_file", "missing_file"}
-	skipReasons  = []string{"unknown_event", "load_data_file", "undone_statement", "rds_housekeeping", "gap", "unfinished_transaction", "unprepared_commit", "statement", "before_archive"}
+	skipReasons  = []string{
+		"unknown_event", "load_data_file", "undone_statement", "rds_housekeeping", "gap", "unfinished_transaction", "unprepared_commit", "statement", "before_archive",
+		"system_table", "no_record",
+	}
 )
 
 // Metrics has a registry of its own. Its methods are safe for concurrent use.
@@ -29,6 +32,7 @@ type Metrics struct {
 	now      func() time.Time
 
 	transactions, rows, statements, errors, skipped   *prometheus.CounterVec
+	present, altered                                  prometheus.Counter
 	records, recordBytes, omitted, retries, throttled prometheus.Counter
 	commitDuration                                    prometheus.Histogram
 
@@ -59,6 +63,8 @@ func New(version string, now func() time.Time) *Metrics {
 	m.records = counter("records_total", "Records committed in Kafka.")
 	m.recordBytes = counter("record_bytes_total", "Bytes of their keys and values, uncompressed.")
 	m.omitted = counter("oversize_rows_total", "Rows committed without their largest values.")
+	m.altered = counter("altered_rows_total", "Rows committed with a value that their format has no exact form for.")
+	m.present = counter("present_records_total", "Records that were left out because Debezium had sent them.")
 	m.retries = counter("kafka_retries_total", "Requests to Kafka that failed and were tried again.")
 	m.throttled = counter("kafka_throttled_seconds_total", "Time spent waiting for a broker's quota.")
 	m.commitDuration = with.NewHistogram(prometheus.HistogramOpts{
@@ -128,6 +134,8 @@ type Counts struct {
 	Inserts, Updates, Deletes, DDL, Statements int64
 	Records, RecordBytes                       int64
 	OmittedRows                                int64 // that lack values which were too large
+	AlteredRows                                int64 // with a value that their format has no exact form for
+	PresentRecords                             int64 // that Debezium had sent, and that were left out
 }
 
 // Add adds other to c.
@@ -145,6 +153,7 @@ func (c *Counts) fields() []*int64 {
 	return []*int64{
 		&c.Published, &c.Empty, &c.RolledBack, &c.Prepared, &c.BeforeStart, &c.Repeated,
 		&c.Inserts, &c.Updates, &c.Deletes, &c.DDL, &c.Statements, &c.Records, &c.RecordBytes, &c.OmittedRows,
+		&c.AlteredRows, &c.PresentRecords,
 	}
 }
 
@@ -160,6 +169,8 @@ func (m *Metrics) Published(at *Checkpoint, more *Counts) {
 	addEach(m.rows, rowOps, more.Inserts, more.Updates, more.Deletes)
 	addEach(m.statements, statementOps, more.DDL, more.Statements)
 	m.omitted.Add(float64(more.OmittedRows))
+	m.altered.Add(float64(more.AlteredRows))
+	m.present.Add(float64(more.PresentRecords))
 	m.records.Add(float64(more.Records))
 	m.recordBytes.Add(float64(more.RecordBytes))
 	m.update(func(s *state) {

@@ -106,6 +106,12 @@ type Column struct {
 	Invisible    bool
 	Internal     bool // the server keeps it for itself, and no statement can select it
 	Plugin       PluginType
+
+	// No server logs these. They come from the table's definition.
+
+	Declared      string // the type, such as "boolean" or "varchar(20)"
+	Default       string // as SQL; empty for none
+	SeemsNullable bool   // it isn't Nullable, though its declaration doesn't say so
 }
 
 // A cellLayout finds the end of a cell: it has a fixed size, or a length in front.

@@ -100,22 +100,43 @@ func (box *jsonContainer) value(i int) jsonValue {
 
 // AppendJSON appends a document in MySQL's binary JSON as text: as SELECT
 // prints it, less the white space between tokens.
-func AppendJSON(dst, data []byte) ([]byte, error) {
-	w := newJSONWriter(dst, len(data))
+func AppendJSON(dst, data []byte) ([]byte, error) { return JSONStyle{}.Append(dst, data) }
+
+// A JSONStyle prints documents as some other program does. What is left zero is as in [AppendJSON].
+type JSONStyle struct {
+	Spaced bool // after each colon and comma
+	String func(dst, text []byte) []byte
+	Double func(dst []byte, f float64) []byte
+	// ShortFractions leaves out the zeros that end a time's fraction.
+	ShortFractions bool
+	// Opaque prints a value that is no number, date or time.
+	Opaque func(dst, data []byte) []byte
+}
+
+// Append is [AppendJSON] in this style.
+func (s JSONStyle) Append(dst, data []byte) ([]byte, error) {
+	w := s.newWriter(dst, len(data))
 	w.value(jsonDocument(data), 0)
 	return w.text, w.err
 }
 
 type jsonWriter struct {
-	text []byte
+	style JSONStyle
+	text  []byte
 	// Offsets can point many times at one value, so text could grow without
 	// bound. No honest byte turns into more than a few.
 	limit int
 	err   error
 }
 
-func newJSONWriter(dst []byte, inputSize int) jsonWriter {
-	return jsonWriter{text: dst, limit: len(dst) + 8*inputSize + 64}
+func (s JSONStyle) newWriter(dst []byte, inputSize int) jsonWriter {
+	return jsonWriter{style: s, text: dst, limit: len(dst) + 8*inputSize + 64}
+}
+
+func (w *jsonWriter) separator(mark byte) {
+	if w.text = append(w.text, mark); w.style.Spaced {
+		w.text = append(w.text, ' ')
+	}
 }
 
 func (w *jsonWriter) require(ok bool) {
@@ -160,13 +181,13 @@ func (w *jsonWriter) container(v jsonValue, depth int) {
 	w.text = append(w.text, brackets[0])
 	for i := 0; i < box.count && w.err == nil; i++ {
 		if i > 0 {
-			w.text = append(w.text, ',')
+			w.separator(',')
 		}
 		if box.object {
 			key, ok := box.key(i)
 			w.require(ok)
 			w.string(key)
-			w.text = append(w.text, ':')
+			w.separator(':')
 		}
 		w.value(box.value(i), depth)
 	}
@@ -195,12 +216,24 @@ func (c *cursor) jsonBytes() []byte {
 }
 
 // string passes on bytes that are not UTF-8, which some servers let in: the caller can tell.
-func (w *jsonWriter) string(text []byte) { w.text = jsontext.AppendString(w.text, text) }
+func (w *jsonWriter) string(text []byte) {
+	if w.style.String != nil {
+		w.text = w.style.String(w.text, text)
+	} else {
+		w.text = jsontext.AppendString(w.text, text)
+	}
+}
 
 // double keeps a point or an exponent, so that the number reads back as a double.
 func (w *jsonWriter) double(f float64) {
 	w.require(!math.IsNaN(f) && !math.IsInf(f, 0))
 	start := len(w.text)
+	if w.style.Double != nil {
+		// Written out in full it can take a thousand digits, so it counts as the eight bytes that it is.
+		w.text = w.style.Double(w.text, f)
+		w.limit += len(w.text) - start - 8
+		return
+	}
 	if size := math.Abs(f); size != 0 && (size < 1e-15 || size >= 1e15) {
 		w.text = strconv.AppendFloat(w.text, f, 'e', -1, 64)
 		if plus := bytes.IndexByte(w.text[start:], '+'); plus >= 0 {
@@ -217,15 +250,17 @@ func (w *jsonWriter) double(f float64) {
 // opaque prints a value of a column type that JSON has no type for.
 func (w *jsonWriter) opaque(kind ColumnType, data []byte) {
 	c := cursor{rest: data}
-	switch kind {
-	case TypeDecimal:
+	switch {
+	case kind == TypeDecimal:
 		precision, scale := int(c.u8()), int(c.u8())
 		var err error
 		w.text, err = appendDecimal(w.text, c.rest, precision, scale)
 		w.require(err == nil)
-	case TypeDate, TypeOldTime, TypeOldDateTime, TypeOldTimestamp:
+	case kind == TypeDate || kind.IsOldTemporal():
 		w.temporal(kind, int64(c.u64()))
-	case codeVarString:
+	case w.style.Opaque != nil:
+		w.text = w.style.Opaque(w.text, data)
+	case kind == codeVarString:
 		w.string(data)
 	default:
 		w.text = strconv.AppendUint(append(w.text, `"base64:type`...), uint64(kind), 10)
@@ -251,6 +286,9 @@ func (w *jsonWriter) temporal(kind ColumnType, packed int64) {
 		w.text = t.AppendTime(w.text, maxFractionDigits)
 	default:
 		w.text = t.AppendTime(append(t.AppendDate(w.text), ' '), maxFractionDigits)
+	}
+	if w.style.ShortFractions && kind != TypeDate {
+		w.text = bytes.TrimSuffix(bytes.TrimRight(w.text, "0"), []byte{'.'})
 	}
 	w.text = append(w.text, '"')
 	w.require(t.check() == nil)

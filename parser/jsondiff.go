@@ -54,6 +54,11 @@ func JSONDiffs(data []byte) ([]JSONDiff, error) {
 
 // AppendPatchedJSON appends, as [AppendJSON] does, what the steps make of a document.
 func AppendPatchedJSON(dst, document []byte, diffs []JSONDiff) ([]byte, error) {
+	return JSONStyle{}.AppendPatched(dst, document, diffs)
+}
+
+// AppendPatched is [AppendPatchedJSON] in this style.
+func (s JSONStyle) AppendPatched(dst, document []byte, diffs []JSONDiff) ([]byte, error) {
 	root, size := &jsonNode{value: jsonDocument(document)}, len(document)
 	for i, diff := range diffs {
 		size += len(diff.Path) + len(diff.Value)
@@ -61,7 +66,7 @@ func AppendPatchedJSON(dst, document []byte, diffs []JSONDiff) ([]byte, error) {
 			return dst, ErrMalformed.With("step %d of a partial JSON update does not fit the document before it", i+1)
 		}
 	}
-	w := newJSONWriter(dst, size)
+	w := s.newWriter(dst, size)
 	w.node(root, 0)
 	return w.text, w.err
 }
@@ -139,11 +144,11 @@ func (w *jsonWriter) node(n *jsonNode, depth int) {
 	w.text = append(w.text, brackets[0])
 	for i := 0; i < len(n.children) && w.err == nil; i++ {
 		if i > 0 {
-			w.text = append(w.text, ',')
+			w.separator(',')
 		}
 		if n.isObject() {
 			w.string(n.children[i].key)
-			w.text = append(w.text, ':')
+			w.separator(':')
 		}
 		w.node(n.children[i], depth+1)
 	}

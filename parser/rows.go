@@ -73,3 +73,24 @@ func (e *Event) Rows() (Rows, error) {
 		layout: layout, maxEventSize: e.Format.maxEventSize,
 	}, e.check("rows", c.failed || layout.op == 0)
 }
+
+// IsWhole reports whether the images have every column that a statement can
+// select, as with binlog_row_image=FULL. Damage is for a [RowReader] to find.
+func (r *Rows) IsWhole(table *TableMap) bool {
+	c, images := cursor{rest: r.Data}, 1
+	if r.Op == Update {
+		images = 2
+	}
+	if c.packed() != uint64(len(table.Columns)) {
+		return true
+	}
+	for range images {
+		present := c.bitmap(len(table.Columns))
+		for i := range table.Columns {
+			if !present.has(i) && !table.Columns[i].Internal && !c.failed {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -15,6 +15,9 @@ type TableMap struct {
 
 	// PrimaryKey has the key's columns in the key's order, where they are known.
 	PrimaryKey []KeyPart
+	// Identity is the key that Debezium knows a row by, which can be a unique one.
+	// No server logs it: it counts only where the columns are Declared.
+	Identity []KeyPart
 
 	HasNames bool // Name is set on the columns
 	HasSigns bool // Unsigned is
@@ -33,7 +36,7 @@ type KeyPart struct {
 // Clone returns a copy whose columns and key the caller may change.
 func (t *TableMap) Clone() *TableMap {
 	clone := *t
-	clone.Columns, clone.PrimaryKey = slices.Clone(t.Columns), slices.Clone(t.PrimaryKey)
+	clone.Columns, clone.PrimaryKey, clone.Identity = slices.Clone(t.Columns), slices.Clone(t.PrimaryKey), slices.Clone(t.Identity)
 	return &clone
 }
 

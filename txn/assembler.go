@@ -64,8 +64,10 @@ type Assembler struct {
 	// A relay log's groups run on past format descriptions, and start over after a reconnection.
 	relayLog, interrupted bool
 
-	file  string
-	event *parser.Event
+	file         string
+	event        *parser.Event
+	previousTime uint32 // of the event before it
+	number       int32  // of the event in its group
 }
 
 // NewAssembler returns an assembler that is between transactions.
@@ -89,7 +91,7 @@ func (a *Assembler) Add(file string, event *parser.Event) (*Transaction, error) 
 	}
 	a.file, a.event = file, event
 	ended, err := a.add(event)
-	if err != nil {
+	if a.previousTime = event.Timestamp; err != nil {
 		a.failure = a.locate(err)
 		return nil, a.failure
 	}
@@ -151,7 +153,7 @@ func (a *Assembler) notify(kind NoticeKind, e *parser.Event) {
 
 // add reports whether the event ends a group.
 func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
-	if e.Type.IsRows() {
+	if a.number++; e.Type.IsRows() {
 		return false, a.rows(e)
 	}
 	switch e.Type {
@@ -223,7 +225,13 @@ func (a *Assembler) beginIfIdle(e *parser.Event) {
 	a.tables.endStatement()
 }
 
+func (a *Assembler) noteOpening(thread uint32, standalone bool) {
+	a.number = 0
+	a.current.Opening = Opening{Position: Position{a.file, a.event.Offset}, Thread: thread, Time: a.previousTime, Standalone: standalone}
+}
+
 func (a *Assembler) end(last *parser.Event, outcome Outcome) {
+	a.current.Opening.LastEvent, a.current.ClosingTime = a.number, a.previousTime
 	if a.repeated {
 		outcome, a.objection = Repeated, nil
 	}
@@ -258,10 +266,11 @@ func (a *Assembler) groupStart(e *parser.Event) error {
 	}
 	a.beginIfIdle(e)
 	a.repeated = a.options.Repeats != nil && a.options.Repeats(start.GTID)
-	a.current.GTID, a.alter = start.GTID, start.Alter
+	a.current.GTID, a.current.OriginalMicros, a.alter = start.GTID, start.OriginalCommitTime, start.Alter
 	a.current.CommitMicros, a.current.PreciseTime = start.ImmediateCommitTime, start.ImmediateCommitTime != 0
 	if start.GTID.MariaDB && !start.Standalone {
 		a.state = open
+		a.noteOpening(0, false)
 	}
 	return nil
 }
@@ -309,7 +318,7 @@ func (a *Assembler) keep(e *parser.Event, table *parser.TableMap) error {
 		return nil
 	}
 	a.current.changes.unchecked = a.current.changes.unchecked || !a.event.Format.Checksums
-	return a.current.changes.add(origin{a.file, e.Format, table}, e)
+	return a.current.changes.add(origin{a.file, e.Format, table}, e, a.number)
 }
 
 // isEmptyEnd knows the event with no table by which old servers end a statement.

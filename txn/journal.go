@@ -20,7 +20,7 @@ type origin struct {
 // A journal keeps the events of one transaction's changes, the earlier ones in
 // a spill file and the latest in memory, each as:
 //
-//	| body length 4 | origin's index 4 | offset 8 | type 1 | low flags 1 | body |
+//	| body length 4 | origin's index 4 | offset 8 | type 1 | low flags 1 | time 4 | number 4 | body |
 type journal struct {
 	journalFacts
 	store   *store
@@ -39,7 +39,7 @@ type journalFacts struct {
 }
 
 const (
-	entryHeaderSize = 18
+	entryHeaderSize = 26
 	fewOrigins      = 8
 )
 
@@ -50,10 +50,11 @@ func (j *journal) reset() {
 	j.journalFacts, j.recent, j.origins, j.indexes = journalFacts{}, j.recent[:0], j.origins[:0], nil
 }
 
-func (j *journal) add(from origin, e *parser.Event) error {
+func (j *journal) add(from origin, e *parser.Event, number int32) error {
 	j.recent = binary.LittleEndian.AppendUint32(j.recent, uint32(len(e.Body)))
 	j.recent = binary.LittleEndian.AppendUint32(j.recent, uint32(j.indexOf(from)))
 	j.recent = append(binary.LittleEndian.AppendUint64(j.recent, uint64(e.Offset)), byte(e.Type), byte(e.Flags))
+	j.recent = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(j.recent, e.Timestamp), uint32(number))
 	if len(j.recent)+len(e.Body) > j.store.memory {
 		return j.spill(e.Body)
 	}
@@ -148,6 +149,7 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 	e.Offset, e.Type, e.Flags = int64(binary.LittleEndian.Uint64(entry[8:])), parser.EventType(entry[16]), uint16(entry[17])
 	change := &j.change
 	*change = Change{Position: Position{from.file, e.Offset}, Type: e.Type, Table: from.table}
+	change.Time, change.Event = binary.LittleEndian.Uint32(entry[18:]), int32(binary.LittleEndian.Uint32(entry[22:]))
 	switch {
 	case from.table != nil:
 		change.Rows, err = e.Rows()

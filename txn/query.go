@@ -19,7 +19,7 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 		return false, err
 	}
 	if string(query.SQL) == "BEGIN" { // every transaction has one: spare it the lexer
-		return false, a.begin(e)
+		return false, a.begin(e, query.ThreadID)
 	}
 	statement := newStatement(e, &query)
 	sql := statement.lexer()
@@ -30,9 +30,9 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 	case sql.Peek().Kind == sqltext.End: // MariaDB's stand-in for an event that a replica wouldn't know
 		return false, nil
 	case sql.Accept("XA"):
-		return a.xaStatement(e, &sql)
+		return a.xaStatement(e, &sql, query.ThreadID)
 	case isWhole(sql, "BEGIN") || sql.Accept("START", "TRANSACTION"):
-		return false, a.begin(e)
+		return false, a.begin(e, query.ThreadID)
 	case sql.Accept("COMMIT"):
 		return true, a.commit(e)
 	case sql.Accept("ROLLBACK"):
@@ -56,11 +56,13 @@ func isWhole(sql sqltext.Lexer, keyword string) bool {
 	return sql.Peek().Kind == sqltext.End
 }
 
-func (a *Assembler) begin(e *parser.Event) error {
+func (a *Assembler) begin(e *parser.Event, thread uint32) error {
 	if a.state == open && (!a.current.GTID.MariaDB || a.current.changes.size() > 0) {
 		return a.unfinished("another begins at %s:%d", a.file, e.Offset)
 	}
-	a.beginIfIdle(e)
+	if a.beginIfIdle(e); a.state != open {
+		a.noteOpening(thread, false)
+	}
 	a.state = open
 	return nil
 }
@@ -131,7 +133,10 @@ func (a *Assembler) context(e *parser.Event) error {
 
 // statement takes DML or DDL, which is a group by itself unless one is open.
 func (a *Assembler) statement(e *parser.Event, statement *Statement) (ended bool, err error) {
-	a.beginIfIdle(e)
+	if a.beginIfIdle(e); a.state != open {
+		a.noteOpening(statement.Thread, true)
+	}
+	a.current.HasDDL = a.current.HasDDL || !statement.DML
 	outcome := Committed
 	switch {
 	case a.repeated:

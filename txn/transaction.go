@@ -47,10 +47,36 @@ type Header struct {
 	XA           bool // it prepares or decides an XA transaction, so [Assembler.Undecided] has changed
 
 	HasDML bool // some of its changes are DML logged as text
+	HasDDL bool
+
+	// Prepared, for the decision of an XA transaction, is the group that has its changes.
+	Prepared *Header
+
+	Opening        Opening
+	OriginalMicros int64  // when its first server committed it; zero if that isn't logged
+	ClosingTime    uint32 // of the file's event before its last, in Unix seconds
 
 	// Unchecked is true if no checksum vouches for some of its rows, so that
 	// damage can first show when they are decoded.
 	Unchecked bool
+}
+
+// An Opening is where a replica's client sees a group begin: at BEGIN or XA
+// START, the payload that holds it, MariaDB's GTID event, or a statement that stands alone.
+type Opening struct {
+	Position
+	Thread     uint32 // the session that ran it; MariaDB doesn't say
+	Time       uint32 // of the file's event before it, in Unix seconds
+	LastEvent  int32  // the number of the group's last, as [Change.Event] counts
+	Standalone bool   // it is a statement with no BEGIN
+}
+
+// Logged returns the header of the group that the changes were logged in.
+func (h *Header) Logged() *Header {
+	if h.Prepared != nil {
+		return h.Prepared
+	}
+	return h
 }
 
 // CommitTime returns CommitMicros in UTC.
@@ -75,6 +101,8 @@ func (t *Transaction) Each(visit func(*Change) error) error { return t.changes.e
 type Change struct {
 	Position  // of its event, or of the payload that holds it
 	Type      parser.EventType
+	Time      uint32           // in its event's header
+	Event     int32            // counted from 0 at the group's opening, with those in a payload
 	Table     *parser.TableMap // nil for a statement
 	Rows      parser.Rows
 	Statement *Statement

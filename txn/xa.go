@@ -20,6 +20,7 @@ type Undecided struct {
 
 type prepared struct {
 	Undecided
+	header  *Header
 	changes *journal
 	order   uint64
 }
@@ -40,18 +41,19 @@ func (a *Assembler) Undecided() []Undecided {
 	return list
 }
 
-func (x *xaTable) take(id parser.XAID) *journal {
+func (x *xaTable) take(id parser.XAID) (prepared, bool) {
 	p, ok := x.byID[id]
 	if ok {
 		delete(x.byID, id)
 		x.inMemory -= len(p.changes.recent)
 	}
-	return p.changes
+	return p, ok
 }
 
 func (x *xaTable) close() {
-	for id := range x.byID {
-		x.take(id).reset()
+	for id, p := range x.byID {
+		x.take(id)
+		p.changes.reset()
 	}
 }
 
@@ -91,18 +93,18 @@ func (a *Assembler) xaPrepare(e *parser.Event) error {
 			waiting.Tables = append(waiting.Tables, from.table)
 		}
 	}
-	a.xa.byID[prepare.ID] = prepared{waiting, changes, a.xa.added}
+	a.xa.byID[prepare.ID] = prepared{waiting, new(a.current.Header), changes, a.xa.added}
 	a.current.XA = true
 	return nil
 }
 
-func (a *Assembler) xaStatement(e *parser.Event, sql *sqltext.Lexer) (ended bool, err error) {
+func (a *Assembler) xaStatement(e *parser.Event, sql *sqltext.Lexer, thread uint32) (ended bool, err error) {
 	verb := sql.Next().Keyword()
 	id, ok := readXAID(sql)
 	switch {
 	case !ok:
 	case verb == "START" || verb == "BEGIN":
-		return false, a.begin(e)
+		return false, a.begin(e, thread)
 	case verb == "END":
 		return false, a.requireOpen()
 	case verb == "COMMIT" && sql.Accept("ONE", "PHASE"):
@@ -123,9 +125,11 @@ func (a *Assembler) decide(e *parser.Event, id parser.XAID, commit bool) error {
 		a.end(e, Repeated)
 		return nil
 	}
-	a.current.XA = true
-	if changes := a.xa.take(id); changes != nil {
-		a.current.changes = changes
+	if a.current.XA = true; a.state != open {
+		a.noteOpening(0, true)
+	}
+	if p, found := a.xa.take(id); found {
+		a.current.changes, a.current.Prepared = p.changes, p.header
 	} else if commit {
 		a.object(ErrUnpreparedCommit)
 	}

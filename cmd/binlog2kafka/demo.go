@@ -70,6 +70,7 @@ func (a *app) demo(ctx context.Context, keep bool) error {
 func (a *app) aimAtDemo(broker string, keep bool) {
 	given, defaults := a.config.Kafka, config.Default()
 	a.config.Name, a.config.Kafka = "", defaults.Kafka
+	a.config.Kafka.Create.Enabled = new(true)
 	kafka := &a.config.Kafka
 	kafka.Brokers, kafka.Topic = []string{broker}, given.Topic
 	kafka.Compression, kafka.Partitioner, kafka.Create.Partitions = given.Compression, given.Partitioner, given.Create.Partitions

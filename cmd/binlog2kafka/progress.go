@@ -34,6 +34,9 @@ func (a *app) replay(ctx context.Context, options exporter.Options) error {
 	if err == nil || result.Records > 0 {
 		a.summarize(&result, time.Since(began))
 	}
+	if result.HandBack != nil {
+		return report.HandBack(a.stdout, result.HandBack)
+	}
 	return err
 }
 
@@ -122,6 +125,6 @@ func (a *app) summarize(result *exporter.Result, took time.Duration) {
 		a.logger.Info("table summary", "table", table, "inserts", counts.Inserts, "updates", counts.Updates, "deletes", counts.Deletes)
 	}
 	a.logger.Info("summary", "transactions", result.Published, "rows", result.Rows(), "ddl", result.DDL, "statements", result.Statements,
-		"records", result.Records, "before_start", result.BeforeStart, "repeated", result.Repeated, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
+		"records", result.Records, "present_records", result.PresentRecords, "before_start", result.BeforeStart, "repeated", result.Repeated, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
 		"skipped", result.Skipped, "at", result.Position.String(), "gtids", result.GTIDs, "seconds", took.Round(time.Millisecond).Seconds())
 }

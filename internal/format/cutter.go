@@ -1,28 +1,13 @@
 package format
 
-import "github.com/binlog2kafka/binlog2kafka/txn"
-
-// Progress says how much of a transaction has been cut into parts.
-type Progress struct {
-	Parts   int   `json:"parts"`
-	Changes int64 `json:"changes"`
+// A Cutter makes records of chunks, which it must be given in order.
+type Cutter interface {
+	// Cut calls emit with each record that the chunk completes.
+	Cut(chunk *Chunk, emit func(*Record) error) error
 }
 
-// A Record is one message, or with no Value the end of a transaction that has
-// no changes. It is valid during the call that receives it.
-type Record struct {
-	Key, Value    []byte
-	Transaction   *txn.Header
-	Piece         int      // its number in the unit
-	Last          bool     // the transaction ends here
-	Progress      Progress // with this record
-	Counts        []Count
-	LargestChange int // in bytes
-}
-
-// A Cutter makes records of chunks. It cuts a transaction at the same changes
-// however it was spread over units and chunks.
-type Cutter struct {
+// A partCutter cuts a transaction at the same changes however it was spread over units and chunks.
+type partCutter struct {
 	partSize int
 	resume   *Progress
 	record   Record
@@ -39,12 +24,15 @@ type Cutter struct {
 
 // NewCutter returns a cutter. With resume, the first transaction that it is
 // given is taken up from there.
-func NewCutter(options Options, resume *Progress) *Cutter {
-	return &Cutter{partSize: options.PartSize, resume: resume}
+func NewCutter(options Options, resume *Progress) Cutter {
+	if options.Dialect != nil {
+		return newRowCutter(options.Dialect, resume)
+	}
+	headers := []Header{{"content-type", []byte(contentType)}, {"binlog2kafka-format", []byte(version)}}
+	return &partCutter{partSize: options.PartSize, resume: resume, record: Record{Headers: headers}}
 }
 
-// Cut calls emit with each record that the chunk completes.
-func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) error {
+func (c *partCutter) Cut(chunk *Chunk, emit func(*Record) error) error {
 	for i := range chunk.spans {
 		s := &chunk.spans[i]
 		r := &c.record
@@ -69,7 +57,7 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) error {
 	return nil
 }
 
-func (c *Cutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error {
+func (c *partCutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error {
 	if s.first {
 		c.changes, c.counts, c.progress, c.skip = c.changes[:0], c.counts[:0], Progress{}, 0
 		if c.resume != nil {
@@ -95,7 +83,7 @@ func (c *Cutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error 
 	return c.emitPart(true, emit)
 }
 
-func (c *Cutter) add(text []byte, kind Count, isLast bool, emit func(*Record) error) error {
+func (c *partCutter) add(text []byte, kind Count, isLast bool, emit func(*Record) error) error {
 	if c.skip > 0 {
 		c.skip--
 		return nil
@@ -113,7 +101,7 @@ func (c *Cutter) add(text []byte, kind Count, isLast bool, emit func(*Record) er
 	return nil
 }
 
-func (c *Cutter) emitPart(last bool, emit func(*Record) error) error {
+func (c *partCutter) emitPart(last bool, emit func(*Record) error) error {
 	r := &c.record
 	r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, c.progress.Parts), nil
 	if len(c.changes) > 0 {

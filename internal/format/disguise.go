@@ -16,6 +16,7 @@ func (col *column) obey(action filter.Action, hashKey []byte) {
 	case filter.Drop:
 		col.hidden = true
 	case filter.Mask:
+		col.masked = true
 		col.disguise = func(dst []byte, start int) []byte { return append(dst[:start], `"***"`...) }
 	case filter.Hash:
 		// Hashing the JSON makes equal values equal, whatever their column's width or character set.

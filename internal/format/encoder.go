@@ -17,6 +17,8 @@ type Chunk struct {
 	spans  []span
 	ends   []int // of each change in text
 	counts []Count
+
+	entries []entry // of a dialect, in place of the three above
 }
 
 // A span is a piece, or as much of it as is in one chunk. Its text is laid out
@@ -36,6 +38,7 @@ type Count struct {
 	Op      parser.Op // of rows
 	DML     bool      // of a statement
 	Omitted bool      // the rows lack values that were too large
+	Altered bool      // they have values that the dialect has no exact form for
 	N       int
 }
 
@@ -43,7 +46,7 @@ type Count struct {
 func (c *Chunk) Capacity() int { return cap(c.text) }
 
 func (c *Chunk) reset(u *Unit) {
-	*c = Chunk{unit: u, text: c.text[:0], spans: c.spans[:0], ends: c.ends[:0], counts: c.counts[:0]}
+	*c = Chunk{unit: u, text: c.text[:0], spans: c.spans[:0], ends: c.ends[:0], counts: c.counts[:0], entries: c.entries[:0]}
 }
 
 // An Outlet gives an encoder empty chunks, and takes full ones in order.
@@ -63,9 +66,11 @@ type Encoder struct {
 	chunk     *Chunk
 	span      span
 	rehearsed bool
+
+	rowState
 }
 
-// NewEncoder returns an encoder for the transaction format.
+// NewEncoder returns an encoder for the format of the options.
 func NewEncoder(options Options) *Encoder { return &Encoder{options: options} }
 
 // Encode sends the outlet all of a unit, or all that comes before the transaction that fails.
@@ -90,9 +95,12 @@ func (e *Encoder) piece(u *Unit, i int) error {
 			return err
 		}
 	}
-	e.openSpan(i, !p.Continued, len(changes) > 0)
 	// A transaction in several units has had its rehearsal, if it needs one.
-	e.rehearsed = !p.Unchecked || p.Continued || !p.last
+	e.span.piece, e.rehearsed = i, !p.Unchecked || p.Continued || !p.last
+	if e.options.Dialect != nil {
+		return e.rowPiece(p, changes)
+	}
+	e.openSpan(i, !p.Continued, len(changes) > 0)
 	for j := range changes {
 		if err := e.change(&changes[j]); err != nil {
 			return err
@@ -126,13 +134,18 @@ func (e *Encoder) nextChunk() error {
 	return e.outlet.Full(full)
 }
 
+func (e *Encoder) rehearseOnce() error {
+	if e.rehearsed {
+		return nil
+	}
+	e.rehearsed = true
+	return rehearse(e.chunk.unit.changesOf(e.span.piece), &e.options)
+}
+
 // makeRoom moves to a new chunk inside a piece, after which its first parts can go out.
 func (e *Encoder) makeRoom() error {
-	if !e.rehearsed {
-		if err := rehearse(e.chunk.unit.changesOf(e.span.piece), &e.options); err != nil {
-			return err
-		}
-		e.rehearsed = true
+	if err := e.rehearseOnce(); err != nil {
+		return err
 	}
 	e.closeSpan(false)
 	err := e.nextChunk()

@@ -21,41 +21,68 @@ type Options struct {
 	Int64AsStrings bool
 	// OmitAbove, unless zero, is the size of a record past which a row's largest values are left out.
 	OmitAbove int
+
+	// Dialect is nil for the transaction format.
+	Dialect Dialect
+	Topics  Topics
 }
 
 // A Table is the plan for writing the rows behind one table map. It never changes.
 type Table struct {
 	Map  *parser.TableMap
 	Name string // database.table
+	// Topic is empty in the transaction format.
+	Topic string
 
 	heads   [parser.Delete + 1][]byte // by op: the change as far as its first image
 	columns []column
+
+	// What a dialect has planned.
+	key                 []int // columns
+	keyNames            []string
+	keyHead, valueHead  []byte
+	valueNames, trailer []byte
+	spread              Spread
+	spreadBy            []int // columns
 }
 
 type column struct {
 	*parser.Column
 	key    []byte // ,"name":
 	write  valueWriter
+	null   []byte   // what stands for NULL
+	zero   []byte   // and for a zero date, where that can't be written
 	labels [][]byte // as JSON values
 	hidden bool
 	// disguise, if set, replaces the JSON value that ends dst from start on.
 	disguise func(dst []byte, start int) []byte
+	masked   bool
 }
 
 // NewTable makes the plan for a table map, which must not change afterwards.
-func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options) *Table {
+func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options) (*Table, error) {
 	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns))}
 	for i := range table.Columns {
 		t.columns[i] = newColumn(&table.Columns[i], options)
 		t.columns[i].key = append(appendName([]byte{','}, columnName(table, i)), ':')
 		t.columns[i].obey(rules.Action(i), rules.HashKey)
 	}
+	if options.Dialect != nil {
+		t.Topic = options.Topics.For(table.Database, table.Table)
+		return t, options.Dialect.plan(t)
+	}
 	for op := parser.Insert; op <= parser.Delete; op++ {
 		head := []byte(`{"op":"` + op.String() + `","db":`)
 		head = appendName(append(appendName(head, table.Database), `,"table":`...), table.Table)
 		t.heads[op] = t.appendKeyNames(head)
 	}
-	return t
+	return t, nil
+}
+
+// Weight returns about how much memory the plan takes, in columns.
+func (t *Table) Weight() int {
+	const bytesPerColumn = 200
+	return len(t.columns) + len(t.valueHead)/bytesPerColumn
 }
 
 func columnName(table *parser.TableMap, i int) string {

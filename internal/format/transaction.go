@@ -12,8 +12,8 @@ import (
 
 // The transaction format's record headers.
 const (
-	ContentType = "application/json"
-	Version     = "transaction/1"
+	contentType = "application/json"
+	version     = "transaction/1"
 )
 
 // A message is its head, its part's fields, its changes and messageEnd.
@@ -35,11 +35,7 @@ func (h *heads) append(dst []byte, t *txn.Header, options *Options) []byte {
 	dst = append(append(dst, `{"file":`...), h.quotedFile...)
 	dst = strconv.AppendInt(append(dst, `,"offset":`...), t.Offset, 10)
 	dst = strconv.AppendInt(append(dst, `,"end_offset":`...), t.EndOffset, 10)
-	if t.GTID.IsZero() {
-		dst = append(dst, `,"gtid":null`...)
-	} else {
-		dst = append(t.GTID.Append(append(dst, `,"gtid":"`...)), '"')
-	}
+	dst = appendGTID(append(dst, `,"gtid":`...), t.GTID)
 	dst = strconv.AppendUint(append(dst, `,"server_id":`...), uint64(t.ServerID), 10)
 	if t.HasXID {
 		dst = appendUint64(append(dst, `,"xid":`...), t.XID, options)
@@ -52,6 +48,13 @@ func (h *heads) append(dst []byte, t *txn.Header, options *Options) []byte {
 	}
 	committed := parser.TemporalOf(t.CommitTime(), uint32(t.CommitMicros%1e6))
 	return append(appendUTC(append(dst, `,"commit_time":`...), &committed, digits), `,"part":`...)
+}
+
+func appendGTID(dst []byte, gtid parser.GTID) []byte {
+	if gtid.IsZero() {
+		return append(dst, "null"...)
+	}
+	return append(gtid.Append(append(dst, '"')), '"')
 }
 
 func appendUint64(dst []byte, n uint64, options *Options) []byte {
@@ -97,7 +100,7 @@ func (s *scratch) appendImage(dst []byte, table *Table, cells, before []parser.C
 		dst = append(dst, col.key...)
 		switch {
 		case cell.Null:
-			dst = append(dst, "null"...)
+			dst = append(dst, col.null...)
 		case cell.Partial || col.disguise != nil || len(s.omitted) > 0:
 			dst = s.appendUnusual(dst, col, cell, before)
 		default:
@@ -121,7 +124,7 @@ func (s *scratch) appendUnusual(dst []byte, col *column, cell *parser.Cell, befo
 	case slices.Contains(s.omitted, cell):
 		return s.appendOmitted(dst, col, cell, before)
 	case cell.Partial:
-		dst = writePartialJSON(s, dst, findCell(before, cell.Column), cell.Data)
+		dst = writePartialJSON(s, dst, col, findCell(before, cell.Column), cell.Data)
 	default:
 		dst = col.write(s, dst, col, cell.Data)
 	}

@@ -26,11 +26,23 @@ type Piece struct {
 	Continued bool
 	// Rehearsal pieces are decoded for their errors, and yield no records.
 	Rehearsal bool
+	// Passed pieces only move the checkpoint.
+	Passed bool
+	// BeginSent and EndSent say whether a connector has sent the records that frame the transaction.
+	BeginSent, EndSent bool
+}
+
+// SentRows says how much of a change a connector has sent.
+type SentRows struct {
+	N int
+	// Stopped is true if it stopped at the last of them, perhaps before that row's last record.
+	Stopped bool
 }
 
 type change struct {
 	txn.Change
 	table *Table
+	sent  SentRows
 }
 
 // What a piece and a change cost besides their bytes, in memory and in output.
@@ -51,11 +63,11 @@ func (u *Unit) Begin(p *Piece) {
 	u.size += pieceOverhead
 }
 
-// Add copies a change into the current piece. A statement has no table.
-func (u *Unit) Add(c *txn.Change, table *Table) {
+// Add copies a change into the current piece. Only a dialect has a table for a statement.
+func (u *Unit) Add(c *txn.Change, table *Table, sent SentRows) {
 	start := len(u.rows)
 	u.rows = append(u.rows, c.Rows.Data...)
-	u.changes = append(u.changes, change{*c, table})
+	u.changes = append(u.changes, change{*c, table, sent})
 	u.changes[len(u.changes)-1].Rows.Data = u.rows[start:]
 	u.size += changeOverhead + len(c.Rows.Data)
 	if c.Statement != nil {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/base64"
+	"math/big"
 	"math/bits"
 	"strconv"
 	"unicode/utf8"
@@ -20,7 +21,12 @@ type scratch struct {
 	floats []float32
 	err    error
 
-	omitted []*parser.Cell // of the row that is being written
+	number big.Int
+
+	// Of the row that is being written.
+	omitted []*parser.Cell
+	altered bool              // the dialect had no exact form for a value
+	patch   []parser.JSONDiff // to apply to the next JSON value
 }
 
 func (s *scratch) check(err error) {
@@ -30,7 +36,7 @@ func (s *scratch) check(err error) {
 }
 
 func newColumn(described *parser.Column, options Options) column {
-	col := column{Column: described, write: writerFor(described), hidden: described.Internal}
+	col := column{Column: described, write: writerFor(described), null: []byte("null"), hidden: described.Internal}
 	if options.Int64AsStrings && isWide(described) {
 		col.write = quoted(col.write)
 	}
@@ -234,20 +240,29 @@ func writeVector(s *scratch, dst []byte, col *column, data []byte) []byte {
 }
 
 func writeJSON(s *scratch, dst []byte, _ *column, data []byte) []byte {
+	return appendTextOrBytes(dst, s.document(parser.JSONStyle{}, data))
+}
+
+// document returns a JSON value's text, which lasts until the scratch is used again.
+func (s *scratch) document(style parser.JSONStyle, data []byte) []byte {
 	var err error
-	s.bytes, err = parser.AppendJSON(s.bytes[:0], data)
+	if s.patch != nil {
+		s.bytes, err = style.AppendPatched(s.bytes[:0], data, s.patch)
+	} else {
+		s.bytes, err = style.Append(s.bytes[:0], data)
+	}
 	s.check(err)
-	return appendTextOrBytes(dst, s.bytes)
+	return s.bytes
 }
 
 // writePartialJSON writes the whole new document if the old one is there, and else the steps.
-func writePartialJSON(s *scratch, dst []byte, before *parser.Cell, data []byte) []byte {
+func writePartialJSON(s *scratch, dst []byte, col *column, before *parser.Cell, data []byte) []byte {
 	diffs, err := parser.JSONDiffs(data)
 	s.check(err)
 	if before != nil {
-		s.bytes, err = parser.AppendPatchedJSON(s.bytes[:0], before.Data, diffs)
-		s.check(err)
-		return appendTextOrBytes(dst, s.bytes)
+		s.patch = diffs
+		dst, s.patch = col.write(s, dst, col, before.Data), nil
+		return dst
 	}
 	dst = append(dst, `{"json_diff":[`...)
 	for _, diff := range diffs {

@@ -21,13 +21,12 @@ type Partition struct {
 // Headers are a record's headers, encoded.
 type Headers []byte
 
-// NewHeaders encodes names and values, given in turn.
-func NewHeaders(namesAndValues ...string) Headers {
-	encoded := binary.AppendVarint(nil, int64(len(namesAndValues)/2))
-	for _, text := range namesAndValues {
-		encoded = append(binary.AppendVarint(encoded, int64(len(text))), text...)
-	}
-	return encoded
+// Reset starts on a number of headers, which must then be added.
+func (h *Headers) Reset(count int) { *h = binary.AppendVarint((*h)[:0], int64(count)) }
+
+// Add encodes one header.
+func (h *Headers) Add(name string, value []byte) {
+	*h = appendField(append(binary.AppendVarint(*h, int64(len(name))), name...), value)
 }
 
 // A Record is one message. A nil key or value is null.

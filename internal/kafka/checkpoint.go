@@ -32,7 +32,7 @@ type Checkpoint struct {
 
 // Load returns the last committed checkpoint, and changes nothing in the cluster.
 func (c *Client) Load(ctx context.Context) (Checkpoint, error) {
-	if exists, err := c.topicExists(ctx, c.options.CheckpointTopic); !exists {
+	if count, err := c.countPartitions(ctx, c.options.CheckpointTopic); count == 0 {
 		return Checkpoint{offset: -1}, err
 	}
 	return c.load(ctx, -1)

@@ -19,10 +19,12 @@ import (
 
 // Options configure a [Client].
 type Options struct {
-	Brokers            []string
-	ClientID           string
-	Pipeline           string // the transactional id and the checkpoint's key
+	Brokers  []string
+	ClientID string
+	Pipeline string // the transactional id and the checkpoint's key
+	// Topic is the one data topic. With AnyTopic there are several, which [Client.OpenTopic] opens as they are needed.
 	Topic              string
+	AnyTopic           bool
 	CheckpointTopic    string
 	TransactionTimeout time.Duration
 	Create             Creation
@@ -39,10 +41,10 @@ type Options struct {
 
 // Creation says how to create topics that are missing.
 type Creation struct {
-	Enabled     bool
-	Partitions  int
-	Replication int // zero for the broker's default
-	Configs     map[string]string
+	Data, Checkpoints bool // whether to
+	Partitions        int
+	Replication       int // zero for the broker's default
+	Configs           map[string]string
 }
 
 // An Observer hears how Kafka fares, from any goroutine.
@@ -53,14 +55,17 @@ type Observer interface {
 	KafkaRecovering(cause error)
 }
 
-// A Client speaks for one pipeline. Its methods belong to one goroutine, except MaxBatchBytes.
+// A Client speaks for one pipeline. Its methods belong to one goroutine, except those that only look at data topics.
 type Client struct {
 	options   Options
 	transport *kafkago.Transport
 	api       *kafkago.Client
 	instance  string
 
-	topic         Topic
+	topics struct {
+		sync.Mutex
+		open map[string]*Topic
+	}
 	maxBatchBytes atomic.Int64
 
 	// What ownership needs to remember between tries.
@@ -97,13 +102,19 @@ func New(options Options) *Client {
 	if mechanism := options.SASL.Mechanism; !options.TLS.isOn() && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
 		options.Logger.Warn("without TLS this mechanism sends its secret as it is; set kafka.tls.enabled", "mechanism", mechanism)
 	}
-	if options.Topic != "" {
+	switch {
+	case options.AnyTopic:
+		transport.MetadataTopics, transport.MetadataTTL = nil, 30*time.Second // a large cluster's is large
+	case options.Topic != "":
 		transport.MetadataTopics = append(transport.MetadataTopics, options.Topic)
 	}
-	return &Client{
+	c := &Client{
 		options: options, transport: transport, instance: rand.Text(),
 		api: &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: transport, Timeout: requestTimeout},
 	}
+	c.topics.open = map[string]*Topic{}
+	c.maxBatchBytes.Store(largestBatch)
+	return c
 }
 
 // Close drops the connections.

@@ -17,6 +17,8 @@ var (
 	ErrFenced = errors.New("another instance took over this pipeline")
 	// ErrRecordTooLarge says that the topic refuses a batch of one record.
 	ErrRecordTooLarge = errors.New("the record is larger than the topic allows")
+	// ErrMayNotRead says that the client lacks the permission to read a data topic.
+	ErrMayNotRead = errors.New("this client may not read it")
 
 	// errLagging marks an answer from a broker that is behind the others.
 	errLagging = errors.New("the broker's answer is out of date")
@@ -72,7 +74,7 @@ var reactions = map[kafkago.Error]reaction{
 
 // remedies has the errors that no retry gets past.
 var remedies = map[kafkago.Error]string{
-	kafkago.TopicAuthorizationFailed:           "Allow this client Write on the data topic, and Read and Write on the checkpoint topic",
+	kafkago.TopicAuthorizationFailed:           "Allow this client Write on the data topics, and Read and Write on the checkpoint topic",
 	kafkago.ClusterAuthorizationFailed:         "Allow this client IdempotentWrite on the cluster",
 	kafkago.TransactionalIDAuthorizationFailed: "Allow this client Write on the transactional id, which is the pipeline's name",
 	kafkago.InvalidTopic:                       "Correct kafka.topic or kafka.checkpoint_topic",

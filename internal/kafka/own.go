@@ -65,10 +65,10 @@ func (c *Client) prepare(ctx context.Context, job Job) error {
 	if err == nil {
 		err = job.Accept(&checkpoint)
 	}
-	if err != nil || c.options.Topic == "" {
-		return err
+	if err == nil && c.options.Topic != "" {
+		_, err = c.OpenTopic(ctx, c.options.Topic)
 	}
-	if err := c.openDataTopic(ctx); err != nil {
+	if err != nil || c.options.Topic == "" && !c.options.AnyTopic {
 		return err
 	}
 	return c.checkEnds(ctx, &checkpoint)
@@ -171,11 +171,15 @@ func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
 			continue
 		}
 		partitions := slices.Sorted(maps.Keys(ends))
-		if last := partitions[len(partitions)-1]; int(last) >= c.topic.Partitions {
-			return recordsGone(Partition{topic, last}, 0, ends[last])
+		count, err := c.countPartitions(ctx, topic)
+		if last := partitions[len(partitions)-1]; err == nil && int(last) >= count {
+			err = recordsGone(Partition{topic, last}, 0, ends[last])
+		}
+		if err != nil {
+			return err
 		}
 		doubts := 0
-		err := c.retry(ctx, "reading the ends of topic "+topic, func() error {
+		err = c.retry(ctx, "reading the ends of topic "+topic, func() error {
 			offsets, err := c.offsets(ctx, topic, partitions...)
 			for index, found := range offsets {
 				if found.LastOffset >= ends[index] {

@@ -48,9 +48,6 @@ func (c *Client) newProducer(ctx context.Context) (*Producer, error) {
 	})
 }
 
-// Topic describes the data topic.
-func (p *Producer) Topic() *Topic { return &p.client.topic }
-
 func (p *Producer) checkpointPartition() Partition {
 	return Partition{Topic: p.client.options.CheckpointTopic}
 }

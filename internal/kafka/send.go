@@ -30,7 +30,7 @@ type delivery struct {
 func (p *Producer) Send(ctx context.Context, batches []*Batch) error {
 	deliveries := make([]*delivery, len(batches))
 	for i, batch := range batches {
-		if err := p.client.topic.Takes(batch); err != nil {
+		if err := p.client.opened(batch.Topic).Takes(batch); err != nil && batch.Partition != p.checkpointPartition() {
 			return err
 		}
 		batch.seal(p.id, p.epoch, p.sequences[batch.Partition])

@@ -42,6 +42,21 @@ func (t *Topic) PartitionFor(key []byte) Partition {
 	return Partition{t.Name, int32(kafkago.Murmur2Balancer{Consistent: true}.Balance(kafkago.Message{Key: key}, t.indexes...))}
 }
 
+// A Spread says how to choose a record's partition.
+type Spread struct {
+	ByKey bool  // as PartitionFor does
+	Hash  int32 // or else by the size of this one's remainder
+}
+
+// Place returns the index of a record's partition.
+func (t *Topic) Place(key []byte, spread Spread) int32 {
+	if spread.ByKey {
+		return t.PartitionFor(key).Index
+	}
+	index := spread.Hash % int32(t.Partitions)
+	return max(index, -index)
+}
+
 // MaxMessageBytes returns the topic's limit on a stored batch, if it is known.
 func (t *Topic) MaxMessageBytes() (int, bool) {
 	limit, err := strconv.Atoi(t.Configs["max.message.bytes"])
@@ -78,26 +93,67 @@ func (t *Topic) Takes(batch *Batch) error {
 	if !known {
 		limit = maxRequestBytes
 	}
-	if batch.Len() == 1 && batch.Topic == t.Name && batch.StoredSize() > limit {
+	if batch.Len() == 1 && batch.StoredSize() > limit {
 		return fmt.Errorf("%w: %d bytes as stored, where the limit is %d", ErrRecordTooLarge, batch.StoredSize(), limit)
 	}
 	return nil
 }
 
-func (c *Client) openDataTopic(ctx context.Context) (err error) {
-	create := c.options.Create
-	if c.topic, err = c.openTopic(ctx, c.options.Topic, create.Partitions, create.Configs); err != nil {
-		return err
+// OpenTopic describes a data topic, and creates it if it is missing and may be.
+func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
+	if known := c.opened(name); known.Name != "" {
+		return known, nil
 	}
-	c.maxBatchBytes.CompareAndSwap(0, int64(c.topic.BatchBytes()))
-	return nil
+	if name == c.options.CheckpointTopic {
+		return nil, refuse("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
+	}
+	topic, err := c.openTopic(ctx, name, c.options.Create, c.options.Create.Data)
+	if err != nil {
+		return nil, err
+	}
+	c.topics.Lock()
+	defer c.topics.Unlock()
+	c.topics.open[name] = &topic
+	c.maxBatchBytes.Store(min(c.maxBatchBytes.Load(), int64(topic.BatchBytes())))
+	return &topic, nil
+}
+
+// opened returns a zero topic for one that isn't open.
+func (c *Client) opened(name string) *Topic {
+	c.topics.Lock()
+	defer c.topics.Unlock()
+	if topic := c.topics.open[name]; topic != nil {
+		return topic
+	}
+	return new(Topic)
+}
+
+// ListTopics returns those that are wanted of the topics that this client may see, without their configs. It needs [Options.AnyTopic].
+func (c *Client) ListTopics(ctx context.Context, wanted func(name string) bool) (topics []Topic, err error) {
+	err = c.retry(ctx, "listing topics", func() error {
+		response, err := c.api.Metadata(ctx, new(kafkago.MetadataRequest))
+		if topics = nil; err != nil {
+			return err
+		}
+		for _, topic := range response.Topics {
+			switch {
+			case topic.Internal || topic.Name == c.options.CheckpointTopic || !wanted(topic.Name):
+			case len(topic.Partitions) == 0:
+				return fmt.Errorf("topic %q: %w", topic.Name, errLagging)
+			default:
+				topics = append(topics, Topic{Name: topic.Name, Partitions: len(topic.Partitions)})
+			}
+		}
+		return nil
+	})
+	return topics, err
 }
 
 // checkpointConfigs has small segments, because the open one is never compacted.
 var checkpointConfigs = map[string]string{"cleanup.policy": "compact", "segment.bytes": "16777216"}
 
 func (c *Client) openCheckpointTopic(ctx context.Context) error {
-	topic, err := c.openTopic(ctx, c.options.CheckpointTopic, 1, checkpointConfigs)
+	topic, err := c.openTopic(ctx, c.options.CheckpointTopic, Creation{Partitions: 1, Configs: checkpointConfigs}, c.options.Create.Checkpoints)
 	const remedy = "Set kafka.checkpoint_topic to a topic with one partition and cleanup.policy=compact, or to a new name"
 	switch policy := topic.Configs["cleanup.policy"]; {
 	case err != nil:
@@ -114,11 +170,11 @@ func (c *Client) openCheckpointTopic(ctx context.Context) error {
 }
 
 // openTopic looks before it creates: without the permission, creating a topic that exists is refused.
-func (c *Client) openTopic(ctx context.Context, name string, partitions int, configs map[string]string) (Topic, error) {
+func (c *Client) openTopic(ctx context.Context, name string, shape Creation, mayCreate bool) (Topic, error) {
 	topic := Topic{Name: name}
-	exists, err := c.topicExists(ctx, name)
-	if err == nil && !exists {
-		err = c.createTopic(ctx, name, partitions, configs)
+	count, err := c.countPartitions(ctx, name)
+	if err == nil && count == 0 {
+		err = c.createTopic(ctx, name, shape.Partitions, shape.Configs, mayCreate)
 	}
 	if err != nil {
 		return topic, err
@@ -133,15 +189,16 @@ func (c *Client) openTopic(ctx context.Context, name string, partitions int, con
 	return topic, err
 }
 
-func (c *Client) topicExists(ctx context.Context, name string) (exists bool, err error) {
+// countPartitions returns zero for a topic that doesn't exist.
+func (c *Client) countPartitions(ctx context.Context, name string) (count int, err error) {
 	err = c.retry(ctx, "looking for topic "+name, func() error {
-		_, err := c.leaders(ctx, name)
-		if exists = err == nil; errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		leaders, err := c.leaders(ctx, name)
+		if count = len(leaders); errors.Is(err, kafkago.UnknownTopicOrPartition) {
 			return nil
 		}
 		return err
 	})
-	return exists, err
+	return count, err
 }
 
 // leaders returns the broker of each partition, from the transport's cache.
@@ -188,7 +245,7 @@ func (c *Client) configs(ctx context.Context, topic string) (map[string]string, 
 	return configs, nil
 }
 
-func (c *Client) createTopic(ctx context.Context, name string, partitions int, configs map[string]string) error {
+func (c *Client) createTopic(ctx context.Context, name string, partitions int, configs map[string]string, mayCreate bool) error {
 	wanted := kafkago.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
 	settings := []string{fmt.Sprintf("partitions=%d", partitions)}
 	for _, key := range slices.Sorted(maps.Keys(configs)) {
@@ -196,7 +253,11 @@ func (c *Client) createTopic(ctx context.Context, name string, partitions int, c
 		settings = append(settings, key+"="+configs[key])
 	}
 	shape := strings.Join(settings, " ")
-	if !c.options.Create.Enabled {
+	switch {
+	case !mayCreate && c.options.AnyTopic && name != c.options.CheckpointTopic:
+		return refuse("topic %q does not exist, or this client may not describe it. Its partition count decides where keys go, so it is not created unasked: "+
+			"create it as the connector would, or pass --partitions N; or leave its table out with --exclude. `binlog2kafka verify` lists all the topics", name)
+	case !mayCreate:
 		return refuse("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, shape)
 	}
 	defer c.transport.CloseIdleConnections()
@@ -215,31 +276,4 @@ func (c *Client) createTopic(ctx context.Context, name string, partitions int, c
 		}
 		return err
 	})
-}
-
-// offsets returns the first offset and the high watermark of some partitions of a topic.
-func (c *Client) offsets(ctx context.Context, topic string, partitions ...int32) (map[int32]kafkago.PartitionOffsets, error) {
-	var wanted []kafkago.OffsetRequest
-	for _, partition := range partitions {
-		wanted = append(wanted, kafkago.FirstOffsetOf(int(partition)), kafkago.LastOffsetOf(int(partition)))
-	}
-	response, err := c.api.ListOffsets(ctx, &kafkago.ListOffsetsRequest{Topics: map[string][]kafkago.OffsetRequest{topic: wanted}})
-	if err != nil {
-		return nil, err
-	}
-	found := map[int32]kafkago.PartitionOffsets{}
-	for _, offsets := range response.Topics[topic] {
-		switch {
-		case errors.Is(offsets.Error, kafkago.Unknown): // kafka-go's word for one of several requests failing
-			return nil, errLagging
-		case offsets.Error != nil:
-			return nil, offsets.Error
-		case offsets.FirstOffset >= 0 && offsets.LastOffset >= 0:
-			found[int32(offsets.Partition)] = offsets
-		}
-	}
-	if len(found) != len(partitions) {
-		return nil, errLagging
-	}
-	return found, nil
 }

@@ -2,15 +2,18 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -42,6 +45,7 @@ func Summary(w io.Writer, r *exporter.Result, took time.Duration) {
 	others := map[string]int64{
 		"DDL": r.DDL, "DML as text": r.Statements, "empty": r.Empty, "rolled back": r.RolledBack, "XA undecided": int64(len(r.Undecided)),
 		"before the start": r.BeforeStart, "in two servers' logs": r.Repeated, "rows with values omitted": r.OmittedRows,
+		"rows with values altered": r.AlteredRows, "records that Debezium had sent": r.PresentRecords,
 	}
 	for reason, n := range r.Skipped {
 		others["skipped ("+strings.ReplaceAll(reason, "_", " ")+")"] = n
@@ -93,7 +97,7 @@ func Checkpoint(w io.Writer, c *exporter.Checkpoint) error {
 	list.add("pipeline", c.Pipeline)
 	list.add("position", c.Position.String())
 	if c.Parts > 0 {
-		list.add("then", counted(int64(c.Parts), "part")+" of the next transaction")
+		list.add("then", counted(int64(c.Parts), "record")+" of the next transaction")
 	}
 	list.add("GTIDs", c.GTIDs)
 	list.add("event time", moment(c.EventTime))
@@ -105,5 +109,40 @@ func Checkpoint(w io.Writer, c *exporter.Checkpoint) error {
 	for _, key := range slices.Sorted(maps.Keys(c.Settings)) {
 		list.add(key, c.Settings[key])
 	}
-	return list.Flush()
+	if err := list.Flush(); err != nil || c.HandBack == nil {
+		return err
+	}
+	return HandBack(w, c.HandBack)
+}
+
+// HandBack shows how to have a connector go on where a replay ended.
+func HandBack(w io.Writer, h *exporter.HandBack) error {
+	out := bufio.NewWriter(w)
+	if h.Offsets != nil {
+		fmt.Fprintf(out, "\nTo hand back, PATCH the stopped connector's /connectors/NAME/offsets with:\n%s\n", printableJSON(h.Offsets))
+		if len(h.History) == 0 {
+			fmt.Fprintln(out, "\nIts schema history needs no more records.")
+		} else {
+			fmt.Fprintln(out, "\nBefore resuming it, append these records to its schema history topic:")
+		}
+	}
+	for _, record := range h.History {
+		fmt.Fprintf(out, "%s\n", printableJSON(record))
+	}
+	for _, caution := range h.Cautions {
+		fmt.Fprintf(out, "\nCaution: %s.\n", printable(caution))
+	}
+	return out.Flush()
+}
+
+// printableJSON escapes what could steer the terminal, and stays the same JSON.
+func printableJSON(text []byte) (escaped []byte) {
+	for _, r := range string(text) {
+		if unicode.IsGraphic(r) || r > math.MaxUint16 {
+			escaped = utf8.AppendRune(escaped, r)
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		}
+	}
+	return escaped
 }

@@ -38,6 +38,8 @@ func (a *alteration) applyTo(old *Table, database Charset) (*Table, error) {
 	if err := cmp.Or(d.checkTargets(), d.placeColumns(), d.placeKeys()); err != nil {
 		return nil, err
 	}
+	d.settleSeeming()
+	d.placeIdentity()
 	if a.addVersioning && !slices.ContainsFunc(d.new.Columns, func(c Column) bool { return c.Period != "" }) {
 		d.new.Versioned = true
 	}
@@ -252,7 +254,7 @@ func (a *alteration) inverse(after *Table) (*alteration, bool) {
 	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning {
 		return nil, false
 	}
-	back := &alteration{charset: charsetChoice{given: a.charset.given}}
+	back := &alteration{undoes: true, charset: charsetChoice{given: a.charset.given}}
 	for _, c := range a.columns {
 		if c.replaces != "" || c.optional {
 			return nil, false

@@ -16,7 +16,7 @@ const repair = "Supply the table's definition as it was at this point: with --sc
 var (
 	ErrDifferent = &parser.Fault{Problem: "a table is not as its definition says", Remedy: repair}
 	ErrInDoubt   = &parser.Fault{Problem: "a table's definition is in doubt", Remedy: repair}
-	ErrNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which source.require_names forbids", Remedy: repair}
+	ErrNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair}
 )
 
 // Bind holds a table map against the catalogue, and fills in what it leaves out. What the map says itself wins.
@@ -198,9 +198,10 @@ func (t *Tracker) complete(name Name, table *Table, columns []Column, logged *pa
 		if !logged.HasNames {
 			have.Name = columns[i].Name
 		}
+		have.Declared, have.Default, have.SeemsNullable = columns[i].String(), columns[i].Default, columns[i].SeemsNullable
 		columns[i].storedOn(logged).fill(have, logged.HasSigns, assumptionFails)
 	}
-	if !logged.HasNames {
+	if logged.Identity = partsIn(columns, table.identity()); !logged.HasNames {
 		logged.HasNames, logged.HasSigns, logged.PrimaryKey = true, true, table.loggedKey(columns)
 	}
 }
@@ -237,16 +238,37 @@ func (t *Table) loggedKey(columns []Column) (parts []parser.KeyPart) {
 	if at < 0 {
 		return nil
 	}
-	for _, part := range t.Keys[at].Parts {
-		if column := columnNamed(columns, part.Column); column >= 0 {
-			parts = append(parts, parser.KeyPart{Column: column, Prefix: part.Prefix})
-		}
-	}
+	parts = partsIn(columns, t.Keys[at].Parts)
 	end := slices.IndexFunc(columns, func(c Column) bool { return c.Period == "END" })
 	if end >= 0 && !slices.Contains(parts, parser.KeyPart{Column: end}) {
 		parts = append(parts, parser.KeyPart{Column: end})
 	}
 	return parts
+}
+
+func partsIn(columns []Column, named []KeyPart) (parts []parser.KeyPart) {
+	for _, part := range named {
+		if column := columnNamed(columns, part.Column); column >= 0 {
+			parts = append(parts, parser.KeyPart{Column: column, Prefix: part.Prefix})
+		}
+	}
+	return parts
+}
+
+// Describe returns the map that a server would log for a table, for a statement that comes with none.
+func (t *Tracker) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
+	described := &parser.TableMap{Database: name.Database, Table: name.Table, MariaDB: mariaDB}
+	table, _ := t.editor.table(name)
+	if table == nil {
+		return described, ErrNoNames.With("%q", name)
+	}
+	columns := table.loggedColumns()
+	for _, c := range columns {
+		stored := c.storedOn(described)
+		described.Columns = append(described.Columns, parser.Column{Type: kinds[stored.Kind].logged, Nullable: c.Nullable, Precision: c.Length, Scale: c.Scale})
+	}
+	t.complete(name, table, columns, described)
+	return described, nil
 }
 
 // describeColumns leaves out labels, which come close to being data.

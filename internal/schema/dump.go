@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
@@ -32,7 +33,7 @@ var (
 	// ErrNoDatabase says that a schema file's tables could be in any database.
 	ErrNoDatabase = errors.New("the schema doesn't say which database its tables are in: name it with --schema-database")
 	// ErrNoTables says that a file is not a schema.
-	ErrNoTables = errors.New("no CREATE TABLE is in it: --schema takes a dump, a folder of .sql files, or what SHOW CREATE TABLE prints")
+	ErrNoTables = errors.New("no CREATE TABLE is in it: --schema takes a dump, a folder of .sql files, what SHOW CREATE TABLE prints, or Debezium's history")
 )
 
 // A Dump is definitions as of one moment.
@@ -40,6 +41,8 @@ type Dump struct {
 	Path    string // of its first file
 	Origin  Origin
 	Catalog *Catalog
+	// Recorded is Debezium's history, in place of an origin and a catalogue: see [FromRecords].
+	Recorded []debezium.HistoryRecord
 }
 
 // DumpOptions say how to read schema files.
@@ -51,9 +54,8 @@ type DumpOptions struct {
 
 // ReadDumps reads files and folders of SQL in order, and returns one dump for each moment that they were taken at.
 func ReadDumps(ctx context.Context, paths []string, options DumpOptions) ([]Dump, error) {
-	l := loader{options: options, editor: newEditor(nil, options.FoldCase), writers: map[key]*dumpFile{}, databases: map[string]string{}}
+	l := newLoader(options)
 	l.editor.tookEffect = true
-	l.editor.onSet = func(k key) { l.writers[k] = l.file }
 	for _, path := range paths {
 		l.found = false
 		if err := l.readPath(ctx, path); err != nil {
@@ -63,7 +65,7 @@ func ReadDumps(ctx context.Context, paths []string, options DumpOptions) ([]Dump
 			return nil, fmt.Errorf("%s: %w", path, ErrNoTables)
 		}
 	}
-	return l.dumps(), nil
+	return append(l.dumps(), l.histories...), nil
 }
 
 type loader struct {
@@ -74,6 +76,13 @@ type loader struct {
 	writers   map[key]*dumpFile
 	databases map[string]string // by the prefix that a folder's files have for them
 	found     bool
+	histories []Dump
+}
+
+func newLoader(options DumpOptions) *loader {
+	l := &loader{options: options, editor: newEditor(nil, options.FoldCase), writers: map[key]*dumpFile{}, databases: map[string]string{}}
+	l.editor.onSet = func(k key) { l.writers[k] = l.file }
+	return l
 }
 
 type dumpFile struct {
@@ -98,7 +107,7 @@ func (l *loader) dumps() (dumps []Dump) {
 	}
 	for _, file := range l.files {
 		if e := editors[file.origin]; e != nil {
-			dumps = append(dumps, Dump{file.path, file.origin, e.snapshot()})
+			dumps = append(dumps, Dump{Path: file.path, Origin: file.origin, Catalog: e.snapshot()})
 			delete(editors, file.origin)
 		}
 	}
@@ -157,8 +166,7 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	content, err := archive.OpenContent(ctx, path)
 	if err == nil {
 		defer content.Close()
-		l.file.script = script{onStatement: l.statement, onComment: l.comment}
-		err = l.file.script.read(inUTF8(content))
+		err = l.read(bufio.NewReader(inUTF8(content)))
 	}
 	if l.file.script = (script{}); l.file.origin == (Origin{}) {
 		l.file.origin = ofFolder
@@ -169,6 +177,16 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+func (l *loader) read(content *bufio.Reader) error {
+	if !debezium.IsHistory(content) {
+		l.file.script = script{onStatement: l.statement, onComment: l.comment}
+		return l.file.script.read(content)
+	}
+	records, err := debezium.ReadHistory(content)
+	l.histories, l.found = append(l.histories, Dump{Path: l.file.path, Recorded: records}), len(records) > 0
+	return err
 }
 
 // inUTF8 follows a byte order mark. PowerShell's > writes UTF-16.

@@ -11,8 +11,9 @@ import (
 
 // What SQL has no words for travels in comments, so that it reads back.
 const (
-	assumedComment = "binlog2kafka: character set assumed"
-	doubtComment   = "binlog2kafka: in doubt: "
+	assumedComment       = "binlog2kafka: character set assumed"
+	seemsNullableComment = "binlog2kafka: not declared NOT NULL"
+	doubtComment         = "binlog2kafka: in doubt: "
 )
 
 // sql returns the definition from its opening bracket on. The catalogue keeps
@@ -24,6 +25,9 @@ func (t *Table) sql() string {
 	}
 	for i := range t.Keys {
 		items = append(items, t.Keys[i].sql())
+	}
+	if t.keptIdentity != nil {
+		items = append(items, t.keptIdentity.sql())
 	}
 	text := "(\n  " + strings.Join(items, ",\n  ") + "\n)"
 	if t.Engine != "" {
@@ -69,6 +73,12 @@ func (c *Column) sql() string {
 	}
 	if c.Default != "" {
 		text += " DEFAULT " + c.Default
+	}
+	switch {
+	case c.SeemsNullable && c.Charset.Assumed:
+		return text + " COMMENT " + sqltext.QuoteString(assumedComment+"; "+seemsNullableComment)
+	case c.SeemsNullable:
+		return text + " COMMENT " + sqltext.QuoteString(seemsNullableComment)
 	}
 	return text + c.Charset.comment()
 }

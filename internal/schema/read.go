@@ -361,3 +361,16 @@ func Subjects(ddl *txn.Statement) (tables []Name, database string) {
 		return s.tables(), ddl.Database
 	}
 }
+
+// Defines reports whether DDL can change the definition of a database, or of a table that isn't temporary.
+func Defines(ddl *txn.Statement) bool {
+	switch s := readLogged(ddl).(type) {
+	case *createTable:
+		return !s.temporary
+	case *dropTables:
+		return !s.temporary
+	case *harmless:
+		return false
+	}
+	return true
+}

@@ -17,6 +17,8 @@ type columnChange struct {
 
 	declaredType
 	notNull, saysNull bool
+	saysNotNull       bool
+	seemsNullable     bool // as our own comment says
 	generated         bool
 	counts            bool // AUTO_INCREMENT
 	versioned         bool
@@ -29,7 +31,7 @@ func (r *reader) column(a *alteration, c columnChange) {
 	c.name = r.columnName()
 	c.declaredType = r.columnType()
 	if c.serial {
-		c.notNull, c.unique, c.counts = true, true, true
+		c.notNull, c.saysNotNull, c.unique, c.counts = true, true, true, true
 	}
 	for !r.atItemEnd() && !r.seesAny("PARTITION", "REMOVE") {
 		if !r.typeAttribute(&c) && !r.valueAttribute(&c) && !r.keyAttribute(&c) && !r.otherAttribute(&c) {
@@ -67,13 +69,13 @@ func (r *reader) typeAttribute(c *columnChange) bool {
 func (r *reader) valueAttribute(c *columnChange) bool {
 	switch {
 	case r.Accept("NOT", "NULL"):
-		c.notNull = true
+		c.notNull, c.saysNotNull = true, true
 	case r.Accept("AUTO_INCREMENT"):
 		c.notNull, c.counts = true, true
 	case r.Accept("NULL"):
-		c.notNull, c.saysNull = false, true
+		c.notNull, c.saysNotNull, c.saysNull = false, false, true
 	case r.Accept("SERIAL", "DEFAULT", "VALUE"):
-		c.notNull, c.unique, c.counts = true, true, true
+		c.notNull, c.saysNotNull, c.unique, c.counts = true, true, true, true
 	case r.Accept("DEFAULT"):
 		c.defaultValue = r.value()
 	case r.Accept("ON", "UPDATE"):
@@ -171,7 +173,8 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 	case r.Accept("AFTER"):
 		c.after = r.name()
 	case r.Accept("COMMENT"):
-		c.charset.Assumed = r.word() == assumedComment
+		comment := r.word()
+		c.charset.Assumed, c.seemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
 	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
 		c.versioned = true
 	case r.Accept("COMPRESSED"):
@@ -196,6 +199,6 @@ func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
 	}
 	return Column{
 		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue,
-		AutoIncrement: c.counts, Generated: c.generated, Period: c.period,
+		AutoIncrement: c.counts, Generated: c.generated, Period: c.period, SeemsNullable: c.seemsNullable || !c.saysNotNull && c.period == "",
 	}
 }

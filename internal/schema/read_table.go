@@ -11,6 +11,7 @@ import (
 // An alteration is the clauses of an ALTER TABLE. CREATE TABLE is one too, of a table with no columns.
 type alteration struct {
 	creates bool
+	undoes  bool // it takes a dump back, and is no statement that a server ran
 	// sizesByOldType is MySQL 8's way with CONVERT TO, even for a TEXT or BLOB that is declared anew.
 	sizesByOldType bool
 
@@ -19,9 +20,10 @@ type alteration struct {
 	renames     []rename
 	defaults    []newDefault
 
-	addKeys    []keyChange
-	dropKeys   []string
-	renameKeys []rename
+	addKeys      []keyChange
+	dropKeys     []string
+	dropsPrimary bool // in those words, and not as an index
+	renameKeys   []rename
 
 	charset, convertTo            charsetChoice
 	engine                        string
@@ -192,7 +194,7 @@ func (r *reader) addClause(a *alteration) {
 func (r *reader) dropClause(a *alteration) {
 	switch {
 	case r.Accept("PRIMARY", "KEY"):
-		a.dropKeys = append(a.dropKeys, primaryKey)
+		a.dropKeys, a.dropsPrimary = append(a.dropKeys, primaryKey), true
 	case r.AcceptAny("INDEX", "KEY", "CONSTRAINT"):
 		r.Accept("IF", "EXISTS")
 		a.dropKeys = append(a.dropKeys, r.name())

@@ -31,6 +31,8 @@ type Table struct {
 	Engine  string  // in lower case; empty if it wasn't named
 	// Versioned is MariaDB's system versioning with the columns that it adds itself, row_start and row_end.
 	Versioned bool
+	// keptIdentity is Debezium's key, where earlier DDL has made it another than Keys suggest.
+	keptIdentity *Key
 }
 
 // A Charset is a character set, if it is known.
@@ -44,7 +46,9 @@ type Charset struct {
 type Column struct {
 	Name string
 	Type
-	Nullable      bool
+	Nullable bool
+	// SeemsNullable is true if only a key, AUTO_INCREMENT or a server's setting keeps NULL out. Debezium goes by the words.
+	SeemsNullable bool
 	Default       string // as SQL; empty for none
 	AutoIncrement bool
 	Generated     bool // from an expression, which isn't kept

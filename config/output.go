@@ -1,0 +1,110 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // the image has no zones of its own
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+)
+
+// Output shapes the messages.
+type Output struct {
+	Format         string `koanf:"format" oneof:"transaction debezium maxwell canal"`
+	PartSize       Size   `koanf:"part_size"`
+	Int64AsStrings bool   `koanf:"int64_as_strings"`
+	Oversize       string `koanf:"oversize" oneof:"stop omit"`
+
+	// TopicTemplate has {topic}, {database} and {table}. Empty means the format's own.
+	TopicTemplate     string `koanf:"topic_template"`
+	AllowSharedTopics bool   `koanf:"allow_shared_topics"`
+
+	Debezium Debezium `koanf:"debezium"`
+	Maxwell  Maxwell  `koanf:"maxwell"`
+	Canal    Canal    `koanf:"canal"`
+}
+
+// Debezium has the settings of the connector and of its converter, by their own names.
+type Debezium struct {
+	Connector string `koanf:"connector" oneof:"mysql mariadb"`
+	Version   string `koanf:"version" oneof:"3.6 3.7"`
+
+	Schemas                bool   `koanf:"schemas"`
+	KeySchemas             *bool  `koanf:"key_schemas"` // nil for the same as Schemas
+	ReplaceNullWithDefault bool   `koanf:"replace_null_with_default"`
+	DecimalFormat          string `koanf:"decimal_format" oneof:"base64 numeric"`
+
+	DecimalHandlingMode        string `koanf:"decimal_handling_mode" oneof:"precise double string"`
+	BigintUnsignedHandlingMode string `koanf:"bigint_unsigned_handling_mode" oneof:"long precise"`
+	BinaryHandlingMode         string `koanf:"binary_handling_mode" oneof:"bytes base64 base64-url-safe hex"`
+	TimePrecisionMode          string `koanf:"time_precision_mode" oneof:"adaptive_time_microseconds connect"`
+	EnableTimeAdjuster         bool   `koanf:"enable_time_adjuster"`
+
+	MessageKeyColumns          string   `koanf:"message_key_columns"`
+	SkippedOperations          []string `koanf:"skipped_operations" oneof:"c u d t none"`
+	TombstonesOnDelete         bool     `koanf:"tombstones_on_delete"`
+	ProvideTransactionMetadata bool     `koanf:"provide_transaction_metadata"`
+
+	// TopicCheck says what to make of the records that the topics have already.
+	TopicCheck string `koanf:"topic_check" oneof:"strict allow_older off"`
+}
+
+// Maxwell has the settings of Maxwell's daemon.
+type Maxwell struct {
+	KeyFormat     string   `koanf:"key_format" oneof:"hash array"`
+	PartitionBy   string   `koanf:"partition_by" oneof:"database table primary_key transaction_id"`
+	PartitionHash string   `koanf:"partition_hash" oneof:"default murmur3"`
+	Fields        []string `koanf:"fields" oneof:"position gtid server_id thread_id primary_key primary_key_columns"`
+}
+
+// Canal has the settings of Canal.
+type Canal struct {
+	PartitionHash []string `koanf:"partition_hash"`
+	DatabaseHash  bool     `koanf:"database_hash"`
+	TimeZone      string   `koanf:"time_zone"`
+}
+
+func defaultOutput() Output {
+	return Output{
+		Format: "transaction", PartSize: 900 << 10, Oversize: "stop",
+		Debezium: Debezium{
+			Connector: "mysql", Version: "3.7", Schemas: true, ReplaceNullWithDefault: true, DecimalFormat: "base64",
+			DecimalHandlingMode: "precise", BigintUnsignedHandlingMode: "long", BinaryHandlingMode: "bytes",
+			TimePrecisionMode: "adaptive_time_microseconds", EnableTimeAdjuster: true,
+			SkippedOperations: []string{"t"}, TombstonesOnDelete: true, TopicCheck: "strict",
+		},
+		Maxwell: Maxwell{KeyFormat: "hash", PartitionBy: "database", PartitionHash: "default"},
+		Canal:   Canal{DatabaseHash: true, TimeZone: "UTC"},
+	}
+}
+
+// HasRowRecords reports whether the format is another tool's, with records for rows and not for transactions.
+func (o *Output) HasRowRecords() bool { return o.Format != "transaction" }
+
+func avroHint(value string) string {
+	if strings.Contains(value, "avro") || strings.Contains(value, "proto") {
+		return ". All of them are JSON: topics that hold Avro or Protobuf can't be filled"
+	}
+	return ""
+}
+
+func (c *Config) validateOutput(p *problems) {
+	o := &c.Output
+	p.require(o.PartSize > 0 && o.PartSize <= 1<<30, "output.part_size is %s: want from 1B to 1GiB", o.PartSize)
+	parses(p, "output.topic_template", o.TopicTemplate, func(text string) (string, error) { return text, format.CheckTemplate(text) })
+	parses(p, "output.debezium.message_key_columns", o.Debezium.MessageKeyColumns, func(text string) (string, error) { return text, format.CheckKeyColumns(text) })
+	parses(p, "output.canal.time_zone", o.Canal.TimeZone, time.LoadLocation)
+	_, err := format.NewCanal(format.CanalOptions{PartitionHash: o.Canal.PartitionHash})
+	p.require(err == nil, "output.canal.partition_hash: %v", err)
+	skipped := o.Debezium.SkippedOperations
+	p.require(len(skipped) < 2 || !slices.Contains(skipped, "none"), "output.debezium.skipped_operations has none, and others too")
+
+	if !o.HasRowRecords() {
+		p.require(o.TopicTemplate == "", "output.topic_template is for the debezium, maxwell and canal formats: a transaction can span tables")
+		return
+	}
+	p.require(!o.Int64AsStrings && o.Oversize == "stop" && c.Kafka.Partitioner == "single",
+		"output.int64_as_strings, output.oversize and kafka.partitioner are for the transaction format: the %s format has its own values and partitions", o.Format)
+	p.require(c.Filter.Statements != "keep", "filter.statements is keep, but the %s format has no record for DML as text: use error or drop", o.Format)
+}

@@ -1,0 +1,122 @@
+package exporter
+
+import (
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+const maxPlannedColumns = 1 << 17
+
+// A planner keeps the plan for writing each table map's rows.
+type planner struct {
+	source         *source
+	plans          map[*parser.TableMap]*format.Table
+	plannedColumns int
+	owners         map[string]schema.Name // of topics
+}
+
+// plan returns nil for a statement in the transaction format.
+func (p *planner) plan(change *txn.Change) (*format.Table, error) {
+	bound := change.Table
+	if bound == nil {
+		return p.planStatement(change.Statement)
+	}
+	if table := p.plans[bound]; table != nil {
+		return table, nil
+	}
+	table, err := p.planTable(bound)
+	if err != nil {
+		return nil, err
+	}
+	if p.plans == nil || p.plannedColumns > maxPlannedColumns {
+		p.plans, p.plannedColumns = map[*parser.TableMap]*format.Table{}, 0
+	}
+	p.plans[bound] = table
+	p.plannedColumns += table.Weight()
+	return table, nil
+}
+
+func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
+	s, name := p.source, schema.Name{Database: bound.Database, Table: bound.Table}
+	rules, err := s.filter.Columns(bound)
+	if err != nil {
+		return nil, err
+	}
+	table, err := format.NewTable(bound, rules, s.format)
+	if err != nil || s.format.Dialect == nil {
+		return table, err
+	}
+	if s.job.isDebezium() && !table.IsDefined() {
+		s.warnOfTable(name, "a table is known only from the log, which leaves out defaults and BOOLEAN, so its keys and values may differ from Debezium's",
+			"give the connector's history topic as --schema")
+	}
+	return table, p.claim(table.Topic, name)
+}
+
+// claim keeps two tables from sharing a topic only because their names look alike there.
+func (p *planner) claim(topic string, name schema.Name) error {
+	topics := &p.source.format.Topics
+	owner, isOwned := p.owners[topic]
+	switch {
+	case p.owners == nil:
+		p.owners = map[string]schema.Name{topic: name}
+	case !isOwned:
+		p.owners[topic] = name
+	case topics.Meant(owner.Database, owner.Table) != topics.Meant(name.Database, name.Table) && !p.source.Config.Output.AllowSharedTopics:
+		return config.Errorf("the tables %q and %q would share the topic %q. If the connector has them so, set output.allow_shared_topics; else leave one out with --exclude",
+			owner, name, topic)
+	}
+	return nil
+}
+
+// planStatement plans for the first table that DDL names.
+func (p *planner) planStatement(ddl *txn.Statement) (*format.Table, error) {
+	s := p.source
+	if s.format.Dialect == nil {
+		return nil, nil
+	}
+	tables, database := schema.Subjects(ddl)
+	name := append(tables, schema.Name{Database: database})[0]
+	if s.Config.Source.LowerCaseTableNames == 1 {
+		name = schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+	}
+	if !s.job.isDebezium() || !s.Config.Output.Debezium.Schemas {
+		return format.NewTable(&parser.TableMap{Database: name.Database, Table: name.Table}, filter.ColumnRules{}, s.format)
+	}
+	described, err := s.tracker.Describe(name, ddl.MariaDB)
+	if err != nil {
+		return nil, err
+	}
+	return p.planTable(described)
+}
+
+var errPartialImage = &parser.Fault{
+	Problem: "a row image leaves out columns, as binlog_row_image=MINIMAL and NOBLOB do, and this format needs whole rows",
+	Remedy:  "The transaction format publishes what the log has. Otherwise leave the table out with --exclude, and take a snapshot of it",
+}
+
+// checkRows finds what would stop a dialect inside a transaction, before any of that goes out.
+func (p *planner) checkRows(t *txn.Transaction) error {
+	if p.source.format.Dialect == nil {
+		return nil
+	}
+	return t.Each(func(change *txn.Change) error {
+		if keep, _ := p.source.keeps(change); !keep || change.Statement != nil && change.Statement.DML {
+			return nil
+		}
+		table, err := p.plan(change)
+		if err == nil && change.Table != nil && !change.Rows.IsWhole(change.Table) {
+			err = errPartialImage.With("%q", table.Name)
+		}
+		if err != nil {
+			return change.Wrap(err)
+		}
+		return nil
+	})
+}

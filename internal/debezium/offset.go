@@ -1,0 +1,108 @@
+// Package debezium reads and writes what a Debezium connector keeps in Kafka:
+// its offset, its schema history, and the places that its records came from.
+package debezium
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A Position is a place in a binlog as Debezium writes it, in an offset and in its history.
+type Position struct {
+	File string `json:"file"`
+	// Pos is where a transaction opens if Event is set, and else where some event ends.
+	Pos   int64  `json:"pos"`
+	GTIDs string `json:"gtids,omitempty"`
+	// Event and Row are how many events of the transaction, and then rows, are done with.
+	Event int32 `json:"event,omitempty"`
+	Row   int   `json:"row,omitempty"`
+
+	Snapshot          flag `json:"snapshot,omitempty"`
+	SnapshotCompleted flag `json:"snapshot_completed,omitempty"`
+}
+
+// A flag is a boolean in some versions, and a word such as INITIAL in others.
+type flag bool
+
+func (f *flag) UnmarshalJSON(text []byte) error {
+	*f = flag(!slices.Contains([]string{"false", `"false"`, "null"}, strings.ToLower(string(text))))
+	return nil
+}
+
+func (p *Position) String() string {
+	if p.Event == 0 {
+		return fmt.Sprintf("%s:%d", p.File, p.Pos)
+	}
+	return fmt.Sprintf("%s:%d, event %d, row %d", p.File, p.Pos, p.Event, p.Row)
+}
+
+// An Offset is where a connector stopped.
+type Offset struct {
+	Position
+	Prefix   string // its topic.prefix
+	Executed parser.GTIDSet
+	// Incremental is true if an incremental snapshot was under way.
+	Incremental bool
+}
+
+type partition struct {
+	Server string `json:"server"`
+}
+
+type offsets[T any] struct {
+	Offsets []partitionOffset[T] `json:"offsets"`
+}
+
+type partitionOffset[T any] struct {
+	Partition partition `json:"partition"`
+	Offset    T         `json:"offset"`
+}
+
+const fetchOffset = "Save what `curl CONNECT/connectors/NAME/offsets` prints"
+
+// ParseOffset reads what Kafka Connect's offsets endpoint returns. prefix, if given, must be the connector's.
+func ParseOffset(text []byte, prefix string) (*Offset, error) {
+	var stored offsets[json.RawMessage]
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored); err != nil {
+		return nil, fmt.Errorf("it is not the JSON of a connector's offsets: %w. %s", err, fetchOffset)
+	}
+	byPrefix := map[string]json.RawMessage{}
+	for _, entry := range stored.Offsets {
+		if byPrefix[entry.Partition.Server] = entry.Offset; prefix == "" && len(stored.Offsets) == 1 {
+			prefix = entry.Partition.Server
+		}
+	}
+	switch {
+	case len(byPrefix) == 0:
+		return nil, errors.New(`it has no "offsets". ` + fetchOffset)
+	case byPrefix[prefix] == nil:
+		return nil, fmt.Errorf("it is for the topic.prefix %q. Give that as --topic", strings.Join(slices.Sorted(maps.Keys(byPrefix)), `" or "`))
+	}
+	o := &Offset{Prefix: prefix, Incremental: bytes.Contains(byPrefix[prefix], []byte(`"incremental_snapshot_collections"`))}
+	switch err := json.Unmarshal(byPrefix[prefix], &o.Position); {
+	case err != nil:
+		return nil, fmt.Errorf("its offset can't be read: %w. %s", err, fetchOffset)
+	case o.File == "" || o.Pos <= 0 || o.Event < 0 || o.Row < 0:
+		return nil, errors.New(`its offset has no "file" and "pos" in a binlog, so it is not that of Debezium's MySQL connector`)
+	case bool(o.Snapshot && !o.SnapshotCompleted) && !o.Incremental:
+		return nil, errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. Let it take the snapshot again")
+	}
+	var err error
+	if o.Executed, err = parser.ParseGTIDSet(o.GTIDs); err != nil {
+		return nil, fmt.Errorf(`its "gtids" can't be read: %w`, err)
+	}
+	return o, nil
+}
+
+// MarshalOffset returns the body of the PATCH that moves a connector to a position.
+func MarshalOffset(prefix string, to *Position) json.RawMessage {
+	text, _ := json.Marshal(offsets[*Position]{[]partitionOffset[*Position]{{partition{prefix}, to}}}) // strings and integers can't fail
+	return text
+}

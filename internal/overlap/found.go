@@ -1,0 +1,116 @@
+// Package overlap finds which records of a replay Debezium has sent already.
+//
+// A connector's stored offset lags its topics, and it may have been restarted
+// past a hole. So a [Survey] walks the replay's records and the ends of the
+// topics side by side before anything is published. What it has [Found] is
+// small, and is kept in the checkpoint.
+package overlap
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A Spot names a record of a replay: its transaction, and its number there.
+type Spot struct {
+	txn.Position
+	Record int64
+}
+
+func spotOf(r *format.Record) Spot { return Spot{r.Transaction.Position, r.Progress.Changes} }
+
+// MarshalText writes FILE:OFFSET/RECORD.
+func (s Spot) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%s:%d/%d", s.File, s.Offset, s.Record), nil
+}
+
+// UnmarshalText reads what MarshalText writes.
+func (s *Spot) UnmarshalText(text []byte) error {
+	colon := max(strings.LastIndexByte(string(text), ':'), 0)
+	offset, record, _ := strings.Cut(strings.TrimPrefix(string(text[colon:]), ":"), "/")
+	var errs [2]error
+	s.File = string(text[:colon])
+	s.Offset, errs[0] = strconv.ParseInt(offset, 10, 64)
+	s.Record, errs[1] = strconv.ParseInt(record, 10, 64)
+	return cmp.Or(errs[:]...)
+}
+
+// Found says where the topics differ from what the offset promises. It is a stored format, and never changes once made.
+type Found struct {
+	// Present has, by topic and partition, the first and last of each run of records that are there.
+	Present map[string]map[int32][][2]Spot `json:"present,omitempty"`
+	// Owed are the missing records of the row that the connector stopped in.
+	Owed []Spot `json:"owed,omitempty"`
+	Last Spot   `json:"last"` // of them all
+}
+
+func (f *Found) clone() *Found {
+	c := &Found{Present: map[string]map[int32][][2]Spot{}}
+	if f == nil {
+		return c
+	}
+	c.Owed, c.Last = slices.Clone(f.Owed), f.Last
+	for topic, partitions := range f.Present {
+		c.Present[topic] = map[int32][][2]Spot{}
+		for index, runs := range partitions {
+			c.Present[topic][index] = slices.Clone(runs)
+		}
+	}
+	return c
+}
+
+// A Sieve applies what was found to the records of a replay.
+type Sieve struct {
+	found        *Found
+	compareFiles func(x, y string) int
+
+	file  string
+	order map[string]int // of other files against that one
+}
+
+// NewSieve takes nil for nothing found.
+func NewSieve(found *Found, compareFiles func(x, y string) int) *Sieve {
+	return &Sieve{found: found, compareFiles: compareFiles, order: map[string]int{}}
+}
+
+func (s *Sieve) compare(at, other Spot) int {
+	if at.File != s.file {
+		s.file = at.File
+		clear(s.order)
+	}
+	order, known := s.order[other.File]
+	if !known {
+		order = s.compareFiles(at.File, other.File)
+		s.order[other.File] = order
+	}
+	return cmp.Or(order, cmp.Compare(at.Offset, other.Offset), cmp.Compare(at.Record, other.Record))
+}
+
+// Left returns what was found, or nil once the replay has passed it all.
+func (s *Sieve) Left() *Found { return s.found }
+
+// Owes reports whether a record that the offset counts as sent is missing.
+func (s *Sieve) Owes(r *format.Record) bool {
+	return s.found != nil && slices.Contains(s.found.Owed, spotOf(r))
+}
+
+// Has reports whether a record that has been routed is in its partition already.
+func (s *Sieve) Has(r *format.Record) bool {
+	if s.found == nil {
+		return false
+	}
+	at := spotOf(r)
+	if s.compare(at, s.found.Last) > 0 {
+		s.found = nil
+		return false
+	}
+	return slices.ContainsFunc(s.found.Present[r.Topic][r.Partition], func(run [2]Spot) bool {
+		return s.compare(at, run[0]) >= 0 && s.compare(at, run[1]) <= 0
+	})
+}

@@ -1,0 +1,122 @@
+package overlap
+
+import (
+	"bytes"
+	"context"
+	"hash/maphash"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+)
+
+// Kafka is what a survey needs of a cluster. It is used from several goroutines.
+type Kafka interface {
+	ListTopics(ctx context.Context, wanted func(name string) bool) ([]kafka.Topic, error)
+	Extent(context.Context, kafka.Partition) (first, end int64, err error)
+	Read(ctx context.Context, from kafka.Partition, offset int64) (records []kafka.Fetched, next int64, err error)
+}
+
+// A sent is one record of a connector's, less its row.
+type sent struct {
+	debezium.Source
+	key          uint64
+	run          uint64
+	hasKey       bool
+	keyHasSchema bool
+}
+
+// A tail reads the end of one partition forwards, a fetch at a time.
+type tail struct {
+	kafka.Partition
+	cluster   Kafka
+	seed      maphash.Seed
+	next, end int64
+	ahead     []sent
+	previous  sent
+	last      *sent
+}
+
+// peek returns nil at the end.
+func (t *tail) peek(ctx context.Context) (*sent, error) {
+	for len(t.ahead) == 0 && t.next < t.end {
+		records, next, err := t.cluster.Read(ctx, t.Partition, t.next)
+		if err != nil {
+			return nil, err
+		}
+		t.next = next
+		for i := range records {
+			if err := t.take(&records[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(t.ahead) == 0 {
+		return nil, nil
+	}
+	return &t.ahead[0], nil
+}
+
+func (t *tail) take(record *kafka.Fetched) (err error) {
+	s := sent{key: maphash.Bytes(t.seed, record.Key), hasKey: record.Key != nil, keyHasSchema: bytes.HasPrefix(record.Key, []byte(`{"schema":`))}
+	for _, header := range record.Headers {
+		if header.Key == debezium.RunHeader {
+			s.run = maphash.Bytes(t.seed, header.Value)
+		}
+	}
+	switch {
+	case record.Value != nil:
+		if s.Source, err = debezium.ReadSource(record.Value); err != nil {
+			return err
+		}
+	case s.hasKey && t.previous.Op == 'd' && t.previous.key == s.key: // a tombstone says nothing of itself
+		s.Source = t.previous.Source
+		s.Op = format.OpTombstone
+	}
+	// An incremental snapshot's rows have no place in the log.
+	if t.previous = s; s.Op != 0 && (s.Op != 'r' || s.Pos > 0) {
+		t.ahead = append(t.ahead, s)
+	}
+	return nil
+}
+
+func (t *tail) seek(offset int64) { t.next, t.ahead, t.previous = offset, nil, sent{} }
+
+// open finds the partition's last record, and moves to before the first that a replay from the moment could meet.
+func (t *tail) open(ctx context.Context, from *Moment) error {
+	first, end, err := t.cluster.Extent(ctx, t.Partition)
+	if t.end = end; err != nil {
+		return err
+	}
+	for width := int64(8); ; width *= 4 {
+		start := max(first, end-width)
+		t.seek(start)
+		earliest, err := t.peek(ctx)
+		if err != nil {
+			return err
+		}
+		isEnough := start == first || earliest != nil && from.hasPassed(&earliest.Source)
+		if t.last == nil {
+			if err := t.findLast(ctx); err != nil {
+				return err
+			}
+		}
+		switch {
+		case t.last != nil && from.hasPassed(&t.last.Source):
+			t.seek(end)
+			return nil
+		case isEnough:
+			t.seek(start)
+			return nil
+		}
+	}
+}
+
+func (t *tail) findLast(ctx context.Context) error {
+	for {
+		if next, err := t.peek(ctx); next == nil {
+			return err
+		}
+		t.last, t.ahead = new(t.ahead[len(t.ahead)-1]), nil
+	}
+}

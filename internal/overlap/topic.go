@@ -1,0 +1,126 @@
+package overlap
+
+import (
+	"context"
+	"hash/maphash"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+)
+
+// A topic has the connector's records that the survey has reached, and not yet
+// matched. Records with no key can be in any of its partitions.
+type topic struct {
+	kafka.Topic
+	tails   []*tail // of the partitions that reach into the replay
+	isMet   bool
+	problem error // that keeps records from being added
+
+	seed    maphash.Seed
+	reached [2]int64 // the transaction and offset that the tails were last read up to
+	file    string
+	waiting map[mark]copies
+	rows    map[uint64]bool
+}
+
+// A mark is the same for two records of the same change.
+type mark struct{ row, key uint64 }
+
+// copies counts the records with one mark. A compressed transaction can have
+// several, since all its events have one position; those that a restarted connector sent again don't add up.
+type copies struct {
+	run         uint64
+	inRun, most int32
+}
+
+type rowID struct {
+	file, table string
+	pos         int64
+	row         int
+	op          byte
+}
+
+// mostWaiting bounds the memory for records that nothing matches, such as rolled-back ones.
+const mostWaiting = 1 << 20
+
+func (t *topic) markOfSent(s *sent) mark {
+	id := rowID{op: s.Op}
+	if s.Table != "" {
+		id = rowID{s.File, s.Table, s.Pos, s.Row, s.Op}
+	}
+	return mark{maphash.Comparable(t.seed, id), s.key}
+}
+
+func (t *topic) markOf(r *format.Record) mark {
+	id := rowID{op: r.Origin.Op}
+	if c := r.Origin.Change; c != nil {
+		id = rowID{debezium.FileName(c.File), r.Origin.Table.Name, c.Offset, r.Origin.Row, r.Origin.Op}
+	}
+	return mark{maphash.Comparable(t.seed, id), maphash.Bytes(t.seed, r.Key)}
+}
+
+// advance reads each partition up to an offset in the moment's transaction.
+func (t *topic) advance(ctx context.Context, to *Moment, offset int64) error {
+	reached := [2]int64{to.Transaction.Offset, offset}
+	if t.reached == reached && t.file == to.Transaction.File {
+		return nil
+	}
+	if t.reached, t.file = reached, to.Transaction.File; t.waiting == nil || len(t.waiting) > mostWaiting {
+		t.waiting, t.rows = map[mark]copies{}, map[uint64]bool{}
+	}
+	for _, tail := range t.tails {
+		for {
+			next, err := tail.peek(ctx)
+			if err != nil {
+				return err
+			}
+			if next == nil || to.compare(&next.Source, offset) > 0 {
+				break
+			}
+			if tail.ahead = tail.ahead[1:]; !to.hasPassed(&next.Source) {
+				t.add(next)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *topic) add(s *sent) {
+	m := t.markOfSent(s)
+	c := t.waiting[m]
+	if c.run != s.run {
+		c.run, c.inRun = s.run, 0
+	}
+	c.inRun++
+	c.most = max(c.most, c.inRun)
+	if t.waiting[m] = c; s.Table != "" {
+		t.rows[m.row] = true
+	}
+}
+
+// take reports whether the topic has a record, or else whether it has the same change under another key.
+func (t *topic) take(r *format.Record) (present, underOtherKey bool) {
+	m := t.markOf(r)
+	c, present := t.waiting[m]
+	switch c.most--; {
+	case !present:
+		return false, t.rows[m.row] && r.Origin.Change.Position != r.Transaction.Logged().Opening.Position
+	case c.most > 0:
+		t.waiting[m] = c
+	default:
+		delete(t.waiting, m)
+		delete(t.rows, m.row)
+	}
+	return true, false
+}
+
+// newer returns a record that one which is missing would come after, or nil.
+func (t *topic) newer(r *format.Record) *sent {
+	for _, tail := range t.tails {
+		if len(tail.ahead) > 0 && (r.Key == nil || tail.Index == r.Partition) {
+			return &tail.ahead[0]
+		}
+	}
+	return nil
+}

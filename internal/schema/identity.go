@@ -1,0 +1,77 @@
+package schema
+
+import "slices"
+
+// identityKey is the name under which a kept identity is stored, as if it were an index.
+const identityKey = "binlog2kafka: Debezium's key"
+
+// identity returns the columns that Debezium knows a row by.
+func (t *Table) identity() []KeyPart {
+	if t.keptIdentity != nil {
+		return slices.DeleteFunc(slices.Clone(t.keptIdentity.Parts), func(part KeyPart) bool { return part.Column == "" })
+	}
+	if at := t.key(primaryKey); at >= 0 {
+		return t.Keys[at].Parts
+	}
+	return t.firstIdentifying(t.Keys)
+}
+
+// firstIdentifying returns the first unique key of columns that are NOT NULL.
+func (t *Table) firstIdentifying(keys []Key) []KeyPart {
+	for _, key := range keys {
+		if key.Unique && !slices.ContainsFunc(key.Parts, func(part KeyPart) bool {
+			at := t.column(part.Column)
+			return at < 0 || t.Columns[at].Nullable || t.Columns[at].SeemsNullable
+		}) {
+			return key.Parts
+		}
+	}
+	return nil
+}
+
+// placeIdentity follows Debezium, which chooses a key when it is added, and gives it up only for DROP PRIMARY KEY.
+func (d *draft) placeIdentity() {
+	t := &d.new
+	if at := t.key(identityKey); at >= 0 {
+		t.keptIdentity = new(t.Keys[at])
+		t.Keys = slices.Delete(t.Keys, at, at+1)
+		return
+	}
+	if t.key(primaryKey) >= 0 || d.undoes && d.old.keptIdentity == nil {
+		return
+	}
+	var kept []KeyPart
+	if !d.dropsPrimary {
+		kept = d.carriedParts(d.old.identity())
+	}
+	for _, added := range d.addKeys {
+		switch {
+		case kept != nil:
+		case added.ofColumn && t.column(added.Parts[0].Column) >= 0: // even one that can be NULL
+			kept = added.Parts
+		default:
+			kept = t.firstIdentifying([]Key{added.Key})
+		}
+	}
+	if slices.EqualFunc(kept, t.identity(), func(a, b KeyPart) bool { return sameName(a.Column, b.Column) }) {
+		return
+	}
+	if kept == nil {
+		kept = []KeyPart{{}} // SQL has no empty key
+	}
+	t.keptIdentity = &Key{Name: identityKey, Parts: kept}
+}
+
+// settleSeeming follows Debezium, which takes NULL from a key's columns only when the primary key is added.
+func (d *draft) settleSeeming() {
+	for i := range d.new.Columns {
+		c := &d.new.Columns[i]
+		if c.SeemsNullable = c.SeemsNullable && !c.Nullable; !c.SeemsNullable {
+			continue
+		}
+		joinsKey := slices.ContainsFunc(d.addKeys, func(added keyChange) bool {
+			return sameName(added.Name, primaryKey) && slices.ContainsFunc(added.Parts, func(part KeyPart) bool { return sameName(part.Column, c.Name) })
+		})
+		c.SeemsNullable = !joinsKey || slices.ContainsFunc(d.columns, func(declared columnChange) bool { return declared.seemsNullable && sameName(declared.name, c.Name) })
+	}
+}
