@@ -32,7 +32,12 @@ func folderOf(t testing.TB, logs ...*binlogtest.Log) string {
 // settings takes keys and values in turn.
 func settings(t testing.TB, path string, keysAndValues ...string) config.Config {
 	t.Helper()
-	var sources config.Sources
+	return settingsFrom(t, "", path, keysAndValues...)
+}
+
+func settingsFrom(t testing.TB, file, path string, keysAndValues ...string) config.Config {
+	t.Helper()
+	sources := config.Sources{File: file}
 	if path != "" {
 		sources.Paths = []string{path}
 	}

@@ -79,11 +79,13 @@ func (p *publisher) dryRun(ctx context.Context, s *survey, b bounds, from state)
 		return err
 	}
 	end := momentOf(&last, &book.state)
-	s.end, s.isOvertaken = book.state.position(), s.IsOvertaken(&end)
-	if !p.Config.Source.Follow {
-		return nil
+	if p.Config.Source.Follow {
+		if err := s.Begin(ctx, &end); err != nil {
+			return err
+		}
 	}
-	return s.Begin(ctx, &end)
+	s.end, s.isOvertaken = book.state.position(), s.End(&end)
+	return nil
 }
 
 func (s *survey) meet(ctx context.Context, at *overlap.Moment, record *format.Record) error {

@@ -30,6 +30,8 @@ func (d *debeziumDialect) typeOf(col *column) connectType {
 		return d.integerType(col)
 	case t.IsString() && col.isBinary():
 		return d.binaryType()
+	case col.Plugin == parser.PluginUUID:
+		return connectType{kind: "string", name: "io.debezium.data.Uuid", write: writeJavaText}
 	case t.IsString():
 		return connectType{kind: "string", write: writeJavaText}
 	}

@@ -65,6 +65,7 @@ func (c *Client) fewOffsets(ctx context.Context, topic string, partitions []int3
 
 // A Fetched is a committed record that was read back.
 type Fetched struct {
+	Offset     int64
 	Key, Value []byte
 	Headers    []protocol.Header
 }
@@ -138,7 +139,7 @@ func committedIn(found *fetch.ResponsePartition, from int64) (records []Fetched,
 				return nil, 0, errLagging
 			}
 			if next = max(next, record.Offset+1); keep && record.Offset >= from {
-				records = append(records, Fetched{key, value, record.Headers})
+				records = append(records, Fetched{record.Offset, key, value, record.Headers})
 			}
 		}
 	}

@@ -47,11 +47,23 @@ type Found struct {
 	Present map[string]map[int32][][2]Spot `json:"present,omitempty"`
 	// Owed are the missing records of the row that the connector stopped in.
 	Owed []Spot `json:"owed,omitempty"`
-	Last Spot   `json:"last"` // of them all
+	Last Spot   `json:"last,omitzero"` // of them all
+	// Newer has, by topic and partition, the Kafka offsets of records from after the
+	// archive's end. Older ones will follow them, so a later survey wouldn't find them.
+	Newer map[string]map[int32][2]int64 `json:"newer,omitempty"`
 }
 
+// orNil returns nil if nothing is found.
+func (f *Found) orNil() *Found {
+	if f.Last == (Spot{}) && len(f.Newer) == 0 {
+		return nil
+	}
+	return f
+}
+
+// clone leaves out what each survey finds anew.
 func (f *Found) clone() *Found {
-	c := &Found{Present: map[string]map[int32][][2]Spot{}}
+	c := &Found{Present: map[string]map[int32][][2]Spot{}, Newer: map[string]map[int32][2]int64{}}
 	if f == nil {
 		return c
 	}
@@ -92,7 +104,7 @@ func (s *Sieve) compare(at, other Spot) int {
 	return cmp.Or(order, cmp.Compare(at.Offset, other.Offset), cmp.Compare(at.Record, other.Record))
 }
 
-// Left returns what was found, or nil once the replay has passed it all.
+// Left returns what was found, less what the replay has passed.
 func (s *Sieve) Left() *Found { return s.found }
 
 // Owes reports whether a record that the offset counts as sent is missing.
@@ -102,12 +114,12 @@ func (s *Sieve) Owes(r *format.Record) bool {
 
 // Has reports whether a record that has been routed is in its partition already.
 func (s *Sieve) Has(r *format.Record) bool {
-	if s.found == nil {
+	if s.found == nil || s.found.Last == (Spot{}) {
 		return false
 	}
 	at := spotOf(r)
 	if s.compare(at, s.found.Last) > 0 {
-		s.found = nil
+		s.found = (&Found{Newer: s.found.Newer}).orNil()
 		return false
 	}
 	return slices.ContainsFunc(s.found.Present[r.Topic][r.Partition], func(run [2]Spot) bool {

@@ -52,12 +52,7 @@ func New(options Options) *Survey {
 }
 
 // Found returns nil if the topics are as the offset says.
-func (s *Survey) Found() *Found {
-	if s.found.Last == (Spot{}) {
-		return nil
-	}
-	return s.found
-}
+func (s *Survey) Found() *Found { return s.found.orNil() }
 
 // Begin reads the ends of the partitions, the first time that it is called.
 func (s *Survey) Begin(ctx context.Context, from *Moment) error {
@@ -93,7 +88,7 @@ const unchecked = "To add records without looking at those that are there, set o
 func (s *Survey) open(ctx context.Context, t *topic, from *Moment) error {
 	for index := range int32(t.Partitions) {
 		end := &tail{Partition: kafka.Partition{Topic: t.Name, Index: index}, cluster: s.Cluster, seed: t.seed}
-		err := end.open(ctx, from)
+		err := end.open(ctx, from, s.hidden(end.Partition))
 		switch last := end.last; {
 		case isUnreadable(err):
 			t.problem = unreadable(t.Name, err)
@@ -109,6 +104,13 @@ func (s *Survey) open(ctx context.Context, t *topic, from *Moment) error {
 		}
 	}
 	return nil
+}
+
+func (s *Survey) hidden(in kafka.Partition) (offsets [2]int64) {
+	if s.Earlier != nil {
+		offsets = s.Earlier.Newer[in.Topic][in.Index]
+	}
+	return offsets
 }
 
 func isUnreadable(err error) bool {
@@ -225,6 +227,7 @@ func (s *Survey) checkOrder(t *topic, r *format.Record) error {
 	if newer == nil {
 		return nil
 	}
+	t.getsOlder = true
 	if s.Older++; s.AllowOlder {
 		return nil
 	}
@@ -240,14 +243,24 @@ func describe(s *sent) string {
 	return fmt.Sprintf("%q", fmt.Sprintf("%s:%d", s.File, s.Pos))
 }
 
-// IsOvertaken reports whether a topic that the replay writes to has records from after a moment's transaction.
-func (s *Survey) IsOvertaken(last *Moment) bool {
-	for _, t := range s.topics {
-		if t.isMet && slices.ContainsFunc(t.tails, func(end *tail) bool { return last.compare(&end.last.Source, last.Transaction.EndOffset-1) > 0 }) {
-			return true
+// End takes the archive's last transaction, if that comes before the survey is
+// done. It reports whether a topic that the replay writes to has later records.
+func (s *Survey) End(last *Moment) (overtaken bool) {
+	if s.topics == nil && s.Earlier != nil { // it has met nothing, so it knows no better
+		s.found.Newer = s.Earlier.Newer
+	}
+	for name, t := range s.topics {
+		for _, end := range t.tails {
+			isAhead := last.compare(&end.last.Source, last.Transaction.EndOffset-1) > 0
+			if overtaken = overtaken || isAhead && t.isMet; isAhead && (t.getsOlder || s.hidden(end.Partition)[1] > 0) {
+				if s.found.Newer[name] == nil {
+					s.found.Newer[name] = map[int32][2]int64{}
+				}
+				s.found.Newer[name][end.Index] = [2]int64{end.start, end.end}
+			}
 		}
 	}
-	return false
+	return overtaken
 }
 
 // Obstacle returns an error for a record that the survey didn't see, and that its topic may have or be ahead of.

@@ -29,12 +29,12 @@ type sent struct {
 // A tail reads the end of one partition forwards, a fetch at a time.
 type tail struct {
 	kafka.Partition
-	cluster   Kafka
-	seed      maphash.Seed
-	next, end int64
-	ahead     []sent
-	previous  sent
-	last      *sent
+	cluster          Kafka
+	seed             maphash.Seed
+	start, next, end int64
+	ahead            []sent
+	previous         sent
+	last             *sent
 }
 
 // peek returns nil at the end.
@@ -46,6 +46,9 @@ func (t *tail) peek(ctx context.Context) (*sent, error) {
 		}
 		t.next = next
 		for i := range records {
+			if records[i].Offset >= t.end {
+				break
+			}
 			if err := t.take(&records[i]); err != nil {
 				return nil, err
 			}
@@ -82,31 +85,44 @@ func (t *tail) take(record *kafka.Fetched) (err error) {
 
 func (t *tail) seek(offset int64) { t.next, t.ahead, t.previous = offset, nil, sent{} }
 
-// open finds the partition's last record, and moves to before the first that a replay from the moment could meet.
-func (t *tail) open(ctx context.Context, from *Moment) error {
+// open finds the connector's last record, and moves to before the first that a replay from the moment could meet.
+// hidden, unless zero, is the offsets of newer records that an earlier run has put its own after.
+func (t *tail) open(ctx context.Context, from *Moment, hidden [2]int64) error {
 	first, end, err := t.cluster.Extent(ctx, t.Partition)
-	if t.end = end; err != nil {
-		return err
+	if err == nil {
+		err = t.locate(ctx, from, first, end)
 	}
+	if err == nil && hidden[1] > 0 && t.start == t.end {
+		err = t.locate(ctx, from, first, min(hidden[1], end))
+	}
+	if hidden[1] > 0 && t.start < t.end {
+		t.start = max(first, min(t.start, hidden[0]))
+	}
+	t.seek(t.start)
+	return err
+}
+
+// locate looks back from an end, ever further.
+func (t *tail) locate(ctx context.Context, from *Moment, first, end int64) error {
+	t.end, t.last = end, nil
 	for width := int64(8); ; width *= 4 {
-		start := max(first, end-width)
-		t.seek(start)
+		t.start = max(first, end-width)
+		t.seek(t.start)
 		earliest, err := t.peek(ctx)
 		if err != nil {
 			return err
 		}
-		isEnough := start == first || earliest != nil && from.hasPassed(&earliest.Source)
+		isEnough := t.start == first || earliest != nil && from.hasPassed(&earliest.Source)
 		if t.last == nil {
 			if err := t.findLast(ctx); err != nil {
 				return err
 			}
 		}
 		switch {
-		case t.last != nil && from.hasPassed(&t.last.Source):
-			t.seek(end)
+		case t.last == nil && isEnough, t.last != nil && from.hasPassed(&t.last.Source):
+			t.start = end
 			return nil
 		case isEnough:
-			t.seek(start)
 			return nil
 		}
 	}

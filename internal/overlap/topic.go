@@ -13,9 +13,9 @@ import (
 // matched. Records with no key can be in any of its partitions.
 type topic struct {
 	kafka.Topic
-	tails   []*tail // of the partitions that reach into the replay
-	isMet   bool
-	problem error // that keeps records from being added
+	tails            []*tail // of the partitions that reach into the replay
+	isMet, getsOlder bool
+	problem          error // that keeps records from being added
 
 	seed    maphash.Seed
 	reached [2]int64 // the transaction and offset that the tails were last read up to

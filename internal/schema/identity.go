@@ -47,9 +47,9 @@ func (d *draft) placeIdentity() {
 	for _, added := range d.addKeys {
 		switch {
 		case kept != nil:
-		case added.ofColumn && t.column(added.Parts[0].Column) >= 0: // even one that can be NULL
+		case added.ofColumn && d.creates: // even one that can be NULL
 			kept = added.Parts
-		default:
+		case !added.ofColumn:
 			kept = t.firstIdentifying([]Key{added.Key})
 		}
 	}

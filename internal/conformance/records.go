@@ -1,0 +1,116 @@
+package conformance
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+)
+
+// A Record is a line of `dump --records`, or the same read from Kafka. An empty key or value is null.
+type Record struct {
+	Topic     string            `json:"topic"`
+	Partition int32             `json:"partition"`
+	Key       string            `json:"key"`
+	Headers   map[string]string `json:"headers"`
+	Value     string            `json:"value"`
+}
+
+// Records reads what `dump --records` printed.
+func Records(t testing.TB, lines []byte) (records []Record) {
+	t.Helper()
+	for line := range bytes.Lines(lines) {
+		var record Record
+		require.NoError(t, json.Unmarshal(line, &record))
+		records = append(records, record)
+	}
+	return records
+}
+
+// A DebeziumCase is binlogs, and what Debezium itself made of them.
+type DebeziumCase string
+
+// DebeziumCases returns them all.
+func DebeziumCases(t testing.TB) (cases []DebeziumCase) {
+	t.Helper()
+	folders, err := filepath.Glob(binlogtest.Path("debezium", "cases", "*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, folders)
+	for _, folder := range folders {
+		cases = append(cases, DebeziumCase(filepath.Base(folder)))
+	}
+	return cases
+}
+
+// Path returns one of the case's files, or "" if it has none of that name.
+func (c DebeziumCase) Path(name string) string {
+	found, _ := filepath.Glob(binlogtest.Path("debezium", "cases", string(c), name+"*")) // the pattern is good
+	return cmp.Or(found...)
+}
+
+// Expected returns Debezium's records, by topic and partition.
+func (c DebeziumCase) Expected(t testing.TB) []Record {
+	t.Helper()
+	return Records(t, binlogtest.Read(t, strings.TrimSuffix(c.Path("expected.jsonl"), ".gz")))
+}
+
+var (
+	publishTime = regexp.MustCompile(`("op":"."),"ts_ms":\d+,"ts_us":\d+,"ts_ns":\d+}|"ts":\d+(,"type":"[A-Z]+"}$)`)
+	collections = regexp.MustCompile(`{"data_collection":"[^}]*}(,{"data_collection":"[^}]*})+`)
+)
+
+// steady takes out what differs from run to run: the time of publishing, the run's id, and the order of a Java hash table.
+func (r Record) steady() Record {
+	r.Value = collections.ReplaceAllStringFunc(publishTime.ReplaceAllString(r.Value, "$1 at some time $2"), func(list string) string {
+		return strings.Join(slices.Sorted(strings.SplitSeq(strings.Trim(list, "{}"), "},{")), " and ")
+	})
+	headers := map[string]string{}
+	maps.Copy(headers, r.Headers)
+	if id := "__debezium.context.runId"; len(headers[id]) == 36 {
+		headers[id] = "some UUID"
+	}
+	r.Headers = headers
+	return r
+}
+
+// inPlace sorts by topic and partition, and keeps the order there. Debezium puts records with no
+// key on some one partition, and we on 0; so they go last, with the connector's before ours.
+func inPlace(records []Record) []Record {
+	place := func(r Record) int32 {
+		if r.Key == "" {
+			return 1<<20 - r.Partition
+		}
+		return r.Partition
+	}
+	sorted := slices.SortedStableFunc(slices.Values(records), func(a, b Record) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(place(a), place(b)))
+	})
+	for i := range sorted {
+		if sorted[i] = sorted[i].steady(); sorted[i].Key == "" {
+			sorted[i].Partition = 0
+		}
+	}
+	return sorted
+}
+
+// SameRecords requires the same bytes, on the same partitions, in the same order.
+func SameRecords(t testing.TB, want, got []Record) {
+	t.Helper()
+	require.NotEmpty(t, want)
+	want, got = inPlace(want), inPlace(got)
+	for i := range min(len(want), len(got)) {
+		if w, g := &want[i], &got[i]; w.Topic != g.Topic || w.Partition != g.Partition || w.Key != g.Key || w.Value != g.Value || !maps.Equal(w.Headers, g.Headers) {
+			require.Equal(t, want[i], got[i], "record %d", i)
+		}
+	}
+	require.Equal(t, len(want), len(got), "records") //nolint:testifylint // Len would print them all
+}

@@ -1,0 +1,6 @@
+kafka:
+  topic: implicit-57
+output:
+  format: debezium
+  debezium:
+    schemas: true

@@ -1,0 +1,6 @@
+kafka:
+  topic: resume-packed
+output:
+  format: debezium
+  debezium:
+    schemas: false

@@ -1,0 +1,7 @@
+kafka:
+  topic: types-mariadb
+output:
+  format: debezium
+  debezium:
+    schemas: true
+    connector: mariadb

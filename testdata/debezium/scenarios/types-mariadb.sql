@@ -1,0 +1,9 @@
+-- The types that MariaDB has or spells in its own way.
+CREATE DATABASE kinds DEFAULT CHARACTER SET utf8mb4;
+USE kinds;
+CREATE TABLE seen (id INT PRIMARY KEY, j JSON, u UUID, at TIMESTAMP(2) NULL, made DATETIME DEFAULT CURRENT_TIMESTAMP, n INT DEFAULT 3);
+
+-- @connector-starts kinds
+INSERT INTO seen VALUES (1, '{"a": [1, 2.50]}', '123e4567-e89b-12d3-a456-426614174001', '2024-01-02 03:04:05.5', NULL, NULL);
+CREATE TABLE logged (id INT PRIMARY KEY, ok BOOLEAN, tiny TINYINT);
+INSERT INTO logged VALUES (1, TRUE, 1);
