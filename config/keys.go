@@ -96,7 +96,7 @@ func (c *Config) Changed(section string) map[string]string {
 }
 
 func (key) text(value reflect.Value) string {
-	if list, ok := value.Interface().([]string); ok {
+	if list, ok := reflect.TypeAssert[[]string](value); ok {
 		return strings.Join(list, ",")
 	}
 	if value = reflect.Indirect(value); !value.IsValid() {

@@ -60,9 +60,10 @@ type Maxwell struct {
 
 // Canal has the settings of Canal.
 type Canal struct {
-	PartitionHash []string `koanf:"partition_hash"`
-	DatabaseHash  bool     `koanf:"database_hash"`
-	TimeZone      string   `koanf:"time_zone"`
+	PartitionHash  []string `koanf:"partition_hash"`
+	DatabaseHash   bool     `koanf:"database_hash"`
+	FilterQueryDDL bool     `koanf:"filter_query_ddl"`
+	TimeZone       string   `koanf:"time_zone"`
 }
 
 func defaultOutput() Output {

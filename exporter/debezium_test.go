@@ -166,3 +166,20 @@ func TestATopicIsNotCreatedUnasked(t *testing.T) {
 	c.requireFailure(exporter.Settings, "output.debezium.schemas was the default", folder, "output.format", "debezium", "output.debezium.schemas", "false")
 	assert.NotContains(t, c.log.String(), "topic="+topic+".d.t with=", "it was not created")
 }
+
+func TestATransactionThatAMissingTopicCutGoesOnWhereItWas(t *testing.T) {
+	c := newCluster(t)
+	folder := folderOf(t, newLog().Begin().Insert(1).Insert(2).TableMap("d", "late").Rows(3, 2, "").Insert(5).Commit())
+	s := c.settings(folder, "output.format", "debezium", "output.debezium.provide_transaction_metadata", "true")
+	c.createTopic(topic+".transaction", 1, nil)
+	c.createTopic(topic+".d.t", 1, nil)
+	_, err := c.tryWith(s)
+	requireKind(t, exporter.Settings, err, topic+".d.late")
+	stopped := c.checkpoint()
+	assert.Equal(t, 3, stopped.Parts)
+	assert.Nil(t, stopped.HandBack.Offsets)
+
+	c.createTopic(topic+".d.late", 1, nil)
+	assert.Equal(t, int64(4), c.runWith(s).Records)
+	conformance.SameRecords(t, records(t, s), c.under(topic+"."))
+}

@@ -24,7 +24,9 @@ func (r *replay) makeFormat() (err error) {
 		r.format.Dialect = format.NewMaxwell(format.MaxwellOptions(o.Maxwell))
 	case "canal":
 		zone, _ := time.LoadLocation(o.Canal.TimeZone)
-		r.format.Dialect, err = format.NewCanal(format.CanalOptions{PartitionHash: o.Canal.PartitionHash, DatabaseHash: o.Canal.DatabaseHash, Zone: zone})
+		r.format.Dialect, err = format.NewCanal(format.CanalOptions{
+			PartitionHash: o.Canal.PartitionHash, DatabaseHash: o.Canal.DatabaseHash, FilterDDL: o.Canal.FilterQueryDDL, Zone: zone,
+		})
 	}
 	return err
 }

@@ -36,8 +36,10 @@ func (s *state) handBack() *HandBack {
 		h.Cautions = append(h.Cautions, "a transaction is published in part, so there is no offset to hand back yet: run again")
 		return h
 	}
+	executed := s.All.Clone()
+	executed.AddSet(s.Executed)
 	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.
-	to := debezium.Position{File: debezium.FileName(s.After.File), Pos: s.After.Offset, GTIDs: s.All.String()}
+	to := debezium.Position{File: debezium.FileName(s.After.File), Pos: s.After.Offset, GTIDs: executed.String()}
 	if s.After.NextFile != "" {
 		to.File, to.Pos = debezium.FileName(s.After.NextFile), int64(len(parser.Magic))
 	}

@@ -139,7 +139,7 @@ func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state,
 		if s.hasBegun() && !b.reaches(b.stop.position, s.position()) {
 			return s, config.Errorf("--to is before source.start.debezium_offset, at %s", s.position())
 		}
-		s.crossed, s.Recorded = old.crossed.before(&b, b.stop.position), old.Recorded
+		s.crossed, s.Recorded, s.Executed = old.crossed.before(&b, b.stop.position), old.Recorded, old.Executed
 	}
 	s, err = r.skim(ctx, s, course{bounds: b, survives: func(fault error) bool {
 		at := positionOf(fault)

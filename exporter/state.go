@@ -12,6 +12,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/overlap"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A state is all that it takes to resume. It is a stored format: its version is
@@ -34,6 +35,8 @@ type state struct {
 	Overlap *overlap.Found `json:"overlap,omitempty"`
 	// Overtaken is true if they had records from after the archive's end.
 	Overtaken bool `json:"overtaken,omitempty"`
+	// Executed is the offset's GTIDs. Those of a backup that the server was restored from are in no binlog.
+	Executed parser.GTIDSet `json:"executed,omitzero"`
 	// Recorded is the places after the offset that Debezium's history has DDL for. It is nil if no history was given.
 	Recorded []debezium.Position `json:"recorded,omitzero"`
 

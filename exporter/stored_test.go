@@ -24,7 +24,7 @@ var sampleVersion = flag.String("write-checkpoint", "", "write testdata/checkpoi
 const sampleCase, sampleEnd = "tracked-transactions-57", second
 
 func TestEveryStoredCheckpointStillOpens(t *testing.T) {
-	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "*.tsv"))
+	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "v?.tsv"))
 	require.NoError(t, err)
 	if *sampleVersion != "" {
 		writeSample(t)
@@ -34,14 +34,8 @@ func TestEveryStoredCheckpointStillOpens(t *testing.T) {
 	for _, sample := range samples {
 		t.Run(filepath.Base(sample), func(t *testing.T) {
 			c := newCluster(t)
-			c.createTopic(checkpointTopic, 1, map[string]string{"cleanup.policy": "compact"})
 			c.createTopic(topic, 1, nil)
-			for line := range strings.Lines(string(binlogtest.Read(t, sample))) {
-				fields := strings.Split(strings.TrimSpace(line), "\t")
-				value, err := strconv.Unquote(fields[2])
-				require.NoError(t, err)
-				c.produce(fields[0], fields[1], value)
-			}
+			c.restore(sample)
 			assert.Len(t, c.checkpoint().Undecided, 2)
 			assert.Positive(t, c.run(binlogtest.Folder(sampleCase)).Records)
 			conformance.Check(t, sampleCase, c.lines())
@@ -49,15 +43,58 @@ func TestEveryStoredCheckpointStillOpens(t *testing.T) {
 	}
 }
 
+func (c *cluster) restore(sample string) {
+	c.createTopic(checkpointTopic, 1, map[string]string{"cleanup.policy": "compact"})
+	for line := range strings.Lines(string(binlogtest.Read(c.t, sample))) {
+		fields := strings.Split(strings.TrimSpace(line), "\t")
+		value, err := strconv.Unquote(fields[2])
+		require.NoError(c.t, err)
+		c.produce(fields[0], fields[1], value)
+	}
+}
+
+func (c *cluster) keep(name string, topics ...string) {
+	var sample []byte
+	for _, topic := range topics {
+		for _, record := range testserver.Committed(c.t, c.ListenAddrs(), topic) {
+			sample = fmt.Appendf(sample, "%s\t%s\t%#q\n", topic, record.Key, record.Value)
+		}
+	}
+	require.NoError(c.t, os.WriteFile(binlogtest.Path("checkpoints", name+".tsv"), sample, 0o644))
+}
+
 func writeSample(t *testing.T) {
 	t.Helper()
 	c := newCluster(t)
 	c.run(binlogtest.Folder(sampleCase), "source.stop.position", sampleEnd, "kafka.commit_interval", "20s")
-	var sample []byte
-	for _, name := range []string{checkpointTopic, topic} {
-		for _, record := range testserver.Committed(t, c.ListenAddrs(), name) {
-			sample = fmt.Appendf(sample, "%s\t%s\t%#q\n", name, record.Key, record.Value)
-		}
+	c.keep(*sampleVersion, checkpointTopic, topic)
+}
+
+// These samples are the checkpoint topic alone, with DDL for the history, and a key that only
+// Debezium remembers. No row is published before the stop.
+func TestEveryStoredCheckpointOfDebeziumsFormatStillOpens(t *testing.T) {
+	const ddl = "CREATE TABLE d.t (id INT UNIQUE, text LONGTEXT CHARACTER SET utf8mb4)"
+	log := newLog().Query(ddl)
+	stop := fmt.Sprint(first, ":", log.Len())
+	folder := folderOf(t, log.Transaction(7, 1, ""))
+	settings := []string{"output.format", "debezium", "output.debezium.schemas", "false", "kafka.create.enabled", "true"}
+	if *sampleVersion != "" {
+		c := newCluster(t)
+		c.run(folder, append(settings, "source.stop.position", stop)...)
+		c.keep(*sampleVersion+"-debezium", checkpointTopic)
+		return
 	}
-	require.NoError(t, os.WriteFile(binlogtest.Path("checkpoints", *sampleVersion+".tsv"), sample, 0o644))
+	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "v?-debezium.tsv"))
+	require.NoError(t, err)
+	require.NotEmpty(t, samples)
+	for _, sample := range samples {
+		t.Run(filepath.Base(sample), func(t *testing.T) {
+			c := newCluster(t)
+			c.restore(sample)
+			back := c.run(folder, settings...).HandBack
+			require.Len(t, back.History, 1)
+			assert.Contains(t, string(back.History[0]), ddl)
+			assert.JSONEq(t, `{"id":7}`, c.under(topic + ".")[0].Key)
+		})
+	}
 }

@@ -73,7 +73,7 @@ func (r *replay) takeOver(ctx context.Context, start state) (state, error) {
 			err = r.adoptHistory(&start, &dump)
 		}
 	}
-	start.worthKeeping = false
+	start.Executed, start.worthKeeping = r.offset.Executed, false
 	return start, err
 }
 

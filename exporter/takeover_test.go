@@ -9,11 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
@@ -163,6 +167,63 @@ func TestARunAfterTheHandBackRepeatsNothing(t *testing.T) {
 	conformance.SameRecords(t, name.Expected(t), c.under(string(name)+"."))
 }
 
+func TestAFollowingRunStopsWhereTheTopicsAreAheadOfItsCheck(t *testing.T) {
+	const name conformance.DebeziumCase = "resume-after"
+	c, folder := newCluster(t), t.TempDir()
+	arrive := func(file string) {
+		binlogtest.Files{file: binlogtest.Read(t, filepath.Join(name.Path("binlogs"), file))}.WriteTo(t, folder)
+	}
+	testserver.Produce(t, c.ListenAddrs(), name.Expected(t))
+	arrive(second)
+	s, ended := caseSettings(t, name, "source.follow", "true", "source.poll_interval", "5ms"), make(chan error)
+	s.Source.Paths = []string{folder}
+	go func() {
+		_, err := c.tryWith(s)
+		ended <- err
+	}()
+	require.Eventually(t, func() bool { return c.metric("source_waiting") > 0 }, time.Minute, time.Millisecond)
+	arrive(third)
+	requireKind(t, exporter.Settings, <-ended, "Run again")
+	assert.Zero(t, c.runWith(caseSettings(t, name)).Records)
+	conformance.SameRecords(t, name.Expected(t), c.under(string(name)+"."))
+}
+
+func TestASnapshotAtTheOffsetIsNotReadBack(t *testing.T) {
+	c, log := newCluster(t), newLog()
+	start := log.Len()
+	snapshot := make([]conformance.Record, 5000)
+	for i := range snapshot {
+		value := fmt.Sprintf(`{"source":{"db":"d","table":"t","file":%q,"pos":%d},"op":"r"}`, first, start)
+		snapshot[i] = conformance.Record{Topic: topic + ".d.t", Key: strconv.Itoa(i), Value: value}
+	}
+	testserver.Produce(t, c.ListenAddrs(), snapshot, kgo.ProducerBatchMaxBytes(2000), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	var fetches atomic.Int64
+	c.on(kmsg.Fetch, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		if fetch, ok := request.(*kmsg.FetchRequest); ok && fetch.Topics[0].Topic != checkpointTopic {
+			fetches.Add(1)
+		}
+		return nil, nil
+	})
+	assert.Equal(t, int64(1), c.run(folderOf(t, log.Transaction(0, 1, "")), "output.format", "debezium", "output.debezium.schemas", "false").Records)
+	assert.Equal(t, int64(1), fetches.Load())
+}
+
+func TestATopicThatMayNotBeReadIsNamed(t *testing.T) {
+	const name conformance.DebeziumCase = "resume-after"
+	c := newCluster(t)
+	testserver.Produce(t, c.ListenAddrs(), name.Expected(t))
+	c.on(kmsg.Fetch, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		fetch, ok := request.(*kmsg.FetchRequest)
+		if !ok || fetch.Topics[0].Topic == checkpointTopic {
+			return nil, nil
+		}
+		refused := []kmsg.FetchResponseTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}
+		return &kmsg.FetchResponse{Version: fetch.Version, Topics: []kmsg.FetchResponseTopic{{Topic: fetch.Topics[0].Topic, Partitions: refused}}}, nil
+	})
+	_, err := c.tryWith(caseSettings(t, name))
+	requireKind(t, exporter.Settings, err, `"resume-after.depot.parcel"`, "Allow Read")
+}
+
 func TestAbortedRecordsDoNotCountAsSent(t *testing.T) {
 	const name conformance.DebeziumCase = "resume-after"
 	c := newCluster(t)
@@ -253,6 +314,15 @@ func TestHandBack(t *testing.T) {
 	checkpoint, err := exporter.ReadCheckpoint(t.Context(), options)
 	require.NoError(t, err)
 	assert.Equal(t, back, checkpoint.HandBack)
+}
+
+// A server that was restored from a backup has executed GTIDs that no binlog lists.
+func TestHandBackKeepsTheOffsetsOwnGTIDs(t *testing.T) {
+	const name conformance.DebeziumCase = "resume-inside"
+	const restored, own = "00000000-0000-0000-0000-000000000001:1-9,", "197a1f68-0039-11f2-999f-02fc00000001:1-"
+	offset := offsetFile(t, string(name), `"file":"mysql-bin.000003","pos":585,"event":6,"gtids":"`+restored+own+`6"`)
+	back := newCluster(t).runWith(caseSettings(t, name, "source.start.debezium_offset", offset)).HandBack
+	assert.Contains(t, string(back.Offsets), `"`+restored+own+`10"`)
 }
 
 func TestHandBackLeavesOutWhatTheHistoryHas(t *testing.T) {

@@ -228,6 +228,9 @@ func (a *Assembler) beginIfIdle(e *parser.Event) {
 func (a *Assembler) noteOpening(thread uint32, standalone bool) {
 	a.number = 0
 	a.current.Opening = Opening{Position: Position{a.file, a.event.Offset}, Thread: thread, Time: a.previousTime, Standalone: standalone}
+	if a.current.Opening.Position == a.current.Position { // what came before may not have been read
+		a.current.Opening.Time = a.event.Timestamp
+	}
 }
 
 func (a *Assembler) end(last *parser.Event, outcome Outcome) {

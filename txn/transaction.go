@@ -66,7 +66,7 @@ type Header struct {
 type Opening struct {
 	Position
 	Thread     uint32 // the session that ran it; MariaDB doesn't say
-	Time       uint32 // of the file's event before it, in Unix seconds
+	Time       uint32 // of the group's event before it, or else its own, in Unix seconds
 	LastEvent  int32  // the number of the group's last, as [Change.Event] counts
 	Standalone bool   // it is a statement with no BEGIN
 }

@@ -54,11 +54,15 @@ func (a *app) demo(ctx context.Context, keep bool) error {
 	if err := a.replay(ctx, options); err != nil {
 		return err
 	}
-	topic := a.config.Kafka.Topic
-	if err := broker.Show(ctx, a.stdout, topic, options.Metrics.Status().Records); err != nil || !keep {
+	if err := broker.Show(ctx, a.stdout, a.config.Kafka.CheckpointTopic, options.Metrics.Status().Records); err != nil || !keep {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. Try:\n  kcat -C -b %s -t %s -e\n  binlog2kafka status --brokers %[1]s --topic %[2]s\n", broker.Address, topic)
+	topic := a.config.Kafka.Topic
+	read := "-C -e -t " + topic
+	if a.config.Output.HasRowRecords() {
+		read = "-L"
+	}
+	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. Try:\n  kcat -b %s %s\n  binlog2kafka status --brokers %[1]s --topic %[3]s\n", broker.Address, read, topic)
 	if address != "" {
 		fmt.Fprintf(a.stdout, "  curl http://%s/metrics\n", address)
 	}

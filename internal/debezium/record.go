@@ -16,6 +16,9 @@ import (
 // RunHeader changes each time that a connector starts.
 const RunHeader = "__debezium.context.runId"
 
+// OpSnapshot is the op of a row that was read from its table.
+const OpSnapshot = 'r'
+
 // TransactionTopic returns where BEGIN and END go.
 func TransactionTopic(prefix string) string { return prefix + ".transaction" }
 

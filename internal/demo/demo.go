@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -51,21 +52,26 @@ func (b *Broker) Close() { b.cluster.Close() }
 
 const shownRecords, shownBytes = 20, 1500
 
-// Show prints the first of a topic's records, as a read_committed consumer gets them.
-func (b *Broker) Show(ctx context.Context, w io.Writer, topic string, records int64) error {
-	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+// Show prints the first records of every topic but the checkpoints', as a read_committed consumer gets them.
+func (b *Broker) Show(ctx context.Context, w io.Writer, checkpoints string, records int64) error {
+	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeRegex(), kgo.ConsumeTopics("."), kgo.ConsumeExcludeTopics("^"+checkpoints+"$"),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
-	fmt.Fprintf(w, "\nA consumer of topic %q reads:\n", topic)
+	topic := ""
 	for left := int(min(records, shownRecords)); left > 0; {
 		fetches := consumer.PollRecords(ctx, left)
 		if err := fetches.Err(); err != nil {
 			return fmt.Errorf("reading the topic back: %w", err)
 		}
 		for record := range fetches.RecordsAll() {
-			value := string(record.Value)
+			if record.Topic != topic {
+				topic = record.Topic
+				fmt.Fprintf(w, "\nA consumer of topic %q reads:\n", topic)
+			}
+			value := cmp.Or(string(record.Value), "(a tombstone)")
 			if len(value) > shownBytes {
 				value = strings.ToValidUTF8(value[:shownBytes], "") + " ..."
 			}

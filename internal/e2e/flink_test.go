@@ -48,7 +48,7 @@ func TestFlinksDecodersRebuildTheTable(t *testing.T) {
 	server := testserver.StartMySQL(t, "8.4")
 	churn(server)
 	var want []string
-	for _, row := range server.Select(`SELECT id, n, u, price, ROUND(weight * 8), LOWER(HEX(name)), LOWER(HEX(CONVERT(old USING utf8mb4))), DATEDIFF(day, '1970-01-01'),
+	for _, row := range server.Select(`SELECT id, n, u, price, CAST(weight * 8 AS SIGNED), LOWER(HEX(name)), LOWER(HEX(CONVERT(old USING utf8mb4))), DATEDIFF(day, '1970-01-01'),
 		ROUND(UNIX_TIMESTAMP(at) * 1000), ROUND(UNIX_TIMESTAMP(stamp) * 1000) FROM item`) {
 		want = append(want, strings.Join(row, "\t"))
 	}
@@ -60,7 +60,7 @@ func TestFlinksDecodersRebuildTheTable(t *testing.T) {
 		"debezium":         {ofDebezium, "--format=debezium --set=output.debezium.schemas=false --set=output.debezium.decimal_handling_mode=string"},
 		"debezium-schemas": {ofDebezium, "--format=debezium --set=output.debezium.decimal_handling_mode=string"},
 		"maxwell":          {ofOthers, "--format=maxwell"},
-		"canal":            {ofOthers, "--format=canal"},
+		"canal":            {ofOthers, "--format=canal --set=output.canal.filter_query_ddl=true"}, // Flink fails on Canal's own records of most DDL
 	} {
 		t.Run(decoder, func(t *testing.T) {
 			topic := newTopic()

@@ -17,6 +17,7 @@ import (
 type CanalOptions struct {
 	PartitionHash []string
 	DatabaseHash  bool
+	FilterDDL     bool
 	Zone          *time.Location // its JVM's
 }
 
@@ -50,11 +51,13 @@ func NewCanal(options CanalOptions) (Dialect, error) {
 	return c, nil
 }
 
-func (*canalDialect) Ignores(string) bool        { return false }
-func (*canalDialect) Publishes(*txn.Change) bool { return true }
-func (*canalDialect) headers() []Header          { return nil }
-func (*canalDialect) begin(*Encoder, *piece)     {}
-func (*canalDialect) end(*Encoder, *piece)       {}
+func (*canalDialect) Ignores(string) bool { return false }
+func (c *canalDialect) Publishes(change *txn.Change) bool {
+	return change.Statement == nil || !c.FilterDDL
+}
+func (*canalDialect) headers() []Header      { return nil }
+func (*canalDialect) begin(*Encoder, *piece) {}
+func (*canalDialect) end(*Encoder, *piece)   {}
 
 func (c *canalDialect) plan(t *Table) error {
 	var types, names []string
@@ -165,7 +168,8 @@ func (*canalDialect) addDDL(e *Encoder, p *piece, of *change) {
 func canalKind(ddl *txn.Statement) string {
 	sql := lexerOf(ddl)
 	verb := sql.Next().Keyword()
-	for sql.AcceptAny("TEMPORARY", "UNIQUE", "FULLTEXT", "SPATIAL", "IGNORE", "ONLINE", "OR", "REPLACE") { //nolint:revive // the test does the work
+	for more := true; more; {
+		more = sql.AcceptAny("TEMPORARY", "UNIQUE", "FULLTEXT", "SPATIAL", "IGNORE", "ONLINE", "OR", "REPLACE")
 	}
 	switch object := sql.Next().Keyword(); {
 	case verb == "TRUNCATE", object == "TABLE" && (verb == "CREATE" || verb == "RENAME"):

@@ -160,20 +160,11 @@ func (d *debeziumDialect) row(e *Encoder, c *change, row int) {
 		d.addEnvelope(e, c, &made, nil, e.row.After)
 	case op == parser.Delete:
 		d.addDelete(e, c, made)
-	case !e.changesAny(t.key):
+	case !slices.ContainsFunc(t.key, e.changes):
 		d.addEnvelope(e, c, &made, e.row.Before, e.row.After)
 	default:
 		d.addKeyChange(e, c, made)
 	}
-}
-
-func (e *Encoder) changesAny(columns []int) bool {
-	for _, i := range columns {
-		if e.changes(i) {
-			return true
-		}
-	}
-	return false
 }
 
 func (d *debeziumDialect) addKeyChange(e *Encoder, c *change, created entry) {

@@ -47,7 +47,7 @@ func writeJavaText(s *scratch, dst []byte, col *column, data []byte) []byte {
 	if col.Plugin != 0 {
 		return append(col.AppendPlugin(append(dst, '"'), data), '"')
 	}
-	if from.KeepsASCII() && !(padded && bytes.HasSuffix(data, []byte{' '})) {
+	if from.KeepsASCII() && (!padded || !bytes.HasSuffix(data, []byte{' '})) {
 		if text, isPlain := javatext.AppendPlainString(dst, data); isPlain {
 			return text
 		}

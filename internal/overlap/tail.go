@@ -76,8 +76,10 @@ func (t *tail) take(record *kafka.Fetched) (err error) {
 		s.Source = t.previous.Source
 		s.Op = format.OpTombstone
 	}
-	// An incremental snapshot's rows have no place in the log.
-	if t.previous = s; s.Op != 0 && (s.Op != 'r' || s.Pos > 0) {
+	if s.Op == debezium.OpSnapshot {
+		s.Pos-- // it comes before the transaction at its position; an incremental one has none
+	}
+	if t.previous = s; s.Op != 0 && s.Pos >= 0 {
 		t.ahead = append(t.ahead, s)
 	}
 	return nil

@@ -78,7 +78,7 @@ func (t *topic) advance(ctx context.Context, to *Moment, offset int64) error {
 			if next == nil || to.compare(&next.Source, offset) > 0 {
 				break
 			}
-			if tail.ahead = tail.ahead[1:]; !to.hasPassed(&next.Source) {
+			if tail.ahead = tail.ahead[1:]; next.Op != debezium.OpSnapshot && !to.hasPassed(&next.Source) {
 				t.add(next)
 			}
 		}

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.StringJoiner;
 import org.apache.flink.api.common.functions.util.ListCollector;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.formats.common.TimestampFormat;
 import org.apache.flink.formats.json.canal.CanalJsonDeserializationSchema;
 import org.apache.flink.formats.json.debezium.DebeziumJsonDeserializationSchema;
@@ -20,6 +21,8 @@ import org.apache.flink.types.RowKind;
 
 /** Takes a format and a row type, applies the values on standard input with Flink's decoder, and prints the table that results. */
 public class FlinkApply {
+  static final TypeInformation<RowData> PRODUCED = TypeInformation.of(RowData.class);
+
   public static void main(String[] arguments) throws Exception {
     LogicalType row = LogicalTypeParser.parse(arguments[1], FlinkApply.class.getClassLoader());
     DeserializationSchema<RowData> decoder = decoder(arguments[0], TypeConversions.fromLogicalToDataType(row));
@@ -46,9 +49,9 @@ public class FlinkApply {
   static DeserializationSchema<RowData> decoder(String format, DataType row) {
     return switch (format) {
       case "debezium", "debezium-schemas" ->
-          new DebeziumJsonDeserializationSchema(row, List.of(), null, format.endsWith("schemas"), false, TimestampFormat.ISO_8601);
-      case "maxwell" -> new MaxwellJsonDeserializationSchema(row, List.of(), null, false, TimestampFormat.SQL);
-      default -> CanalJsonDeserializationSchema.builder(row, List.of(), null).setTimestampFormat(TimestampFormat.SQL).build();
+          new DebeziumJsonDeserializationSchema(row, List.of(), PRODUCED, format.endsWith("schemas"), false, TimestampFormat.ISO_8601);
+      case "maxwell" -> new MaxwellJsonDeserializationSchema(row, List.of(), PRODUCED, false, TimestampFormat.SQL);
+      default -> CanalJsonDeserializationSchema.builder(row, List.of(), PRODUCED).setTimestampFormat(TimestampFormat.SQL).build();
     };
   }
 
