@@ -29,7 +29,7 @@ func settingsSchema() *jsonSchema {
 	}
 	root := new(jsonSchema)
 	for _, k := range keys() {
-		if k.Type == reflect.TypeFor[Secret]() || k.name == "metrics.listen" {
+		if k.Type == reflect.TypeFor[Secret]() || k.name == "metrics.listen" || k.name == "fetch.listen" {
 			continue
 		}
 		node := root

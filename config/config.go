@@ -16,6 +16,7 @@ type Config struct {
 	RateLimit RateLimit `koanf:"rate_limit"`
 	Memory    Memory    `koanf:"memory"`
 	Spill     Spill     `koanf:"spill"`
+	Fetch     Fetch     `koanf:"fetch"`
 	Metrics   Metrics   `koanf:"metrics"`
 	Log       Log       `koanf:"log"`
 }
@@ -148,6 +149,7 @@ func Default() Config {
 			TransactionTimeout: time.Minute,
 		},
 		Memory:  Memory{Budget: 48 << 20},
+		Fetch:   Fetch{TLS: FetchTLS{Mode: "verify"}, Heartbeat: 5 * time.Second, Listen: ":9465"},
 		Metrics: Metrics{Listen: ":9464"},
 		Log:     Log{Level: "info", Format: "auto"},
 	}

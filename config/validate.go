@@ -48,6 +48,7 @@ func (c *Config) Validate() error {
 	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
 	c.validateOutput(&p)
+	c.Fetch.validate(&p)
 	return p.err()
 }
 
@@ -141,6 +142,7 @@ const (
 	NeedPaths Need = 1 << iota
 	NeedTopic
 	NeedPipeline // brokers, and a name or a topic
+	NeedServer   // to fetch from, and a folder
 )
 
 // Require is [Config.Validate], and checks that what is needed is given.
@@ -153,5 +155,8 @@ func (c *Config) Require(needs Need) error {
 	p.require(needs&NeedPipeline == 0 || len(c.Kafka.Brokers) > 0, "no brokers are given: pass --brokers HOST:PORT, or set kafka.brokers")
 	p.require(needs&NeedTopic == 0 || c.Kafka.Topic != "", "no topic is given: pass --topic, or set kafka.topic")
 	p.require(needs&NeedPipeline == 0 || needs&NeedTopic != 0 || c.Pipeline() != "", "no pipeline is given: pass --name or --topic")
+	p.require(needs&NeedServer == 0 || c.Fetch.Server != "", "no server is given: pass --server HOST:PORT, or set fetch.server")
+	p.require(needs&NeedServer == 0 || c.Fetch.User != "", "no account is given: pass --user, or set fetch.user")
+	p.require(needs&NeedServer == 0 || c.Fetch.Dir != "", "no folder is given: pass --dir, or set fetch.dir")
 	return p.err()
 }

@@ -82,6 +82,8 @@ func appendNullable(dst, text []byte) []byte {
 
 func (p *printer) boundary() error { return nil }
 
+func (p *printer) idle() error { return p.flush() }
+
 func (p *printer) flush() error {
 	lines, done := p.lines, p.book.take()
 	p.lines = lines[:0]

@@ -16,6 +16,7 @@ type parcel struct {
 	size       int
 	first      Position // of its first record's transaction
 	oversize   bool     // it is one record, larger than a batch should be
+	isLatest   bool     // the reader has nothing more for now
 	receipt    *receipt
 	compressed chan error
 }
@@ -101,6 +102,11 @@ func (p *packer) boundary() error {
 		return p.flush()
 	}
 	return nil
+}
+
+func (p *packer) idle() error {
+	p.open.isLatest = true
+	return p.flush()
 }
 
 func (p *packer) flush() error {

@@ -32,8 +32,10 @@ type sink interface {
 	write(*format.Record) error
 	// boundary is called after the ledger has noted a transaction's end.
 	boundary() error
-	// flush passes on what it holds, since no more is coming for now.
+	// flush passes on what it holds.
 	flush() error
+	// idle does too, since no more is coming for now.
+	idle() error
 }
 
 // A work is a unit on its way through the stages.
@@ -172,7 +174,7 @@ func (p *pipeline) drain(ctx context.Context, cutter format.Cutter, book *ledger
 			return err
 		}
 		if p.room.Release(w.weight); w.thenIdle {
-			if err := to.flush(); err != nil {
+			if err := to.idle(); err != nil {
 				return err
 			}
 		}

@@ -23,6 +23,8 @@ type sender struct {
 	stored      []byte // the committed state
 	storedState *state
 	uncommitted *receipt // of all that the open transaction holds
+	committed   time.Time
+	caughtUp    bool
 	opened      time.Time
 }
 
@@ -65,8 +67,11 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 
 // commitTime keeps a source transaction in one Kafka transaction, unless that could time out.
 func (s *sender) commitTime() time.Time {
-	if s.uncommitted.state.Partial != nil {
+	switch {
+	case s.uncommitted.state.Partial != nil:
 		return s.opened.Add(s.Config.Kafka.TransactionTimeout / 3)
+	case s.caughtUp: // waiting would gather nothing
+		return s.committed.Add(s.Config.Kafka.CommitInterval)
 	}
 	return s.opened.Add(s.Config.Kafka.CommitInterval)
 }
@@ -92,7 +97,7 @@ func (s *sender) send(ctx context.Context, p *parcel) error {
 			return err
 		}
 	}
-	s.uncommitted = p.receipt
+	s.uncommitted, s.caughtUp = p.receipt, p.isLatest
 	for _, batch := range p.batches {
 		recycle(s.spare, batch)
 	}
@@ -122,6 +127,7 @@ func (s *sender) commit(ctx context.Context) error {
 		if err := s.producer.Commit(ctx, stored, chunks); err != nil {
 			return err
 		}
+		s.committed = began
 		s.Metrics.KafkaCommitted(time.Since(began))
 	}
 	s.inDoubt, s.stored, s.storedState = nil, stored, &done.state

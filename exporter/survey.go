@@ -118,4 +118,5 @@ type nowhere struct{}
 
 func (nowhere) write(*format.Record) error { return nil }
 func (nowhere) boundary() error            { return nil }
+func (nowhere) idle() error                { return nil }
 func (nowhere) flush() error               { return nil }

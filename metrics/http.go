@@ -7,34 +7,43 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 // Handler serves /metrics, /status, /healthz, which never depends on Kafka, and
 // /readyz, which succeeds while the run owns its pipeline and Kafka answers.
 func (m *Metrics) Handler() http.Handler {
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		var ready bool
+	mux := routes(m.registry, func() (ready bool) {
 		m.update(func(s *state) { ready = s.phase == Done || s.phase == Running && s.kafkaUp })
-		if !ready {
-			http.Error(w, "not ready: see /status", http.StatusServiceUnavailable)
+		return ready
+	}, "not ready: see /status")
+	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(m.Status()) // it fails only if the client has gone
+	})
+	return mux
+}
+
+func routes(registry *prometheus.Registry, isReady func() bool, whyNot string) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !isReady() {
+			http.Error(w, whyNot, http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	routes.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m.Status()) // it fails only if the client has gone
-	})
-	return routes
+	return mux
 }
 
 // Serve answers on the listener until stop is called.
-func (m *Metrics) Serve(listener net.Listener) (stop func()) {
-	server := &http.Server{Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second}
+func (m *Metrics) Serve(listener net.Listener) (stop func()) { return serve(listener, m.Handler()) }
+
+func serve(listener net.Listener, handler http.Handler) (stop func()) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // it ends only by Close
 	return func() { _ = server.Close() }
 }

@@ -42,8 +42,7 @@ type Metrics struct {
 
 // New returns the metrics of a replay that has not begun. now is the clock.
 func New(version string, now func() time.Time) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), now: now}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{registry: newRegistry(version), now: now}
 	with := promauto.With(m.registry)
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help})
@@ -71,12 +70,18 @@ func New(version string, now func() time.Time) *Metrics {
 		Namespace: namespace, Name: "kafka_commit_duration_seconds", Help: "Time to write the checkpoint and commit a Kafka transaction.",
 		Buckets: prometheus.ExponentialBuckets(0.001, 2, 15),
 	})
-	with.NewGauge(prometheus.GaugeOpts{
+	m.registerGauges(with)
+	return m
+}
+
+func newRegistry(version string) *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
 		Namespace: namespace, Name: "build_info", Help: "Always 1; the labels name the build.",
 		ConstLabels: prometheus.Labels{"version": version, "goversion": runtime.Version()},
 	}).Set(1)
-	m.registerGauges(with)
-	return m
+	return registry
 }
 
 func (m *Metrics) registerGauges(with promauto.Factory) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,7 +70,13 @@ func TestOnlyReadinessDependsOnKafka(t *testing.T) {
 }
 
 func TestMetricsAreWellFormedAndInTheManual(t *testing.T) {
-	registry := metrics.New("test", time.Now).Registry()
+	for _, registry := range []*prometheus.Registry{metrics.New("test", time.Now).Registry(), metrics.NewFetch("test", time.Now).Registry()} {
+		checkRegistry(t, registry)
+	}
+}
+
+func checkRegistry(t *testing.T, registry *prometheus.Registry) {
+	t.Helper()
 	problems, err := testutil.GatherAndLint(registry)
 	require.NoError(t, err)
 	assert.Empty(t, problems)

@@ -79,7 +79,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.addCommonFlags(root.PersistentFlags())
 	root.AddCommand(a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(), a.demoCommand(),
-		a.statusCommand(), a.resetCommand(), a.configCommand(), a.versionCommand())
+		a.fetchCommand(), a.statusCommand(), a.resetCommand(), a.configCommand(), a.versionCommand())
 	addCompletions(root)
 	return root
 }

@@ -48,9 +48,12 @@ func (a *app) run(ctx context.Context) error {
 	return err
 }
 
-// serve returns the address that it listens on, which is empty if it doesn't.
 func (a *app) serve(ctx context.Context, m *metrics.Metrics) (address string, stop func(), err error) {
-	wanted := a.config.Metrics.Listen
+	return a.listen(ctx, "metrics.listen", a.config.Metrics.Listen, config.Default().Metrics.Listen, m.Serve)
+}
+
+// listen returns the address that it listens on, which is empty if it doesn't.
+func (a *app) listen(ctx context.Context, key, wanted, usual string, serve func(net.Listener) (stop func())) (address string, stop func(), err error) {
 	if wanted == "" {
 		return "", func() {}, nil
 	}
@@ -58,10 +61,10 @@ func (a *app) serve(ctx context.Context, m *metrics.Metrics) (address string, st
 	switch {
 	case err == nil:
 		a.logger.Info("serving metrics", "address", listener.Addr().String())
-		return listener.Addr().String(), m.Serve(listener), nil
-	case wanted == config.Default().Metrics.Listen: // a second replay on one machine shouldn't fail over a port that nobody chose
+		return listener.Addr().String(), serve(listener), nil
+	case wanted == usual: // a second replay on one machine shouldn't fail over a port that nobody chose
 		a.logger.Warn("going on without metrics; choose another address with --listen", "cause", err.Error())
 		return "", func() {}, nil
 	}
-	return "", nil, config.Errorf("metrics.listen: %w. Choose another address with --listen", err)
+	return "", nil, config.Errorf("%s: %w. Choose another address with --listen", key, err)
 }

@@ -82,11 +82,11 @@ func (a *Archive) Snapshot() *Archive { return &Archive{Files: slices.Clone(a.Fi
 // Resolve returns the archive's name for a file that someone has named, with or
 // without its folder, compression or label. The file needn't be there, but its series must.
 func (a *Archive) Resolve(typed string) (name string, ok bool) {
-	typed = trimCompression(filepath.ToSlash(typed))
+	typed = TrimCompression(filepath.ToSlash(typed))
 	base := path.Base(typed)
 	candidates := map[string]bool{}
 	for _, file := range a.Files {
-		if seriesOf(path.Base(file.Name)) == seriesOf(base) {
+		if Series(path.Base(file.Name)) == Series(base) {
 			name = beside(file.Name, base)
 			if candidates[name] = true; name == typed || strings.HasSuffix(typed, "/"+name) && name != base {
 				return name, true
@@ -105,8 +105,8 @@ func (a *Archive) Compare(x, y string) int {
 		return cmp.Compare(i, j)
 	}
 	rank := func(name string) int {
-		series := seriesOf(name)
-		return slices.IndexFunc(a.Files, func(f File) bool { return seriesOf(f.Name) == series })
+		series := Series(name)
+		return slices.IndexFunc(a.Files, func(f File) bool { return Series(f.Name) == series })
 	}
 	return cmp.Or(cmp.Compare(rank(x), rank(y)), compareNames(x, y))
 }
@@ -123,13 +123,13 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 	files := slices.Clone(a.Files[:upTo+1])
 	places, reached := map[string]int{}, map[string]uint64{}
 	for i, file := range files {
-		places[file.Name], reached[seriesOf(file.Name)] = i, Number(file.Name)
+		places[file.Name], reached[Series(file.Name)] = i, Number(file.Name)
 	}
 	for _, file := range found {
 		switch i, known := places[file.Name]; {
 		case known:
 			files[i] = file
-		case Number(file.Name) < reached[seriesOf(file.Name)]:
+		case Number(file.Name) < reached[Series(file.Name)]:
 			a.passOver(slog.LevelWarn, file.Path, "it came after later files had been read")
 		default:
 			files = append(files, file)

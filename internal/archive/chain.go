@@ -59,7 +59,7 @@ func (end *ending) note(e *parser.Event, file string, relay bool) error {
 	end.next, end.offset = "", e.End()
 	switch {
 	case e.Type == parser.EventStop:
-		end.next = successor(file)
+		end.next = Successor(file)
 	// A relay log also holds its source's rotations.
 	case e.Type == parser.EventRotate && (!relay || e.Flags&parser.FlagRelayLog != 0):
 		rotate, err := e.Rotate()
@@ -93,14 +93,14 @@ func join(from string, earlier *Head, end ending, to string, later *Head, histor
 			gap = ErrGap.With("%s is another server's, and had logged %s before it, which no earlier file holds", to, missing.String())
 		}
 		j.Failover = true
-	case !sameServer && !follows(to, successor(from)):
+	case !sameServer && !follows(to, Successor(from)):
 		gap = ErrGap.With("%s is another server's, and only GTIDs could show how the two logs join", to)
 	case want == "" && !later.afterStart:
 		gap = ErrGap.With("the file has no closing event, and the server did not crash: this copy was cut short%s", missingGTIDs(history.Server, later.Previous))
 	default:
 		j.Crashed, j.RunsOn = want == "", earlier.Relay && later.Relay
 		if j.Crashed {
-			want = successor(from)
+			want = Successor(from)
 		}
 		gap = gapInSeries(want, to, history.Server, later)
 	}
@@ -120,7 +120,7 @@ func gapInSeries(want, to string, logged *parser.GTIDSet, later *Head) error {
 		missing, extra = logged.Lacks(later.Previous), later.Previous.Lacks(logged)
 	}
 	// A server that restarts under a new name for its logs can only be followed by GTID.
-	renamed := known && !logged.IsEmpty() && later.afterStart && seriesOf(want) != seriesOf(to)
+	renamed := known && !logged.IsEmpty() && later.afterStart && Series(want) != Series(to)
 	switch {
 	case !extra.IsEmpty():
 		return otherHistory(to, &extra)
@@ -137,7 +137,7 @@ func otherHistory(file string, extra *parser.GTIDSet) error {
 }
 
 func missingFiles(want, next string) string {
-	if seriesOf(want) == seriesOf(next) && Number(next) > Number(want)+1 {
+	if Series(want) == Series(next) && Number(next) > Number(want)+1 {
 		return fmt.Sprintf("%s should follow, and the next file is %s: %d files are missing", want, next, Number(next)-Number(want))
 	}
 	return fmt.Sprintf("%s should follow, and the next file is %s", want, next)

@@ -30,7 +30,8 @@ func totalSize(files []File) (total int64) {
 
 var compressionSuffixes = []string{".gz", ".zst", ".zstd", ".gzip"}
 
-func trimCompression(name string) string {
+// TrimCompression returns a name less any .gz or .zst.
+func TrimCompression(name string) string {
 	for _, suffix := range compressionSuffixes {
 		if stem, ok := strings.CutSuffix(name, suffix); ok {
 			return stem
@@ -60,12 +61,19 @@ func Number(name string) uint64 {
 	return number
 }
 
-func seriesOf(name string) string {
+// Series returns a binlog's name less its number.
+func Series(name string) string {
 	series, _ := splitName(name)
 	return series
 }
 
-func successor(name string) string {
+// IsBinlogName reports whether a name is one that a server gives a binlog, with no folder in it.
+func IsBinlogName(name string) bool {
+	return Number(name) > 0 && !strings.ContainsAny(name, "/\\\x00") && !strings.HasPrefix(name, ".")
+}
+
+// Successor returns the name of the next file.
+func Successor(name string) string {
 	series, number := splitName(name)
 	return fmt.Sprintf("%s.%0*d", series, minDigits, number+1)
 }

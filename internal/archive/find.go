@@ -85,7 +85,7 @@ func (a *Archive) expand(given string) (s source, err error) {
 func (s *source) visit(path string, depth int) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, isLink := os.Readlink(path); isLink != nil || Number(trimCompression(path)) == 0 {
+		if _, isLink := os.Readlink(path); isLink != nil || Number(TrimCompression(path)) == 0 {
 			return nil
 		}
 	}
@@ -101,7 +101,7 @@ const maxDepth = 16
 func (s *source) add(at string, info fs.FileInfo, depth int) error {
 	if !info.IsDir() {
 		if info.Mode().IsRegular() || s.named {
-			s.files = append(s.files, File{at, path.Join(s.label, trimCompression(filepath.Base(at))), info.Size(), info.ModTime()})
+			s.files = append(s.files, File{at, path.Join(s.label, TrimCompression(filepath.Base(at))), info.Size(), info.ModTime()})
 		}
 		return nil
 	}
@@ -137,7 +137,7 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 	var content string // of the first that is passed over
 	for _, file := range found {
 		base := path.Base(file.Name)
-		if numbered(file) && (s.named || len(base)-len(seriesOf(base)) == minDigits+1) {
+		if numbered(file) && (s.named || len(base)-len(Series(base)) == minDigits+1) {
 			s.files = append(s.files, file)
 			continue
 		}
@@ -149,7 +149,7 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 			a.passOver(slog.LevelInfo, file.Path, "it has a temporary file's name")
 		case packedName.MatchString(base) && !slices.ContainsFunc(found, func(f File) bool { return f.Name == strings.TrimSuffix(file.Name, path.Ext(base)) }):
 			s.files = append(s.files, file) // to be refused, with what it is
-		case what != "" && (!numbered(file) || !slices.ContainsFunc(s.files, func(f File) bool { return seriesOf(f.Name) == seriesOf(file.Name) })):
+		case what != "" && (!numbered(file) || !slices.ContainsFunc(s.files, func(f File) bool { return Series(f.Name) == Series(file.Name) })):
 			if a.passOver(slog.LevelInfo, file.Path, "it is "+what); content == "" {
 				content = fmt.Sprintf("%s is %s", filepath.Base(file.Path), what)
 			}

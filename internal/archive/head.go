@@ -85,11 +85,11 @@ func (a *Archive) Heads(ctx context.Context, from int) iter.Seq[Sighting] {
 }
 
 func gapBetweenHeads(from string, earlier *Head, to string, later *Head) error {
-	if earlier.ServerID != later.ServerID || seriesOf(path.Base(from)) != seriesOf(path.Base(to)) || Number(to) < Number(from) {
+	if earlier.ServerID != later.ServerID || Series(path.Base(from)) != Series(path.Base(to)) || Number(to) < Number(from) {
 		return nil // only reading can tell
 	}
 	if Number(to) > Number(from)+1 {
-		return ErrGap.With("%s%s", missingFiles(successor(from), to), missingGTIDs(nil, later.Previous))
+		return ErrGap.With("%s%s", missingFiles(Successor(from), to), missingGTIDs(nil, later.Previous))
 	}
 	if earlier.Previous != nil && later.Previous != nil {
 		if extra := later.Previous.Lacks(earlier.Previous); !extra.IsEmpty() {

@@ -62,7 +62,7 @@ func sortByNumber(files []File) {
 func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*series) {
 	byName := map[string]*series{}
 	for _, file := range s.files {
-		name := seriesOf(file.Name)
+		name := Series(file.Name)
 		if byName[name] == nil {
 			byName[name] = &series{name: name}
 			all = append(all, byName[name])

@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 const chart = "../../deploy/helm/binlog2kafka"
@@ -51,7 +54,7 @@ func TestKubernetesAcceptsEveryMode(t *testing.T) {
 	restricted, asRoot, _ := strings.Cut(output, "as root:")
 	assert.NotContains(t, restricted, "would violate PodSecurity")
 	assert.Contains(t, asRoot, "would violate PodSecurity")
-	assert.Equal(t, 7+3, strings.Count(restricted, "binlog2kafka:next\n"), "seven releases of one pipeline, and one of three")
+	assert.Equal(t, 8+3, strings.Count(restricted, "binlog2kafka:next\n"), "eight releases of one pipeline, and one of three")
 	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
 }
 
@@ -59,6 +62,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 	for setting, mention := range map[string]string{
 		"config.kafka.topik=shop": "topik", "binlog.subPath=x": "binlog", "config.kafka.topic=": "config.kafka.topic",
 		"command=reset": "--yes", "config.kafka.sasl.password=x": "password", "only=other": "no pipeline has that name",
+		"fetch.enabled=true": "config.fetch.server", "config.fetch.password=x": "password",
 	} {
 		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
 		require.Error(t, err, setting)
@@ -71,8 +75,8 @@ type container struct {
 	Env  []struct{ Name, Value string }
 }
 
-// render returns the settings and the container of a release with one pipeline.
-func render(t *testing.T, arguments ...string) (settings string, main container) {
+// render returns the settings and the containers, sidecars last, of a release with one pipeline.
+func render(t *testing.T, arguments ...string) (settings string, containers []container) {
 	t.Helper()
 	decoder := yaml.NewDecoder(strings.NewReader(tool(t, "helm", append([]string{"template", chart}, arguments...)...)))
 	for {
@@ -80,19 +84,20 @@ func render(t *testing.T, arguments ...string) (settings string, main container)
 			Data map[string]string
 			Spec struct {
 				Template struct {
-					Spec struct{ Containers []container }
+					Spec struct {
+						Containers []container
+						Sidecars   []container `yaml:"initContainers"`
+					}
 				}
 			}
 		}
 		err := decoder.Decode(&object)
 		if errors.Is(err, io.EOF) {
-			return settings, main
+			return settings, containers
 		}
 		require.NoError(t, err)
 		settings += object.Data["settings.yaml"]
-		if containers := object.Spec.Template.Spec.Containers; len(containers) > 0 {
-			main = containers[0]
-		}
+		containers = slices.Concat(containers, object.Spec.Template.Spec.Containers, object.Spec.Template.Spec.Sidecars)
 	}
 }
 
@@ -105,7 +110,8 @@ func TestTheRenderedJobsRun(t *testing.T) {
 	// Only what a pod has to itself is moved: its mounts and its port.
 	outsidePod := strings.NewReplacer("/binlogs", root+"/binlogs", "/spill", root+"/spill", "/config/", root+"/", ":9464", freeAddress(t))
 	job := func(mode string) string {
-		settings, main := render(t, "-f", chart+"/ci/"+mode+"-values.yaml", "--set", "job.linger=10ms,config.kafka.brokers={"+brokers(t)+"},config.kafka.topic="+topic)
+		settings, containers := render(t, "-f", chart+"/ci/"+mode+"-values.yaml", "--set", "job.linger=10ms,config.kafka.brokers={"+brokers(t)+"},config.kafka.topic="+topic)
+		main := containers[0]
 		require.NoError(t, os.WriteFile(filepath.Join(root, "settings.yaml"), []byte(outsidePod.Replace(settings)), 0o600))
 		command := []string{"-i"}
 		for _, variable := range main.Env {
@@ -132,4 +138,18 @@ func TestTheRenderedJobsRun(t *testing.T) {
 	job("reset")
 	assert.NotEqual(t, before, job("status"))
 	assert.NotContains(t, job("job"), `"records":0`)
+}
+
+func TestTheRenderedSidecarFetches(t *testing.T) {
+	server, root := testserver.StartMySQL(t, testserver.MariaDB), t.TempDir()
+	server.Run(archiver + "; FLUSH BINARY LOGS")
+	settings, containers := render(t, "-f", chart+"/ci/fetch-values.yaml", "--set", "config.fetch.server="+server.Socket+"")
+	outsidePod := strings.NewReplacer("/binlogs", root+"/binlogs", "/config/", root+"/", "/secrets/mysql-archiver/", root+"/")
+	binlogtest.Files{"settings.yaml": []byte(outsidePod.Replace(settings)), "password": []byte(archiverPassword)}.WriteTo(t, root)
+	sidecar := start(t, append(strings.Fields(outsidePod.Replace(strings.Join(containers[1].Args, " "))), "--listen=")...)
+	require.Eventually(t, func() bool {
+		_, err := os.Stat(root + "/binlogs/mysql-bin.000001.zst")
+		return err == nil
+	}, time.Minute, 10*time.Millisecond)
+	sidecar.terminate(t)
 }

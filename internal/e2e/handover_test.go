@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -127,10 +126,8 @@ func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
 	for _, gtids := range []string{"ON", "OFF"} {
 		t.Run("GTIDs "+gtids, func(t *testing.T) {
 			address, prefix := freeAddress(t), newTopic()
-			_, port, err := net.SplitHostPort(address)
-			require.NoError(t, err)
-			s := &shop{MySQL: testserver.StartMySQL(t, "8.4", "--skip-networking=OFF", "--bind-address=127.0.0.1", "--port="+port,
-				"--default-time-zone=+00:00", "--gtid-mode="+gtids, "--enforce-gtid-consistency=ON")}
+			s := &shop{MySQL: testserver.StartMySQL(t, "8.4", append(testserver.OnLoopback(address),
+				"--default-time-zone=+00:00", "--gtid-mode="+gtids, "--enforce-gtid-consistency=ON")...)}
 			debezium, topic := newConnector(t, prefix), prefix+".shop.item"
 			s.Run("CREATE DATABASE shop; USE shop")
 			debezium.startWorker("200")

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func brokers(t *testing.T) string {
+func brokers(t testing.TB) string {
 	t.Helper()
 	require.NotEmpty(t, os.Getenv("TEST_BROKERS"), "no Kafka: run these tests with `make e2e`")
 	return os.Getenv("TEST_BROKERS")
@@ -48,10 +49,10 @@ type process struct {
 	stdout, stderr bytes.Buffer
 }
 
-func start(t *testing.T, arguments ...string) *process {
+func start(t testing.TB, arguments ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.CommandContext(t.Context(), binary, arguments...)}
-	p.Stdout, p.Stderr, p.Env = &p.stdout, &p.stderr, []string{"BINLOG2KAFKA_METRICS_LISTEN="}
+	p.Stdout, p.Stderr, p.Env = &p.stdout, &p.stderr, []string{"BINLOG2KAFKA_METRICS_LISTEN=", "BINLOG2KAFKA_FETCH_LISTEN="}
 	require.NoError(t, p.Start())
 	return p
 }
@@ -68,38 +69,45 @@ func (p *process) statusWithin(patience time.Duration) int {
 	return p.status()
 }
 
-func succeed(t *testing.T, arguments ...string) *process {
+// terminate stops a process that follows, which is no failure.
+func (p *process) terminate(t testing.TB) {
+	t.Helper()
+	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+	require.Zero(t, p.statusWithin(time.Minute), p.stderr.String())
+}
+
+func succeed(t testing.TB, arguments ...string) *process {
 	t.Helper()
 	p := start(t, arguments...)
 	require.Zero(t, p.status(), p.stderr.String())
 	return p
 }
 
-func dump(t *testing.T, arguments ...string) []byte {
+func dump(t testing.TB, arguments ...string) []byte {
 	t.Helper()
 	return succeed(t, append([]string{"dump"}, arguments...)...).stdout.Bytes()
 }
 
-func runArguments(t *testing.T, topic string, more ...string) []string {
+func runArguments(t testing.TB, topic string, more ...string) []string {
 	t.Helper()
 	return append([]string{"run", "--brokers", brokers(t), "--topic", topic}, more...)
 }
 
 // kcat reads a topic's committed values with a client that shares no code with ours.
-func kcat(t *testing.T, topic string) *exec.Cmd {
+func kcat(t testing.TB, topic string) *exec.Cmd {
 	t.Helper()
 	return exec.CommandContext(t.Context(), "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
 		"-X", "isolation.level=read_committed", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10", "-X", "queued.max.messages.kbytes=500000")
 }
 
-func consume(t *testing.T, topic string) []byte {
+func consume(t testing.TB, topic string) []byte {
 	t.Helper()
 	lines, err := kcat(t, topic).Output()
 	require.NoError(t, err)
 	return lines
 }
 
-func requireSameLines(t *testing.T, want, got []byte) {
+func requireSameLines(t testing.TB, want, got []byte) {
 	t.Helper()
 	at := 0
 	for at < min(len(want), len(got)) && want[at] == got[at] {

@@ -29,7 +29,7 @@ func stopKafka(t *testing.T, folder string) {
 	tool(t, "../../.ci/kafka", "stop", folder)
 }
 
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -15,23 +14,19 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/credentials"
 )
 
-// A Secret is given as it is, or as a file that is read for each connection.
-type Secret struct {
-	Value, File string
-	Setting     string // the file's, for errors
-}
+// A Secret is read for each connection.
+type Secret credentials.Secret
 
 func (s Secret) read() (string, error) {
-	if s.File == "" {
-		return s.Value, nil
-	}
-	text, err := os.ReadFile(s.File)
+	text, err := credentials.Secret(s).Read()
 	if err != nil {
-		return "", denied("%s: %v", s.Setting, err)
+		return "", denied("%v", err)
 	}
-	return strings.TrimRight(string(text), "\r\n"), nil
+	return text, nil
 }
 
 // SASL says how to log in. With no mechanism the client doesn't.

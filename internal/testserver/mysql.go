@@ -10,30 +10,44 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	_ "github.com/go-sql-driver/mysql" // registers the driver
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 )
 
 // MariaDB stands for the MariaDB on PATH where a version is asked for.
 const MariaDB = "mariadb"
 
-// A MySQL is a private MySQL or MariaDB server that logs rows, and listens on a socket file only.
+// A MySQL is a private MySQL or MariaDB server that logs rows, and listens on a socket file.
 type MySQL struct {
 	*sql.Conn // one session, so that SET and USE last
 
 	Version string
 	Binlogs string // the folder that has them, and their index
 
-	t      *testing.T
-	socket string
+	Data   string
+	Socket string
+
+	t         testing.TB
+	log       string
+	arguments []string
+	daemon    *exec.Cmd
+}
+
+// Versions returns every server that the tests run.
+func Versions() []string { return []string{"5.7", "8.0", "8.4", "9.6", MariaDB} }
+
+// OnLoopback returns the options that make a server listen on a loopback address too.
+func OnLoopback(address string) []string {
+	return []string{"--skip-networking=OFF", "--bind-address=127.0.0.1", "--port=" + strings.TrimPrefix(address, "127.0.0.1:")}
 }
 
 // StartMySQL starts a server of a version such as "8.4", and stops it when the test ends.
-func StartMySQL(t *testing.T, version string, options ...string) *MySQL {
+func StartMySQL(t testing.TB, version string, options ...string) *MySQL {
 	t.Helper()
 	// The test's own folder has a name too long for a socket.
 	home, err := os.MkdirTemp("", "mysql") //nolint:usetesting // see above
@@ -41,10 +55,10 @@ func StartMySQL(t *testing.T, version string, options ...string) *MySQL {
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(home)) })
 	me, err := user.Current()
 	require.NoError(t, err)
-	s := &MySQL{Version: version, Binlogs: filepath.Join(home, "binlogs"), t: t, socket: filepath.Join(home, "socket")}
+	s := &MySQL{Version: version, Binlogs: filepath.Join(home, "binlogs"), t: t, Socket: filepath.Join(home, "socket"), Data: filepath.Join(home, "data")}
 	require.NoError(t, os.Mkdir(s.Binlogs, 0o700))
 
-	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(home, "data"), "--tmpdir=" + home}
+	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + s.Data, "--tmpdir=" + home}
 	setup := exec.CommandContext(t.Context(), s.Program("mysqld"), append(common, "--initialize-insecure")...)
 	if version == MariaDB {
 		setup = exec.CommandContext(t.Context(), "mariadb-install-db", append(common, "--skip-test-db", "--auth-root-authentication-method=normal")...)
@@ -52,29 +66,50 @@ func StartMySQL(t *testing.T, version string, options ...string) *MySQL {
 	output, err := setup.CombinedOutput()
 	require.NoError(t, err, "is %s installed? `make e2e` does that\n%s", version, output)
 
-	log := filepath.Join(home, "log")
-	arguments := append(common, "--socket="+s.socket, "--skip-networking", "--loose-mysqlx=OFF", "--log-error="+log,
+	s.log = filepath.Join(home, "log")
+	s.arguments = append(common, "--socket="+s.Socket, "--skip-networking", "--loose-mysqlx=OFF", "--log-error="+s.log,
 		"--server-id=1", "--log-bin="+filepath.Join(s.Binlogs, "mysql-bin"), "--binlog-format=ROW",
 		"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=256M")
-	daemon := exec.CommandContext(context.WithoutCancel(t.Context()), s.Program("mysqld"), append(arguments, options...)...)
-	require.NoError(t, daemon.Start())
-	t.Cleanup(func() {
-		require.NoError(t, daemon.Process.Signal(syscall.SIGKILL))
-		require.Error(t, daemon.Wait(), "it was killed")
-	})
-	s.connect(log)
+	s.arguments = append(s.arguments, options...)
+	t.Cleanup(func() { s.stop(syscall.SIGKILL) })
+	s.start()
 	return s
 }
 
-func (s *MySQL) connect(log string) {
-	pool, err := sql.Open("mysql", "root@unix("+s.socket+")/?multiStatements=true&interpolateParams=true")
+// Restart ends the server with a signal, and starts it again with a new session.
+func (s *MySQL) Restart(signal syscall.Signal) {
+	s.stop(signal)
+	s.start()
+}
+
+func (s *MySQL) stop(signal syscall.Signal) {
+	require.NoError(s.t, s.daemon.Process.Signal(signal))
+	require.Equal(s.t, signal == syscall.SIGKILL, s.daemon.Wait() != nil)
+}
+
+// Pool returns more sessions, which are closed when the test ends.
+func (s *MySQL) Pool() *sql.DB {
+	settings := mysql.NewConfig()
+	settings.User, settings.Net, settings.Addr, settings.Logger = "root", "unix", s.Socket, new(mysql.NopLogger)
+	settings.MultiStatements, settings.InterpolateParams = true, true
+	connector, err := mysql.NewConnector(settings)
 	require.NoError(s.t, err)
+	pool := sql.OpenDB(connector)
+	s.t.Cleanup(func() { _ = pool.Close() }) // its server may have been killed
+	return pool
+}
+
+func (s *MySQL) start() {
+	s.daemon = exec.CommandContext(context.WithoutCancel(s.t.Context()), s.Program("mysqld"), s.arguments...)
+	err := s.daemon.Start()
+	require.NoError(s.t, err)
+	pool := s.Pool()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		if s.Conn, err = pool.Conn(s.t.Context()); err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			text, _ := os.ReadFile(log)
+			text, _ := os.ReadFile(s.log)
 			require.NoError(s.t, err, "the server did not start:\n%s", text)
 		}
 	}
@@ -91,7 +126,7 @@ func (s *MySQL) Program(name string) string {
 // Tool runs one of the server's clients against it, and returns what that prints.
 func (s *MySQL) Tool(name string, arguments ...string) []byte {
 	s.t.Helper()
-	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.socket, "--loose-default-character-set=utf8mb4"}, arguments...)...)
+	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.Socket, "--loose-default-character-set=utf8mb4"}, arguments...)...)
 	var complaints bytes.Buffer
 	tool.Stderr = &complaints
 	output, err := tool.Output()

@@ -36,6 +36,14 @@ pipelines: []
 # Only the pipeline of this name, as for a reset.
 only: ""
 
+# A sidecar that copies a live server's binlogs to the archive's volume, by the settings in config.fetch.
+# It needs config.source.follow, and a volume that the pod can write to, as with podSecurityContext.fsGroup.
+fetch:
+  enabled: false
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 256Mi} # an event needs about three times its size
+
 initContainers: []
 # These start before the replay and end with it, so that a Job can finish.
 sidecars: []
@@ -105,5 +113,5 @@ networkPolicy:
   enabled: false
   # Peers that may scrape; with none, any may.
   scrapers: []
-  # With none, the ports of kafka.brokers are open, to any address.
+  # With none, the ports of kafka.brokers and fetch.server are open, to any address.
   egress: []

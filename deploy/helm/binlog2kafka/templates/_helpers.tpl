@@ -29,6 +29,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- define "binlog2kafka.pipelines" -}}
 {{- $list := list }}
 {{- $names := list }}
+{{- $folders := list }}
 {{- range $own := .Values.pipelines | default (list (dict "name" "")) }}
   {{- if has $own.name $names }}{{ fail (printf "two pipelines are named %s" $own.name) }}{{ end }}
   {{- $names = append $names $own.name }}
@@ -55,6 +56,16 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- $_ := set $p "follows" (and (eq $.Values.command "run") (dig "source" "follow" false $p.config)) }}
   {{- $_ := set $p "config" (mergeOverwrite (dict "source" $source "spill" $spill "metrics" (dict "linger" $.Values.job.linger)) $p.config) }}
   {{- $_ := set $p.config.metrics "listen" ":9464" }}
+  {{- $_ := set $p "fetches" (and $.Values.fetch.enabled (eq $.Values.command "run")) }}
+  {{- if $p.fetches }}
+    {{- if not (and $p.follows (dig "fetch" "server" "" $p.config) (dig "fetch" "user" "" $p.config)) }}
+      {{- fail "fetch needs config.source.follow, config.fetch.server and config.fetch.user" }}
+    {{- end }}
+    {{- $folder := toJson $p.binlogs }}
+    {{- if and (has $folder $folders) (not (hasKey $p.binlogs.volume "emptyDir")) }}{{ fail "fetch needs a volume or a subPath for each pipeline" }}{{ end }}
+    {{- $folders = append $folders $folder }}
+    {{- $_ := set $p.config "fetch" (merge (dict "dir" "/binlogs" "follow" true "listen" ":9465") $p.config.fetch) }}
+  {{- end }}
   {{- /* The name owns the checkpoint, so it must not depend on the release. */}}
   {{- if and $own.name (not (dig "config" "name" "" $own)) }}
     {{- $_ := set $p.config "name" (printf "%v-%s" ($p.config.name | default $topic) $own.name) }}

@@ -22,7 +22,7 @@ spec:
   {{ $key }}: {{ toYaml . | nindent 4 }}
   {{- end }}
   {{- end }}
-  {{- if or .Values.initContainers .Values.sidecars }}
+  {{- if or .Values.initContainers .Values.sidecars $p.fetches }}
   initContainers:
     {{- range .Values.initContainers }}
     - {{ mergeOverwrite (dict "securityContext" (deepCopy $.root.Values.securityContext)) . | toYaml | nindent 6 }}
@@ -30,19 +30,23 @@ spec:
     {{- range .Values.sidecars }}
     - {{ mergeOverwrite (dict "restartPolicy" "Always" "securityContext" (deepCopy $.root.Values.securityContext)) . | toYaml | nindent 6 }}
     {{- end }}
+    {{- if $p.fetches }}
+    - name: fetch
+      restartPolicy: Always
+      args: [fetch, --config=/config/settings.yaml]
+      ports:
+        - {name: fetch-metrics, containerPort: 9465}
+      livenessProbe:
+        httpGet: {path: /healthz, port: fetch-metrics}
+        timeoutSeconds: 5
+        failureThreshold: 6
+      {{- include "binlog2kafka.container" (dict "root" . "resources" .Values.fetch.resources) | nindent 6 }}
+        - {name: binlogs, mountPath: /binlogs, subPath: {{ $p.binlogs.subPath | quote }}}
+    {{- end }}
   {{- end }}
   containers:
     - name: binlog2kafka
-      image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-      imagePullPolicy: {{ .Values.image.pullPolicy }}
       args: {{ concat (list .Values.command "--config=/config/settings.yaml") $p.args | toJson }}
-      env:
-        - name: GOMEMLIMIT
-          value: {{ div (mul (include "binlog2kafka.mebibytes" $p.resources.limits.memory) 9) 10 }}MiB
-        {{- with .Values.env }}{{ toYaml . | nindent 8 }}{{ end }}
-      {{- with .Values.envFrom }}
-      envFrom: {{ toYaml . | nindent 8 }}
-      {{- end }}
       {{- if eq .Values.command "run" }}
       ports:
         - {name: metrics, containerPort: 9464}
@@ -54,11 +58,7 @@ spec:
         httpGet: {path: /readyz, port: metrics}
         timeoutSeconds: 5
       {{- end }}
-      resources: {{ toYaml $p.resources | nindent 8 }}
-      securityContext: {{ toYaml .Values.securityContext | nindent 8 }}
-      terminationMessagePolicy: FallbackToLogsOnError
-      volumeMounts:
-        - {name: config, mountPath: /config, readOnly: true}
+      {{- include "binlog2kafka.container" (dict "root" . "resources" $p.resources) | nindent 6 }}
         - {name: spill, mountPath: /spill}
         {{- if $p.binlogs.volume }}
         - {name: binlogs, mountPath: /binlogs, readOnly: true, subPath: {{ $p.binlogs.subPath | quote }}}
@@ -66,10 +66,6 @@ spec:
         {{- if $p.schema.configMap }}
         - {name: schema, mountPath: /schema, readOnly: true}
         {{- end }}
-        {{- range $i, $name := .Values.secrets }}
-        - {name: secret-{{ $i }}, mountPath: /secrets/{{ $name }}, readOnly: true}
-        {{- end }}
-        {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
     - name: config
       configMap: {name: {{ $p.fullname }}}
@@ -89,4 +85,27 @@ spec:
     {{- end }}
     {{- with .Values.extraVolumes }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
+{{- end }}
+
+{{/* What our containers share. It takes a dict of root and resources, and ends in the list of mounts. */}}
+{{- define "binlog2kafka.container" -}}
+{{- $values := .root.Values -}}
+image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $values.image.pullPolicy }}
+env:
+  - name: GOMEMLIMIT
+    value: {{ div (mul (include "binlog2kafka.mebibytes" .resources.limits.memory) 9) 10 }}MiB
+  {{- with $values.env }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- with $values.envFrom }}
+envFrom: {{ toYaml . | nindent 2 }}
+{{- end }}
+resources: {{ toYaml .resources | nindent 2 }}
+securityContext: {{ toYaml $values.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - {name: config, mountPath: /config, readOnly: true}
+  {{- range $i, $name := $values.secrets }}
+  - {name: secret-{{ $i }}, mountPath: /secrets/{{ $name }}, readOnly: true}
+  {{- end }}
+  {{- with $values.extraVolumeMounts }}{{ toYaml . | nindent 2 }}{{ end }}
 {{- end }}

@@ -10,10 +10,12 @@ spec:
   selector:
     matchLabels: {{ include "binlog2kafka.selector" . | nindent 6 }}
   podMetricsEndpoints:
-    - port: metrics
-      interval: {{ .Values.podMonitor.interval }}
+    {{- range prepend (.Values.fetch.enabled | ternary (list "fetch-metrics") list) "metrics" }}
+    - port: {{ . }}
+      interval: {{ $.Values.podMonitor.interval }}
       relabelings:
         - {sourceLabels: [__meta_kubernetes_pod_label_binlog2kafka_pipeline], targetLabel: pipeline}
+    {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 {{- $pipelines := list }}

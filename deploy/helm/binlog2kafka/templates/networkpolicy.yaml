@@ -9,7 +9,7 @@ spec:
     matchLabels: {{ include "binlog2kafka.selector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   ingress:
-    - ports: [{port: 9464}]
+    - ports: [{port: 9464}{{ if .Values.fetch.enabled }}, {port: 9465}{{ end }}]
       from: {{ toYaml .Values.networkPolicy.scrapers | nindent 8 }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
@@ -19,6 +19,7 @@ spec:
     {{- $ports := list }}
     {{- range (include "binlog2kafka.pipelines" . | fromYaml).list }}
     {{- range dig "kafka" "brokers" list .config }}{{ $ports = append $ports (regexFind "[0-9]+$" .) }}{{ end }}
+    {{- if .fetches }}{{ $ports = append $ports (regexFind "[0-9]+$" .config.fetch.server) }}{{ end }}
     {{- end }}
     {{- range uniq $ports }}
     - ports: [{port: {{ . }}}]

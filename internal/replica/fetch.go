@@ -1,0 +1,110 @@
+// Package replica keeps a folder a byte-for-byte copy of a live server's binlogs.
+//
+// The folder is the only state. Every connection begins at the last whole event
+// that it holds, which the server must send again unchanged.
+package replica
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/clock"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+)
+
+// Options say what to copy. The settings must be valid.
+type Options struct {
+	config.Fetch
+	Logger  *slog.Logger
+	Metrics *metrics.Fetch
+}
+
+// Result says what one call added, and where the copy ends. It holds after an error too.
+type Result struct {
+	Bytes    int64
+	Position config.Position
+}
+
+const (
+	firstBackoff, maxBackoff = 100 * time.Millisecond, 5 * time.Second
+	// maxFailures is how many tries in a row may add nothing, without --follow.
+	maxFailures = 6
+)
+
+type fetcher struct {
+	Options
+	folder *folder
+	result Result
+	heard  bool // the server has begun to send, in this try
+}
+
+// Fetch copies up to the server's end. With Follow it stays for more, outlasts any outage, and the end of its context is no error.
+func Fetch(ctx context.Context, options Options) (Result, error) {
+	if options.ServerID == 0 { // the upper half, which people don't choose
+		options.ServerID = 1<<30 + rand.IntN(1<<30)
+	}
+	folder, err := openFolder(options.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	defer folder.close()
+	f := &fetcher{Options: options, folder: folder}
+	if options.Compress {
+		folder.startCompressing(ctx, options.Logger)
+	}
+	err = f.persist(ctx)
+	switch packErr := folder.stopCompressing(); {
+	case ctx.Err() != nil && options.Follow:
+		err = nil
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err == nil:
+		err = packErr
+	}
+	return f.result, err
+}
+
+func (f *fetcher) persist(ctx context.Context) error {
+	for failures := 0; ; {
+		before := f.result.Bytes
+		f.heard = false
+		err := f.try(ctx)
+		if err == nil || ctx.Err() != nil || isFinal(err) {
+			return err
+		}
+		if f.result.Bytes > before || f.heard && f.Follow && !isOfDisk(err) {
+			failures = 0
+		}
+		if failures++; failures >= maxFailures && !f.Follow {
+			return explainOutage(err)
+		}
+		f.Metrics.Reconnecting()
+		if failures <= maxFailures || failures%10 == 0 {
+			f.Logger.Warn("trying again from the last whole event", "cause", explainOutage(err).Error(), "failures", failures)
+		}
+		if err := clock.Sleep(ctx, min(firstBackoff<<min(failures-1, 8), maxBackoff)); err != nil {
+			return err
+		}
+	}
+}
+
+// try finds where the copy ends, and goes on from there for as long as one connection lasts.
+func (f *fetcher) try(ctx context.Context) error {
+	end, err := f.folder.findEnd(ctx)
+	if err != nil {
+		return err
+	}
+	f.result.Position = config.Position{File: end.name, Offset: end.size}
+	if end, err = f.start(end); err != nil {
+		return err
+	}
+	err = f.copyFrom(ctx, end)
+	if errors.Is(err, ErrPurged) && end.next != "" { // the copy has all of that file
+		err = f.copyFrom(ctx, &copied{name: end.next})
+	}
+	return err
+}
