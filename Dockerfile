@@ -11,5 +11,5 @@ COPY --from=build /image/ /
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/LICENSE /src/bin/binlog2kafka /
 USER 65532:65532
-EXPOSE 9464
+EXPOSE 9464 9465
 ENTRYPOINT ["/binlog2kafka"]

@@ -22,9 +22,14 @@ import (
 
 const busyRows = 6000
 
+// smallBatches configures a topic whose batches stay within a size even uncompressed.
+func smallBatches(size string) map[string]string {
+	return map[string]string{"max.message.bytes": size, "compression.type": "snappy"}
+}
+
 // busy returns an archive, and a topic, that take some tens of batches and commits.
 func (c *cluster) busy() (folder string) {
-	c.createTopic(topic, 1, map[string]string{"max.message.bytes": "20000"})
+	c.createTopic(topic, 1, smallBatches("20000"))
 	log := newLog().Event(100, 0x80, nil)
 	for i := range busyRows / 20 {
 		log.Transaction(20*i, 20, "text")

@@ -12,6 +12,8 @@ const (
 	unitSize = 128 << 10
 	// splitAbove is the size from which a transaction is spread over units, and so over cores.
 	splitAbove = 512 << 10
+	// catalogCost is for the copy of some definitions that a mark after DDL keeps alive.
+	catalogCost = 8 << 10
 )
 
 // A loader is the taker that fills units of work, and dispatches each when it is full.
@@ -34,6 +36,9 @@ func (l *loader) idle() error {
 }
 
 func (l *loader) begin(piece *format.Piece, m *mark) {
+	if n := len(l.work.marks); n > 0 && l.work.marks[n-1].catalog != m.catalog {
+		l.work.unit.Charge(catalogCost)
+	}
 	l.work.unit.Begin(piece)
 	l.work.marks = append(l.work.marks, *m)
 }

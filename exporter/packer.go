@@ -2,61 +2,82 @@ package exporter
 
 import (
 	"context"
-	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// A parcel is what one round of requests carries: a batch for each of some partitions.
-type parcel struct {
-	batches    []*kafka.Batch
-	size       int
-	first      Position // of its first record's transaction
-	oversize   bool     // it is one record, larger than a batch should be
-	isLatest   bool     // the reader has nothing more for now
-	receipt    *receipt
-	compressed chan error
-}
-
-// tooLarge returns the error for a parcel whose record the topic refuses.
-func (p *parcel) tooLarge(cause error) error {
-	return &parser.Error{File: p.first.File, Offset: p.first.Offset, Err: errRecordTooLarge.With("%v", cause)}
-}
-
-var errRecordTooLarge = &parser.Fault{
-	Problem: "a record of this transaction does not fit in the topic",
-	Remedy: "Raise the topic's max.message.bytes and run again; or in the transaction format set output.oversize to omit, which publishes a row's largest values as their size and SHA-256; " +
-		"or drop the column with filter.columns.drop, under a new --name",
-}
-
 // A packer is the sink that fills parcels, and has them compressed on every core.
+//
+// A broker takes one request at a time, so each costs a round trip. While parcels wait for the sender, the
+// open one grows: until its largest batch would be full once compressed, going by how the last ones shrank.
 type packer struct {
 	*replay
+	sizes      batchSizes
 	compressor kafka.Compressor
-	batchBytes func() int
 	ctx        context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
 	book       *ledger
 	parcels    chan *parcel
-	spare      chan *kafka.Batch
+	room       *semaphore.Weighted // for those that the sender isn't done with
+	maxParcel  int
+	grownBatch atomic.Int64
 
 	open      *parcel
-	batches   map[kafka.Partition]*kafka.Batch // of the open parcel
+	lanes     map[kafka.Partition]*lane
 	record    kafka.Record
 	midstream bool // the last parcel ended inside a transaction
+	written   int  // bytes of this transaction
 }
 
-func (r *replay) newPacker(ctx context.Context, book *ledger, batchBytes func() int) (*packer, error) {
+// A lane is one partition's batches. It has its own spare ones, since those are of the right size.
+type lane struct {
+	open  *kafka.Batch
+	spare sync.Pool
+}
+
+// batchSizes are what the topics take, as a [kafka.Client] knows it.
+type batchSizes interface {
+	MaxBatchBytes() int
+	MayGrow() bool
+}
+
+// fixedSize is for topics that are only imagined.
+type fixedSize int
+
+func (n fixedSize) MaxBatchBytes() int { return int(n) }
+func (fixedSize) MayGrow() bool        { return false }
+
+const (
+	maxWaitingParcels = 64
+	// growthMargin leaves room for records that shrink less than the last did.
+	growthMargin = 0.92
+)
+
+func (r *replay) newPacker(ctx context.Context, book *ledger, sizes batchSizes) (*packer, error) {
 	compressor, err := kafka.NewCompressor(r.Config.Kafka.Compression)
-	// A batch is held both plain and compressed.
-	depth := min(max(r.budget().batches/(2*batchBytes()), 1), 64)
 	return &packer{
-		replay: r, compressor: compressor, batchBytes: batchBytes, ctx: ctx, book: book,
-		parcels: make(chan *parcel, depth), spare: make(chan *kafka.Batch, depth+2),
-		open: new(parcel), batches: map[kafka.Partition]*kafka.Batch{},
+		replay: r, sizes: sizes, compressor: compressor, ctx: ctx, book: book,
+		parcels: make(chan *parcel, maxWaitingParcels), room: semaphore.NewWeighted(int64(r.budget().batches)),
+		maxParcel: min(r.budget().batches/3, kafka.LargestGrownBatch),
+		open:      new(parcel), lanes: map[kafka.Partition]*lane{},
 	}, err
+}
+
+// takes reports whether the open parcel has room for so many more bytes.
+func (p *packer) takes(more int) bool {
+	limit, size := p.sizes.MaxBatchBytes(), p.open.size+more
+	switch {
+	case size <= limit:
+		return true
+	case more > limit || p.open.oversize || size > p.maxParcel || len(p.parcels) == 0 || !p.sizes.MayGrow():
+		return false
+	}
+	return p.open.largest+more <= max(limit, int(p.grownBatch.Load()))
 }
 
 func (p *packer) write(record *format.Record) error {
@@ -65,21 +86,22 @@ func (p *packer) write(record *format.Record) error {
 	for _, header := range record.Headers {
 		p.record.Headers.Add(header.Name, header.Value)
 	}
-	size, limit := p.record.Size(), p.batchBytes()
-	if p.open.size+size > limit && (p.open.size > 0 || size > limit) {
+	size := p.record.Size()
+	if !p.takes(size) {
 		if err := p.flush(); err != nil {
 			return err
 		}
 	}
 	if p.open.size == 0 {
-		p.open.first, p.open.oversize = Position(record.Transaction.Position), size > limit
+		p.open.first, p.open.oversize = Position(record.Transaction.Position), size > p.sizes.MaxBatchBytes()
 		p.record.UnixMilli = time.Now().UnixMilli()
 	}
 	if p.Config.Kafka.Timestamp == "commit" {
 		p.record.UnixMilli = record.Transaction.CommitMicros / 1000
 	}
-	p.batchFor(kafka.Partition{Topic: record.Topic, Index: record.Partition}).Append(&p.record)
-	p.open.size += size
+	batch := p.batchFor(kafka.Partition{Topic: record.Topic, Index: record.Partition})
+	batch.Append(&p.record)
+	p.open.size, p.open.largest, p.written = p.open.size+size, max(p.open.largest, batch.Size()), p.written+size
 	return nil
 }
 
@@ -87,18 +109,26 @@ func (p *packer) batchFor(to kafka.Partition) *kafka.Batch {
 	if n := len(p.open.batches); n > 0 && p.open.batches[n-1].Partition == to {
 		return p.open.batches[n-1]
 	}
-	batch := p.batches[to]
-	if batch == nil {
-		batch = reuse(p.spare)
-		batch.Reset(to)
-		p.batches[to], p.open.batches = batch, append(p.open.batches, batch)
+	l := p.lanes[to]
+	if l == nil {
+		l = new(lane)
+		p.lanes[to] = l
 	}
-	return batch
+	if l.open == nil {
+		if l.open, _ = l.spare.Get().(*kafka.Batch); l.open == nil {
+			l.open = new(kafka.Batch)
+		}
+		l.open.Reset(to)
+		p.open.batches, p.open.lanes = append(p.open.batches, l.open), append(p.open.lanes, l)
+	}
+	return l.open
 }
 
-// boundary gives the sender a place to commit at: it ends a parcel that is nearly full, or has the end of a transaction that an earlier one began.
+// boundary gives the sender a place to commit at: it ends a parcel that has the end of a transaction that an earlier one began,
+// or that the records of another like the last would overfill.
 func (p *packer) boundary() error {
-	if p.midstream || p.format.Dialect != nil && p.open.size > p.batchBytes()*7/8 {
+	next := max(p.written, p.sizes.MaxBatchBytes()/8)
+	if p.written = 0; p.midstream || p.format.Dialect != nil && p.open.size > 0 && !p.takes(next) {
 		return p.flush()
 	}
 	return nil
@@ -113,15 +143,34 @@ func (p *packer) flush() error {
 	full := p.open
 	full.receipt, full.compressed = p.book.take(), make(chan error, 1)
 	p.open, p.midstream = new(parcel), full.receipt.state.Partial != nil
-	clear(p.batches)
+	for _, l := range full.lanes {
+		l.open = nil
+	}
 	go func() {
-		var err error
-		for _, batch := range full.batches {
-			err = errors.Join(err, p.compressor.Compress(batch))
+		limit := p.sizes.MaxBatchBytes()
+		ratio, err := full.compress(p.compressor, limit)
+		if ratio > 0 {
+			p.grownBatch.Store(int64(float64(limit) * ratio * growthMargin))
 		}
 		full.compressed <- err
 	}()
+	if err := p.room.Acquire(p.ctx, p.weigh(full)); err != nil {
+		return context.Cause(p.ctx)
+	}
 	return send(p.ctx, p.parcels, full)
+}
+
+// weigh allows for the compressed copy.
+func (p *packer) weigh(full *parcel) int64 {
+	return int64(min(full.size+full.size/4, p.budget().batches))
+}
+
+// release takes back a parcel that has been sent.
+func (p *packer) release(sent *parcel) {
+	for i, batch := range sent.batches {
+		sent.lanes[i].spare.Put(batch)
+	}
+	p.room.Release(p.weigh(sent))
 }
 
 // close hands over what is left. After a parcel that could not be handed over, nothing may follow.

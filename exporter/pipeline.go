@@ -77,7 +77,7 @@ func (r *replay) pump(ctx context.Context, from *source, book *ledger, admit gat
 	stages.Go(func() {
 		defer close(p.inOrder)
 		defer close(p.toEncode)
-		l := &loader{planner: planner{source: from}, work: new(work), dispatch: func(w *work) (*work, error) { return p.dispatch(ctx, w) }}
+		l := &loader{planner: newPlanner(from), work: new(work), dispatch: func(w *work) (*work, error) { return p.dispatch(ctx, w) }}
 		readErr = from.read(ctx, l)
 		readErr = cmp.Or(readErr, l.flush())
 	})
@@ -180,6 +180,7 @@ func (p *pipeline) drain(ctx context.Context, cutter format.Cutter, book *ledger
 		}
 		if w.unit.Size() <= 2*splitAbove {
 			w.unit.Reset()
+			clear(w.marks)
 			w.marks, w.thenIdle = w.marks[:0], false
 			recycle(p.works, w)
 		}

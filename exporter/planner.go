@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
@@ -15,10 +16,16 @@ const maxPlannedColumns = 1 << 17
 
 // A planner keeps the plan for writing each table map's rows.
 type planner struct {
-	source         *source
-	plans          map[*parser.TableMap]*format.Table
-	plannedColumns int
-	owners         map[string]schema.Name // of topics
+	source *source
+	plans  cache.Map[*parser.TableMap, *format.Table]
+	twins  cache.Map[*parser.Column, *format.Table] // by the columns that they share
+	owners map[string]schema.Name                   // of topics
+}
+
+func newPlanner(from *source) planner {
+	p := planner{source: from}
+	p.plans.Limit, p.twins.Limit = maxPlannedColumns, maxPlannedColumns/16
+	return p
 }
 
 // plan returns nil for a statement in the transaction format.
@@ -27,18 +34,14 @@ func (p *planner) plan(change *txn.Change) (*format.Table, error) {
 	if bound == nil {
 		return p.planStatement(change.Statement)
 	}
-	if table := p.plans[bound]; table != nil {
+	if table, ok := p.plans.Get(bound); ok {
 		return table, nil
 	}
 	table, err := p.planTable(bound)
 	if err != nil {
 		return nil, err
 	}
-	if p.plans == nil || p.plannedColumns > maxPlannedColumns {
-		p.plans, p.plannedColumns = map[*parser.TableMap]*format.Table{}, 0
-	}
-	p.plans[bound] = table
-	p.plannedColumns += table.Weight()
+	p.plans.Put(bound, table, table.Weight())
 	return table, nil
 }
 
@@ -47,6 +50,9 @@ func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
 	rules, err := s.filter.Columns(bound)
 	if err != nil {
 		return nil, err
+	}
+	if s.format.Dialect == nil && rules.KeepAll() {
+		return p.planPlain(bound)
 	}
 	table, err := format.NewTable(bound, rules, s.format)
 	if err != nil || s.format.Dialect == nil {
@@ -57,6 +63,18 @@ func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
 			"give the connector's history topic as --schema")
 	}
 	return table, p.claim(table.Topic, name)
+}
+
+// planPlain plans for a table whose name has no bearing on its values.
+func (p *planner) planPlain(bound *parser.TableMap) (*format.Table, error) {
+	if twin, ok := p.twins.Get(&bound.Columns[0]); ok {
+		return twin.Twin(bound), nil
+	}
+	table, err := format.NewTable(bound, filter.ColumnRules{}, p.source.format)
+	if err == nil {
+		p.twins.Put(&bound.Columns[0], table, table.Weight())
+	}
+	return table, err
 }
 
 // claim keeps two tables from sharing a topic only because their names look alike there.

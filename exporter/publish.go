@@ -94,14 +94,14 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 		return err
 	}
 
-	packer, err := p.newPacker(reading, book, p.client.MaxBatchBytes)
+	packer, err := p.newPacker(reading, book, p.client)
 	if err != nil {
 		return err
 	}
 	sent := make(chan error, 1)
 	go func() {
 		defer stopReading()
-		s.spare = packer.spare
+		s.release = packer.release
 		sent <- s.run(ctx, packer.parcels)
 	}()
 	err = p.pump(reading, from, book, routes, paced(reading, packer, p.Config.RateLimit))

@@ -171,7 +171,7 @@ func TestARowTooLargeStopsAfterAllBeforeItAndResumesInsideItsTransaction(t *test
 
 func TestASourceTransactionIsOneKafkaTransactionWhenItCanBe(t *testing.T) {
 	c := newCluster(t)
-	c.createTopic(topic, 1, map[string]string{"max.message.bytes": "10000"})
+	c.createTopic(topic, 1, smallBatches("10000"))
 	log := newLog()
 	for i := range 10 {
 		log.Transaction(250*i, 250, "text")

@@ -14,16 +14,20 @@ import (
 // shutdownGrace is how long requests may go on after a signal, so that the open transaction can be committed.
 const shutdownGrace = 5 * time.Second
 
+// A run that is behind spends at most a twentieth of its time on commits, as far as five of kafka.commit_interval allow.
+const commitSpacing, longestSpacing = 20, 5
+
 // A sender sends parcels in order, and decides when to commit.
 type sender struct {
 	*publisher
 	producer *kafka.Producer
-	spare    chan *kafka.Batch
+	release  func(*parcel)
 
 	stored      []byte // the committed state
 	storedState *state
 	uncommitted *receipt // of all that the open transaction holds
 	committed   time.Time
+	commitTook  time.Duration
 	caughtUp    bool
 	opened      time.Time
 }
@@ -73,7 +77,9 @@ func (s *sender) commitTime() time.Time {
 	case s.caughtUp: // waiting would gather nothing
 		return s.committed.Add(s.Config.Kafka.CommitInterval)
 	}
-	return s.opened.Add(s.Config.Kafka.CommitInterval)
+	// A commit takes several round trips, in which nothing is sent.
+	interval := s.Config.Kafka.CommitInterval
+	return s.opened.Add(max(interval, min(commitSpacing*s.commitTook, longestSpacing*interval, s.Config.Kafka.TransactionTimeout/3)))
 }
 
 func (s *sender) send(ctx context.Context, p *parcel) error {
@@ -90,17 +96,15 @@ func (s *sender) send(ctx context.Context, p *parcel) error {
 	} else {
 		p.receipt.absorb(s.uncommitted)
 	}
-	if len(p.batches) > 0 {
-		if err := s.producer.Send(ctx, p.batches); errors.Is(err, kafka.ErrRecordTooLarge) {
+	for _, batches := range p.rounds {
+		if err := s.producer.Send(ctx, batches); errors.Is(err, kafka.ErrRecordTooLarge) {
 			return p.tooLarge(err)
 		} else if err != nil {
 			return err
 		}
 	}
 	s.uncommitted, s.caughtUp = p.receipt, p.isLatest
-	for _, batch := range p.batches {
-		recycle(s.spare, batch)
-	}
+	s.release(p)
 	return nil
 }
 
@@ -127,8 +131,8 @@ func (s *sender) commit(ctx context.Context) error {
 		if err := s.producer.Commit(ctx, stored, chunks); err != nil {
 			return err
 		}
-		s.committed = began
-		s.Metrics.KafkaCommitted(time.Since(began))
+		s.committed, s.commitTook = began, time.Since(began)
+		s.Metrics.KafkaCommitted(s.commitTook)
 	}
 	s.inDoubt, s.stored, s.storedState = nil, stored, &done.state
 	s.settle(done)

@@ -81,7 +81,7 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 		s.loads[name] = TopicLoad{}
 	}
 	topic := kafka.DefaultTopic("", r.creation()) // they are all alike
-	if s.packer, err = r.newPacker(ctx, book, topic.BatchBytes); err != nil {
+	if s.packer, err = r.newPacker(ctx, book, fixedSize(topic.BatchBytes())); err != nil {
 		return nil, err
 	}
 	var weigher sync.WaitGroup
@@ -152,8 +152,8 @@ func (s *surveyor) weigh(topic *kafka.Topic) (refused error) {
 				refused = cmp.Or(refused, p.tooLarge(err))
 			}
 			s.compressed[batch.Topic] += int64(batch.StoredSize())
-			recycle(s.spare, batch)
 		}
+		s.release(p)
 		s.settle(p.receipt)
 	}
 	return refused

@@ -113,18 +113,18 @@ func (c *cursor) signedVarlen() int64 {
 	return int64(n>>1) ^ -int64(n&1)
 }
 
+// littleEndian takes up to eight bytes.
 func littleEndian(b []byte) uint64 {
-	switch len(b) {
-	case 4:
-		return uint64(binary.LittleEndian.Uint32(b))
-	case 8:
-		return binary.LittleEndian.Uint64(b)
+	// Two loads that overlap cover every length with no loop.
+	switch n := len(b); {
+	case n >= 4:
+		return uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[n-4:]))<<(8*(n-4)&63)
+	case n >= 2:
+		return uint64(b[0]) | uint64(binary.LittleEndian.Uint16(b[n-2:]))<<(8*(n-2)&63)
+	case n == 1:
+		return uint64(b[0])
 	}
-	var n uint64
-	for i, octet := range b {
-		n |= uint64(octet) << (8 * i & 63)
-	}
-	return n
+	return 0
 }
 
 func bigEndian(b []byte) uint64 {
@@ -141,6 +141,19 @@ type bitmap []byte
 func (c *cursor) bitmap(bits int) bitmap { return c.take((bits + 7) / 8) }
 
 func (b bitmap) has(i int) bool { return i>>3 < len(b) && b[i>>3]&(1<<(i&7)) != 0 }
+
+// hasFirst reports whether all of the first n bits are set.
+func (b bitmap) hasFirst(n int) bool {
+	for _, octet := range b {
+		if n <= 8 {
+			return bits.TrailingZeros8(^octet) >= n
+		}
+		if n -= 8; octet != 0xff {
+			break
+		}
+	}
+	return false
+}
 
 // hasFromTop counts from the highest bit of each byte, as optional metadata does.
 func (b bitmap) hasFromTop(i int) bool { return b.has(i ^ 7) }

@@ -1,6 +1,6 @@
 package parser
 
-import "strconv"
+import "github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 
 const (
 	digitsPerGroup = 9
@@ -17,9 +17,16 @@ func decimalSize(precision, scale int) (size int, ok bool) {
 	if precision < 1 || precision > maxDecimalDigits || scale < 0 || scale > precision {
 		return 0, false
 	}
-	side := func(digits int) int { return digits/digitsPerGroup*4 + groupSizes[digits%digitsPerGroup] }
-	return side(precision-scale) + side(scale), true
+	return int(sideSizes[precision-scale] + sideSizes[scale]), true
 }
+
+// sideSizes has the bytes that the digits on one side of the point take, by their number.
+var sideSizes = func() (sizes [maxDecimalDigits + 1]uint8) {
+	for digits := range sizes {
+		sizes[digits] = uint8(digits/digitsPerGroup*4 + groupSizes[digits%digitsPerGroup])
+	}
+	return sizes
+}()
 
 // AppendDecimal appends a DECIMAL with the column's scale, such as -0.05.
 func (col *Column) AppendDecimal(dst, data []byte) ([]byte, error) {
@@ -40,12 +47,12 @@ func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
 	}
 	start := len(dst)
 	for left := precision - scale; left > 0; {
-		digits := (left-1)%digitsPerGroup + 1
+		digits := int(uint(left-1)%digitsPerGroup) + 1
 		left -= digits
 		if group := groups.next(digits); len(dst) > start {
-			dst = appendPadded(dst, group, digits)
+			dst = jsontext.AppendPadded(dst, group, digits)
 		} else if group != 0 {
-			dst = strconv.AppendUint(dst, uint64(group), 10)
+			dst = jsontext.AppendUint(dst, uint64(group))
 		}
 	}
 	if len(dst) == start {
@@ -56,7 +63,7 @@ func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
 	}
 	for left := scale; left > 0; left -= digitsPerGroup {
 		digits := min(left, digitsPerGroup)
-		dst = appendPadded(dst, groups.next(digits), digits)
+		dst = jsontext.AppendPadded(dst, groups.next(digits), digits)
 	}
 	if groups.overflowed {
 		return dst, ErrMalformed.With("a DECIMAL has more digits than its type allows")
@@ -79,15 +86,4 @@ func (g *decimalGroups) next(digits int) (group uint32) {
 	g.data = g.data[size:]
 	g.overflowed = g.overflowed || group >= powersOfTen[digits]
 	return group
-}
-
-// appendPadded appends the last digits of n, up to nine, with zeros in front.
-func appendPadded(dst []byte, n uint32, digits int) []byte {
-	start := len(dst)
-	dst = append(dst, "000000000"[:digits]...)
-	for i := len(dst) - 1; i >= start; i-- {
-		dst[i] = '0' + byte(n%10)
-		n /= 10
-	}
-	return dst
 }

@@ -3,7 +3,8 @@ package parser
 import (
 	"encoding/hex"
 	"regexp"
-	"strconv"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
 // A GTID names a transaction across servers. The zero value is no GTID.
@@ -28,15 +29,15 @@ func (g GTID) Append(dst []byte) []byte {
 	case g.IsZero():
 		return dst
 	case g.MariaDB:
-		dst = append(strconv.AppendUint(dst, uint64(g.Domain), 10), '-')
-		dst = append(strconv.AppendUint(dst, uint64(g.ServerID), 10), '-')
+		dst = append(jsontext.AppendUint(dst, uint64(g.Domain)), '-')
+		dst = append(jsontext.AppendUint(dst, uint64(g.ServerID)), '-')
 	default:
 		dst = append(appendUUID(dst, g.UUID[:]), ':')
 		if g.Tag != "" {
 			dst = append(append(dst, g.Tag...), ':')
 		}
 	}
-	return strconv.AppendUint(dst, g.Number, 10)
+	return jsontext.AppendUint(dst, g.Number)
 }
 
 func appendUUID(dst, uuid []byte) []byte {

@@ -155,9 +155,9 @@ func (w *jsonWriter) value(v jsonValue, depth int) {
 		w.require(literal < len(jsonLiterals))
 		w.text = append(w.text, jsonLiterals[literal%len(jsonLiterals)]...)
 	case jsonInt16, jsonInt32, jsonInt64:
-		w.text = strconv.AppendInt(w.text, new(Column).Int(c.take(jsonIntegerSizes[v.kind])), 10)
+		w.text = jsontext.AppendInt(w.text, new(Column).Int(c.take(jsonIntegerSizes[v.kind])))
 	case jsonUint16, jsonUint32, jsonUint64:
-		w.text = strconv.AppendUint(w.text, c.uintN(jsonIntegerSizes[v.kind]), 10)
+		w.text = jsontext.AppendUint(w.text, c.uintN(jsonIntegerSizes[v.kind]))
 	case jsonDouble:
 		w.double(math.Float64frombits(c.u64()))
 	case jsonString:
@@ -263,7 +263,7 @@ func (w *jsonWriter) opaque(kind ColumnType, data []byte) {
 	case kind == codeVarString:
 		w.string(data)
 	default:
-		w.text = strconv.AppendUint(append(w.text, `"base64:type`...), uint64(kind), 10)
+		w.text = jsontext.AppendUint(append(w.text, `"base64:type`...), uint64(kind))
 		w.text = append(w.text, ':')
 		// The server breaks base64 into lines of 76 characters.
 		const bytesPerLine = 57

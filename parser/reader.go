@@ -91,21 +91,30 @@ func (r *Reader) FailedHeader() Header { return r.failed }
 // Next returns the next event, whether or not its type is known. At the end of
 // the input, if that is an event's end too, it returns [io.EOF] on every call.
 func (r *Reader) Next() (event Event, err error) {
-	if r.failure != nil {
-		return Event{}, r.failure
+	if err := r.NextInto(&event); err != nil {
+		return Event{}, err
 	}
-	if err := r.read(&event); err != nil {
+	return event, nil
+}
+
+// NextInto is Next with no copy of the event, which means nothing after an error.
+func (r *Reader) NextInto(event *Event) error {
+	if r.failure != nil {
+		return r.failure
+	}
+	*event = Event{}
+	if err := r.read(event); err != nil {
 		if errors.Is(err, io.EOF) {
-			return Event{}, io.EOF
+			return io.EOF
 		}
 		r.failed = event.Header
-		return Event{}, r.fail(event.Type, err)
+		return r.fail(event.Type, err)
 	}
 	if event.overflow == nil {
 		r.unread = r.unread[event.Size:]
 	}
 	r.position += int64(event.Size)
-	return event, nil
+	return nil
 }
 
 // SkipTo moves forward to an event's offset without checking what lies between.

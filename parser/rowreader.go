@@ -22,9 +22,13 @@ type RowReader struct {
 	layout        rowsLayout
 	before, after []presentColumn
 	jsonColumns   int
+	compressed    bool // some column is
 	rows          cursor
 	started       bool
 	err           error
+
+	own                   Layout
+	someBefore, someAfter []presentColumn
 
 	inflater       inflater
 	maxInflated    int
@@ -32,28 +36,26 @@ type RowReader struct {
 	inflatedValues []byte
 }
 
-// A presentColumn is one that the event's images hold.
-type presentColumn struct {
-	cellLayout
-	compressed bool
-	index      int32
-	jsonIndex  int32 // among all of the table's JSON columns; -1 for another type
-}
-
 // Reset starts on the rows of an event, with the table map that its TableID names.
 func (r *RowReader) Reset(rows *Rows, table *TableMap) {
+	r.own.measure(table)
+	r.ResetWith(rows, table, &r.own)
+}
+
+// ResetWith is Reset for a caller that reads many events of one table, and keeps its layout.
+func (r *RowReader) ResetWith(rows *Rows, table *TableMap, layout *Layout) {
 	r.table, r.layout, r.maxInflated, r.started, r.err = table, rows.layout, rows.maxEventSize, false, nil
-	r.before, r.after = r.before[:0], r.after[:0]
+	r.before, r.after, r.jsonColumns, r.compressed = nil, nil, layout.jsonColumns, layout.compressed
 	c := cursor{rest: rows.Data}
-	if count := c.packed(); count != uint64(len(table.Columns)) {
+	if count := c.packed(); count != uint64(len(table.Columns)) || len(layout.columns) != len(table.Columns) {
 		r.err = ErrMalformed.With("it has %d columns, and the table map of %q has %d", count, r.tableName(), len(table.Columns))
 		return
 	}
 	if rows.Op != Insert {
-		r.before = r.appendPresent(r.before, c.bitmap(len(table.Columns)))
+		r.before = r.present(layout, c.bitmap(len(table.Columns)), &r.someBefore)
 	}
 	if rows.Op != Delete {
-		r.after = r.appendPresent(r.after, c.bitmap(len(table.Columns)))
+		r.after = r.present(layout, c.bitmap(len(table.Columns)), &r.someAfter)
 	}
 	r.Before, r.After = resized(r.Before, len(r.before)), resized(r.After, len(r.after))
 	if c.failed {
@@ -75,42 +77,22 @@ func resized(cells []Cell, n int) []Cell {
 
 func (r *RowReader) tableName() string { return r.table.Database + "." + r.table.Table }
 
-func (r *RowReader) appendPresent(columns []presentColumn, present bitmap) []presentColumn {
-	r.jsonColumns = 0
-	for i := range r.table.Columns {
-		column, jsonIndex := &r.table.Columns[i], -1
-		if column.Type == TypeJSON {
-			jsonIndex = r.jsonColumns
-			r.jsonColumns++
-		}
-		if !present.has(i) {
+// present returns the columns that a bitmap names, in the spare memory unless they are all.
+func (r *RowReader) present(layout *Layout, named bitmap, spare *[]presentColumn) []presentColumn {
+	if layout.readable && named.hasFirst(len(layout.columns)) {
+		return layout.columns
+	}
+	*spare = (*spare)[:0]
+	for i, column := range layout.columns {
+		if !named.has(i) {
 			continue
 		}
-		layout, ok := column.layout()
-		if !ok {
+		if !column.readable {
 			r.err = r.table.layoutError(i)
 		}
-		columns = append(columns, presentColumn{layout, column.Compressed, int32(i), int32(jsonIndex)})
+		*spare = append(*spare, column)
 	}
-	return columns
-}
-
-func (t *TableMap) layoutError(column int) error {
-	if t.Columns[column].Scale == UnknownScale {
-		return ErrFractionWidth.With("%s", t.describe(column))
-	}
-	return ErrMalformed.With("%s has an impossible size", t.describe(column))
-}
-
-// Readable returns the error that a RowReader would give for the table's
-// columns, before there are rows to try it on.
-func (t *TableMap) Readable() error {
-	for i := range t.Columns {
-		if _, ok := t.Columns[i].layout(); !ok {
-			return t.layoutError(i)
-		}
-	}
-	return nil
+	return *spare
 }
 
 // Next moves to the next row. After false, ask Err.
@@ -135,6 +117,10 @@ func (r *RowReader) Next() bool {
 			r.After[i].Partial = column.jsonIndex >= 0 && partial.has(int(column.jsonIndex))
 		}
 	}
+	if r.compressed && !r.rows.failed {
+		r.inflate(r.before, r.Before)
+		r.inflate(r.after, r.After)
+	}
 	if r.err == nil && (r.rows.failed || takesNoBytes && r.rows.more()) {
 		r.err = ErrMalformed.With("its rows do not fit the table map of %q", r.tableName())
 	}
@@ -148,25 +134,39 @@ func (r *RowReader) Err() error { return r.err }
 //
 //	| a null bit for each column present | the cells that are not null |
 func (r *RowReader) readImage(columns []presentColumn, cells []Cell) {
-	c := r.rows
-	nulls := c.bitmap(len(columns))
+	data, at := r.rows.rest, (len(columns)+7)/8
+	if at > len(data) {
+		r.rows.fail()
+		return
+	}
 	cells = cells[:len(columns)]
 	for i := range columns {
 		column, cell := &columns[i], &cells[i]
-		cell.Column, cell.Null, cell.Partial = column.index, nulls.has(i), false
-		if cell.Null {
+		null := data[i>>3]&(1<<(i&7)) != 0
+		if cell.Column, cell.Null, cell.Partial = column.index, null, false; null {
 			cell.Data = nil
 			continue
 		}
-		cell.Data = c.take(int(column.size))
-		if column.prefixed {
-			cell.Data = c.take(int(littleEndian(cell.Data)))
-			if column.compressed && len(cell.Data) > 0 {
-				r.inflateCell(cell)
-			}
+		end := at + int(column.size)
+		if column.prefixed && end <= len(data) {
+			at, end = end, end+int(littleEndian(data[at:end]))
+		}
+		if end > len(data) || end < at {
+			r.rows.fail()
+			return
+		}
+		cell.Data, at = data[at:end:end], end
+	}
+	r.rows.rest = data[at:]
+}
+
+// inflate is apart from readImage, whose loop is quicker with no call in it.
+func (r *RowReader) inflate(columns []presentColumn, cells []Cell) {
+	for i := range columns {
+		if columns[i].compressed && len(cells[i].Data) > 0 {
+			r.inflateCell(&cells[i])
 		}
 	}
-	r.rows = c
 }
 
 // inflateCell undoes MariaDB's column compression. A first byte of zero marks a value stored as it is.

@@ -86,6 +86,9 @@ func (r *Rows) IsWhole(table *TableMap) bool {
 	}
 	for range images {
 		present := c.bitmap(len(table.Columns))
+		if present.hasFirst(len(table.Columns)) {
+			continue
+		}
 		for i := range table.Columns {
 			if !present.has(i) && !table.Columns[i].Internal && !c.failed {
 				return false

@@ -1,6 +1,11 @@
 package parser
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+)
 
 const (
 	maxFractionDigits = 6
@@ -99,8 +104,9 @@ func fromUnix(seconds uint64, microsecond uint32) Temporal {
 
 // TemporalOf returns a moment's whole seconds in UTC, and the given fraction.
 func TemporalOf(moment time.Time, microsecond uint32) Temporal {
-	year, month, day := moment.UTC().Date()
-	hour, minute, second := moment.UTC().Clock()
+	moment = moment.UTC()
+	year, month, day := moment.Date()
+	hour, minute, second := moment.Clock()
 	return Temporal{
 		Year: uint16(year), Month: uint8(month), Day: uint8(day),
 		Hour: uint16(hour), Minute: uint8(minute), Second: uint8(second), Microsecond: microsecond,
@@ -160,27 +166,29 @@ func splitFractions(n uint64, scale int) (belowAnHour Temporal, hours uint64) {
 
 // AppendDate appends the date, as 2024-03-09.
 func (t *Temporal) AppendDate(dst []byte) []byte {
-	century, year := uint8(t.Year/100), uint8(t.Year%100)
-	return append(dst, tens(century), ones(century), tens(year), ones(year),
-		'-', tens(t.Month), ones(t.Month), '-', tens(t.Day), ones(t.Day))
+	const dashes = '-'<<32 | '-'<<56
+	dst = binary.LittleEndian.AppendUint64(dst, twoDigits(uint8(t.Year/100))|twoDigits(uint8(t.Year%100))<<16|twoDigits(t.Month)<<40|dashes)
+	return binary.LittleEndian.AppendUint16(dst, uint16(twoDigits(t.Day)))
 }
 
 // AppendTime appends the time with up to six fraction digits, as -838:59:59.50.
 func (t *Temporal) AppendTime(dst []byte, digits int) []byte {
+	const colons = ':'<<16 | ':'<<40
 	if t.Negative {
 		dst = append(dst, '-')
 	}
 	if t.Hour >= 100 {
-		dst = append(dst, ones(uint8(t.Hour/100)))
+		dst = append(dst, '0'+uint8(t.Hour/100%10))
 	}
-	hour := uint8(t.Hour % 100)
-	dst = append(dst, tens(hour), ones(hour), ':', tens(t.Minute), ones(t.Minute), ':', tens(t.Second), ones(t.Second))
+	dst = binary.LittleEndian.AppendUint64(dst, twoDigits(uint8(t.Hour%100))|twoDigits(t.Minute)<<24|twoDigits(t.Second)<<48|colons)
 	if digits <= 0 {
 		return dst
 	}
-	digits = min(digits, maxFractionDigits)
-	return appendPadded(append(dst, '.'), t.Microsecond/powersOfTen[maxFractionDigits-digits], digits)
+	return jsontext.AppendPadded(append(dst, '.'), t.Microsecond, maxFractionDigits)[:len(dst)+1+min(digits, maxFractionDigits)]
 }
 
-func tens(n uint8) byte { return '0' + n/10 }
-func ones(n uint8) byte { return '0' + n%10 }
+// twoDigits returns them as text in a word, with the first lowest.
+func twoDigits(n uint8) uint64 {
+	tens := uint64(n) * 205 >> 11
+	return ('0' + tens) | ('0'+uint64(n)-10*tens)<<8
+}

@@ -29,15 +29,15 @@ var (
 // withheld returns the stand-in for a statement that can carry a credential, or "".
 func withheld(s *Statement) string {
 	const mark = " <withheld>"
+	sql := s.lexer()
 	for _, keywords := range credentialStatements {
-		if sql := s.lexer(); !s.DML && sql.Accept(strings.Fields(keywords)...) {
+		if !s.DML && sql.Accept(strings.Fields(keywords)...) {
 			return keywords + mark
 		}
 	}
 	if !holdsCredential(s) {
 		return ""
 	}
-	sql := s.lexer()
 	keywords := []string{sql.Next().Keyword()}
 	for keywords[0] != "GRANT" && slices.Contains(openingKeywords, sql.Peek().Keyword()) {
 		keywords = append(keywords, sql.Next().Keyword())

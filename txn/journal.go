@@ -148,7 +148,8 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 	e := parser.Event{Body: entry[entryHeaderSize:], Format: from.format}
 	e.Offset, e.Type, e.Flags = int64(binary.LittleEndian.Uint64(entry[8:])), parser.EventType(entry[16]), uint16(entry[17])
 	change := &j.change
-	*change = Change{Position: Position{from.file, e.Offset}, Type: e.Type, Table: from.table}
+	*change = Change{} // a literal with fields would be built apart and copied
+	change.File, change.Offset, change.Type, change.Table = from.file, e.Offset, e.Type, from.table
 	change.Time, change.Event = binary.LittleEndian.Uint32(entry[18:]), int32(binary.LittleEndian.Uint32(entry[22:]))
 	switch {
 	case from.table != nil:

@@ -3,6 +3,7 @@ package txn
 import (
 	"cmp"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -19,10 +20,10 @@ type binding struct {
 // tableMaps decodes each distinct table map once, since servers repeat them
 // before every statement, and knows those of the current statement by their ids.
 type tableMaps struct {
-	catalog       Catalog
-	cache         map[string]binding
-	cachedColumns int
-	statement     []mappedTable
+	catalog   Catalog
+	cache     cache.Map[string, binding]
+	counted   cache.Map[*parser.Column, struct{}] // a catalogue may give many tables the same columns
+	statement []mappedTable
 }
 
 type mappedTable struct {
@@ -35,14 +36,14 @@ func (m *tableMaps) add(file string, e *parser.Event) error {
 	if err != nil {
 		return err
 	}
-	bound, cached := m.cache[string(description)]
+	bound, cached := cache.GetBytes(&m.cache, description)
 	if !cached {
 		table, err := e.TableMap()
 		if table == nil {
 			return err
 		}
 		if bound = m.bind(table, err); bound.err == nil {
-			m.remember(description, bound, len(table.Columns))
+			m.remember(description, bound)
 		} else if err == nil {
 			bound.err = e.Wrap(bound.err)
 		}
@@ -71,12 +72,18 @@ func (m *tableMaps) bind(table *parser.TableMap, undecodable error) binding {
 }
 
 // remember is not for an error, which names one place only.
-func (m *tableMaps) remember(description []byte, bound binding, columns int) {
-	if m.cache == nil || m.cachedColumns > maxCachedColumns {
-		m.cache, m.cachedColumns = map[string]binding{}, 0
+func (m *tableMaps) remember(description []byte, bound binding) {
+	const bytesPerColumn = 200
+	m.cache.Limit, m.counted.Limit = maxCachedColumns, maxCachedColumns/16
+	weight := 2 + len(description)/bytesPerColumn
+	if bound.table != nil && len(bound.table.Columns) > 0 {
+		columns := bound.table.Columns
+		if _, isShared := m.counted.Get(&columns[0]); !isShared {
+			weight += len(columns)
+			m.counted.Put(&columns[0], struct{}{}, len(columns))
+		}
 	}
-	m.cache[string(description)] = bound
-	m.cachedColumns += columns
+	m.cache.Put(string(description), bound, weight)
 }
 
 func (m *tableMaps) find(id uint64) *binding {
@@ -90,4 +97,7 @@ func (m *tableMaps) find(id uint64) *binding {
 
 func (m *tableMaps) endStatement() { m.statement = m.statement[:0] }
 
-func (m *tableMaps) forgetAll() { m.cache = nil }
+func (m *tableMaps) forgetAll() {
+	m.cache.Clear()
+	m.counted.Clear()
+}

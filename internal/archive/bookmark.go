@@ -41,7 +41,7 @@ var errShorter = errors.New("it is shorter")
 // Bookmark returns the place after the event that Next last returned.
 func (s *Stream) Bookmark() Bookmark {
 	b := s.bookmark
-	b.Offset, b.EventOffset, b.EventSum, b.NextFile = s.event.End(), s.event.Offset, s.fingerprint, s.ending.next
+	b.NextFile = s.ending.next
 	return b
 }
 
@@ -83,7 +83,7 @@ func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 }
 
 func (s *Stream) readAt(offset int64) error {
-	if offset == s.event.Offset {
+	if offset == s.bookmark.EventOffset {
 		return nil
 	}
 	if err := s.file.SkipTo(offset); err != nil {

@@ -20,7 +20,6 @@ type Stream struct {
 	head        Head
 	event       parser.Event
 	peeked      bool // event has not been handed out yet
-	fingerprint uint32
 	bookmark    Bookmark
 	ending      ending
 }
@@ -64,12 +63,12 @@ func (s *Stream) Next() (*parser.Event, error) {
 	case s.file == nil:
 		return nil, io.EOF
 	}
-	event, err := s.file.Next()
-	if err != nil {
+	event, b := &s.event, &s.bookmark
+	if err := s.file.NextInto(event); err != nil {
 		return nil, s.explain(err)
 	}
-	if s.event, s.fingerprint = event, event.Fingerprint(); event.Type == parser.EventFormatDescription {
-		s.bookmark.FormatOffset = event.Offset
+	if b.Offset, b.EventOffset, b.EventSum = event.End(), event.Offset, event.Fingerprint(); event.Type == parser.EventFormatDescription {
+		b.FormatOffset = event.Offset
 	}
 	if err := s.ending.note(&s.event, s.Name(), s.head.Relay); err != nil {
 		return nil, parser.InFile(s.Name(), err)
@@ -137,7 +136,7 @@ func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	if _, err := s.Next(); err != nil {
 		return err
 	}
-	s.peeked, s.head, s.bookmark.FileSum = true, headOf(&s.event), s.fingerprint
+	s.peeked, s.head, s.bookmark.FileSum = true, headOf(&s.event), s.bookmark.EventSum
 	return nil
 }
 

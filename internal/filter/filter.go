@@ -93,6 +93,9 @@ type ColumnRules struct {
 	actions []Action
 }
 
+// KeepAll reports whether no rule touches the table.
+func (r ColumnRules) KeepAll() bool { return r.actions == nil }
+
 // Action returns what happens to a column.
 func (r ColumnRules) Action(column int) Action {
 	if r.actions == nil {

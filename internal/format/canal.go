@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -148,12 +148,12 @@ func (*canalDialect) spreadOf(e *Encoder, t *Table, op parser.Op) Spread {
 
 // appendCanalPlace has the transaction's offset where Canal has a batch's number.
 func appendCanalPlace(dst []byte, p *piece, of *change) []byte {
-	dst = strconv.AppendInt(append(dst, of.table.valueHead...), int64(of.Time)*1000, 10)
-	return strconv.AppendInt(append(dst, `,"gtid":"","id":`...), p.Offset, 10)
+	dst = jsontext.AppendInt(append(dst, of.table.valueHead...), int64(of.Time)*1000)
+	return jsontext.AppendInt(append(dst, `,"gtid":"","id":`...), p.Offset)
 }
 
 func appendCanalEnd(dst []byte, e *Encoder, t *Table, kind string) []byte {
-	dst = strconv.AppendInt(append(dst, t.trailer...), e.nowMillis, 10)
+	dst = jsontext.AppendInt(append(dst, t.trailer...), e.nowMillis)
 	return append(append(append(dst, `,"type":"`...), kind...), `"}`...)
 }
 

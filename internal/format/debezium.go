@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -123,18 +123,18 @@ func (d *debeziumDialect) prepare(e *Encoder, t *txn.Header, c *change) {
 	if c.Statement != nil {
 		micros -= micros % 1000
 	}
-	lead := append(strconv.AppendInt(append(e.lead[:0], d.sourceHead...), micros/1000, 10), c.table.valueNames...)
-	lead = strconv.AppendInt(append(strconv.AppendInt(lead, micros, 10), `,"ts_ns":`...), micros*1000, 10)
-	lead = strconv.AppendUint(append(lead, c.table.trailer...), uint64(t.ServerID), 10)
+	lead := append(jsontext.AppendInt(append(e.lead[:0], d.sourceHead...), micros/1000), c.table.valueNames...)
+	lead = jsontext.AppendInt(append(jsontext.AppendInt(lead, micros), `,"ts_ns":`...), micros*1000)
+	lead = jsontext.AppendUint(append(lead, c.table.trailer...), uint64(t.ServerID))
 	lead = appendGTID(append(lead, `,"gtid":`...), t.GTID)
 	lead = appendName(append(lead, `,"file":`...), debezium.FileName(c.File))
-	e.lead = append(strconv.AppendInt(append(lead, `,"pos":`...), c.Offset, 10), `,"row":`...)
+	e.lead = append(jsontext.AppendInt(append(lead, `,"pos":`...), c.Offset), `,"row":`...)
 
 	e.tail = append(e.tail[:0], `,"thread":`...)
 	if c.Statement != nil || t.Opening.Thread == 0 {
 		e.tail = append(e.tail, "null"...)
 	} else {
-		e.tail = strconv.AppendUint(e.tail, uint64(t.Opening.Thread), 10)
+		e.tail = jsontext.AppendUint(e.tail, uint64(t.Opening.Thread))
 	}
 	if e.tail = append(e.tail, `,"query":null},"transaction":`...); d.TransactionMetadata && c.Statement == nil {
 		e.tail = appendTransactionID(append(e.tail, `{"id":`...), t)
@@ -142,9 +142,9 @@ func (d *debeziumDialect) prepare(e *Encoder, t *txn.Header, c *change) {
 		e.tail = append(e.tail, "null"...)
 	}
 	if len(e.clock) == 0 {
-		e.clock = strconv.AppendInt(append(e.clock, `","ts_ms":`...), e.nowMillis, 10)
-		e.clock = strconv.AppendInt(append(e.clock, `,"ts_us":`...), e.nowNanos/1000, 10)
-		e.clock = append(strconv.AppendInt(append(e.clock, `,"ts_ns":`...), e.nowNanos, 10), '}')
+		e.clock = jsontext.AppendInt(append(e.clock, `","ts_ms":`...), e.nowMillis)
+		e.clock = jsontext.AppendInt(append(e.clock, `,"ts_us":`...), e.nowNanos/1000)
+		e.clock = append(jsontext.AppendInt(append(e.clock, `,"ts_ns":`...), e.nowNanos), '}')
 	}
 }
 
@@ -205,7 +205,7 @@ func (d *debeziumDialect) addEnvelope(e *Encoder, c *change, made *entry, before
 	text := append(e.chunk.text, c.table.valueHead...)
 	text = e.appendImageOrNull(text, c.table, before)
 	text = e.appendImageOrNull(append(text, `,"after":`...), c.table, after)
-	text = append(strconv.AppendInt(append(text, e.lead...), int64(made.origin.Row), 10), e.tail...)
+	text = append(jsontext.AppendInt(append(text, e.lead...), int64(made.origin.Row)), e.tail...)
 	if d.TransactionMetadata && c.Statement == nil {
 		made.hole = len(text)
 	}

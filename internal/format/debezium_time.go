@@ -1,9 +1,9 @@
 package format
 
 import (
-	"strconv"
 	"time"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -30,7 +30,7 @@ func (d *debeziumDialect) temporalType(col *column) connectType {
 	switch connect := d.TimePrecision == "connect"; {
 	case col.Type == parser.TypeYear:
 		return connectType{kind: "int32", name: named + "Year", write: func(_ *scratch, dst []byte, col *column, data []byte) []byte {
-			return strconv.AppendUint(dst, max(col.Uint(data), 1900), 10)
+			return jsontext.AppendUint(dst, max(col.Uint(data), 1900))
 		}}
 	case isTimestamp(col.Column):
 		t.kind, t.name = "string", named+"ZonedTimestamp"
@@ -60,11 +60,11 @@ func (d *debeziumDialect) appendTemporal(s *scratch, dst []byte, col *column, t 
 		s.altered = true
 		return append(dst, col.zero...)
 	case isTime(col.Column) && connect:
-		return strconv.AppendInt(dst, micros/1000, 10)
+		return jsontext.AppendInt(dst, micros/1000)
 	case isTime(col.Column) && t.Negative:
-		return strconv.AppendInt(dst, -micros, 10)
+		return jsontext.AppendInt(dst, -micros)
 	case isTime(col.Column):
-		return strconv.AppendInt(dst, micros, 10)
+		return jsontext.AppendInt(dst, micros)
 	case !isRealDate(t):
 		s.altered = s.altered || *t != parser.Temporal{}
 		return append(dst, col.zero...)
@@ -74,11 +74,11 @@ func (d *debeziumDialect) appendTemporal(s *scratch, dst []byte, col *column, t 
 	days := d.daysSinceEpoch(t)
 	switch {
 	case col.Type == parser.TypeDate:
-		return strconv.AppendInt(dst, days, 10)
+		return jsontext.AppendInt(dst, days)
 	case connect || col.Scale <= 3:
-		return strconv.AppendInt(dst, days*(microsPerDay/1000)+micros/1000, 10)
+		return jsontext.AppendInt(dst, days*(microsPerDay/1000)+micros/1000)
 	}
-	return strconv.AppendInt(dst, days*microsPerDay+micros, 10)
+	return jsontext.AppendInt(dst, days*microsPerDay+micros)
 }
 
 func isRealDate(t *parser.Temporal) bool {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -68,7 +69,7 @@ func (d *debeziumDialect) integerType(col *column) connectType {
 		return connectType{kind: "boolean", write: writeBoolean}
 	case t == parser.TypeBigInt && col.Unsigned && d.UnsignedBigints == "precise":
 		return d.connectDecimal(20, 0, func(s *scratch, col *column, data []byte) []byte {
-			s.bytes = strconv.AppendUint(s.bytes[:0], col.Uint(data), 10)
+			s.bytes = jsontext.AppendUint(s.bytes[:0], col.Uint(data))
 			return s.bytes
 		})
 	case t == parser.TypeTinyInt && !col.Unsigned && d.Version != "3.6":
@@ -253,7 +254,7 @@ func appendWKB(s *scratch, dst []byte, col *column, data []byte) []byte {
 	if dst = append(appendBase64(append(dst, `"wkb":`...), wkb), `,"srid":`...); srid == 0 {
 		return append(dst, "null"...)
 	}
-	return strconv.AppendInt(dst, int64(int32(srid)), 10)
+	return jsontext.AppendInt(dst, int64(int32(srid)))
 }
 
 // writePoint takes what servers store, which is always little-endian.

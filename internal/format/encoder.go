@@ -158,7 +158,7 @@ func (e *Encoder) change(c *change) error {
 		e.endChange(e.scratch.appendStatement(e.chunk.text, c.Statement, &e.options), Count{DML: c.Statement.DML})
 		return e.scratch.errorAt(c, nil)
 	}
-	for e.row.Reset(&c.Rows, c.Table); e.scratch.err == nil && e.row.Next(); {
+	for e.row.ResetWith(&c.Rows, c.Table, c.table.layout); e.scratch.err == nil && e.row.Next(); {
 		if len(e.chunk.text) >= ChunkSize && len(e.chunk.ends) > e.span.firstEnd {
 			if err := e.makeRoom(); err != nil {
 				return err
@@ -217,7 +217,7 @@ func rehearse(changes []change, options *Options) error {
 		if c.Statement != nil {
 			text = s.appendStatement(text[:0], c.Statement, options)
 		} else {
-			for row.Reset(&c.Rows, c.Table); s.err == nil && row.Next(); {
+			for row.ResetWith(&c.Rows, c.Table, c.table.layout); s.err == nil && row.Next(); {
 				text = s.appendRow(text[:0], c.table, c.Rows.Op, &row)
 			}
 		}

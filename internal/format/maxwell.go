@@ -12,6 +12,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -114,8 +115,8 @@ func maxwellWriter(col *column) valueWriter {
 
 func (m *maxwellDialect) change(e *Encoder, p *piece, c *change) error {
 	lead := append(append(append(append(e.lead[:0], c.table.valueHead...), `,"type":"`...), c.Rows.Op.String()...), `","ts":`...)
-	if e.lead = strconv.AppendUint(lead, uint64(c.Time), 10); p.HasXID {
-		e.lead = strconv.AppendUint(append(e.lead, `,"xid":`...), p.XID, 10)
+	if e.lead = jsontext.AppendUint(lead, uint64(c.Time)); p.HasXID {
+		e.lead = jsontext.AppendUint(append(e.lead, `,"xid":`...), p.XID)
 	}
 	e.tail = m.appendOptional(e.tail[:0], p.Logged(), c)
 	return e.eachRow(c, func(row int) { m.row(e, p, c, row) })
@@ -129,10 +130,10 @@ func (m *maxwellDialect) appendOptional(dst []byte, t *txn.Header, c *change) []
 		dst = appendGTID(append(dst, `,"gtid":`...), t.GTID)
 	}
 	if m.has("server_id") {
-		dst = strconv.AppendUint(append(dst, `,"server_id":`...), uint64(t.ServerID), 10)
+		dst = jsontext.AppendUint(append(dst, `,"server_id":`...), uint64(t.ServerID))
 	}
 	if m.has("thread_id") && t.Opening.Thread != 0 {
-		dst = strconv.AppendUint(append(dst, `,"thread_id":`...), uint64(t.Opening.Thread), 10)
+		dst = jsontext.AppendUint(append(dst, `,"thread_id":`...), uint64(t.Opening.Thread))
 	}
 	return dst
 }
@@ -168,7 +169,7 @@ func (m *maxwellDialect) spreadOf(e *Encoder, p *piece, t *Table, image []parser
 	}
 	switch {
 	case m.PartitionBy == "transaction_id" && p.HasXID:
-		joined = strconv.AppendUint(joined, p.XID, 10)
+		joined = jsontext.AppendUint(joined, p.XID)
 	case m.PartitionBy == "transaction_id":
 		joined = append(joined, "null"...)
 	case len(t.spreadBy) == 0:

@@ -112,7 +112,7 @@ func (e *Encoder) makeRowRoom() error {
 
 // eachRow calls write with the number of each row, which is then in e.row.
 func (e *Encoder) eachRow(c *change, write func(row int)) error {
-	e.row.Reset(&c.Rows, c.Table)
+	e.row.ResetWith(&c.Rows, c.Table, c.table.layout)
 	for row := 0; e.scratch.err == nil && e.row.Next(); row++ {
 		if err := e.makeRowRoom(); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -36,6 +37,8 @@ type Table struct {
 
 	heads   [parser.Delete + 1][]byte // by op: the change as far as its first image
 	columns []column
+	layout  *parser.Layout
+	isTwin  bool
 
 	// What a dialect has planned.
 	key                 []int // columns
@@ -61,7 +64,7 @@ type column struct {
 
 // NewTable makes the plan for a table map, which must not change afterwards.
 func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options) (*Table, error) {
-	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns))}
+	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns)), layout: table.Layout()}
 	for i := range table.Columns {
 		t.columns[i] = newColumn(&table.Columns[i], options)
 		t.columns[i].key = append(appendName([]byte{','}, columnName(table, i)), ':')
@@ -71,18 +74,32 @@ func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options)
 		t.Topic = options.Topics.For(table.Database, table.Table)
 		return t, options.Dialect.plan(t)
 	}
+	t.planHeads()
+	return t, nil
+}
+
+// Twin returns the transaction format's plan for another table with the same columns and rules, and shares what it can.
+func (t *Table) Twin(table *parser.TableMap) *Table {
+	twin := &Table{Map: table, Name: table.Database + "." + table.Table, columns: t.columns, layout: t.layout, isTwin: true}
+	twin.planHeads()
+	return twin
+}
+
+func (t *Table) planHeads() {
 	for op := parser.Insert; op <= parser.Delete; op++ {
 		head := []byte(`{"op":"` + op.String() + `","db":`)
-		head = appendName(append(appendName(head, table.Database), `,"table":`...), table.Table)
-		t.heads[op] = t.appendKeyNames(head)
+		head = appendName(append(appendName(head, t.Map.Database), `,"table":`...), t.Map.Table)
+		t.heads[op] = bytes.Clone(t.appendKeyNames(head)) // with no spare room, for there can be very many
 	}
-	return t, nil
 }
 
 // Weight returns about how much memory the plan takes, in columns.
 func (t *Table) Weight() int {
-	const bytesPerColumn = 200
-	return len(t.columns) + len(t.valueHead)/bytesPerColumn
+	const bytesPerColumn, own = 200, 3
+	if t.isTwin {
+		return own
+	}
+	return own + len(t.columns) + len(t.valueHead)/bytesPerColumn
 }
 
 func columnName(table *parser.TableMap, i int) string {
@@ -107,7 +124,7 @@ func (t *Table) appendKeyNames(dst []byte) []byte {
 
 // appendName writes a name, which servers keep in UTF-8, as a string.
 func appendName(dst []byte, name string) []byte {
-	return jsontext.AppendString(dst, bytes.ToValidUTF8([]byte(name), []byte("\uFFFD")))
+	return jsontext.AppendString(dst, []byte(strings.ToValidUTF8(name, "\uFFFD")))
 }
 
 // closeList ends an array or an object in which every item was followed by a comma.

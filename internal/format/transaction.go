@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -33,10 +34,10 @@ func (h *heads) append(dst []byte, t *txn.Header, options *Options) []byte {
 		h.file, h.quotedFile = t.File, appendName(nil, t.File)
 	}
 	dst = append(append(dst, `{"file":`...), h.quotedFile...)
-	dst = strconv.AppendInt(append(dst, `,"offset":`...), t.Offset, 10)
-	dst = strconv.AppendInt(append(dst, `,"end_offset":`...), t.EndOffset, 10)
+	dst = jsontext.AppendInt(append(dst, `,"offset":`...), t.Offset)
+	dst = jsontext.AppendInt(append(dst, `,"end_offset":`...), t.EndOffset)
 	dst = appendGTID(append(dst, `,"gtid":`...), t.GTID)
-	dst = strconv.AppendUint(append(dst, `,"server_id":`...), uint64(t.ServerID), 10)
+	dst = jsontext.AppendUint(append(dst, `,"server_id":`...), uint64(t.ServerID))
 	if t.HasXID {
 		dst = appendUint64(append(dst, `,"xid":`...), t.XID, options)
 	} else {
@@ -59,20 +60,20 @@ func appendGTID(dst []byte, gtid parser.GTID) []byte {
 
 func appendUint64(dst []byte, n uint64, options *Options) []byte {
 	if options.Int64AsStrings {
-		return append(strconv.AppendUint(append(dst, '"'), n, 10), '"')
+		return append(jsontext.AppendUint(append(dst, '"'), n), '"')
 	}
-	return strconv.AppendUint(dst, n, 10)
+	return jsontext.AppendUint(dst, n)
 }
 
 func appendPartFields(dst []byte, part int, last bool) []byte {
-	dst = strconv.AppendInt(dst, int64(part), 10)
+	dst = jsontext.AppendInt(dst, int64(part))
 	return append(strconv.AppendBool(append(dst, `,"last":`...), last), `,"changes":[`...)
 }
 
 func appendKey(dst []byte, t *txn.Header, part int) []byte {
-	dst = strconv.AppendInt(append(append(dst, t.File...), ':'), t.Offset, 10)
+	dst = jsontext.AppendInt(append(append(dst, t.File...), ':'), t.Offset)
 	if part > 0 {
-		dst = strconv.AppendInt(append(dst, '/'), int64(part), 10)
+		dst = jsontext.AppendInt(append(dst, '/'), int64(part))
 	}
 	return dst
 }
@@ -160,7 +161,7 @@ func (s *scratch) appendStatement(dst []byte, statement *txn.Statement, options 
 		}
 	}
 	if statement.ErrorCode != 0 {
-		dst = strconv.AppendUint(append(dst, `,"error_code":`...), uint64(statement.ErrorCode), 10)
+		dst = jsontext.AppendUint(append(dst, `,"error_code":`...), uint64(statement.ErrorCode))
 	}
 	return append(dst, '}')
 }

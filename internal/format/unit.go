@@ -51,6 +51,9 @@ const pieceOverhead, changeOverhead = 128, 32
 // Size returns about how much work the unit is, in bytes of the log.
 func (u *Unit) Size() int { return u.size }
 
+// Charge adds to the size, for memory that the caller keeps along with the unit.
+func (u *Unit) Charge(bytes int) { u.size += bytes }
+
 // Reset empties the unit, and keeps its memory.
 func (u *Unit) Reset() {
 	clear(u.changes)
@@ -67,8 +70,10 @@ func (u *Unit) Begin(p *Piece) {
 func (u *Unit) Add(c *txn.Change, table *Table, sent SentRows) {
 	start := len(u.rows)
 	u.rows = append(u.rows, c.Rows.Data...)
-	u.changes = append(u.changes, change{*c, table, sent})
-	u.changes[len(u.changes)-1].Rows.Data = u.rows[start:]
+	u.changes = append(u.changes, change{})
+	added := &u.changes[len(u.changes)-1]
+	added.Change, added.table, added.sent = *c, table, sent
+	added.Rows.Data = u.rows[start:]
 	u.size += changeOverhead + len(c.Rows.Data)
 	if c.Statement != nil {
 		u.size += len(c.Statement.SQL) + len(c.Statement.Original)

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"math/big"
 	"math/bits"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -107,11 +106,11 @@ func quoted(write valueWriter) valueWriter {
 }
 
 func writeSigned(_ *scratch, dst []byte, col *column, data []byte) []byte {
-	return strconv.AppendInt(dst, col.Int(data), 10)
+	return jsontext.AppendInt(dst, col.Int(data))
 }
 
 func writeUnsigned(_ *scratch, dst []byte, col *column, data []byte) []byte {
-	return strconv.AppendUint(dst, col.Uint(data), 10)
+	return jsontext.AppendUint(dst, col.Uint(data))
 }
 
 func writeFloat(_ *scratch, dst []byte, col *column, data []byte) []byte {
@@ -224,7 +223,7 @@ func writeSet(s *scratch, dst []byte, col *column, data []byte) []byte {
 func writeGeometry(s *scratch, dst []byte, col *column, data []byte) []byte {
 	srid, wkb, err := col.Geometry(data)
 	s.check(err)
-	dst = strconv.AppendUint(append(dst, `{"srid":`...), uint64(srid), 10)
+	dst = jsontext.AppendUint(append(dst, `{"srid":`...), uint64(srid))
 	return append(base64.StdEncoding.AppendEncode(append(dst, `,"wkb":"`...), wkb), `"}`...)
 }
 

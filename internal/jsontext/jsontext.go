@@ -1,13 +1,13 @@
 // Package jsontext appends JSON strings and numbers to a buffer. The standard
 // library's encoders replace or refuse bytes that are not UTF-8, and look at one
 // byte at a time; this is the innermost loop of a replay.
+//
+// Its functions may write to dst's spare capacity past the end of what they return.
 package jsontext
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
-	"strconv"
 )
 
 const (
@@ -37,26 +37,35 @@ func AppendStringASCII(dst, text []byte) (_ []byte, ascii bool) {
 	}
 }
 
+// escapes sets the high bit of a word's first byte that needs an escape, and perhaps of later ones.
+// Subtracting sets a byte's high bit if it was below the amount. Flipping one bit puts the quote just above the controls.
+func escapes(word uint64) uint64 {
+	controlOrQuote, backslash := word^lowBits*(' '^'"'), word^lowBits*'\\'
+	return ((controlOrQuote - lowBits*(' '+1)) | (backslash - lowBits)) &^ word & highBits
+}
+
 // plainPrefix counts the bytes before the first that needs an escape, eight at
 // a time, and returns the union of the bits of those that it looked at.
 func plainPrefix(text []byte) (n int, seen uint64) {
-	for ; n+8 <= len(text); n += 8 {
-		word := binary.LittleEndian.Uint64(text[n:])
+	if len(text) < 8 {
+		for n, b := range text {
+			if b < ' ' || b == '"' || b == '\\' {
+				return n, seen
+			}
+			seen |= uint64(b)
+		}
+		return len(text), seen
+	}
+	for last := len(text) - 8; ; n = min(n+8, last) { // the last word overlaps the one before
+		word := binary.LittleEndian.Uint64(text[n : n+8])
 		seen |= word
-		// Subtracting sets a byte's high bit if it was below the amount. The lowest such bit is exact.
-		quote, backslash := word^lowBits*'"', word^lowBits*'\\'
-		if found := ((word - lowBits*' ') | (quote - lowBits) | (backslash - lowBits)) &^ word & highBits; found != 0 {
+		if found := escapes(word); found != 0 {
 			return n + bits.TrailingZeros64(found)/8, seen
 		}
-	}
-	for ; n < len(text); n++ {
-		b := text[n]
-		if b < ' ' || b == '"' || b == '\\' {
-			break
+		if n == last {
+			return len(text), seen
 		}
-		seen |= uint64(b)
 	}
-	return n, seen
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
@@ -67,20 +76,4 @@ func appendEscape(dst []byte, b byte) []byte {
 	}
 	const digits = "0123456789abcdef"
 	return append(dst, '\\', 'u', '0', '0', digits[b>>4], digits[b&15])
-}
-
-// AppendFloat appends the shortest number that reads back to the same 32 or 64
-// bits. JSON has no number for NaN and the infinities, so they become strings.
-func AppendFloat(dst []byte, f float64, bitSize int) []byte {
-	switch size := math.Abs(f); {
-	case math.IsNaN(f):
-		return append(dst, `"NaN"`...)
-	case math.IsInf(f, 1):
-		return append(dst, `"Infinity"`...)
-	case math.IsInf(f, -1):
-		return append(dst, `"-Infinity"`...)
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.AppendFloat(dst, f, 'e', -1, bitSize)
-	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bitSize)
 }

@@ -1,7 +1,9 @@
 package jsontext_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -41,4 +43,36 @@ func TestFloatsReadBackToTheSameBits(t *testing.T) {
 		}
 	}
 	assert.Equal(t, `"-Infinity"`, string(jsontext.AppendFloat(nil, math.Inf(-1), 32)))
+}
+
+func TestIntegersAreStrconvs(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	numbers := []uint64{math.MaxUint64, math.MaxInt64, math.MaxInt64 + 1}
+	for power := uint64(1); len(numbers) < 3+2*20; power *= 10 {
+		numbers = append(numbers, power-1, power)
+	}
+	for n := range uint64(10_000) { // every value of each half of a word
+		numbers = append(numbers, n*10_001, random.Uint64()>>random.IntN(64))
+	}
+	for _, n := range numbers {
+		require.Equal(t, "x"+strconv.FormatUint(n, 10), string(jsontext.AppendUint([]byte("x"), n)))
+		require.Equal(t, strconv.FormatInt(-int64(n), 10), string(jsontext.AppendInt(nil, -int64(n))))
+		digits := 1 + random.IntN(9)
+		require.Equal(t, fmt.Sprintf("%09d", n%1e9)[9-digits:], string(jsontext.AppendPadded(nil, uint32(n%1e9), digits)))
+	}
+}
+
+func TestEveryByteIsEscapedOrNotAtEveryPlace(t *testing.T) {
+	for b := range 256 {
+		for length := 1; length < 20; length++ {
+			for at := range length {
+				text := bytes.Repeat([]byte("a"), length)
+				text[at] = byte(b)
+				quoted, ascii := jsontext.AppendStringASCII(nil, text)
+				if escaped := len(quoted) > length+2; escaped != (b < ' ' || b == '"' || b == '\\') || ascii != (b < 128) {
+					require.Failf(t, "wrong", "%q is %q, and ASCII is %v", text, quoted, ascii)
+				}
+			}
+		}
+	}
 }

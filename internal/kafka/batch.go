@@ -1,15 +1,11 @@
 package kafka
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"math/bits"
 
 	"github.com/segmentio/kafka-go/compress"
-	"github.com/segmentio/kafka-go/compress/snappy"
 )
 
 // A Partition is one partition of a topic.
@@ -61,11 +57,13 @@ type Batch struct {
 const (
 	batchHeaderSize = 4 + 61
 	batchCRCEnd     = 4 + 21
+	// maxSlack keeps each of many partitions' batches from holding as much as the largest ever took.
+	maxSlack = 16
 )
 
 // Reset empties the batch for a partition, and keeps its memory if it can.
 func (b *Batch) Reset(to Partition) {
-	if b.shared || cap(b.plain) > 2*largestBatch {
+	if b.shared || cap(b.plain) > maxSlack*len(b.plain)+smallestBatch || len(b.plain) > LargestGrownBatch {
 		b.plain, b.packed = nil, nil
 	}
 	*b = Batch{Partition: to, plain: append(b.plain[:0], make([]byte, batchHeaderSize)...), packed: b.packed[:0]}
@@ -107,36 +105,36 @@ func appendField(dst, field []byte) []byte {
 	return append(binary.AppendVarint(dst, int64(len(field))), field...)
 }
 
-// A Compressor compresses batches, from any number of goroutines.
-type Compressor struct{ codec compress.Codec }
-
-// NewCompressor takes none, snappy, lz4, zstd or gzip.
-func NewCompressor(name string) (Compressor, error) {
-	var kind compress.Compression
-	if err := kind.UnmarshalText([]byte(name)); err != nil {
-		return Compressor{}, refuse("kafka.compression: %w", err)
+// split returns the records in batches of at most a size, or of one record.
+func (b *Batch) split(size int) (parts []*Batch) {
+	rest := b.plain[batchHeaderSize:]
+	number := func() int64 {
+		n, width := binary.Varint(rest)
+		rest = rest[width:]
+		return n
 	}
-	if kind == compress.Snappy {
-		return Compressor{&snappy.Codec{Compression: snappy.FasterCompression}}, nil
+	field := func() (data []byte) {
+		if n := number(); n >= 0 {
+			data, rest = rest[:n], rest[n:]
+		}
+		return data
 	}
-	return Compressor{kind.Codec()}, nil
-}
-
-// Compress packs a full batch, unless that would make it larger.
-func (c Compressor) Compress(b *Batch) error {
-	if c.codec == nil {
-		return nil
+	for len(rest) > 0 {
+		length := int(number())
+		after := rest[length:]
+		rest = rest[1:length]
+		record := Record{UnixMilli: b.firstTime + number()}
+		number()
+		record.Key = field()
+		record.Value = field()
+		record.Headers, rest = rest, after
+		if len(parts) == 0 || parts[len(parts)-1].Size()+record.Size() > size {
+			parts = append(parts, new(Batch))
+			parts[len(parts)-1].Reset(b.Partition)
+		}
+		parts[len(parts)-1].Append(&record)
 	}
-	out := bytes.NewBuffer(append(b.packed[:0], b.plain[:batchHeaderSize]...))
-	writer := c.codec.NewWriter(out)
-	_, err := writer.Write(b.plain[batchHeaderSize:])
-	if err := errors.Join(err, writer.Close()); err != nil {
-		return fmt.Errorf("compressing a batch: %w", err)
-	}
-	if b.packed = out.Bytes(); len(b.packed) < len(b.plain) {
-		b.codec = compress.Compression(c.codec.Code())
-	}
-	return nil
+	return parts
 }
 
 func (b *Batch) wire() []byte {

@@ -67,6 +67,7 @@ type Client struct {
 		open map[string]*Topic
 	}
 	maxBatchBytes atomic.Int64
+	cramped       atomic.Bool
 
 	// What ownership needs to remember between tries.
 	seenGeneration int64

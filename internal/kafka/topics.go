@@ -19,9 +19,11 @@ const (
 	// maxRequestBytes is a broker's default. It drops the connection of a larger request, with no error.
 	maxRequestBytes = 100 << 20
 
-	// Batches are sized uncompressed. Larger ones gain nothing on a fast link, and cost memory.
+	// Larger batches gain nothing on a fast link, and cost memory.
 	largestBatch  = 2 << 20
 	smallestBatch = 1 << 10
+	// LargestGrownBatch bounds, uncompressed, a batch that is filled by its compressed size. Consumers hold one whole.
+	LargestGrownBatch = 8 << 20
 )
 
 // Topic is what the cluster says of a topic.
@@ -66,7 +68,14 @@ func (t *Topic) MaxMessageBytes() (int, bool) {
 // MaxBatchBytes returns the size to fill batches to. It shrinks when brokers refuse them.
 func (c *Client) MaxBatchBytes() int { return int(c.maxBatchBytes.Load()) }
 
-func (c *Client) shrinkBatches() { c.maxBatchBytes.Store(max(c.maxBatchBytes.Load()/2, smallestBatch)) }
+// MayGrow reports whether MaxBatchBytes can be taken for each partition's size after compression.
+// It can't once a topic compresses batches anew, a broker has refused one, or a quota applies.
+func (c *Client) MayGrow() bool { return !c.cramped.Load() }
+
+func (c *Client) shrinkBatches() {
+	c.cramped.Store(true)
+	c.maxBatchBytes.Store(max(c.maxBatchBytes.Load()/2, smallestBatch))
+}
 
 // DefaultTopic returns the topic that a broker with its defaults would create.
 func DefaultTopic(name string, create Creation) Topic {
@@ -115,6 +124,9 @@ func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
 	defer c.topics.Unlock()
 	c.topics.open[name] = &topic
 	c.maxBatchBytes.Store(min(c.maxBatchBytes.Load(), int64(topic.BatchBytes())))
+	if codec := topic.Configs["compression.type"]; codec != "" && codec != "producer" {
+		c.cramped.Store(true)
+	}
 	return &topic, nil
 }
 
@@ -225,7 +237,7 @@ func (c *Client) leaders(ctx context.Context, topic string) (map[int32]int, erro
 func (c *Client) configs(ctx context.Context, topic string) (map[string]string, error) {
 	response, err := c.api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
 		ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic,
-		ConfigNames: []string{"cleanup.policy", "max.message.bytes", "retention.ms", "retention.bytes"},
+		ConfigNames: []string{"cleanup.policy", "compression.type", "max.message.bytes", "retention.ms", "retention.bytes"},
 	}}})
 	if err != nil {
 		return nil, err

@@ -19,8 +19,7 @@ var (
 	ErrNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair}
 )
 
-// Bind holds a table map against the catalogue, and fills in what it leaves out. What the map says itself wins.
-func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
+func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	name := Name{Database: logged.Database, Table: logged.Table}
 	table, doubt := t.editor.table(name)
 	var fault error
@@ -42,7 +41,7 @@ func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	if !logged.HasNames {
 		return nil, fault
 	}
-	t.options.Warn(name, "going by the column names in the log, and not by the table's definition", fault.Error())
+	t.warn(name, "going by the column names in the log, and not by the table's definition", fault.Error())
 	return logged, nil
 }
 
@@ -54,7 +53,7 @@ func (t *Tracker) unnamed(name Name) error {
 	if t.options.RequireNames {
 		return ErrNoNames.With("%q; %s", name, detail)
 	}
-	t.options.Warn(name, "a table's columns have no known names, so they are @1, @2, ..., and signs, character sets and labels may be unknown too", detail)
+	t.warn(name, "a table's columns have no known names, so they are @1, @2, ..., and signs, character sets and labels may be unknown too", detail)
 	return nil
 }
 
@@ -211,7 +210,7 @@ func (t *Tracker) warnOfAssumption(name Name, assumed Charset, fails bool) {
 	if fails {
 		detail = "text is published if it is UTF-8, and as base64 if not"
 	}
-	t.options.Warn(name, "the default character set of a table's database is unknown; supply its CREATE DATABASE with --schema", detail)
+	t.warn(name, "the default character set of a table's database is unknown; supply its CREATE DATABASE with --schema", detail)
 }
 
 func (t *Type) fill(logged *parser.Column, hasSigns, assumptionFails bool) {

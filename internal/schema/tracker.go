@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -16,13 +17,16 @@ type Options struct {
 
 // A Tracker follows the DDL of a log, and completes its table maps. It is a [txn.Catalog].
 type Tracker struct {
-	options Options
-	editor  *editor
+	options  Options
+	editor   *editor
+	twins    cache.Map[string, twin] // by definition
+	warnings int
 }
 
 // NewTracker starts from a catalogue.
 func NewTracker(from *Catalog, options Options) *Tracker {
 	t := &Tracker{options: options, editor: newEditor(from, options.FoldCase)}
+	t.twins.Limit = maxTwinColumns
 	t.editor.doubtHint = " (a schema that is newer than the log does this: say when it was taken with --schema-at)"
 	// The setting may be newer than the catalogue.
 	for k, value := range from.all {

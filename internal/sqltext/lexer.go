@@ -179,7 +179,12 @@ func (l *Lexer) enterLiveComment(comment string) bool {
 	return true
 }
 
-func countDigits(text string) int { return len(text) - len(strings.TrimLeft(text, "0123456789")) }
+func countDigits(text string) (n int) {
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return n
+}
 
 func isWordByte(b byte) bool {
 	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '_' || b == '$' || b >= 0x80

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"flag"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// BenchmarkCommand is for profiling. It runs the command line that follows -args.
+func BenchmarkCommand(b *testing.B) {
+	if flag.NArg() == 0 {
+		b.Skip("give a command line, such as: -args dump FOLDER")
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		require.Zero(b, execute(b.Context(), flag.Args(), system{nil, io.Discard, os.Stderr, nil}))
+	}
+}
