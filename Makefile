@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test lint e2e e2e-large
+.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -27,18 +27,36 @@ dashboard:
 test:
 	go test ./...
 
+# The tests of damage at every byte take minutes under the detector, and run the same goroutines as the rest.
+race:
+	go test -race -skip 'AnyByte|TwentyThousand|Fuzz' ./exporter ./cmd/... ./internal/replica ./metrics
+
+vulnerabilities:
+	.ci/vulnerabilities
+
 lint: $(LINTER)
 	go vet -tags e2e ./...
 	$(LINTER) run
-	cd deploy/dashboard && go vet . && $(LINTER) run
+	for module in deploy/dashboard bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 15m ./internal/e2e ./internal/schema ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m ./internal/e2e ./internal/schema ./parser/charset
 
 # Replays a transaction of over 5 GiB. It needs 25 GB of temporary space.
 e2e-large:
 	.ci/with-servers go test -tags e2e -count 1 -timeout 60m -v ./internal/e2e -run LargerThanMemory -transaction-mib 5200
+
+# The long form of the tests in docs/guarantees.md.
+SEED ?= 1
+soak:
+	.ci/with-servers go test -tags e2e -count 1 -timeout 90m -v ./internal/e2e -run 'RandomWorkloads|UnderFire' \
+	  -seed $(SEED) -row-changes 1000000 -setups 3 -faults 200
+	.ci/fuzz 10m
+
+# Times the program against its peers, in about ten minutes. docs/performance.md has the method.
+bench:
+	bench/run $(BENCH_FLAGS)
 
 $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

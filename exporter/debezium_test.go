@@ -144,6 +144,16 @@ func TestTopicsOfTables(t *testing.T) {
 	assert.Equal(t, []string{"all-d-p", "all-d-p"}, topics("output.topic_template", "all-%{database}-{topic}"))
 }
 
+func TestTablesDoNotComeToShareATopicAcrossRuns(t *testing.T) {
+	const columns = " (id INT, text LONGTEXT CHARACTER SET utf8mb4)"
+	c, chosen := newCluster(t), []string{"output.format", "debezium", "kafka.create.enabled", "true"}
+	log := newLog().Query("CREATE TABLE `a.b`.c"+columns).Begin().TableMap("a.b", "c").Rows(1, 1, "").Commit()
+	c.run(folderOf(t, log), chosen...)
+	log.Query("CREATE TABLE a.`b.c`"+columns).Begin().TableMap("a", "b.c").Rows(2, 1, "").Commit()
+	c.requireFailure(exporter.Settings, "allow_shared_topics", folderOf(t, log), chosen...)
+	assert.Len(t, c.under(topic+"."), 1)
+}
+
 func TestColumnRulesInDebeziumsFormat(t *testing.T) {
 	const name conformance.DebeziumCase = "keys-schemas"
 	found := records(t, caseSettings(t, name, "filter.include", "shop.line", "filter.columns.mask", "shop.line.note"))

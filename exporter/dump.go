@@ -26,8 +26,7 @@ func (r *replay) imagineTopic(name string) (*kafka.Topic, error) {
 	return new(kafka.DefaultTopic(name, r.creation())), nil
 }
 
-func (r *replay) dump(ctx context.Context) error {
-	book := new(ledger)
+func (r *replay) dump(ctx context.Context, book *ledger) error {
 	from, err := r.begin(ctx, &book.state, nil)
 	if err != nil {
 		return err
@@ -43,12 +42,17 @@ func (r *replay) dump(ctx context.Context) error {
 }
 
 func (p *printer) write(record *format.Record) error {
-	if len(p.lines) >= printSize {
+	isLarge := len(record.Value) >= printSize && !p.Records
+	if len(p.lines) >= printSize || isLarge {
 		if err := p.flush(); err != nil {
 			return err
 		}
 	}
 	switch {
+	case isLarge: // it is worth a write of its own, with no copy
+		if err := p.print(record.Value); err != nil {
+			return err
+		}
 	case p.Records:
 		p.lines = appendRecord(p.lines, record)
 	case record.Tombstone:
@@ -84,13 +88,20 @@ func (p *printer) boundary() error { return nil }
 
 func (p *printer) idle() error { return p.flush() }
 
+func (p *printer) print(text []byte) error {
+	if _, err := p.Output.Write(text); err != nil {
+		p.book.state = state{}
+		return fmt.Errorf("writing the output: %w", err)
+	}
+	return nil
+}
+
 func (p *printer) flush() error {
 	lines, done := p.lines, p.book.take()
 	p.lines = lines[:0]
 	if len(lines) > 0 {
-		if _, err := p.Output.Write(lines); err != nil {
-			p.book.state = state{}
-			return fmt.Errorf("writing the output: %w", err)
+		if err := p.print(lines); err != nil {
+			return err
 		}
 	}
 	if done.state.hasBegun() {

@@ -126,7 +126,7 @@ func (r *replay) run(ctx context.Context) (err error) {
 		return err
 	}
 	if r.Output != nil {
-		err = r.dump(ctx)
+		err = r.dump(ctx, new(ledger))
 	} else {
 		err = r.publish(ctx)
 	}

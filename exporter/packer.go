@@ -68,16 +68,16 @@ func (r *replay) newPacker(ctx context.Context, book *ledger, sizes batchSizes) 
 	}, err
 }
 
-// takes reports whether the open parcel has room for so many more bytes.
-func (p *packer) takes(more int) bool {
+// takes reports whether the open parcel has room for so many more bytes, of which some go to its largest batch.
+func (p *packer) takes(more, toLargest int) bool {
 	limit, size := p.sizes.MaxBatchBytes(), p.open.size+more
 	switch {
 	case size <= limit:
 		return true
-	case more > limit || p.open.oversize || size > p.maxParcel || len(p.parcels) == 0 || !p.sizes.MayGrow():
+	case toLargest > limit || p.open.oversize || size > p.maxParcel || len(p.parcels) == 0 || !p.sizes.MayGrow():
 		return false
 	}
-	return p.open.largest+more <= max(limit, int(p.grownBatch.Load()))
+	return p.open.largest+toLargest <= max(limit, int(p.grownBatch.Load()))
 }
 
 func (p *packer) write(record *format.Record) error {
@@ -87,7 +87,7 @@ func (p *packer) write(record *format.Record) error {
 		p.record.Headers.Add(header.Name, header.Value)
 	}
 	size := p.record.Size()
-	if !p.takes(size) {
+	if !p.takes(size, size) {
 		if err := p.flush(); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (p *packer) batchFor(to kafka.Partition) *kafka.Batch {
 // or that the records of another like the last would overfill.
 func (p *packer) boundary() error {
 	next := max(p.written, p.sizes.MaxBatchBytes()/8)
-	if p.written = 0; p.midstream || p.format.Dialect != nil && p.open.size > 0 && !p.takes(next) {
+	if p.written = 0; p.midstream || p.format.Dialect != nil && p.open.size > 0 && !p.takes(next, min(next*p.open.largest/p.open.size, p.sizes.MaxBatchBytes())) {
 		return p.flush()
 	}
 	return nil

@@ -19,12 +19,21 @@ type planner struct {
 	source *source
 	plans  cache.Map[*parser.TableMap, *format.Table]
 	twins  cache.Map[*parser.Column, *format.Table] // by the columns that they share
-	owners map[string]schema.Name                   // of topics
+	owners map[string][]schema.Name                 // of topics
 }
 
 func newPlanner(from *source) planner {
-	p := planner{source: from}
+	p := planner{source: from, owners: map[string][]schema.Name{}}
 	p.plans.Limit, p.twins.Limit = maxPlannedColumns, maxPlannedColumns/16
+	if from.format.Dialect == nil || from.mark.after.File == "" {
+		return p
+	}
+	// Any table that is known where a run resumes may have had records before.
+	for _, name := range from.mark.catalog.Tables() {
+		if from.filter.KeepsTable(name.Database, name.Table) && from.ignores(name.Database, name.Table) == nil {
+			p.own(from.format.Topics.For(name.Database, name.Table), name)
+		}
+	}
 	return p
 }
 
@@ -80,17 +89,22 @@ func (p *planner) planPlain(bound *parser.TableMap) (*format.Table, error) {
 // claim keeps two tables from sharing a topic only because their names look alike there.
 func (p *planner) claim(topic string, name schema.Name) error {
 	topics := &p.source.format.Topics
-	owner, isOwned := p.owners[topic]
-	switch {
-	case p.owners == nil:
-		p.owners = map[string]schema.Name{topic: name}
-	case !isOwned:
-		p.owners[topic] = name
-	case topics.Meant(owner.Database, owner.Table) != topics.Meant(name.Database, name.Table) && !p.source.Config.Output.AllowSharedTopics:
-		return config.Errorf("the tables %q and %q would share the topic %q. If the connector has them so, set output.allow_shared_topics; else leave one out with --exclude",
-			owner, name, topic)
+	for _, owner := range p.owners[topic] {
+		if topics.Meant(owner.Database, owner.Table) != topics.Meant(name.Database, name.Table) && !p.source.Config.Output.AllowSharedTopics {
+			return config.Errorf("the tables %q and %q would share the topic %q. If the connector has them so, set output.allow_shared_topics; else leave one out with --exclude",
+				owner, name, topic)
+		}
 	}
+	p.own(topic, name)
 	return nil
+}
+
+// own keeps a topic's first table, and one more that isn't meant to share it. Any other differs from one of these two.
+func (p *planner) own(topic string, name schema.Name) {
+	owners, topics := p.owners[topic], &p.source.format.Topics
+	if len(owners) == 0 || len(owners) == 1 && topics.Meant(owners[0].Database, owners[0].Table) != topics.Meant(name.Database, name.Table) {
+		p.owners[topic] = append(owners, name)
+	}
 }
 
 // planStatement plans for the first table that DDL names.

@@ -34,7 +34,7 @@ var (
 	ErrCutBody   = &Fault{"the log ends inside an event", copyAgain}
 	ErrChecksum  = &Fault{"the checksum does not match", restore}
 	ErrEventSize = &Fault{"impossible event size", restore}
-	ErrTooLarge  = &Fault{"the event is over the size limit", "No server writes more than 1 GiB in an event: past that, restore the file from another copy; below it, raise the limit"}
+	ErrTooLarge  = &Fault{"the event is over the size limit", "No server writes more than 1 GiB in an event: past that, restore the file from another copy; below it, raise the limit, which for the command is a sixth of its memory limit"}
 	ErrMalformed = &Fault{"malformed event", restore}
 
 	ErrUnsupported   = &Fault{"unsupported log format", "Replay the file into a server that reads it, with row logging on, and use that server's binlogs"}

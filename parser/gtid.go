@@ -17,6 +17,9 @@ type GTID struct {
 	MariaDB  bool
 }
 
+// maxGTIDNumber is MySQL's limit. A set with a larger one could not be read back from its text.
+const maxGTIDNumber = 1<<63 - 1
+
 // IsZero reports whether the transaction has no GTID.
 func (g GTID) IsZero() bool { return g.Number == 0 && !g.MariaDB }
 
@@ -97,7 +100,7 @@ func (e *Event) GroupStart() (start GroupStart, err error) {
 	}
 	if e.Type == EventAnonymousGTID {
 		start.GTID = GTID{}
-	} else if start.GTID.IsZero() {
+	} else if start.GTID.IsZero() || !start.GTID.MariaDB && start.GTID.Number > maxGTIDNumber {
 		c.fail()
 	}
 	return start, e.check("a GTID", c.failed)
@@ -235,7 +238,7 @@ func (s *GTIDSet) readRanges(c *cursor) {
 		}
 		for ranges := c.count(c.u64()); ranges > 0; ranges-- {
 			first, end := c.u64(), c.u64()
-			if first == 0 || end <= first {
+			if first == 0 || end <= first || end-1 > maxGTIDNumber {
 				c.fail()
 				return
 			}

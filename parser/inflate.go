@@ -24,6 +24,9 @@ const (
 	inflateWidthMask  = 0x07
 )
 
+// maxDeflateRatio is the most that a byte can inflate to.
+const maxDeflateRatio = 1032
+
 // appendInflated appends what data inflates to.
 //
 //	| method and width 1 | original length, big-endian, 1 to 4 | stream |
@@ -40,6 +43,7 @@ func (f *inflater) appendInflated(dst, data []byte, limit int) ([]byte, error) {
 	stream, err := f.open(c.rest, first&inflateBare != 0)
 	if err == nil {
 		out := bytes.NewBuffer(dst)
+		out.Grow(int(min(size, maxDeflateRatio*uint64(len(data)))) + bytes.MinRead) // growing by halves would take four times as much
 		var got int64
 		// One byte more than is declared makes the stream check its own end.
 		if got, err = out.ReadFrom(io.LimitReader(stream, int64(size)+1)); err == nil && uint64(got) == size {

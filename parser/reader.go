@@ -29,6 +29,8 @@ type Options struct {
 	// Overflow, if set, takes a stream's compressed transactions of over 16 MiB.
 	// Such an event's Raw and Body are cut short, and a PayloadReader reads it whole.
 	Overflow Overflow
+	// MaxOverflowSize bounds those, where it is more than MaxEventSize.
+	MaxOverflowSize int
 }
 
 // A Reader frames the events of one file, and checks their sizes and checksums.
@@ -41,6 +43,7 @@ type Reader struct {
 	format       *Format
 	maxEventSize int
 	overflow     Overflow
+	maxOverflow  int
 	inPayload    bool
 	failure      error
 	failed       Header
@@ -59,7 +62,7 @@ func NewBytesReader(data []byte, options Options) (*Reader, error) {
 }
 
 func newReader(w window, options Options) (*Reader, error) {
-	r := &Reader{window: w, overflow: options.Overflow, position: int64(len(Magic)), maxEventSize: cmp.Or(options.MaxEventSize, DefaultMaxEventSize)}
+	r := &Reader{window: w, overflow: options.Overflow, maxOverflow: options.MaxOverflowSize, position: int64(len(Magic)), maxEventSize: cmp.Or(options.MaxEventSize, DefaultMaxEventSize)}
 	if r.maxEventSize < HeaderSize {
 		return nil, fmt.Errorf("parser: MaxEventSize is %d, less than an event's header of %d bytes", r.maxEventSize, HeaderSize)
 	}
@@ -205,7 +208,7 @@ func (r *Reader) readHeader(h *Header) error {
 	switch size := int64(h.Size); {
 	case size < int64(least):
 		return ErrEventSize.With("%d bytes, where the least is %d", size, least)
-	case size > int64(r.maxEventSize):
+	case size > int64(r.maxEventSize) && (size > int64(r.maxOverflow) || !r.overflows(h)):
 		return ErrTooLarge.With("%d bytes, where the limit is %d", size, r.maxEventSize)
 	}
 	return nil

@@ -176,7 +176,7 @@ func (r *RowReader) inflateCell(cell *Cell) {
 		return
 	}
 	start := len(r.inflatedValues)
-	values, err := r.inflater.appendInflated(r.inflatedValues, cell.Data, r.maxInflated)
+	values, err := r.inflater.appendInflated(r.inflatedValues, cell.Data, r.maxInflated-start) // the limit is for the whole row
 	if err != nil {
 		r.err = fmt.Errorf("%s: %w", r.table.describe(int(cell.Column)), err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/report"
 )
 
 // A console is standard error, which log lines share with the progress bar.
@@ -58,7 +59,7 @@ func (c *console) logger(settings config.Log) *slog.Logger {
 // fail shows the error that ends the command. People get it without a log line's quoting.
 func (c *console) fail(logger *slog.Logger, err error, kind exporter.Kind) {
 	if c.text {
-		fmt.Fprintf(c, "error: %v\n", err)
+		fmt.Fprintf(c, "error: %s\n", report.Harmless(err.Error()))
 	} else {
 		logger.Error(err.Error(), "kind", kind.String(), "exit_status", int(kind))
 	}

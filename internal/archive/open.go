@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// maxEventSize is the most that a server writes in one event.
-	maxEventSize = 1 << 30
 	// maxZstdWindow is what the zstd command reads with no special flag.
 	maxZstdWindow = 128 << 20
 	// headSize is enough to tell what a file is.
@@ -103,7 +101,7 @@ func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	case isBinlog(content.head):
 		spill := &overflow{dir: a.options.SpillDir}
 		f.closers = append(f.closers, spill.close)
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize, Overflow: spill})
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill, MaxOverflowSize: largestEvent})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -105,4 +106,23 @@ func Gzip(t testing.TB, data []byte) []byte {
 	require.NoError(t, err)
 	require.NoError(t, stream.Close())
 	return packed.Bytes()
+}
+
+// WithoutChecksums returns a real log as its server would have written it with checksums off, so that damage reaches the decoders.
+func WithoutChecksums(log []byte) []byte {
+	offsets := Boundaries(log)
+	out := bytes.Clone(log[:offsets[1]])
+	const inUseAt, crc32Algorithm = 4 + 17, 1
+	if out[len(out)-5] != crc32Algorithm {
+		return log
+	}
+	out[len(out)-5], out[inUseAt] = 0, out[inUseAt]&^1
+	order.PutUint32(out[len(out)-4:], crc32.ChecksumIEEE(out[4:len(out)-4]))
+	for i := 2; i < len(offsets); i++ {
+		start := len(out)
+		out = append(out, log[offsets[i-1]:offsets[i]-4]...)
+		order.PutUint32(out[start+9:], uint32(len(out)-start))
+		order.PutUint32(out[start+13:], uint32(len(out)))
+	}
+	return out
 }

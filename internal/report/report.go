@@ -31,6 +31,19 @@ func printable(text string) string {
 	return text
 }
 
+// Harmless escapes what could steer the terminal in a message, and keeps its lines.
+func Harmless(message string) string {
+	var text strings.Builder
+	for _, r := range message {
+		if unicode.IsGraphic(r) || r == '\n' {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return text.String()
+}
+
 func counted(n int64, thing string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), thing, "")
 }

@@ -1,63 +1,12 @@
 package schema
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/txn"
-)
-
-// A statement is DDL that has been read.
-type statement interface {
-	// tables returns those that it names.
-	tables() []Name
-	// apply moves the catalogue from before the statement to after it, and undo the other way.
-	apply(*editor)
-	undo(*rewinder)
-}
-
-type (
-	createTable struct {
-		name                              Name
-		temporary, ifNotExists, orReplace bool
-		like                              Name
-		alteration
-	}
-	alterTable struct {
-		name, renameTo Name
-		// MariaDB turns a partition into a table, and a table into a partition.
-		copyTo, absorbs Name
-		alteration
-	}
-	renameTables struct{ pairs [][2]Name }
-	dropTables   struct {
-		names     []Name
-		temporary bool
-	}
-	createDatabase struct {
-		name                   string
-		ifNotExists, orReplace bool
-		charset                charsetChoice
-	}
-	alterDatabase struct {
-		name    string
-		charset charsetChoice
-	}
-	dropDatabase struct{ name string }
-	// A harmless statement changes no definition: TRUNCATE, a view, a routine, a grant.
-	harmless struct {
-		names    []Name
-		database string // that a routine is in
-	}
-	// An unreadable statement has done something unknown to its tables.
-	unreadable struct {
-		names   []Name
-		creates bool // the first of them
-		why     error
-	}
 )
 
 func readLogged(ddl *txn.Statement) statement {
@@ -75,11 +24,6 @@ func readLogged(ddl *txn.Statement) statement {
 		return doubtful(s, errors.New("a name or a label in it is not text in the client's character set"))
 	}
 	return s
-}
-
-func is[S statement](s statement) bool {
-	_, ok := s.(S)
-	return ok
 }
 
 func hasDamagedName(s statement) bool {
@@ -319,58 +263,4 @@ func (r *reader) storedObject() statement {
 		return &harmless{names: []Name{r.tableName()}}
 	}
 	return &harmless{database: r.database}
-}
-
-func present(names ...Name) (given []Name) {
-	for _, name := range names {
-		if name.Table != "" {
-			given = append(given, name)
-		}
-	}
-	return given
-}
-
-func (s *createTable) tables() []Name  { return present(s.name) }
-func (s *alterTable) tables() []Name   { return present(s.name, s.renameTo, s.copyTo, s.absorbs) }
-func (s *dropTables) tables() []Name   { return s.names }
-func (s *harmless) tables() []Name     { return s.names }
-func (s *unreadable) tables() []Name   { return s.names }
-func (*createDatabase) tables() []Name { return nil }
-func (*alterDatabase) tables() []Name  { return nil }
-func (*dropDatabase) tables() []Name   { return nil }
-
-func (s *renameTables) tables() (names []Name) {
-	for _, pair := range s.pairs {
-		names = append(names, pair[:]...)
-	}
-	return names
-}
-
-// Subjects returns the tables that DDL names, or if it names none, its database.
-func Subjects(ddl *txn.Statement) (tables []Name, database string) {
-	switch s := readLogged(ddl).(type) {
-	case *createDatabase:
-		return nil, s.name
-	case *alterDatabase:
-		return nil, s.name
-	case *dropDatabase:
-		return nil, s.name
-	case *harmless:
-		return s.names, cmp.Or(s.database, ddl.Database)
-	default:
-		return s.tables(), ddl.Database
-	}
-}
-
-// Defines reports whether DDL can change the definition of a database, or of a table that isn't temporary.
-func Defines(ddl *txn.Statement) bool {
-	switch s := readLogged(ddl).(type) {
-	case *createTable:
-		return !s.temporary
-	case *dropTables:
-		return !s.temporary
-	case *harmless:
-		return false
-	}
-	return true
 }

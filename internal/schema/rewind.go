@@ -160,3 +160,42 @@ func (s *unreadable) undo(r *rewinder) {
 		}
 	}
 }
+
+// inverse returns the alteration that undoes this one, if the statement alone tells it.
+func (a *alteration) inverse(after *Table) (*alteration, bool) {
+	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning {
+		return nil, false
+	}
+	back := &alteration{undoes: true, charset: charsetChoice{given: a.charset.given}}
+	for _, c := range a.columns {
+		if c.replaces != "" || c.optional {
+			return nil, false
+		}
+		back.dropColumns = append(back.dropColumns, target{name: c.name})
+	}
+	for _, r := range a.renames {
+		if r.optional {
+			return nil, false
+		}
+		back.renames = append(back.renames, rename{target{name: r.to}, r.name})
+	}
+	for _, r := range a.renameKeys {
+		back.renameKeys = append(back.renameKeys, rename{target{name: r.to}, r.name})
+	}
+	for _, added := range a.addKeys {
+		if added.Name == "" {
+			added.Name = after.lastKeyOn(added.Parts)
+		}
+		back.dropKeys = append(back.dropKeys, added.Name)
+	}
+	return back, true
+}
+
+func (t *Table) lastKeyOn(parts []KeyPart) string {
+	for _, key := range slices.Backward(t.Keys) {
+		if key.Name != primaryKey && slices.EqualFunc(key.Parts, parts, func(a, b KeyPart) bool { return sameName(a.Column, b.Column) }) {
+			return key.Name
+		}
+	}
+	return ""
+}

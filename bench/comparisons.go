@@ -1,0 +1,65 @@
+package main
+
+import "slices"
+
+// A command is a line for the shell, which has $archive as the archive's folder, and in $topic a name that is new.
+type command struct {
+	name, line string
+	setup      string // runs first, untimed
+	// timesItself is for a command that prints its seconds last. It runs once.
+	timesItself bool
+}
+
+type comparison struct {
+	ours, other command
+	archives    []string
+	targets     []float64 // by archive: how many times as fast ours should be
+}
+
+var (
+	both     = []string{"oltp", "bulk"}
+	oltpOnly = []string{"oltp"}
+)
+
+// comparisons returns those that have targets, and those that show what a circumstance costs.
+func comparisons(s *settings) (peers, variants []comparison) {
+	const (
+		debezium = ` --format debezium --partitions 6 --set output.debezium.schemas=false`
+		late     = `mysql-bin.000004:4`
+	)
+	runOn := func(broker string) string {
+		return `binlog2kafka run --listen "" --brokers ` + broker + ` --topic $topic $archive`
+	}
+	dumpOf := func(name, folder string) command { return command{name: name, line: "binlog2kafka dump " + folder} }
+	dump, run := dumpOf("`dump`", "$archive"), command{name: "`run`", line: runOn(s.broker)}
+	rows := command{name: "`run --format debezium`", line: run.line + debezium}
+	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
+	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
+
+	peers = []comparison{
+		{dump, command{name: "mysqlbinlog", line: "mysqlbinlog --no-defaults -v --base64-output=decode-rows $archive/*"}, both, []float64{15, 10}},
+		{dump, command{name: "go-mysql with encoding/json", line: "peer $archive"}, both, times(25)},
+		{run, command{name: "the same with kafka-go's Writer", setup: create, line: "peer $archive " + s.broker + " $topic"}, both, times(8)},
+		{run, command{
+			name:  "kcat sending `dump`'s output",
+			setup: create + "; [ -f $work/$name.json ] || { binlog2kafka dump $archive >$work/$name.json && sync $work/$name.json; }",
+			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z snappy -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
+		}, both, times(1)},
+		{rows, command{name: "Debezium", line: "time-debezium $archive " + s.broker, timesItself: true}, both, times(15)},
+		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
+		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
+	}
+	variants = []comparison{
+		{ours: command{name: "`dump`, ten times the archive", setup: "cat $archive-tenfold/*", line: dump.line + "-tenfold"}, other: dump, archives: oltpOnly},
+		{ours: command{name: "`run`, ten times the archive", line: run.line + "-tenfold"}, other: run, archives: oltpOnly},
+		{ours: dumpOf("`dump` of .gz files", "$archive-gz"), other: dump, archives: both},
+		{ours: dumpOf("`dump` of .zst files", "$archive-zst"), other: dump, archives: both},
+		{ours: dumpOf("`dump` of compressed transactions", "$archive/../payloads"), other: dump, archives: oltpOnly},
+		{ours: dumpOf("`dump` of 20,000 tracked tables", "$archive/../many"), other: dump, archives: oltpOnly},
+		{ours: dumpOf("`dump`, starting at the last file", "--start-position "+late+" $archive"), other: dump, archives: oltpOnly},
+		{ours: command{name: "`run`, resuming at the last file", setup: run.line + " --stop-position " + late, line: run.line}, other: run, archives: oltpOnly},
+		{ours: command{name: "`run`, 20 ms away", line: runOn(s.proxy)}, other: run, archives: both},
+		{ours: command{name: "`run --format debezium`, 20 ms away", line: runOn(s.proxy) + debezium}, other: rows, archives: both},
+	}
+	return peers, variants
+}

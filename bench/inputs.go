@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+// deriveInputs makes the compressed copies of the archives, and the long one, where they are missing.
+func deriveInputs(ctx context.Context, s *settings) error {
+	for _, name := range both {
+		from := filepath.Join(s.archives, name)
+		for suffix, tool := range map[string]string{"gz": "gzip", "zst": "zstd -q --rm"} {
+			err := once(from+"-"+suffix, func(folder string) error {
+				return exec.CommandContext(ctx, "sh", "-c", `cp "$0"/* "$1" && `+tool+` "$1"/*`, from, folder).Run()
+			})
+			if err != nil {
+				return fmt.Errorf("%s: %w", tool, err)
+			}
+		}
+	}
+	oltp := filepath.Join(s.archives, "oltp")
+	return once(oltp+"-tenfold", func(folder string) error { return repeatArchive(oltp, folder, 10) })
+}
+
+func once(folder string, fill func(folder string) error) error {
+	if _, err := os.Stat(folder); err == nil {
+		return nil
+	}
+	part := folder + ".part"
+	if err := errors.Join(os.RemoveAll(part), os.Mkdir(part, 0o755)); err != nil {
+		return err
+	}
+	if err := fill(part); err != nil {
+		return err
+	}
+	return os.Rename(part, folder)
+}
+
+// repeatArchive writes an archive several times over as one, with its files and GTIDs numbered on.
+func repeatArchive(from, to string, times int) error {
+	files, err := filepath.Glob(filepath.Join(from, "*"))
+	var r renumberer
+	for _, file := range slices.Repeat(files, times) {
+		if err == nil {
+			err = r.copyFile(file, to)
+		}
+	}
+	return err
+}
+
+type renumberer struct {
+	files        int
+	transactions uint64
+	server       []byte
+}
+
+func fileName(number int) string { return fmt.Sprintf("mysql-bin.%06d", number) }
+
+func (r *renumberer) copyFile(path, folder string) error {
+	const sizeAt, nextAt = 9, 13
+	order := binary.LittleEndian
+	source, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	r.files++
+	target, err := os.Create(filepath.Join(folder, fileName(r.files)))
+	if err != nil {
+		return err
+	}
+	in, out := bufio.NewReader(source), bufio.NewWriter(target)
+	position, err := io.CopyN(out, in, int64(len(replication.BinLogFileHeader)))
+	for err == nil {
+		var header []byte
+		if header, err = in.Peek(replication.EventHeaderSize); err != nil {
+			break
+		}
+		event := make([]byte, order.Uint32(header[sizeAt:]))
+		if _, err = io.ReadFull(in, event); err != nil {
+			break
+		}
+		event = r.renumber(event[:len(event)-crc32.Size])
+		position += int64(len(event) + crc32.Size)
+		order.PutUint32(event[sizeAt:], uint32(len(event)+crc32.Size))
+		order.PutUint32(event[nextAt:], uint32(position))
+		_, err = out.Write(order.AppendUint32(event, crc32.ChecksumIEEE(event)))
+	}
+	if errors.Is(err, io.EOF) {
+		err = out.Flush()
+	}
+	return errors.Join(err, target.Close())
+}
+
+// renumber takes an event without its checksum.
+func (r *renumberer) renumber(event []byte) []byte {
+	const typeAt = 4
+	order := binary.LittleEndian
+	header, body := event[:replication.EventHeaderSize], event[replication.EventHeaderSize:]
+	switch replication.EventType(header[typeAt]) {
+	case replication.GTID_EVENT: // flags 1, server 16, number 8
+		r.server, r.transactions = body[1:17], r.transactions+1
+		order.PutUint64(body[17:], r.transactions)
+	case replication.ROTATE_EVENT: // position 8, name
+		return append(event[:len(header)+8], fileName(r.files+1)...)
+	case replication.PREVIOUS_GTIDS_EVENT: // one server, one range, its first and its end
+		if r.transactions > 0 {
+			event = append(order.AppendUint64(header, 1), r.server...)
+			return order.AppendUint64(order.AppendUint64(order.AppendUint64(event, 1), 1), r.transactions+1)
+		}
+	}
+	return event
+}

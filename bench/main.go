@@ -1,0 +1,65 @@
+// Command bench times binlog2kafka and its peers, and prints the tables of docs/performance.md. The script run sets it up.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// roundTrip is the distance of the far broker.
+const roundTrip = 20 * time.Millisecond
+
+type settings struct {
+	archives, work     string
+	broker, far, proxy string
+	rounds             int
+	only, chart        string
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.archives, "archives", "", "the folder that make-archives filled")
+	flag.StringVar(&s.work, "work", "", "a folder for temporary files")
+	flag.StringVar(&s.broker, "broker", "", "a new Kafka broker")
+	flag.StringVar(&s.far, "far", "", "its listener that advertises the proxy")
+	flag.StringVar(&s.proxy, "proxy", "", "where the delaying proxy listens")
+	flag.IntVar(&s.rounds, "rounds", 3, "how often to run each command")
+	flag.StringVar(&s.only, "only", "", "run only the comparisons whose names match this regular expression")
+	flag.StringVar(&s.chart, "chart", "", "draw the chart to this .svg or .png file")
+	flag.Parse()
+	if err := run(context.Background(), &s); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, s *settings) error {
+	only, err := regexp.Compile(s.only)
+	if err != nil {
+		return err
+	}
+	if err := startProxy(ctx, s.proxy, s.far, roundTrip/2); err != nil {
+		return err
+	}
+	if err := deriveInputs(ctx, s); err != nil {
+		return fmt.Errorf("preparing the inputs: %w", err)
+	}
+	peers, variants := comparisons(s)
+	unwanted := func(c comparison) bool { return !only.MatchString(c.ours.name + " " + c.other.name) }
+	peers, variants = slices.DeleteFunc(peers, unwanted), slices.DeleteFunc(variants, unwanted)
+	results, err := measureAll(ctx, s, slices.Concat(peers, variants))
+	if err != nil {
+		return err
+	}
+	results.printPeers(os.Stdout, peers)
+	results.printVariants(os.Stdout, variants)
+	if s.chart == "" {
+		return nil
+	}
+	return results.draw(s.chart, peers)
+}
