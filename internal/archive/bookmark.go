@@ -26,7 +26,7 @@ const startOver = "To publish this archive from its start, choose another --name
 
 // Faults of a resume.
 var (
-	ErrBookmarkFile = &parser.Fault{
+	errBookmarkFile = &parser.Fault{
 		Problem: "the checkpoint needs this file, and the archive doesn't have it",
 		Remedy:  "Put it back. " + startOver,
 	}
@@ -55,7 +55,7 @@ func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 		return nil
 	}
 	if index < 0 {
-		return &parser.Error{File: b.File, Offset: b.Offset, Err: ErrBookmarkFile}
+		return &parser.Error{File: b.File, Offset: b.Offset, Err: errBookmarkFile}
 	}
 	if err := s.openAt(ctx, index); err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// ErrKey says that an encrypted binlog can't be opened.
-var ErrKey = &parser.Fault{
+// errKey says that an encrypted binlog can't be opened.
+var errKey = &parser.Fault{
 	Problem: "the binlog is encrypted",
 	Remedy:  "Set source.keyring (--keyring) to the server's keyring file, from a time when it had this key",
 }
@@ -76,7 +76,7 @@ func decrypt(source io.Reader, keyringPath string) (io.Reader, error) {
 	}
 	master, err := aes.NewCipher(keys[header.keyID])
 	if err != nil {
-		return nil, ErrKey.With("it needs the key %q", header.keyID)
+		return nil, errKey.With("it needs the key %q", header.keyID)
 	}
 	cipher.NewCBCDecrypter(master, header.iv).CryptBlocks(header.password, header.password)
 	secret := sha512.Sum512(header.password)

@@ -16,8 +16,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// ErrNoBinlogs says that a folder has nothing to read.
-var ErrNoBinlogs = &parser.Fault{Problem: "no binlogs are there", Remedy: "Give the folder that has files such as mysql-bin.000001"}
+// errNoBinlogs says that a folder has nothing to read.
+var errNoBinlogs = &parser.Fault{Problem: "no binlogs are there", Remedy: "Give the folder that has files such as mysql-bin.000001"}
 
 // A source is the files of one path, or of a run of paths that a shell may have made of a glob.
 type source struct {
@@ -167,7 +167,7 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 	case content == "":
 		content = "only files that are temporary, or copies"
 	}
-	return fmt.Errorf("%s: %w. %s", s.path, ErrNoBinlogs.With("%s", content), ErrNoBinlogs.Remedy)
+	return fmt.Errorf("%s: %w. %s", s.path, errNoBinlogs.With("%s", content), errNoBinlogs.Remedy)
 }
 
 func (a *Archive) expandIndexes(s *source) error {
@@ -211,7 +211,7 @@ func (a *Archive) readIndex(s *source, index string) error {
 		}
 	}
 	if len(s.files) == before && !a.options.Growing {
-		return fmt.Errorf("%s: %w. %s", index, ErrNoBinlogs.With("the index lists none that exists"), ErrNoBinlogs.Remedy)
+		return fmt.Errorf("%s: %w. %s", index, errNoBinlogs.With("the index lists none that exists"), errNoBinlogs.Remedy)
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ const (
 	headSize = 512
 )
 
-// ErrCompression says that a .gz or .zst file is damaged.
-var ErrCompression = &parser.Fault{Problem: "the compressed file is damaged or cut short", Remedy: "Copy it again from the backup"}
+// errCompression says that a .gz or .zst file is damaged.
+var errCompression = &parser.Fault{Problem: "the compressed file is damaged or cut short", Remedy: "Copy it again from the backup"}
 
 // An openFile is a file's events, whatever it is wrapped in.
 type openFile struct {
@@ -121,7 +121,7 @@ func (a *Archive) decrypted(content io.Reader) (*peeked, error) {
 	}
 	head, err := peek(plain)
 	if err == nil && len(head.head) >= len(parser.Magic) && !bytes.HasPrefix(head.head, []byte(parser.Magic)) {
-		err = ErrKey.With("the keyring's key of that name does not open it")
+		err = errKey.With("the keyring's key of that name does not open it")
 	}
 	return head, err
 }
@@ -195,7 +195,7 @@ func (d *diskReader) blame(err error) error {
 	if d.err != nil {
 		return d.err
 	}
-	return ErrCompression.With("%v", err)
+	return errCompression.With("%v", err)
 }
 
 // diskOffset returns about how much of the file on disk has been read.

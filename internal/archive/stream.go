@@ -95,7 +95,7 @@ func MayBeUnwritten(err error) bool {
 	located, _ := errors.AsType[*parser.Error](err)
 	// On network volumes a file can have its size before its bytes.
 	zeros := located != nil && located.Type == 0 && (errors.Is(err, parser.ErrEventSize) || errors.Is(err, parser.ErrNoFormat) || errors.Is(err, parser.ErrNotBinlog))
-	return zeros || IsCut(err) || errors.Is(err, ErrCompression) || errors.Is(err, errShorter) || errors.Is(err, ErrBookmarkFile) || errors.Is(err, fs.ErrNotExist)
+	return zeros || IsCut(err) || errors.Is(err, errCompression) || errors.Is(err, errShorter) || errors.Is(err, errBookmarkFile) || errors.Is(err, fs.ErrNotExist)
 }
 
 // Junction says how the next file joins the open one, or returns [io.EOF] if there is none.

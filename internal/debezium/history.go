@@ -32,8 +32,8 @@ func IsHistory(content *bufio.Reader) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(start), []byte("{"))
 }
 
-// ErrHistory says that a file starts as JSON, and is not a history topic.
-var ErrHistory = &parser.Fault{
+// errHistory says that a file starts as JSON, and is not a history topic.
+var errHistory = &parser.Fault{
 	Problem: "this is not Debezium's schema history",
 	Remedy:  "Save the values of the topic that schema.history.internal.kafka.topic names, with `kcat -C -e -t TOPIC`",
 }
@@ -46,11 +46,11 @@ func ReadHistory(content io.Reader) (records []HistoryRecord, err error) {
 		case errors.Is(err, io.EOF):
 			return records, nil
 		case isMalformed(err):
-			return nil, ErrHistory.With("record %d is not whole JSON of its shape", record.Line)
+			return nil, errHistory.With("record %d is not whole JSON of its shape", record.Line)
 		case err != nil:
 			return nil, err
 		case record.Position.File == "" || record.Source.Server == "":
-			return nil, ErrHistory.With(`record %d has no "source" and "position"`, record.Line)
+			return nil, errHistory.With(`record %d has no "source" and "position"`, record.Line)
 		}
 		records = append(records, record)
 	}

@@ -231,6 +231,7 @@ func (r *replayUnderFire) lines() (want, got []byte) {
 }
 
 func TestThreeBrokersUnderFire(t *testing.T) {
+	t.Parallel() // it mostly waits
 	archive, k, random := chaosArchive(t), startTrio(t), rand.New(rand.NewPCG(*seed, 10))
 	faults, struck, formats := deal(random, *faultCount), map[string]int{}, []string{"transaction", "debezium"}
 	total := len(faults)

@@ -107,6 +107,7 @@ func binlogSettings(r *rand.Rand, turn int) []string {
 }
 
 func TestRandomWorkloadsRebuildWhatSelectShows(t *testing.T) {
+	t.Parallel()
 	var total atomic.Int64
 	t.Cleanup(func() { t.Logf("%d row changes in all", total.Load()) })
 	versions := testserver.Versions()

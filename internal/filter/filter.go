@@ -106,11 +106,11 @@ func (r ColumnRules) Action(column int) Action {
 
 // Faults of a column rule, which is never skipped.
 var (
-	ErrUnnamed = &parser.Fault{
+	errUnnamed = &parser.Fault{
 		Problem: "a column rule can't be applied to a table whose columns have no known names",
 		Remedy:  "Supply the table's definition with --schema or `binlog2kafka reset --schema FILE`, or exclude the table",
 	}
-	ErrNoColumn = &parser.Fault{
+	errNoColumn = &parser.Fault{
 		Problem: "a column rule names a column that its table doesn't have, so what it should hide may go by another name",
 		Remedy:  "Correct the rule; if the table has the column only some of the time, end the rule in *",
 	}
@@ -126,7 +126,7 @@ func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
 				continue
 			}
 			if !table.HasNames {
-				return rules, ErrUnnamed.With("%q, for %q", p.text, name)
+				return rules, errUnnamed.With("%q, for %q", p.text, name)
 			}
 			if rules.actions == nil {
 				rules.actions = make([]Action, len(table.Columns))
@@ -138,7 +138,7 @@ func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
 				}
 			}
 			if !found && isLiteral(p.text) {
-				return rules, ErrNoColumn.With("%q", p.text)
+				return rules, errNoColumn.With("%q", p.text)
 			}
 		}
 	}

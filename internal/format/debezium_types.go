@@ -202,7 +202,7 @@ func allowed(col *column) string {
 func writeJoinedSet(s *scratch, dst []byte, col *column, data []byte) []byte {
 	mask := col.Uint(data)
 	if bits.Len64(mask) > len(col.labels) {
-		s.check(ErrNoSuchLabel)
+		s.check(errNoSuchLabel)
 		return dst
 	}
 	dst = append(dst, '"')

@@ -163,15 +163,15 @@ func (e *Encoder) appendChanged(dst []byte, t *Table) []byte {
 	return closeList(dst, '}')
 }
 
-// ErrHiddenKey says that a column rule takes away what tells a table's rows apart.
-var ErrHiddenKey = &parser.Fault{
+// errHiddenKey says that a column rule takes away what tells a table's rows apart.
+var errHiddenKey = &parser.Fault{
 	Problem: "a column rule drops or masks a column that this format makes its keys of",
 	Remedy:  "Hash it with filter.columns.hash, or exclude the table",
 }
 
 func (t *Table) checkShown(columns []int) error {
 	if at := slices.IndexFunc(columns, func(i int) bool { return t.columns[i].hidden || t.columns[i].masked }); at >= 0 {
-		return ErrHiddenKey.With("%q of %q", t.columns[columns[at]].Name, t.Name)
+		return errHiddenKey.With("%q of %q", t.columns[columns[at]].Name, t.Name)
 	}
 	return nil
 }

@@ -191,8 +191,8 @@ func appendTextOrBytes(dst, data []byte) []byte {
 	return appendBytes(text[:len(dst)], data)
 }
 
-// ErrNoSuchLabel says that the labels that a column is read by are not those that it was written with.
-var ErrNoSuchLabel = &parser.Fault{
+// errNoSuchLabel says that the labels that a column is read by are not those that it was written with.
+var errNoSuchLabel = &parser.Fault{
 	Problem: "an ENUM or SET value is past the column's last label",
 	Remedy:  "If the labels came from a schema file, supply the definition that the table had at this point; otherwise restore the file from another copy",
 }
@@ -200,7 +200,7 @@ var ErrNoSuchLabel = &parser.Fault{
 func writeEnum(s *scratch, dst []byte, col *column, data []byte) []byte {
 	switch index := col.Uint(data); {
 	case index > uint64(len(col.labels)):
-		s.check(ErrNoSuchLabel)
+		s.check(errNoSuchLabel)
 	case index > 0:
 		return append(dst, col.labels[index-1]...)
 	}
@@ -210,7 +210,7 @@ func writeEnum(s *scratch, dst []byte, col *column, data []byte) []byte {
 func writeSet(s *scratch, dst []byte, col *column, data []byte) []byte {
 	mask := col.Uint(data)
 	if bits.Len64(mask) > len(col.labels) {
-		s.check(ErrNoSuchLabel)
+		s.check(errNoSuchLabel)
 		return dst
 	}
 	dst = append(dst, '[')

@@ -101,7 +101,7 @@ func (c *copier) take(event []byte) error {
 	case c.format == nil:
 		return errGarbled
 	case c.format.Checksums && !hasChecksum(event):
-		return c.fault(ErrDamaged.With("an event's checksum is wrong"))
+		return c.fault(errDamaged.With("an event's checksum is wrong"))
 	case h.Type == parser.EventStartEncryption, h.Type == parser.EventPerconaEncryption:
 		return c.fault(parser.ErrEncrypted.With("this server's encrypt_binlog is not supported"))
 	}
@@ -110,7 +110,7 @@ func (c *copier) take(event []byte) error {
 		if c.offset < c.had.size {
 			return c.differs()
 		}
-		return c.fault(ErrDamaged.With("an event of %d bytes says that it ends at %d, so the copy would have a hole", h.Size, h.NextPosition))
+		return c.fault(errDamaged.With("an event of %d bytes says that it ends at %d, so the copy would have a hole", h.Size, h.NextPosition))
 	}
 	return c.keep(event)
 }
@@ -160,7 +160,7 @@ func (c *copier) takeFormat(event []byte) error {
 		_, err = events.Next()
 	}
 	if c.format = events.Format(); err != nil {
-		return c.fault(ErrDamaged.With("%v", errors.Unwrap(err)))
+		return c.fault(errDamaged.With("%v", errors.Unwrap(err)))
 	}
 	return nil
 }

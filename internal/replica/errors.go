@@ -24,7 +24,7 @@ var (
 		Problem: "the server's file of this name is a different file, so nothing is added to the copy",
 		Remedy:  "After a failover, a restore, a reset of the logs or a crash that lost their end, fetch into a new --dir; run takes both as old=DIR new=DIR",
 	}
-	ErrDamaged = &parser.Fault{
+	errDamaged = &parser.Fault{
 		Problem: "the server's log can't be copied past here",
 		Remedy:  "Run again, in case the network damaged it. If the server's file is damaged, pass --from with the next one, which leaves a gap",
 	}
@@ -120,5 +120,5 @@ func (c *copier) explain(err error) error {
 	case c.offset < c.had.size:
 		return c.fault(ErrOtherFile.With("the server says %q", refusal.Message))
 	}
-	return c.fault(ErrDamaged.With("it says %q", refusal.Message))
+	return c.fault(errDamaged.With("it says %q", refusal.Message))
 }

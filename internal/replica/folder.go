@@ -66,7 +66,7 @@ type copied struct {
 	name       string
 	size       int64
 	compressed bool
-	hasTail bool // that is no whole event
+	hasTail    bool   // that is no whole event
 	next       string // if it is closed
 
 	format *parser.Format

@@ -14,9 +14,9 @@ const repair = "Supply the table's definition as it was at this point: with --sc
 
 // The faults of a table whose map names no columns.
 var (
-	ErrDifferent = &parser.Fault{Problem: "a table is not as its definition says", Remedy: repair}
-	ErrInDoubt   = &parser.Fault{Problem: "a table's definition is in doubt", Remedy: repair}
-	ErrNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair}
+	errDifferent = &parser.Fault{Problem: "a table is not as its definition says", Remedy: repair}
+	errInDoubt   = &parser.Fault{Problem: "a table's definition is in doubt", Remedy: repair}
+	errNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair}
 )
 
 func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
@@ -30,9 +30,9 @@ func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 			t.complete(name, table, columns, logged)
 			return logged, nil
 		}
-		fault = ErrDifferent.With("%q: %v. The definition has %s, and the log has %s", name, fault, describeColumns(columns), describeLogged(logged))
+		fault = errDifferent.With("%q: %v. The definition has %s, and the log has %s", name, fault, describeColumns(columns), describeLogged(logged))
 	case doubt != "":
-		fault = ErrInDoubt.With("%q: %s. The log has %s", name, doubt, describeLogged(logged))
+		fault = errInDoubt.With("%q: %s. The log has %s", name, doubt, describeLogged(logged))
 	case logged.HasNames:
 		return logged, nil
 	default:
@@ -51,7 +51,7 @@ func (t *Tracker) unnamed(name Name) error {
 		detail = fmt.Sprintf("there is a definition of %q: if the server ignores case, set source.lower_case_table_names", other)
 	}
 	if t.options.RequireNames {
-		return ErrNoNames.With("%q; %s", name, detail)
+		return errNoNames.With("%q; %s", name, detail)
 	}
 	t.warn(name, "a table's columns have no known names, so they are @1, @2, ..., and signs, character sets and labels may be unknown too", detail)
 	return nil
@@ -259,7 +259,7 @@ func (t *Tracker) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
 	described := &parser.TableMap{Database: name.Database, Table: name.Table, MariaDB: mariaDB}
 	table, _ := t.editor.table(name)
 	if table == nil {
-		return described, ErrNoNames.With("%q", name)
+		return described, errNoNames.With("%q", name)
 	}
 	columns := table.loggedColumns()
 	for _, c := range columns {

@@ -29,12 +29,12 @@ func TestEveryTableMapIsHeldAgainstTheCatalogue(t *testing.T) {
 	}{
 		{"(a INT, b VARCHAR(10))", nil, false, "b"},
 		{"", nil, false, ""},
-		{"(a INT, b VARCHAR(10) SHINY)", ErrInDoubt, true, ""},
-		{"(a INT)", ErrDifferent, true, ""},
-		{"(a INT, b VARCHAR(10), c INT)", ErrDifferent, true, ""},
-		{"(a BIGINT, b VARCHAR(10))", ErrDifferent, true, ""},
-		{"(a INT, b VARCHAR(20))", ErrDifferent, true, ""},
-		{"(a INT, b VARCHAR(10) CHARSET latin1)", ErrDifferent, true, ""},
+		{"(a INT, b VARCHAR(10) SHINY)", errInDoubt, true, ""},
+		{"(a INT)", errDifferent, true, ""},
+		{"(a INT, b VARCHAR(10), c INT)", errDifferent, true, ""},
+		{"(a BIGINT, b VARCHAR(10))", errDifferent, true, ""},
+		{"(a INT, b VARCHAR(20))", errDifferent, true, ""},
+		{"(a INT, b VARCHAR(10) CHARSET latin1)", errDifferent, true, ""},
 		{"(x INT, y VARCHAR(10))", nil, true, "y"},
 	} {
 		l := newLog(nil, false).run("CREATE DATABASE d")
@@ -72,9 +72,9 @@ func TestAnExtraColumnIsLeftOutOnlyIfAKeyAccountsForIt(t *testing.T) {
 		want         error
 	}{
 		{"UNIQUE (b) USING HASH", "10.11.6-MariaDB", nil},
-		{"UNIQUE (b)", "10.11.6-MariaDB", ErrDifferent},
+		{"UNIQUE (b)", "10.11.6-MariaDB", errDifferent},
 		{"KEY ((a + 1))", "8.0.17", nil},
-		{"KEY ((a + 1))", "8.0.33", ErrDifferent},
+		{"KEY ((a + 1))", "8.0.33", errDifferent},
 	} {
 		m := logged(false, parser.Column{Type: parser.TypeBigInt})
 		m.ServerVersion, m.MariaDB = c.version, c.version[0] == '1'

@@ -28,8 +28,8 @@ import (
 )
 
 var (
-	// ErrDump says that a schema file is damaged.
-	ErrDump = &parser.Fault{Problem: "the schema can't be read", Remedy: "Take the dump again"}
+	// errDump says that a schema file is damaged.
+	errDump = &parser.Fault{Problem: "the schema can't be read", Remedy: "Take the dump again"}
 	// ErrNoDatabase says that a schema file's tables could be in any database.
 	ErrNoDatabase = errors.New("the schema doesn't say which database its tables are in: name it with --schema-database")
 	// ErrNoTables says that a file is not a schema.

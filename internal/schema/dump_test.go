@@ -95,7 +95,7 @@ func TestEachFileKeepsItsOwnMoment(t *testing.T) {
 func TestFilesThatAreNoSchemaSaySo(t *testing.T) {
 	for text, want := range map[string]error{
 		"": ErrNoTables, "INSERT INTO t VALUES (1);": ErrNoTables, "CREATE TABLE t (a INT);": ErrNoDatabase,
-		"USE d; CREATE TABLE t (a INT); INSERT INTO t VALUES ('cut": ErrDump,
+		"USE d; CREATE TABLE t (a INT); INSERT INTO t VALUES ('cut": errDump,
 	} {
 		_, err := readFiles(t, binlogtest.Files{"x.sql": []byte(text)}, "")
 		require.ErrorIs(t, err, want, text)

@@ -63,7 +63,7 @@ func (s *script) read(source io.Reader) error {
 			return err
 		case !errors.Is(readErr, io.EOF):
 		case s.quote != 0 || s.inComment:
-			return ErrDump.With("it ends inside a quote or a comment, in the statement that begins on line %d: it may be cut short", s.startLine)
+			return errDump.With("it ends inside a quote or a comment, in the statement that begins on line %d: it may be cut short", s.startLine)
 		default:
 			return s.end()
 		}
@@ -121,7 +121,7 @@ func (s *script) scan(piece []byte) error {
 			}
 		} else if !s.isData {
 			if s.text = append(s.text, piece[:n]...); len(s.text) > maxStatementBytes {
-				return ErrDump.With("the statement on line %d is over %d bytes", s.startLine, maxStatementBytes)
+				return errDump.With("the statement on line %d is over %d bytes", s.startLine, maxStatementBytes)
 			}
 		}
 		piece = piece[n:]
