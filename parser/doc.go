@@ -18,7 +18,7 @@
 // # Bad input
 //
 // No input makes the package panic, and memory is taken as bytes arrive, never
-// on a length field's word. An error about the input wraps a [*Fault] and never
+// on a length field's word alone. An error about the input wraps a [*Fault] and never
 // quotes row data. Errors of a reader or of an event's methods are [*Error]s,
 // which say where.
 //
