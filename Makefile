@@ -27,9 +27,11 @@ dashboard:
 test:
 	go test ./...
 
-# The tests of damage at every byte take minutes under the detector, and run the same goroutines as the rest.
+# All of the exporter's tests take over five minutes under the detector. These run each of its goroutines.
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition
 race:
-	go test -race -skip 'AnyByte|TwentyThousand|Fuzz' ./exporter ./cmd/... ./internal/replica ./metrics
+	go test -race -run '$(RACY)' ./exporter
+	go test -race ./cmd/... ./internal/replica ./metrics
 
 vulnerabilities:
 	.ci/vulnerabilities

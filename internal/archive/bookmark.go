@@ -86,6 +86,9 @@ func (s *Stream) readAt(offset int64) error {
 	if offset == s.bookmark.EventOffset {
 		return nil
 	}
+	if offset < s.file.Position() {
+		return parser.ErrEventSize // it lies inside the last event read, or before it
+	}
 	if err := s.file.SkipTo(offset); err != nil {
 		return parser.InFile(s.Name(), err)
 	}

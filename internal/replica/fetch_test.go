@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -79,8 +80,11 @@ func TestEventsThatFillAPacketExactlyOrSpanSeveral(t *testing.T) {
 }
 
 func TestLostConnectionsLeaveNoHoleAndNoRepeat(t *testing.T) {
+	var counting sync.Mutex
 	sent := map[int64]int{}
 	s := &server{files: threeFiles(), spoil: func(connection int64, payload []byte) []byte {
+		counting.Lock()
+		defer counting.Unlock()
 		if sent[connection]++; sent[connection] > 6 {
 			return nil
 		}
