@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-large soak bench
+.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-peers e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -41,9 +41,15 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
+PEER_TESTS := TakingOverFromDebezium|FlinksDecoders
+
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m ./internal/e2e ./internal/schema ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./parser/charset
+
+# Runs real Debezium and Flink's decoders, which would take CI past its time.
+e2e-peers:
+	.ci/with-servers go test -tags e2e -count 1 -timeout 15m -run '$(PEER_TESTS)' ./internal/e2e
 
 # Replays a transaction of over 5 GiB. It needs 25 GB of temporary space.
 e2e-large:

@@ -273,3 +273,32 @@ func TestACompressedTransactionTooLargeForMemoryIsCheckedLikeAnyOther(t *testing
 	requireKind(t, exporter.Input, o.err, "checksum")
 	assert.Empty(t, o.lines)
 }
+
+// A hook is an output that does something before it takes its first bytes.
+type hook struct {
+	bytes.Buffer
+	first func()
+}
+
+func (h *hook) Write(p []byte) (int, error) {
+	if h.Len() == 0 {
+		h.first()
+	}
+	return h.Buffer.Write(p)
+}
+
+func TestAFileCanBeCompressedAfterItWasListed(t *testing.T) {
+	const rows = 200_000 // far more than the budget lets the reader run ahead
+	log, next := newLog(), newLog().Transaction(rows, 1, "")
+	for i := 0; i < rows; i += 1000 {
+		log.Transaction(i, 1000, "text")
+	}
+	folder := folderOf(t, log.Rotate(second), next)
+	output := &hook{first: func() {
+		binlogtest.Files{second + ".gz": binlogtest.Gzip(t, next.Bytes)}.WriteTo(t, folder)
+		require.NoError(t, os.Remove(filepath.Join(folder, second)))
+	}}
+	result, err := exporter.Run(t.Context(), exporter.Options{Config: settings(t, folder, "memory.budget", "1MiB"), Output: output})
+	require.NoError(t, err)
+	assert.Equal(t, int64(rows+1), result.Inserts)
+}

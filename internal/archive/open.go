@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/klauspost/compress/gzip"
@@ -131,7 +132,7 @@ func (f *openFile) openContent(ctx context.Context, path string, stdin io.Reader
 	if path == Stdin && stdin != nil {
 		f.disk.source = f.interruptible(ctx, stdin)
 	} else {
-		opened, err := os.Open(path)
+		opened, err := openOrCompressed(path)
 		if err != nil {
 			return nil, err
 		}
@@ -156,6 +157,20 @@ func (f *openFile) openContent(ctx context.Context, path string, stdin io.Reader
 		return nil, f.disk.blame(err)
 	}
 	return peek(decompressor{content, &f.disk})
+}
+
+// openOrCompressed finds a file that has been compressed since it was listed, as fetch and backup jobs do.
+func openOrCompressed(path string) (*os.File, error) {
+	opened, err := os.Open(path)
+	for _, suffix := range compressionSuffixes {
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		if compressed, missing := os.Open(path + suffix); missing == nil {
+			return compressed, nil
+		}
+	}
+	return opened, err
 }
 
 // interruptible lets a read of a silent pipe end with the context.

@@ -124,7 +124,7 @@ func TestFetchAndRunFollowABusyServer(t *testing.T) {
 			}
 			stopLoad()
 			want := dump(t, s.Binlogs)
-			require.Eventually(t, func() bool { return len(consume(t, w.topic)) >= len(want) }, time.Minute, 200*time.Millisecond)
+			assert.Eventually(t, func() bool { return len(consume(t, w.topic)) >= len(want) }, time.Minute, 200*time.Millisecond) // if not, their logs say why
 			p.terminate(t)
 			run.terminate(t)
 			requireSameLines(t, want, consume(t, w.topic))
