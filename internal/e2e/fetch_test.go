@@ -52,6 +52,15 @@ func (s *source) fetch(more ...string) []string {
 	return append([]string{"fetch", "--server", s.address, "--user", "archiver", "--password-file", s.password, "--dir", s.dir}, more...)
 }
 
+// isQuiet waits out MariaDB's checkpoint event, which it adds to a new file some time after a rotation.
+func (s *source) isQuiet() bool {
+	logs := s.Select("SHOW BINARY LOGS")
+	last := logs[len(logs)-1][0]
+	return s.Version != testserver.MariaDB || slices.ContainsFunc(s.Select("SHOW BINLOG EVENTS IN '"+last+"'"), func(event []string) bool {
+		return event[2] == "Binlog_checkpoint" && event[5] == last
+	})
+}
+
 func (s *source) requireSameFiles(t *testing.T) {
 	t.Helper()
 	const flagsAt, inUse = 4 + 17, 1
@@ -128,6 +137,7 @@ func TestFetchAndRunFollowABusyServer(t *testing.T) {
 			p.terminate(t)
 			run.terminate(t)
 			requireSameLines(t, want, consume(t, w.topic))
+			w.until(s.isQuiet)
 			succeed(t, slices.DeleteFunc(fetch, func(argument string) bool { return argument == "--follow" })...)
 			s.requireSameFiles(t)
 		})
