@@ -102,7 +102,7 @@ func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	case isBinlog(content.head):
 		spill := &overflow{dir: a.options.SpillDir}
 		f.closers = append(f.closers, spill.close)
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill, MaxOverflowSize: largestEvent})
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill, MaxOverflowSize: LargestEvent})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:

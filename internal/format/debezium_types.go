@@ -200,13 +200,8 @@ func allowed(col *column) string {
 }
 
 func writeJoinedSet(s *scratch, dst []byte, col *column, data []byte) []byte {
-	mask := col.Uint(data)
-	if bits.Len64(mask) > len(col.labels) {
-		s.check(errNoSuchLabel)
-		return dst
-	}
 	dst = append(dst, '"')
-	for ; mask != 0; mask &= mask - 1 {
+	for mask := s.members(col, data); mask != 0; mask &= mask - 1 {
 		label := col.labels[bits.TrailingZeros64(mask)]
 		dst = append(append(dst, label[1:len(label)-1]...), ',')
 	}

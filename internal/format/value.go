@@ -207,14 +207,19 @@ func writeEnum(s *scratch, dst []byte, col *column, data []byte) []byte {
 	return append(dst, `""`...)
 }
 
-func writeSet(s *scratch, dst []byte, col *column, data []byte) []byte {
+// members returns a SET's mask, or none if it names a label that the column lacks.
+func (s *scratch) members(col *column, data []byte) uint64 {
 	mask := col.Uint(data)
 	if bits.Len64(mask) > len(col.labels) {
 		s.check(errNoSuchLabel)
-		return dst
+		return 0
 	}
+	return mask
+}
+
+func writeSet(s *scratch, dst []byte, col *column, data []byte) []byte {
 	dst = append(dst, '[')
-	for ; mask != 0; mask &= mask - 1 {
+	for mask := s.members(col, data); mask != 0; mask &= mask - 1 {
 		dst = append(append(dst, col.labels[bits.TrailingZeros64(mask)]...), ',')
 	}
 	return closeList(dst, ']')

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
-
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/segmentio/kafka-go/compress"
 )
@@ -23,8 +22,8 @@ func NewCompressor(name string) (c Compressor, err error) {
 	return c, nil
 }
 
-// Compress packs a full batch, unless that would make it larger.
-func (c Compressor) Compress(b *Batch) error {
+// pack compresses a full batch, unless that would make it larger.
+func (c Compressor) pack(b *Batch) error {
 	b.packed = append(b.packed[:0], b.plain[:batchHeaderSize]...)
 	switch records := b.plain[batchHeaderSize:]; c.kind {
 	case compress.None:
@@ -59,12 +58,12 @@ func appendSnappy(dst, data []byte) []byte {
 // CompressWithin returns the batch compressed. If that is larger than the limit,
 // it returns the batch's records in several, each within the limit even uncompressed, or of one record.
 func (c Compressor) CompressWithin(b *Batch, limit int) ([]*Batch, error) {
-	if err := c.Compress(b); err != nil || b.StoredSize() <= limit || b.Len() == 1 {
+	if err := c.pack(b); err != nil || b.StoredSize() <= limit || b.Len() == 1 {
 		return []*Batch{b}, err
 	}
 	parts := b.split(limit)
 	for _, part := range parts {
-		if err := c.Compress(part); err != nil {
+		if err := c.pack(part); err != nil {
 			return nil, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -87,8 +88,7 @@ func (d *dump) isDrained() bool {
 }
 
 const (
-	maxEventSize = 1 << 30
-	keptBuffer   = 32 << 20
+	keptBuffer = 32 << 20
 )
 
 // next returns an event, which is valid until the next call. One that fills a packet goes on in the next.
@@ -102,7 +102,7 @@ func (d *dump) next() ([]byte, error) {
 			return nil, err
 		}
 		size = packetSize(header[:])
-		if header[packetHeaderSize-1] != d.number || len(d.payload)+size > maxEventSize+1 {
+		if header[packetHeaderSize-1] != d.number || len(d.payload)+size > archive.LargestEvent+1 {
 			return nil, errGarbled
 		}
 		have := len(d.payload)

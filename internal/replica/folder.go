@@ -94,7 +94,7 @@ func (f *folder) findEnd(ctx context.Context) (*copied, error) {
 		return nil, parser.InFile(last.Name, err)
 	}
 	defer content.Close()
-	events, err := parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize})
+	events, err := parser.NewReader(content, parser.Options{MaxEventSize: archive.LargestEvent})
 	for err == nil {
 		var event parser.Event
 		if event, err = events.Next(); err == nil {
