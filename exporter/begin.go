@@ -27,7 +27,12 @@ func (r *replay) begin(ctx context.Context, from *state, survives func(error) bo
 			if err := r.startState(ctx, from); err != nil {
 				return err
 			}
+			from.Unmatched = r.Config.Filter.Include
 		}
+		if err := r.checkIncludes(ctx, from); err != nil {
+			return err
+		}
+		from.Job, from.Ended = r.job, ""
 		r.notices.rewind()
 		s, err = r.openSource(ctx, from, c)
 		return err

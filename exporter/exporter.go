@@ -10,6 +10,7 @@ package exporter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -78,20 +79,28 @@ type Position = config.Position
 func Run(ctx context.Context, options Options) (Result, error) {
 	r := newReplay(options.withDefaults())
 	err := r.run(ctx)
-	switch stopped := ctx.Err() != nil && KindOf(err) == Other; {
-	case err == nil, stopped && r.Config.Source.Follow:
+	switch {
+	case err == nil:
 		r.Metrics.Ended(metrics.Done)
 		if r.Output == nil {
 			r.result.HandBack = r.reached.handBack()
 		}
 		return r.result, nil
-	case stopped:
+	case isStop(ctx, err):
+		err = context.Cause(ctx)
+	case ctx.Err() != nil && KindOf(err) == Other && !r.Config.Source.Follow: // the signal's status says "unfinished" already
+		r.Logger.Warn("the stop was not clean", "cause", err.Error())
 		err = context.Cause(ctx)
 	default:
 		r.Metrics.Failed(KindOf(err).String(), err)
 	}
 	r.Metrics.Ended(metrics.Stopped)
 	return r.result, err
+}
+
+// isStop reports whether an error says only that the context has ended.
+func isStop(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
 }
 
 // A replay is one call of Run. It outlives the tries that Kafka's faults cause.
@@ -122,18 +131,19 @@ func (r *replay) run(ctx context.Context) (err error) {
 	if r.Output == nil {
 		needs |= config.NeedTopic | config.NeedPipeline
 	}
-	if err := r.open(ctx, needs); err != nil {
-		return err
-	}
-	if r.Output != nil {
+	err = r.open(ctx, needs)
+	switch {
+	case err != nil:
+	case r.Output != nil:
 		err = r.dump(ctx, new(ledger))
-	} else {
+	default:
 		err = r.publish(ctx)
 	}
-	if err == nil {
-		r.closingNotices()
+	if err != nil && (!r.Config.Source.Follow || !isStop(ctx, err)) {
+		return err
 	}
-	return err
+	r.closingNotices()
+	return r.checkIncluded(&r.reached)
 }
 
 // open checks the settings, and lists the archive.

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -38,35 +39,28 @@ func (r *replay) makeFilter() (err error) {
 	return err
 }
 
-// A binder is the catalogue behind the filter, so that a table that is left out never stops a run.
-type binder struct {
-	*schema.Tracker
-	*replay
-}
+// serverSchemas hold a server's accounts, their password hashes, and its own bookkeeping.
+var serverSchemas = []string{"mysql", "sys", "performance_schema", "information_schema"}
 
-func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
-	switch {
-	case b.ignores(table.Database, table.Table) != nil: // it is dropped later, where it can be counted
-		return table, nil
-	case !b.filter.KeepsTable(table.Database, table.Table):
-		return nil, nil
-	}
-	bound, err := b.Tracker.Bind(table)
-	if err == nil {
-		_, err = b.filter.Columns(bound)
-	}
-	return bound, err
-}
-
-// ignores returns why a table never goes out, or nil.
+// ignores returns why a table is left out whatever the wildcards of the filter say, or nil.
 func (r *replay) ignores(database, table string) *notice {
+	folded := database
+	if r.foldCase() {
+		folded = strings.ToLower(database)
+	}
 	switch {
-	case database == "mysql" && strings.HasPrefix(table, "rds_"): // Amazon RDS writes its heartbeats there
+	case folded == "mysql" && strings.HasPrefix(table, "rds_"): // Amazon RDS writes its heartbeats there
 		return &noticeRDS
-	case r.format.Dialect != nil && r.format.Dialect.Ignores(database):
+	case !slices.Contains(serverSchemas, folded) && (folded != "maxwell" || r.Config.Output.Format != "maxwell"):
+	case !r.filter.IncludesByName(database, table):
 		return &noticeSystemTable
 	}
 	return nil
+}
+
+// selects reports whether a table's rows would go out. Any goroutine may ask.
+func (r *replay) selects(database, table string) bool {
+	return r.filter.Selects(database, table) && r.ignores(database, table) == nil
 }
 
 // keeps reports whether a change goes out. If it doesn't, there may be a notice to give.
@@ -83,8 +77,10 @@ func (r *replay) keeps(change *txn.Change) (bool, *notice) {
 			return false, why
 		}
 		return !r.refusesStatements() || r.Config.Filter.Statements != "drop", &noticeStatement
-	case !r.keepsDDL(statement):
-		return false, nil
+	default:
+		if keep, why := r.keepsDDL(statement); !keep {
+			return false, why
+		}
 	}
 	switch {
 	case dialect == nil || dialect.Publishes(change):
@@ -95,18 +91,19 @@ func (r *replay) keeps(change *txn.Change) (bool, *notice) {
 	return false, &noticeNoRecord
 }
 
-func (r *replay) keepsDDL(ddl *txn.Statement) bool {
-	dialect := r.format.Dialect
-	if !r.filter.ChoosesTables() && dialect == nil {
-		return true
-	}
+func (r *replay) keepsDDL(ddl *txn.Statement) (keep bool, why *notice) {
 	tables, database := schema.Subjects(ddl)
 	if len(tables) == 0 {
-		return r.filter.KeepsDatabase(database)
+		return r.filter.KeepsDatabase(database), nil
 	}
-	return slices.ContainsFunc(tables, func(name schema.Name) bool {
-		return r.filter.KeepsTable(name.Database, name.Table) && (dialect == nil || !dialect.Ignores(name.Database))
-	})
+	for _, name := range tables {
+		ignored := r.ignores(name.Database, name.Table)
+		if ignored == nil && r.filter.KeepsTable(name.Database, name.Table) {
+			return true, nil
+		}
+		why = cmp.Or(why, ignored)
+	}
+	return false, why
 }
 
 func (r *replay) refusesStatements() bool { return r.filter.IsActive() || r.format.Dialect != nil }

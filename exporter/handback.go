@@ -24,6 +24,8 @@ type HandBack struct {
 	// History has the records to append to its schema history topic, in order.
 	History  []json.RawMessage `json:"history"`
 	Cautions []string          `json:"cautions"`
+	// Finished is true if the last run had published all that was asked of it.
+	Finished bool `json:"finished"`
 }
 
 // handBack returns nil for another format, or before anything is read.
@@ -31,11 +33,17 @@ func (s *state) handBack() *HandBack {
 	if !s.Job.isDebezium() || !s.hasBegun() {
 		return nil
 	}
-	h := &HandBack{History: []json.RawMessage{}, Cautions: []string{}}
-	if s.Partial != nil {
-		h.Cautions = append(h.Cautions, "a transaction is published in part, so there is no offset to hand back yet: run again")
+	h := &HandBack{History: []json.RawMessage{}, Cautions: []string{}, Finished: s.Ended != ""}
+	switch {
+	case s.Partial != nil:
+		h.Cautions = append(h.Cautions, "the replay is unfinished, and a transaction is published in part, so there is no offset to hand back yet: run again")
 		return h
+	case s.Ended == "":
+		h.Cautions = append(h.Cautions, "the replay is unfinished: no run has reached the archive's end from here. Run again, and hand back when that has")
+	case s.Ended == endedAtStop:
+		h.Cautions = append(h.Cautions, "the replay ended at its stop, and the archive may go on: the server must still have all that follows")
 	}
+	h.Cautions = append(h.Cautions, s.omissionCautions()...)
 	executed := s.All.Clone()
 	executed.AddSet(s.Executed)
 	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.

@@ -18,7 +18,6 @@ import (
 
 // A job is the settings that decide which records a pipeline publishes, by key.
 // Those at their default are left out, so that a later version can add to them.
-// Those that an error offers as its remedy are not among them.
 type job map[string]string
 
 func jobOf(c *config.Config, hashKey []byte, from *offset) job {
@@ -73,6 +72,61 @@ func (j job) differences(stored job) string {
 	return strings.Join(found, "; ")
 }
 
+// describe lists those of some settings that are given.
+func (j job) describe(keys ...string) string {
+	var given []string
+	for _, key := range keys {
+		if j[key] != "" {
+			given = append(given, key+": "+j[key])
+		}
+	}
+	return strings.Join(given, "; ")
+}
+
+// with returns the job with another's settings of some prefix in place of its own.
+func (j job) with(prefix string, other job) job {
+	changed := maps.Clone(j)
+	maps.DeleteFunc(changed, func(key, _ string) bool { return strings.HasPrefix(key, prefix) })
+	for key, value := range other {
+		if strings.HasPrefix(key, prefix) {
+			changed[key] = value
+		}
+	}
+	return changed
+}
+
+func (j job) patterns(key string) []string {
+	return strings.FieldsFunc(j[key], func(r rune) bool { return r == ',' })
+}
+
+// excludesAllOf reports whether the job has every exclude pattern of another.
+func (j job) excludesAllOf(other job) bool {
+	own := j.patterns("filter.exclude")
+	return !slices.ContainsFunc(other.patterns("filter.exclude"), func(pattern string) bool { return !slices.Contains(own, pattern) })
+}
+
+// keepsCounts reports whether this run's filter leaves right what a state knows of records by their count in a transaction.
+func (r *replay) keepsCounts(s *state) bool {
+	switch {
+	case s.Partial == nil && s.Overlap == nil:
+		return true
+	case r.job["filter.include"] != s.Job["filter.include"] || !r.job.excludesAllOf(s.Job):
+		return false
+	case s.Job["output.format"] == "canal" && !maps.Equal(s.Job, s.Job.with("filter.columns", r.job)): // its records are cut by size
+		return false
+	}
+	return r.job["filter.exclude"] == s.Job["filter.exclude"] || s.Overlap == nil && s.Partial.hasOnly(r.selects)
+}
+
+func filterIsFixed(s *state) error {
+	if s.Partial == nil {
+		return config.Errorf("the filter can't change while the checkpoint is among records that Debezium had sent. " +
+			"Choose another --name: the check of the topics finds what is there")
+	}
+	return config.Errorf("the filter can't change so while a transaction is published in part. Finish that with the old filter and --stop-position %s, "+
+		"or skip its rest with `binlog2kafka reset --to %[1]s`", positionAfter(&s.Partial.End))
+}
+
 func quoteSetting(value string) string {
 	if value == "" {
 		return "the default"
@@ -86,8 +140,18 @@ func (r *replay) checkBelongs(s *state) error {
 	if !s.hasBegun() {
 		return nil
 	}
-	if differences := r.job.differences(s.Job); differences != "" {
-		return config.Errorf("the checkpoint of pipeline %q belongs to another job: %s. %s", r.Config.Pipeline(), differences, remedy)
+	const otherJob = "the checkpoint of pipeline %q belongs to another job: %s. %s"
+	// More can be excluded, as several errors advise: all that such a job wants has been published.
+	excludesMore := maps.Equal(r.job, s.Job.with("filter.exclude", r.job)) && r.job.excludesAllOf(s.Job)
+	switch differences := r.job.differences(s.Job); {
+	case excludesMore && !r.keepsCounts(s):
+		return filterIsFixed(s)
+	case excludesMore:
+	case maps.Equal(r.job, s.Job.with("filter.", r.job)):
+		return config.Errorf(otherJob, r.Config.Pipeline(), differences,
+			"To go on from the checkpoint with this filter, first run `binlog2kafka reset --filter` with these settings. "+remedy)
+	default:
+		return config.Errorf(otherJob, r.Config.Pipeline(), differences, remedy)
 	}
 	// With a start of its own, a job doesn't want what is earlier.
 	if r.archive.Index(s.FirstFile) > 0 && r.Config.Source.Start == (config.Start{}) {

@@ -19,6 +19,9 @@ type mark struct {
 	crossed         crossedDDL
 	started, joined bool
 	unwanted        bool // the transaction is before the start
+	unmatched       []string
+	omitted         omissions
+	ended           ending
 }
 
 // A ledger follows the records in order, and knows the state after the last.
@@ -52,20 +55,25 @@ func (l *ledger) note(r *format.Record, m *mark, written bool) {
 	case r.IsMessage() && r.Standing != format.Resumed:
 		l.tally.PresentRecords++
 	}
-	if l.wrote = l.wrote || written || r.Standing == format.Resumed; r.Last {
+	l.wrote = l.wrote || written || r.Standing == format.Resumed
+	if r.Last {
 		l.pass(r.Transaction, m, l.wrote)
 		l.wrote = false
-	} else {
-		l.partial = partial{r.Progress, m.after}
-		l.state.Partial, l.state.worthKeeping = &l.partial, true
+		return
 	}
+	if l.state.Partial != &l.partial {
+		l.partial.restart(l.state.Partial)
+		l.state.Partial, l.state.Ended, l.state.worthKeeping = &l.partial, "", true
+	}
+	l.partial.note(r, &m.after)
 }
 
 // pass moves the state past a transaction, or with a zero header past another event.
 func (l *ledger) pass(t *txn.Header, m *mark, published bool) {
 	s := &l.state
 	s.After, s.doneBytes, s.Undecided, s.catalog, s.Started, s.Joined = m.after, m.doneBytes, m.undecided, m.catalog, m.started, m.joined
-	if s.crossed = m.crossed; m.previous != nil {
+	s.crossed, s.Unmatched, s.Omitted, s.Ended = m.crossed, m.unmatched, m.omitted, m.ended
+	if m.previous != nil {
 		s.Begin(m.previous)
 	}
 	switch {
@@ -95,7 +103,7 @@ func (l *ledger) take() *receipt {
 	r := &receipt{l.state, l.tally}
 	r.state.History, l.tally = l.state.Clone(), tally{}
 	if l.state.Partial != nil {
-		r.state.Partial = new(*l.state.Partial)
+		r.state.Partial = l.state.Partial.clone()
 	}
 	return r
 }

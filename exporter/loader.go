@@ -21,13 +21,18 @@ type loader struct {
 	planner
 	work     *work
 	dispatch func(full *work) (empty *work, err error)
+	err      error
 }
 
-func (l *loader) flush() (err error) {
-	if l.work != nil && (l.work.unit.Size() > 0 || l.work.thenIdle) {
-		l.work, err = l.dispatch(l.work)
+// flush keeps failing once it has: work that was not handed over is lost, so none may follow it.
+func (l *loader) flush() error {
+	if l.err == nil && (l.work.unit.Size() > 0 || l.work.thenIdle) {
+		l.work, l.err = l.dispatch(l.work)
 	}
-	return err
+	if l.err != nil {
+		l.work = new(work)
+	}
+	return l.err
 }
 
 func (l *loader) idle() error {
@@ -96,5 +101,6 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 	if err != nil {
 		return err
 	}
+	l.work.marks[len(l.work.marks)-1].omitted = m.omitted // with what this transaction has added
 	return l.end()
 }

@@ -3,6 +3,7 @@ package exporter
 import (
 	"context"
 	"log/slog"
+	"math"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
@@ -25,7 +26,7 @@ var (
 	noticeUndone      = notice{"undone_statement", slog.LevelWarn, "dropping a statement that was rolled back; if it changed a MyISAM table, that change is missing"}
 	noticeFailover    = notice{"", slog.LevelInfo, "joining another server's log by GTID; transactions that both have go out once"}
 	noticeStatement   = notice{"statement", slog.LevelWarn, "dropping DML that was logged as a statement, as filter.statements says"}
-	noticeSystemTable = notice{"system_table", slog.LevelInfo, "dropping rows of a system table, as the format's own tool does"}
+	noticeSystemTable = notice{"system_table", slog.LevelInfo, "leaving out the server's own schemas, which hold password hashes; to publish one, name it in --include"}
 	noticeNoRecord    = notice{"no_record", slog.LevelInfo, "the format has no record for this DDL or skipped operation"}
 	noticeTruncate    = notice{"no_record", slog.LevelWarn, "a TRUNCATE is not published, as the format's own tool wouldn't; consumers keep the table's rows"}
 	noticeTooOld      = notice{"before_archive", slog.LevelWarn,
@@ -38,8 +39,16 @@ var (
 	}
 )
 
-// loggedPerNotice keeps one notice from flooding the log. All are counted.
-const loggedPerNotice = 10
+// mostLogged keeps one notice from flooding the log. All are counted.
+func (n notice) mostLogged() int {
+	switch n {
+	case noticeGap:
+		return math.MaxInt
+	case noticeSystemTable:
+		return 1
+	}
+	return 10
+}
 
 // A place orders events across files.
 type place struct {
@@ -81,10 +90,11 @@ func (n *notices) tell(what notice, reader place, at Position, details ...slog.A
 	if n.logged == nil {
 		n.logged = map[notice]int{}
 	}
-	switch n.logged[what]++; {
-	case n.logged[what] > loggedPerNotice && what != noticeGap:
+	n.logged[what]++
+	switch {
+	case n.logged[what] > what.mostLogged():
 		return
-	case n.logged[what] == loggedPerNotice && what != noticeGap:
+	case n.logged[what] == what.mostLogged():
 		details = append(details, slog.String("note", "more of these are counted, and not logged"))
 	}
 	n.logger.LogAttrs(context.Background(), what.level, what.message, append([]slog.Attr{slog.String("at", at.String())}, details...)...)

@@ -49,5 +49,5 @@ func (p *parcel) tooLarge(cause error) error {
 var errRecordTooLarge = &parser.Fault{
 	Problem: "a record of this transaction does not fit in the topic",
 	Remedy: "Raise the topic's max.message.bytes and run again; or in the transaction format set output.oversize to omit, which publishes a row's largest values as their size and SHA-256; " +
-		"or drop the column with filter.columns.drop, under a new --name",
+		"or drop the column with filter.columns.drop, and run `binlog2kafka reset --filter`",
 }

@@ -30,7 +30,7 @@ func newPlanner(from *source) planner {
 	}
 	// Any table that is known where a run resumes may have had records before.
 	for _, name := range from.mark.catalog.Tables() {
-		if from.filter.KeepsTable(name.Database, name.Table) && from.ignores(name.Database, name.Table) == nil {
+		if from.selects(name.Database, name.Table) {
 			p.own(from.format.Topics.For(name.Database, name.Table), name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -16,7 +17,7 @@ type publisher struct {
 	client    *kafka.Client
 	tries     int
 	described map[string]bool // topics, in the log
-	// inDoubt is the last commit that was tried, until its outcome is known.
+	// inDoubt is the last commit that failed, until its outcome is known.
 	inDoubt *commit
 	survey  *survey // once it has been made
 }
@@ -24,6 +25,7 @@ type publisher struct {
 type commit struct {
 	*receipt
 	stored []byte
+	cause  error
 }
 
 func (r *replay) publish(ctx context.Context) error {
@@ -37,7 +39,13 @@ func (r *replay) publish(ctx context.Context) error {
 	}
 	client := kafka.New(options)
 	defer client.Close()
-	return client.Own(ctx, &publisher{replay: r, client: client, described: map[string]bool{}})
+	p := &publisher{replay: r, client: client, described: map[string]bool{}}
+	err := client.Own(ctx, p)
+	if p.inDoubt != nil && ctx.Err() != nil && KindOf(err) == Other {
+		return fmt.Errorf("the run was stopped with its last commit in doubt: %s. Nothing is lost or repeated: "+
+			"`binlog2kafka status` shows how far it got, and the next run goes on from there", p.inDoubt.cause)
+	}
+	return err
 }
 
 // Accept refuses the checkpoint of another job.
@@ -77,6 +85,9 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 	book := new(ledger)
 	if book.state, err = loadState(ctx, p.client, checkpoint); err != nil {
 		return err
+	}
+	if differences := p.job.differences(book.state.Job); differences != "" && book.state.hasBegun() {
+		p.Logger.Warn("leaving out more tables from here on", "because", differences)
 	}
 	s := sender{publisher: p, producer: producer, stored: checkpoint.State, storedState: new(book.state)}
 	reading, stopReading := context.WithCancel(ctx)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -16,6 +17,8 @@ type ResetOptions struct {
 	To string
 	// Schema, without To, replaces the definitions of the tables in source.schema, and keeps the position.
 	Schema bool
+	// Filter makes the filter of the settings the pipeline's, from the checkpoint on.
+	Filter bool
 }
 
 // Reset changes the pipeline's checkpoint, and fences a running instance. Records stay in their topic.
@@ -87,14 +90,33 @@ func (r *resetter) plan(ctx context.Context, checkpoint *kafka.Checkpoint) (*sta
 	switch {
 	case r.how.To != "" && (err == nil || KindOf(err) == Settings):
 		s, err = r.moved(ctx, s, err == nil)
-	case err == nil:
+	case err == nil && r.how.Schema:
 		s, err = r.repaired(ctx, s)
+	}
+	if err == nil && r.how.Filter {
+		err = r.adoptFilter(&s)
 	}
 	if err != nil {
 		return nil, err
 	}
 	r.planned, r.plannedFor = &s, string(checkpoint.State)
 	return r.planned, nil
+}
+
+func (r *resetter) adoptFilter(s *state) error {
+	changed := s.Job.with("filter.", r.job)
+	switch {
+	case !s.hasBegun():
+		return config.Errorf("pipeline %q has no checkpoint, so run takes any filter", r.Config.Pipeline())
+	case !r.keepsCounts(s):
+		return filterIsFixed(s)
+	}
+	r.Logger.Info("changing the filter", "at", s.position().String(), "changes", changed.differences(s.Job))
+	matched := func(pattern string) bool {
+		return slices.Contains(s.Job.patterns("filter.include"), pattern) && !slices.Contains(s.Unmatched, pattern)
+	}
+	s.Job, s.Unmatched = changed, slices.DeleteFunc(slices.Clone(r.Config.Filter.Include), matched)
+	return nil
 }
 
 func (r *resetter) repaired(ctx context.Context, s state) (state, error) {
@@ -126,7 +148,7 @@ func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state,
 		if err := r.Config.Require(config.NeedTopic); err != nil {
 			return s, err
 		}
-		old.Job = r.job
+		old.Job, old.Unmatched = r.job, r.Config.Filter.Include
 	}
 	if s = old; !isWhole || !old.hasBegun() || r.how.Schema || !b.reaches(b.stop.position, old.position()) {
 		if old.hasBegun() && len(r.Config.Source.Schema) == 0 && len(old.Schema) > 0 {
@@ -152,6 +174,9 @@ func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state,
 	if err == nil && r.archive.Index(b.stop.position.File) < 0 {
 		err = config.Errorf("--to names %s, which is not in the archive", b.stop.position.File)
 	}
-	s.Job, s.Started, s.Overlap = old.Job, true, nil
+	s.Job, s.Started, s.Overlap, s.Ended, s.Unmatched, s.Omitted = old.Job, true, nil, "", old.Unmatched, old.Omitted
+	if old.Job.isDebezium() && old.hasBegun() && !b.reaches(old.position(), s.position()) {
+		s.Omitted.addReason(reasonReset)
+	}
 	return s, err
 }

@@ -26,6 +26,12 @@ func (s *source) resume(ctx context.Context, from *state) error {
 			return err
 		}
 	}
+	// The topics have records of this transaction, so the archive is not yet the checkpoint's until it has all of it.
+	if from.Partial != nil {
+		if err := s.stream.ResumeAfter(ctx, &from.Partial.End); err != nil {
+			return err
+		}
+	}
 	return s.stream.ResumeAfter(ctx, &from.After)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -13,6 +14,8 @@ import (
 
 // shutdownGrace is how long requests may go on after a signal, so that the open transaction can be committed.
 const shutdownGrace = 5 * time.Second
+
+var errGraceOver = fmt.Errorf("no answer came from Kafka within %s of the signal", shutdownGrace)
 
 // A run that is behind spends at most a twentieth of its time on commits, as far as five of kafka.commit_interval allow.
 const commitSpacing, longestSpacing = 20, 5
@@ -33,9 +36,9 @@ type sender struct {
 }
 
 func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
-	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
+	requests, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, func() { cancel(errGraceOver) }) })()
 
 	for ctx.Err() == nil {
 		var due <-chan time.Time
@@ -126,15 +129,15 @@ func (s *sender) commit(ctx context.Context) error {
 		return err
 	}
 	if !bytes.Equal(stored, s.stored) || len(chunks) > 0 {
-		s.inDoubt = &commit{done, stored}
 		began := time.Now()
 		if err := s.producer.Commit(ctx, stored, chunks); err != nil {
+			s.inDoubt = &commit{done, stored, cmp.Or(context.Cause(ctx), err)}
 			return err
 		}
 		s.committed, s.commitTook = began, time.Since(began)
 		s.Metrics.KafkaCommitted(s.commitTook)
 	}
-	s.inDoubt, s.stored, s.storedState = nil, stored, &done.state
+	s.stored, s.storedState = stored, &done.state
 	s.settle(done)
 	return nil
 }

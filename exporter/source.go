@@ -51,19 +51,20 @@ type source struct {
 	mark    mark     // after the last event that is done with
 	partial *partial // that the next transaction must be
 
-	notesDDL bool
-	recorded []debezium.Position
+	notesDDL, notesOmissions bool // for the hand-back
+	recorded                 []debezium.Position
 }
 
 // openSource starts after a state, and sets the state's count of bytes.
 func (r *replay) openSource(ctx context.Context, from *state, c course) (*source, error) {
 	s := &source{replay: r, course: c, stream: c.files.Stream(), history: from.Clone(), partial: from.Partial}
 	s.notesDDL, s.recorded = from.Job.isDebezium(), from.Recorded
+	s.notesOmissions = s.notesDDL && !c.quiet
 	s.tracker = schema.NewTracker(from.catalog, schema.Options{
 		FoldCase: r.foldCase(), RequireNames: r.Config.Source.RequireNames || r.format.Dialect != nil, Warn: s.warnOfTable,
 	})
 	if s.catalog == nil {
-		s.catalog = binder{s.tracker, r}
+		s.catalog = binder{s}
 	}
 	s.assembler = txn.NewAssembler(txn.Options{
 		Memory: r.budget().transaction, SpillDir: r.Config.Spill.Dir, MaxSpill: int64(r.Config.Spill.MaxSize), Catalog: s.catalog,
@@ -72,7 +73,10 @@ func (r *replay) openSource(ctx context.Context, from *state, c course) (*source
 			s.tell(assemblerNotices[n.Kind], Position(n.Position), slog.String("event", n.Type.String()))
 		},
 	})
-	s.mark = mark{after: from.After, undecided: from.Undecided, catalog: s.tracker.Catalog(), crossed: from.crossed, started: from.Started, joined: from.Joined}
+	s.mark = mark{
+		after: from.After, undecided: from.Undecided, catalog: s.tracker.Catalog(), crossed: from.crossed,
+		started: from.Started, joined: from.Joined, unmatched: from.Unmatched, omitted: from.Omitted,
+	}
 	if from.hasBegun() {
 		if err := s.resume(ctx, from); err != nil {
 			s.close()
@@ -90,6 +94,9 @@ func (s *source) close() {
 }
 
 func (s *source) tell(what notice, at Position, details ...slog.Attr) {
+	if s.notesOmissions {
+		s.mark.omitted.addReason(what.reason)
+	}
 	if !s.quiet {
 		s.notices.tell(what, place{s.stream.Index(), s.stream.Bookmark().Offset}, at, details...)
 	}
@@ -105,7 +112,7 @@ func (s *source) warnOfTable(table schema.Name, message, detail string) {
 func (s *source) read(ctx context.Context, to taker) (err error) {
 	s.taker = to
 	if s.partial == nil && s.mark.after.File != "" && s.stopsAt(positionAfter(&s.mark.after), &s.history.All) {
-		return nil
+		err = errStop
 	}
 	for err == nil {
 		var event *parser.Event
@@ -115,7 +122,7 @@ func (s *source) read(ctx context.Context, to taker) (err error) {
 	}
 	switch {
 	case errors.Is(err, errStop):
-		return nil
+		return s.passEnd(endedAtStop)
 	case errors.Is(err, io.EOF):
 		return s.end()
 	}
@@ -124,21 +131,31 @@ func (s *source) read(ctx context.Context, to taker) (err error) {
 
 // passAll counts every byte as done, which a compressed or encrypted file's last event doesn't.
 func (s *source) passAll() error {
-	s.mark.doneBytes, s.mark.previous = s.files.Size(), nil
-	return s.taker.pass(new(txn.Header), &s.mark)
+	s.mark.doneBytes = s.files.Size()
+	return s.passEnd(endedWithArchive)
+}
+
+// passEnd says that all that was asked for has been handed over.
+func (s *source) passEnd(how ending) error {
+	if s.nothing {
+		return nil
+	}
+	end := s.mark
+	end.previous, end.ended = nil, how
+	return s.taker.pass(new(txn.Header), &end)
 }
 
 func (s *source) end() error {
-	if err := s.passAll(); err != nil {
-		return err
-	}
 	if s.start.gtids != nil && s.history.All.IsEmpty() {
 		return config.Errorf("the archive has no GTIDs, so --after-gtids can't be found in it: start by position or by time")
 	}
 	if !s.mark.started && !s.nothing && s.start != (point{}) {
 		s.Logger.Warn("the archive ends before the start, so nothing is published", "end", positionAfter(&s.mark.after).String())
 	}
-	return s.passGap(s.endsEarly(positionAfter(&s.mark.after), &s.history.All))
+	if err := s.passGap(s.endsEarly(positionAfter(&s.mark.after), &s.history.All)); err != nil {
+		return err
+	}
+	return s.passAll()
 }
 
 func (s *source) take(ctx context.Context, event *parser.Event) error {
@@ -186,6 +203,11 @@ func (s *source) transaction(t *txn.Transaction, objection error, before *archiv
 	m := &s.mark
 	if s.partial != nil && s.partial.End != m.after {
 		return &parser.Error{File: t.File, Offset: t.Offset, Err: archive.ErrOtherFile.With("the transaction that is published in part is different")}
+	}
+	if s.partial != nil && s.partial.isOfFirstRelease() {
+		if err := s.checkFirstReleasesPartial(t); err != nil {
+			return err
+		}
 	}
 	m.started = m.started || t.Outcome != txn.Repeated && s.starts(&t.Header, &s.history.All)
 	m.unwanted, s.partial = !m.started || s.excludes(&t.Header), nil

@@ -8,7 +8,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/overlap"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
@@ -30,6 +29,10 @@ type state struct {
 	CommitMicros int64       `json:"commit_micros,omitempty"`
 	Partial      *partial    `json:"partial,omitempty"`
 	Undecided    []undecided `json:"undecided,omitempty"`
+	// Ended is empty unless the last run had published all that was asked of it.
+	Ended ending `json:"ended,omitempty"`
+	// Unmatched is the include patterns that have matched no table yet.
+	Unmatched []string `json:"unmatched,omitempty"`
 
 	// Overlap is where the topics differ from what Debezium's offset says, until the replay is past that.
 	Overlap *overlap.Found `json:"overlap,omitempty"`
@@ -39,6 +42,8 @@ type state struct {
 	Executed parser.GTIDSet `json:"executed,omitzero"`
 	// Recorded is the places after the offset that Debezium's history has DDL for. It is nil if no history was given.
 	Recorded []debezium.Position `json:"recorded,omitzero"`
+	// Omitted is what a connector that goes on from here will never send.
+	Omitted omissions `json:"omitted,omitzero"`
 
 	crossed   crossedDDL      // stored beside the checkpoint, in chunks
 	catalog   *schema.Catalog // likewise
@@ -47,11 +52,13 @@ type state struct {
 	worthKeeping bool
 }
 
-// A partial is the transaction after the bookmark, when only its first parts are published.
-type partial struct {
-	format.Progress
-	End archive.Bookmark `json:"end"`
-}
+// An ending is how a run came to have nothing left to publish.
+type ending string
+
+const (
+	endedWithArchive ending = "archive"
+	endedAtStop      ending = "stop"
+)
 
 // An undecided XA transaction is read again from its file on resume.
 type undecided struct {

@@ -88,7 +88,7 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	var tooLarge error
 	weigher.Go(func() { tooLarge = s.weigh(&topic) })
 	err = r.pump(ctx, from, book, routes.admit, s)
-	err = cmp.Or(s.close(), err)
+	err = cmp.Or(s.close(), err, r.checkIncluded(&book.state))
 	if weigher.Wait(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -13,6 +13,10 @@ import (
 const gcPercent = 50
 
 func main() {
+	abortOnPanic()
+	if os.Getpid() == 1 {
+		os.Exit(runAsChild())
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}

@@ -20,7 +20,8 @@ func (a *app) resetCommand() *cobra.Command {
 		Short: "Clear, move or repair a pipeline's checkpoint",
 		Long: "Clears the checkpoint, so that the next run publishes from the start. With --to it moves the\n" +
 			"checkpoint, and rebuilds its state from the archive at PATH. With --schema alone it replaces\n" +
-			"the definitions of the tables in that file, and keeps the position.\n\n" +
+			"the definitions of the tables in that file, and keeps the position. With --filter it\n" +
+			"makes the filter of these settings the pipeline's, from the checkpoint on.\n\n" +
 			"Records stay in the topic. A running instance is fenced, and exits with status 4.",
 		Example: "  binlog2kafka reset --brokers kafka:9092 --topic shop --to mysql-bin.000042:1234 /backups/binlogs",
 	}
@@ -34,6 +35,7 @@ func (a *app) resetCommand() *cobra.Command {
 	})
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask first")
 	command.Flags().StringVar(&how.To, "to", "", "move the checkpoint to `FILE:OFFSET`")
+	command.Flags().BoolVar(&how.Filter, "filter", false, "go on from the checkpoint with the filter of these settings")
 	a.addFlags(command.Flags(), pipelineFlags, replayFlags)
 	return command
 }
@@ -43,10 +45,13 @@ func (a *app) reset(ctx context.Context, how exporter.ResetOptions, yes bool) er
 		return err
 	}
 	question := "Clear the checkpoint of pipeline %q? Its next run publishes everything again."
-	if how.To != "" {
+	switch {
+	case how.To != "":
 		question = "Move the checkpoint of pipeline %q? Going forward skips rows, and going back repeats them."
-	} else if how.Schema {
+	case how.Schema:
 		question = "Replace table definitions in the checkpoint of pipeline %q?"
+	case how.Filter:
+		question = "Change the filter of pipeline %q? What lies before its checkpoint stays as it was published."
 	}
 	if !yes && !a.confirm(ctx, fmt.Sprintf(question, a.config.Pipeline())) {
 		return config.Errorf("the checkpoint is as it was: answer yes, or pass --yes")

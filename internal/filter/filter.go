@@ -27,7 +27,7 @@ const (
 	Drop
 )
 
-// A Filter belongs to one goroutine.
+// A Filter belongs to one goroutine, except for [Filter.Selects].
 type Filter struct {
 	include, exclude []pattern
 	columns          [Drop + 1][]pattern
@@ -69,6 +69,17 @@ func (f *Filter) anyMatches(patterns []pattern, names ...string) (matched bool) 
 // KeepsTable reports whether a table's changes go out.
 func (f *Filter) KeepsTable(database, table string) bool {
 	return (len(f.include) == 0 || f.anyMatches(f.include, database, table)) && !f.anyMatches(f.exclude, database, table)
+}
+
+// Selects is KeepsTable for a table that has not been met, so that no pattern counts as used.
+func (f *Filter) Selects(database, table string) bool {
+	matches := func(p pattern) bool { return p.matches(f.foldCase, database, table) }
+	return (len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
+}
+
+// IncludesByName reports whether an include pattern matches a table, with no wildcard in the database's name.
+func (f *Filter) IncludesByName(database, table string) bool {
+	return slices.ContainsFunc(f.include, func(p pattern) bool { return isLiteral(p.globs[0]) && p.matches(f.foldCase, database, table) })
 }
 
 // KeepsDatabase reports whether some table of a database could go out.

@@ -51,7 +51,6 @@ func NewCanal(options CanalOptions) (Dialect, error) {
 	return c, nil
 }
 
-func (*canalDialect) Ignores(string) bool { return false }
 func (c *canalDialect) Publishes(change *txn.Change) bool {
 	return change.Statement == nil || !c.FilterDDL
 }

@@ -54,10 +54,6 @@ func (d *debeziumDialect) connector() string {
 	return "mysql"
 }
 
-func (*debeziumDialect) Ignores(database string) bool {
-	return slices.Contains([]string{"mysql", "sys", "performance_schema", "information_schema"}, database)
-}
-
 var debeziumOps = [...]byte{parser.Insert: 'c', parser.Update: 'u', parser.Delete: 'd'}
 
 func (d *debeziumDialect) skips(op byte) bool {

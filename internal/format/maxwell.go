@@ -30,9 +30,6 @@ type maxwellDialect struct{ MaxwellOptions }
 // NewMaxwell returns the dialect of Maxwell's daemon.
 func NewMaxwell(options MaxwellOptions) Dialect { return &maxwellDialect{options} }
 
-func (*maxwellDialect) Ignores(database string) bool {
-	return database == "mysql" || database == "maxwell"
-}
 func (*maxwellDialect) Publishes(c *txn.Change) bool { return c.Statement == nil }
 func (*maxwellDialect) headers() []Header            { return nil }
 func (*maxwellDialect) begin(*Encoder, *piece)       {}

@@ -25,11 +25,12 @@ func (c *rowCutter) Cut(chunk *Chunk, emit func(*Record) error) error {
 	for i := range chunk.entries {
 		made, r := &chunk.entries[i], &c.record
 		*r = Record{Transaction: &chunk.unit.pieces[made.piece].Header, Piece: made.piece, Last: made.ends}
-		if made.ends {
+		switch {
+		case !made.ends:
+			c.fill(r, made, chunk.text)
+		case r.Transaction.Outcome != 0: // what only moves the checkpoint can come before the transaction that is resumed
 			c.made, c.resumed = 0, 0
 			c.orders.reset()
-		} else {
-			c.fill(r, made, chunk.text)
 		}
 		if err := emit(r); err != nil {
 			return err

@@ -12,8 +12,6 @@ import (
 
 // A Dialect is the format of some CDC tool, with records for rows and not for transactions.
 type Dialect interface {
-	// Ignores reports whether the tool leaves out a database of the server's, or of its own.
-	Ignores(database string) bool
 	// Publishes reports whether the tool has records for a change.
 	Publishes(*txn.Change) bool
 

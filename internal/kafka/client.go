@@ -30,6 +30,8 @@ type Options struct {
 	Create             Creation
 	TLS                TLS
 	SASL               SASL
+	// ReadOnly creates no topic, and asks only whether it could. Such a client is for [Client.Check], and not for [Client.Own].
+	ReadOnly bool
 
 	// Patience is how long one step is retried before the client recovers, or
 	// a reader of the checkpoint gives up. Zero means a minute.

@@ -47,6 +47,9 @@ func (c *Client) try(ctx context.Context, job Job) error {
 		}
 	}
 	producer, checkpoint, err := c.claim(ctx, job)
+	if _, inDoubt := errors.AsType[*setback](err); inDoubt && ctx.Err() != nil {
+		return context.Cause(ctx) // a claim changes no state, so its outcome doesn't matter to one who stops
+	}
 	if err != nil {
 		return err
 	}
@@ -58,7 +61,7 @@ func (c *Client) try(ctx context.Context, job Job) error {
 }
 
 func (c *Client) prepare(ctx context.Context, job Job) error {
-	if err := c.openCheckpointTopic(ctx); err != nil {
+	if _, err := c.openCheckpointTopic(ctx); err != nil {
 		return err
 	}
 	checkpoint, err := c.load(ctx, -1)

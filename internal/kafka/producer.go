@@ -88,22 +88,24 @@ func (p *Producer) enlist(ctx context.Context, batches []*Batch) error {
 	for topic, indexes := range added {
 		request.Topics = append(request.Topics, addpartitionstotxn.RequestTopic{Name: topic, Partitions: indexes})
 	}
-	return p.client.retry(ctx, "beginning a transaction", func() error {
-		response, err := roundTrip[*addpartitionstotxn.Response](ctx, p.client, request)
-		if err != nil {
-			return err
-		}
-		p.client.throttle(ctx, milliseconds(response.ThrottleTimeMs))
-		for _, topic := range response.Results {
-			for _, result := range topic.Results {
-				// The partitions that are not at fault say that nothing was attempted.
-				if code := kafkago.Error(result.ErrorCode); code != 0 && (err == nil || code != operationNotAttempted) {
-					err = fmt.Errorf("topic %q: %w", topic.Name, code)
-				}
+	return p.client.retry(ctx, "beginning a transaction", func() error { return p.client.addPartitions(ctx, request) })
+}
+
+func (c *Client) addPartitions(ctx context.Context, request *addpartitionstotxn.Request) error {
+	response, err := roundTrip[*addpartitionstotxn.Response](ctx, c, request)
+	if err != nil {
+		return err
+	}
+	c.throttle(ctx, milliseconds(response.ThrottleTimeMs))
+	for _, topic := range response.Results {
+		for _, result := range topic.Results {
+			// The partitions that are not at fault say that nothing was attempted.
+			if code := kafkago.Error(result.ErrorCode); code != 0 && (err == nil || code != operationNotAttempted) {
+				err = fmt.Errorf("topic %q: %w", topic.Name, code)
 			}
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // Commit writes the caller's state as the checkpoint, and commits it with all

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -70,14 +71,21 @@ type Fetched struct {
 	Headers    []protocol.Header
 }
 
-var errOpenTransaction = fmt.Errorf("another producer has a transaction open there, so %w", errLagging)
+var (
+	errOpenTransaction = fmt.Errorf("another producer has a transaction open there, so %w", errLagging)
+	errNoRecords       = fmt.Errorf("records that are there were not sent, as when tiered storage is slow, so %w", errLagging)
+)
+
+// fetchWait is how long a broker may take to find records. Before Kafka 3.8 it gives up on tiered storage after that.
+const fetchWait = 5 * time.Second
 
 // Read returns some of the committed records from an offset that is before the
 // partition's end, and the offset to go on at. It waits for open transactions.
 func (c *Client) Read(ctx context.Context, from Partition, offset int64) (records []Fetched, next int64, err error) {
 	const readCommitted, none = 1, -1
 	request := &fetch.Request{
-		ReplicaID: none, MaxBytes: fetchSize, IsolationLevel: readCommitted, SessionID: none, SessionEpoch: none,
+		ReplicaID: none, IsolationLevel: readCommitted, SessionID: none, SessionEpoch: none,
+		MinBytes: 1, MaxBytes: fetchSize, MaxWaitTime: int32(fetchWait.Milliseconds()),
 		Topics: []fetch.RequestTopic{{Topic: from.Topic, Partitions: []fetch.RequestPartition{{
 			Partition: from.Index, CurrentLeaderEpoch: none, FetchOffset: offset, LogStartOffset: none, PartitionMaxBytes: fetchSize,
 		}}}},
@@ -108,8 +116,8 @@ func (c *Client) Read(ctx context.Context, from Partition, offset int64) (record
 
 func committedIn(found *fetch.ResponsePartition, from int64) (records []Fetched, next int64, err error) {
 	stream, ok := found.RecordSet.Records.(*protocol.RecordStream)
-	if !ok { // compaction has left nothing here
-		return nil, from + 1, nil
+	if !ok { // compaction is no reason: a broker then sends the next batch that it has, and keeps the last one even if empty
+		return nil, 0, errNoRecords
 	}
 	aborted, next := found.AbortedTransactions, from+1
 	for _, batch := range stream.Records {

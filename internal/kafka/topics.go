@@ -1,12 +1,10 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +30,8 @@ type Topic struct {
 	Partitions int
 	// Configs is nil if this client may not describe them.
 	Configs map[string]string
+	// Missing is true for one that would be created so, and doesn't exist.
+	Missing bool
 
 	indexes []int
 }
@@ -74,15 +74,29 @@ func (c *Client) MayGrow() bool { return !c.cramped.Load() }
 
 func (c *Client) shrinkBatches() {
 	c.cramped.Store(true)
-	c.maxBatchBytes.Store(max(c.maxBatchBytes.Load()/2, smallestBatch))
+	c.lowerBatchBytes(func(size int64) int64 { return max(size/2, smallestBatch) })
+}
+
+// lowerBatchBytes loses no update, though topics are opened while brokers refuse batches.
+func (c *Client) lowerBatchBytes(to func(size int64) int64) {
+	for {
+		size := c.maxBatchBytes.Load()
+		if c.maxBatchBytes.CompareAndSwap(size, min(size, to(size))) {
+			return
+		}
+	}
 }
 
 // DefaultTopic returns the topic that a broker with its defaults would create.
 func DefaultTopic(name string, create Creation) Topic {
-	topic := Topic{Name: name, Partitions: create.Partitions, Configs: map[string]string{"max.message.bytes": strconv.Itoa(defaultMaxMessageBytes)}}
+	topic := Topic{Name: name, Partitions: create.Partitions, Missing: true}
+	topic.Configs = map[string]string{"max.message.bytes": strconv.Itoa(defaultMaxMessageBytes)}
 	maps.Copy(topic.Configs, create.Configs)
 	return topic
 }
+
+// NeedsKeys reports whether the topic is compacted, and so refuses a record with no key.
+func (t *Topic) NeedsKeys() bool { return strings.Contains(t.Configs["cleanup.policy"], "compact") }
 
 // SafeBytes returns the size that a batch can have before compression, and be sure to be taken.
 func (t *Topic) SafeBytes() int {
@@ -116,14 +130,14 @@ func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
 	if name == c.options.CheckpointTopic {
 		return nil, refuse("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
 	}
-	topic, err := c.openTopic(ctx, name, c.options.Create, c.options.Create.Data)
+	topic, err := c.openTopic(ctx, name, c.createDataTopic)
 	if err != nil {
 		return nil, err
 	}
 	c.topics.Lock()
 	defer c.topics.Unlock()
 	c.topics.open[name] = &topic
-	c.maxBatchBytes.Store(min(c.maxBatchBytes.Load(), int64(topic.BatchBytes())))
+	c.lowerBatchBytes(func(int64) int64 { return int64(topic.BatchBytes()) })
 	if codec := topic.Configs["compression.type"]; codec != "" && codec != "producer" {
 		c.cramped.Store(true)
 	}
@@ -161,35 +175,35 @@ func (c *Client) ListTopics(ctx context.Context, wanted func(name string) bool) 
 	return topics, err
 }
 
-// checkpointConfigs has small segments, because the open one is never compacted.
-var checkpointConfigs = map[string]string{"cleanup.policy": "compact", "segment.bytes": "16777216"}
-
-func (c *Client) openCheckpointTopic(ctx context.Context) error {
-	topic, err := c.openTopic(ctx, c.options.CheckpointTopic, Creation{Partitions: 1, Configs: checkpointConfigs}, c.options.Create.Checkpoints)
+func (c *Client) openCheckpointTopic(ctx context.Context) (Topic, error) {
+	topic, err := c.openTopic(ctx, c.options.CheckpointTopic, c.createCheckpointTopic)
 	const remedy = "Set kafka.checkpoint_topic to a topic with one partition and cleanup.policy=compact, or to a new name"
 	switch policy := topic.Configs["cleanup.policy"]; {
 	case err != nil:
-		return err
+		return topic, err
 	case topic.Partitions != 1:
-		return refuse("the checkpoint topic %q has %d partitions. %s", topic.Name, topic.Partitions, remedy)
+		return topic, refuse("the checkpoint topic %q has %d partitions. %s", topic.Name, topic.Partitions, remedy)
 	case topic.Configs == nil:
 		c.options.Logger.Warn("this client may not describe the checkpoint topic: make sure that it has cleanup.policy=compact", "topic", topic.Name)
 	case strings.TrimSpace(policy) != "compact":
-		return refuse("the checkpoint topic %q has cleanup.policy=%s: the checkpoint would expire, and the next run would publish everything again. %s",
-			topic.Name, policy, remedy)
+		return topic, refuse("the checkpoint topic %q has cleanup.policy=%s: "+
+			"the checkpoint would expire, and the next run would publish everything again. %s", topic.Name, policy, remedy)
 	}
-	return nil
+	return topic, nil
 }
 
 // openTopic looks before it creates: without the permission, creating a topic that exists is refused.
-func (c *Client) openTopic(ctx context.Context, name string, shape Creation, mayCreate bool) (Topic, error) {
+func (c *Client) openTopic(ctx context.Context, name string, create func(context.Context, string) (Topic, error)) (Topic, error) {
 	topic := Topic{Name: name}
 	count, err := c.countPartitions(ctx, name)
-	if err == nil && count == 0 {
-		err = c.createTopic(ctx, name, shape.Partitions, shape.Configs, mayCreate)
-	}
 	if err != nil {
 		return topic, err
+	}
+	if count == 0 {
+		planned, err := create(ctx, name)
+		if err != nil || c.options.ReadOnly {
+			return planned, err
+		}
 	}
 	err = c.retry(ctx, "describing topic "+name, func() error {
 		leaders, err := c.leaders(ctx, name)
@@ -257,35 +271,3 @@ func (c *Client) configs(ctx context.Context, topic string) (map[string]string, 
 	return configs, nil
 }
 
-func (c *Client) createTopic(ctx context.Context, name string, partitions int, configs map[string]string, mayCreate bool) error {
-	wanted := kafkago.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
-	settings := []string{fmt.Sprintf("partitions=%d", partitions)}
-	for _, key := range slices.Sorted(maps.Keys(configs)) {
-		wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: configs[key]})
-		settings = append(settings, key+"="+configs[key])
-	}
-	shape := strings.Join(settings, " ")
-	switch {
-	case !mayCreate && c.options.AnyTopic && name != c.options.CheckpointTopic:
-		return refuse("topic %q does not exist, or this client may not describe it. Its partition count decides where keys go, so it is not created unasked: "+
-			"create it as the connector would, or pass --partitions N; or leave its table out with --exclude. `binlog2kafka verify` lists all the topics", name)
-	case !mayCreate:
-		return refuse("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, shape)
-	}
-	defer c.transport.CloseIdleConnections()
-	return c.retry(ctx, "creating topic "+name, func() error {
-		response, err := c.api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{wanted}})
-		if err == nil {
-			err = response.Errors[name]
-		}
-		switch {
-		case err == nil:
-			c.options.Logger.Info("created a topic", "topic", name, "with", shape)
-		case errors.Is(err, kafkago.TopicAlreadyExists):
-			return nil
-		case isAny(err, kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed):
-			return refuse("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it", name, shape)
-		}
-		return err
-	})
-}

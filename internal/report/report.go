@@ -131,6 +131,9 @@ func Checkpoint(w io.Writer, c *exporter.Checkpoint) error {
 // HandBack shows how to have a connector go on where a replay ended.
 func HandBack(w io.Writer, h *exporter.HandBack) error {
 	out := bufio.NewWriter(w)
+	for _, caution := range h.Cautions {
+		fmt.Fprintf(out, "\nCaution: %s.\n", printable(caution))
+	}
 	if h.Offsets != nil {
 		fmt.Fprintf(out, "\nTo hand back, PATCH the stopped connector's /connectors/NAME/offsets with:\n%s\n", printableJSON(h.Offsets))
 		if len(h.History) == 0 {
@@ -141,9 +144,6 @@ func HandBack(w io.Writer, h *exporter.HandBack) error {
 	}
 	for _, record := range h.History {
 		fmt.Fprintf(out, "%s\n", printableJSON(record))
-	}
-	for _, caution := range h.Cautions {
-		fmt.Fprintf(out, "\nCaution: %s.\n", printable(caution))
 	}
 	return out.Flush()
 }
