@@ -15,6 +15,9 @@ type TableMap struct {
 
 	// PrimaryKey has the key's columns in the key's order, where they are known.
 	PrimaryKey []KeyPart
+	// PromotedKey says that PrimaryKey is a unique key of NOT NULL columns, which servers log in place of a missing
+	// PRIMARY KEY. No server logs the difference: it counts only where the columns are Declared.
+	PromotedKey bool
 	// Identity is the key that Debezium knows a row by, which can be a unique one.
 	// No server logs it: it counts only where the columns are Declared.
 	Identity []KeyPart

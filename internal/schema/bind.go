@@ -200,9 +200,11 @@ func (t *Tracker) complete(name Name, table *Table, columns []Column, logged *pa
 		have.Declared, have.Default, have.SeemsNullable = columns[i].String(), columns[i].Default, columns[i].SeemsNullable
 		columns[i].storedOn(logged).fill(have, logged.HasSigns, assumptionFails)
 	}
-	if logged.Identity = partsIn(columns, table.identity()); !logged.HasNames {
+	if !logged.HasNames {
 		logged.HasNames, logged.HasSigns, logged.PrimaryKey = true, true, table.loggedKey(columns)
 	}
+	logged.Identity = partsIn(columns, table.identity())
+	logged.PromotedKey = len(logged.PrimaryKey) > 0 && table.key(primaryKey) < 0
 }
 
 func (t *Tracker) warnOfAssumption(name Name, assumed Charset, fails bool) {

@@ -92,3 +92,19 @@ func TestTheServersCharacterSetIsNotAssumedAgainstTheEvidence(t *testing.T) {
 	assert.Nil(t, bound.Columns[2].Charset)
 	assert.Contains(t, l.warnings[0], "base64")
 }
+
+func TestAKeyThatTheServerPromotedIsToldFromAPrimaryKey(t *testing.T) {
+	for definition, promoted := range map[string]bool{"a INT PRIMARY KEY": false, "a INT NOT NULL UNIQUE": true} {
+		m := logged(true)
+		m.PrimaryKey = []parser.KeyPart{{Column: 0}}
+		l := newLog(nil, false).run("CREATE TABLE t (" + definition + ", b VARCHAR(10))")
+		bound, err := l.Bind(m)
+		require.NoError(t, err)
+		assert.Equal(t, promoted, bound.PromotedKey, definition)
+
+		bound, err = l.Bind(logged(false))
+		require.NoError(t, err)
+		assert.False(t, bound.PromotedKey, definition)
+		assert.Equal(t, promoted, len(bound.PrimaryKey) == 0, "only a server promotes a key")
+	}
+}
