@@ -6,6 +6,7 @@ import (
 	"time"
 	_ "time/tzdata" // the image has no zones of its own
 
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 )
 
@@ -48,6 +49,8 @@ type Debezium struct {
 
 	// TopicCheck says what to make of the records that the topics have already.
 	TopicCheck string `koanf:"topic_check" oneof:"strict allow_older off"`
+	// AllowOtherShape has db.table globs. The records of those tables may differ in shape from those in their topics.
+	AllowOtherShape []string `koanf:"allow_other_shape"`
 }
 
 // Maxwell has the settings of Maxwell's daemon.
@@ -56,6 +59,7 @@ type Maxwell struct {
 	PartitionBy   string   `koanf:"partition_by" oneof:"database table primary_key transaction_id"`
 	PartitionHash string   `koanf:"partition_hash" oneof:"default murmur3"`
 	Fields        []string `koanf:"fields" oneof:"position gtid server_id thread_id primary_key primary_key_columns"`
+	XOffset       bool     `koanf:"xoffset"`
 }
 
 // Canal has the settings of Canal.
@@ -64,6 +68,8 @@ type Canal struct {
 	DatabaseHash   bool     `koanf:"database_hash"`
 	FilterQueryDDL bool     `koanf:"filter_query_ddl"`
 	TimeZone       string   `koanf:"time_zone"`
+	PartitionsNum  int      `koanf:"partitions_num"` // zero for as many as the topic has
+	GTIDOn         bool     `koanf:"gtid_on"`
 }
 
 func defaultOutput() Output {
@@ -75,7 +81,7 @@ func defaultOutput() Output {
 			TimePrecisionMode: "adaptive_time_microseconds", EnableTimeAdjuster: true,
 			SkippedOperations: []string{"t"}, TombstonesOnDelete: true, TopicCheck: "strict",
 		},
-		Maxwell: Maxwell{KeyFormat: "hash", PartitionBy: "database", PartitionHash: "default"},
+		Maxwell: Maxwell{KeyFormat: "hash", PartitionBy: "database", PartitionHash: "default", XOffset: true},
 		Canal:   Canal{DatabaseHash: true, TimeZone: "UTC"},
 	}
 }
@@ -96,8 +102,12 @@ func (c *Config) validateOutput(p *problems) {
 	parses(p, "output.topic_template", o.TopicTemplate, func(text string) (string, error) { return text, format.CheckTemplate(text) })
 	parses(p, "output.debezium.message_key_columns", o.Debezium.MessageKeyColumns, func(text string) (string, error) { return text, format.CheckKeyColumns(text) })
 	parses(p, "output.canal.time_zone", o.Canal.TimeZone, time.LoadLocation)
-	_, err := format.NewCanal(format.CanalOptions{PartitionHash: o.Canal.PartitionHash})
+	err := filter.CheckPatterns(o.Debezium.AllowOtherShape, 2)
+	p.require(err == nil, "output.debezium.allow_other_shape: %v", err)
+	_, err = format.NewCanal(format.CanalOptions{PartitionHash: o.Canal.PartitionHash})
 	p.require(err == nil, "output.canal.partition_hash: %v", err)
+	p.require(o.Canal.PartitionsNum >= 0 && o.Canal.PartitionsNum <= 1e6,
+		"output.canal.partitions_num is %d: want canal.mq.partitionsNum, or 0 for as many as the topic has", o.Canal.PartitionsNum)
 	skipped := o.Debezium.SkippedOperations
 	p.require(len(skipped) < 2 || !slices.Contains(skipped, "none"), "output.debezium.skipped_operations has none, and others too")
 

@@ -24,8 +24,10 @@ func (r *replay) makeFormat() (err error) {
 		r.format.Dialect = format.NewMaxwell(format.MaxwellOptions(o.Maxwell))
 	case "canal":
 		zone, _ := time.LoadLocation(o.Canal.TimeZone)
+		r.format.Executed = o.Canal.GTIDOn
 		r.format.Dialect, err = format.NewCanal(format.CanalOptions{
-			PartitionHash: o.Canal.PartitionHash, DatabaseHash: o.Canal.DatabaseHash, FilterDDL: o.Canal.FilterQueryDDL, Zone: zone,
+			PartitionHash: o.Canal.PartitionHash, DatabaseHash: o.Canal.DatabaseHash, PartitionsNum: o.Canal.PartitionsNum,
+			FilterDDL: o.Canal.FilterQueryDDL, Zone: zone,
 		})
 	}
 	return err

@@ -53,6 +53,7 @@ func jobOf(c *config.Config, hashKey []byte, from *offset) job {
 	j["output.topic_template"] = c.Output.TopicTemplate
 	maps.Copy(j, c.Changed("output."+c.Output.Format))
 	delete(j, "output.debezium.topic_check")
+	delete(j, "output.debezium.allow_other_shape")
 	maps.DeleteFunc(j, func(_, value string) bool { return value == "" })
 	return j
 }

@@ -76,6 +76,9 @@ func (l *loader) load(t *txn.Transaction, m *mark) error {
 func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 	piece, split := format.Piece{Header: t.Header, Rehearsal: rehearsal}, t.Size() > splitAbove
 	piece.BeginSent, piece.EndSent = l.source.framesSent(&t.Header)
+	if l.source.format.Executed {
+		piece.Executed = l.source.history.All.String()
+	}
 	l.begin(&piece, m)
 	err := t.Each(func(change *txn.Change) error {
 		if keep, why := l.source.keeps(change); !keep {
@@ -87,6 +90,9 @@ func (l *loader) copy(t *txn.Transaction, m *mark, rehearsal bool) error {
 		table, err := l.plan(change)
 		if err != nil {
 			return change.Wrap(err)
+		}
+		if wants := l.source.wantsTopic; wants != nil && !wants(table.Topic) {
+			return nil
 		}
 		if split && l.work.unit.Size() >= unitSize {
 			if err := l.flush(); err != nil {

@@ -5,7 +5,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -72,7 +74,7 @@ func (s *source) checkFirstReleasesPartial(t *txn.Transaction) error {
 		database, table := change.Table.Database, change.Table.Table
 		why := s.ignores(database, table)
 		wentOut := why != &noticeRDS && !slices.Contains(leftOut, database) && s.filter.Selects(database, table)
-		if wentOut == s.selects(database, table) {
+		if wentOut == s.selects(database, table) && !s.isCutOtherwise(change.Table) {
 			return nil
 		}
 		end := Position{File: s.mark.after.File, Offset: s.mark.after.Offset}
@@ -80,4 +82,10 @@ func (s *source) checkFirstReleasesPartial(t *txn.Transaction) error {
 			"Finish it with that release and --stop-position %s, or skip its rest with `binlog2kafka reset --to %[3]s`",
 			Position(t.Position), database+"."+table, end)
 	})
+}
+
+// isCutOtherwise reports whether the first release hashed a column that Canal doesn't, and so cut the table's events at other rows.
+func (s *source) isCutOtherwise(table *parser.TableMap) bool {
+	plan, err := format.NewTable(table, filter.ColumnRules{}, s.format)
+	return err == nil && slices.ContainsFunc(plan.Warnings, func(w format.Warning) bool { return w.Message == format.HashColumnInOtherCase })
 }

@@ -67,9 +67,8 @@ func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
 	if err != nil || s.format.Dialect == nil {
 		return table, err
 	}
-	if s.job.isDebezium() && !table.IsDefined() {
-		s.warnOfTable(name, "a table is known only from the log, which leaves out defaults and BOOLEAN, so its keys and values may differ from Debezium's",
-			"give the connector's history topic as --schema")
+	for _, warning := range table.Warnings {
+		s.warnOfTable(name, warning.Message, warning.Detail)
 	}
 	return table, p.claim(table.Topic, name)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/shape"
 )
 
 // A publisher is the job that a replay gives its Kafka client.
@@ -20,6 +21,7 @@ type publisher struct {
 	// inDoubt is the last commit that failed, until its outcome is known.
 	inDoubt *commit
 	survey  *survey // once it has been made
+	shapes  *shape.Checker
 }
 
 type commit struct {
@@ -28,19 +30,25 @@ type commit struct {
 	cause  error
 }
 
-func (r *replay) publish(ctx context.Context) error {
+func (r *replay) newPublisher(options kafka.Options) (*publisher, error) {
 	if r.archive.IsStdin() {
-		return config.Errorf("run can't read standard input, because it must be able to go back to its checkpoint: save it to a file")
+		return nil, config.Errorf("run can't read standard input, because it must be able to go back to its checkpoint: save it to a file")
 	}
-	r.checksHeads = true
-	options := r.kafkaOptions()
-	if options.AnyTopic = r.format.Dialect != nil; !options.AnyTopic {
+	options.AnyTopic = r.format.Dialect != nil
+	if !options.AnyTopic {
 		options.Topic = r.Config.Kafka.Topic
 	}
-	client := kafka.New(options)
-	defer client.Close()
-	p := &publisher{replay: r, client: client, described: map[string]bool{}}
-	err := client.Own(ctx, p)
+	return &publisher{replay: r, client: kafka.New(options), described: map[string]bool{}}, nil
+}
+
+func (r *replay) publish(ctx context.Context) error {
+	r.checksHeads = true
+	p, err := r.newPublisher(r.kafkaOptions())
+	if err != nil {
+		return err
+	}
+	defer p.client.Close()
+	err = p.client.Own(ctx, p)
 	if p.inDoubt != nil && ctx.Err() != nil && KindOf(err) == Other {
 		return fmt.Errorf("the run was stopped with its last commit in doubt: %s. Nothing is lost or repeated: "+
 			"`binlog2kafka status` shows how far it got, and the next run goes on from there", p.inDoubt.cause)
@@ -100,7 +108,7 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 	if p.tries++; p.tries == 1 {
 		p.announce(&book.state, s.storedState.hasBegun())
 	}
-	routes, err := p.routes(reading, from, book)
+	routes, err := p.routes(reading, from, book, checkpoint)
 	if err != nil {
 		return err
 	}
@@ -121,8 +129,8 @@ func (p *publisher) Work(ctx context.Context, producer *kafka.Producer, checkpoi
 }
 
 // routes returns the gate to the cluster's topics.
-func (p *publisher) routes(ctx context.Context, from *source, book *ledger) (gate, error) {
-	if err := p.surveyTopics(ctx, from.bounds, &book.state); err != nil {
+func (p *publisher) routes(ctx context.Context, from *source, book *ledger, checkpoint *kafka.Checkpoint) (gate, error) {
+	if err := p.surveyTopics(ctx, from.bounds, &book.state, checkpoint); err != nil {
 		return nil, err
 	}
 	left := p.remainder(ctx, &book.state)
@@ -134,8 +142,9 @@ func (p *publisher) routes(ctx context.Context, from *source, book *ledger) (gat
 		}
 		return topic, err
 	})
+	admit := p.checkingShapes(ctx, routes.admit)
 	if err != nil || !p.Config.Source.Follow {
-		return routes.admit, err
+		return admit, err
 	}
-	return p.survey.guard(routes.admit, book, p.archive.Snapshot()), nil
+	return p.survey.guard(admit, book, p.archive.Snapshot()), nil
 }

@@ -3,6 +3,7 @@ package exporter
 import (
 	"bytes"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/overlap"
@@ -54,10 +55,26 @@ func (r *router) admit(record *format.Record) (due bool, err error) {
 	if err := r.turnTo(record.Topic); err != nil {
 		return false, err
 	}
+	if err := checkTakes(r.latest, record); err != nil {
+		return false, err
+	}
 	record.Partition = r.latest.Place(record.Key, kafka.Spread(record.Spread))
 	due = !r.sieve.Has(record)
 	r.book.state.Overlap = r.sieve.Left()
 	return due, nil
+}
+
+// checkTakes finds what a broker would refuse with no word of the cause.
+func checkTakes(topic *kafka.Topic, record *format.Record) error {
+	switch {
+	case int(record.Spread.Among) > topic.Partitions:
+		return config.Errorf("output.canal.partitions_num is %d, and topic %q has only %d partitions. Add partitions, or correct the setting",
+			record.Spread.Among, topic.Name, topic.Partitions)
+	case record.Key == nil && topic.NeedsKeys():
+		return config.Errorf("topic %q is compacted, so it refuses a record with no key, such as that of the transaction at %s. "+
+			"Set its cleanup.policy to delete, or leave the table out with --exclude", topic.Name, Position(record.Transaction.Position))
+	}
+	return nil
 }
 
 // partitionOfPart keeps the log's order by using one partition, unless asked to hash. Then the parts of a transaction stay together.

@@ -26,6 +26,8 @@ type course struct {
 	survives func(fault error) bool
 	// halts, if set, is asked before each transaction whether to stop.
 	halts func(*txn.Header) bool
+	// wantsTopic, if set, is asked before each change whether to encode it.
+	wantsTopic func(string) bool
 }
 
 // A taker gets what a source reads, in order.

@@ -1,11 +1,14 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/overlap"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -26,21 +29,29 @@ func momentOf(t *txn.Header, before *state) overlap.Moment {
 }
 
 // surveyTopics notes in the state what the topics have already. It fails if records can't be added to them.
-func (p *publisher) surveyTopics(ctx context.Context, b bounds, from *state) error {
+func (p *publisher) surveyTopics(ctx context.Context, b bounds, from *state, checkpoint *kafka.Checkpoint) (err error) {
 	settings := &p.Config.Output.Debezium
 	if !p.job.isDebezium() || settings.TopicCheck == "off" {
 		return nil
 	}
 	if p.survey == nil {
+		if p.shapes, err = p.newShapeChecker(checkpoint); err != nil {
+			return err
+		}
 		topics, options := p.format.Topics.Pattern(), debeziumOptions(settings, p.format.Topics.Base)
 		made := &survey{Survey: overlap.New(overlap.Options{
 			Cluster: p.client, KeySchemas: options.KeySchemas, ValueSchemas: options.ValueSchemas, AllowOlder: settings.TopicCheck == "allow_older",
-			Earlier: from.Overlap, CompareFiles: p.archive.Snapshot().Compare,
+			Shapes: p.shapes, Earlier: from.Overlap, CompareFiles: p.archive.Snapshot().Compare,
 			IsTarget: func(name string) bool {
 				return topics.MatchString(name) || options.TransactionMetadata && name == debezium.TransactionTopic(options.Prefix)
 			},
 		})}
-		if err := p.dryRun(ctx, made, b, *from); err != nil {
+		err = p.dryRun(ctx, made, b, *from)
+		// An earlier run that has written has proved them. Another shape is the likeliest cause of what the survey refuses.
+		if len(checkpoint.Ends) == 0 && (err == nil || KindOf(err) == Settings) {
+			err = cmp.Or(err, p.proveShapes(ctx, b, *from))
+		}
+		if err := errors.Join(p.shapes.Refusal(), err); err != nil {
 			return err
 		}
 		if p.survey = made; made.Older > 0 {

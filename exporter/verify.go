@@ -39,9 +39,11 @@ type Verification struct {
 	Topics             []TopicLoad `json:"topics"`
 
 	Gaps []string `json:"gaps"`
-	// Faults are what would stop a run, gaps aside: damage, and records that are too large.
-	Faults     []string `json:"faults"`
-	ExitStatus int      `json:"exit_status"`
+	// Faults are what would stop a run, gaps aside: damage, records that are too large, and what Kafka would refuse.
+	Faults []string `json:"faults"`
+	// KafkaChecked is true if the cluster's topics and permissions were checked too.
+	KafkaChecked bool `json:"kafka_checked"`
+	ExitStatus   int  `json:"exit_status"`
 }
 
 // Largest is a size as JSON, and the transaction that has it.
@@ -56,6 +58,8 @@ type TopicLoad struct {
 	Records         int64  `json:"records"`
 	Bytes           int64  `json:"bytes"`
 	CompressedBytes int64  `json:"compressed_bytes"`
+	// Check is what was found of the topic in Kafka, if that was checked.
+	Check TopicCheck `json:"check,omitempty"`
 }
 
 // Verify does all that [Run] would from the archive's start, with no Kafka, and
@@ -66,6 +70,11 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	if err := r.open(ctx, config.NeedPaths); err != nil {
 		return nil, err
 	}
+	return r.verify(ctx, nil)
+}
+
+// verify imagines the topics, unless it is given a cluster.
+func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verification, error) {
 	book := new(ledger)
 	s := &surveyor{replay: r, unnamed: map[string]bool{}, loads: map[string]TopicLoad{}, compressed: map[string]int64{}}
 	from, err := r.begin(ctx, &book.state, s.survivesGap)
@@ -73,26 +82,34 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 		return nil, err
 	}
 	defer from.close()
-	routes, err := r.newRouter(book, r.imagineTopic)
+	open := r.imagineTopic
+	if cluster != nil {
+		open = func(name string) (*kafka.Topic, error) { return cluster.openTopic(ctx, name) }
+	}
+	routes, err := r.newRouter(book, func(name string) (*kafka.Topic, error) {
+		topic, err := open(name)
+		s.topics.Store(name, topic)
+		return topic, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	for name := range routes.topics {
 		s.loads[name] = TopicLoad{}
 	}
-	topic := kafka.DefaultTopic("", r.creation()) // they are all alike
+	topic := kafka.DefaultTopic("", r.creation())
 	if s.packer, err = r.newPacker(ctx, book, fixedSize(topic.BatchBytes())); err != nil {
 		return nil, err
 	}
 	var weigher sync.WaitGroup
 	var tooLarge error
-	weigher.Go(func() { tooLarge = s.weigh(&topic) })
+	weigher.Go(func() { tooLarge = s.weigh() })
 	err = r.pump(ctx, from, book, routes.admit, s)
 	err = cmp.Or(s.close(), err, r.checkIncluded(&book.state))
 	if weigher.Wait(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return s.conclude(&book.state, tooLarge, err)
+	return s.conclude(&book.state, cluster, tooLarge, err)
 }
 
 // A surveyor is a sink that measures what a packer packs.
@@ -105,6 +122,7 @@ type surveyor struct {
 	compressed  map[string]int64 // by topic; the weigher's own
 	transaction int64            // its bytes so far
 	firstGap    error
+	topics      sync.Map // by name
 }
 
 func (s *surveyor) survivesGap(fault error) bool {
@@ -144,10 +162,12 @@ func (s *surveyor) boundary() error {
 }
 
 // weigh takes the parcels in Kafka's place, and returns the first record that it would refuse.
-func (s *surveyor) weigh(topic *kafka.Topic) (refused error) {
+func (s *surveyor) weigh() (refused error) {
 	for p := range s.parcels {
 		refused = cmp.Or(refused, <-p.compressed)
 		for _, batch := range p.batches {
+			stored, _ := s.topics.Load(batch.Topic)
+			topic, _ := stored.(*kafka.Topic)
 			if err := topic.Takes(batch); err != nil {
 				refused = cmp.Or(refused, p.tooLarge(err))
 			}
@@ -159,7 +179,7 @@ func (s *surveyor) weigh(topic *kafka.Topic) (refused error) {
 	return refused
 }
 
-func (s *surveyor) conclude(end *state, tooLarge, stopped error) (*Verification, error) {
+func (s *surveyor) conclude(end *state, cluster *clusterCheck, tooLarge, stopped error) (*Verification, error) {
 	v, result := &s.found, &s.result
 	held := end.All
 	if end.Before != nil {
@@ -172,14 +192,25 @@ func (s *surveyor) conclude(end *state, tooLarge, stopped error) (*Verification,
 	v.Topics, v.Undecided, v.Gaps = []TopicLoad{}, append([]Position{}, result.Undecided...), append([]string{}, v.Gaps...)
 	v.Unnamed, v.Faults = append([]string{}, slices.Sorted(maps.Keys(s.unnamed))...), []string{}
 	for _, name := range slices.Sorted(maps.Keys(s.loads)) {
-		v.Topics = append(v.Topics, TopicLoad{name, s.loads[name].Records, s.loads[name].Bytes, s.compressed[name]})
+		load := s.loads[name]
+		load.Topic, load.CompressedBytes = name, s.compressed[name]
+		if cluster != nil {
+			load.Check = cluster.checks[name]
+		}
+		v.Topics = append(v.Topics, load)
 	}
-	for _, fault := range []error{tooLarge, stopped} {
-		if fault != nil {
+	faults := []error{tooLarge, stopped}
+	var refusal error
+	if cluster != nil {
+		v.KafkaChecked, refusal = true, cmp.Or(cluster.refusals...)
+		faults = slices.Concat(cluster.refusals, faults)
+	}
+	for _, fault := range faults {
+		if fault != nil && !slices.Contains(v.Faults, fault.Error()) {
 			v.Faults = append(v.Faults, fault.Error())
 		}
 	}
-	err := cmp.Or(s.firstGap, tooLarge, stopped)
+	err := cmp.Or(s.firstGap, refusal, tooLarge, stopped)
 	if err != nil {
 		v.ExitStatus = int(KindOf(err))
 	}

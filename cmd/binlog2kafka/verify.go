@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/report"
 )
@@ -14,14 +17,15 @@ import (
 func (a *app) verifyCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:     "verify PATH...",
-		Short:   "Say, with no Kafka, whether run would get through",
-		Long:    "Reads, decodes and compresses everything as run would, reports what it found, and exits\nwith the status that run would have.",
-		Example: "  binlog2kafka verify --schema dump.sql /backups/binlogs",
+		Use:   "verify PATH...",
+		Short: "Say whether run would get through, and write nothing",
+		Long: "Reads, decodes and compresses everything as run would, reports what it found, and exits\n" +
+			"with the status that run would have. With brokers it also checks the topics, their records\nand the permissions.",
+		Example: "  binlog2kafka verify --schema dump.sql --brokers kafka:9092 --topic shop /backups/binlogs",
 		RunE: a.configured(func(ctx context.Context) error {
 			var found *exporter.Verification
 			err := a.withProgress(a.options(), func(options exporter.Options) (err error) {
-				found, err = exporter.Verify(ctx, options)
+				found, err = a.verify(ctx, options)
 				return err
 			})
 			switch {
@@ -34,6 +38,21 @@ func (a *app) verifyCommand() *cobra.Command {
 		}),
 	}
 	addOutputFlag(command.Flags(), &asJSON)
-	a.addFlags(command.Flags(), replayFlags, compressionFlags)
+	a.addFlags(command.Flags(), pipelineFlags, replayFlags, compressionFlags)
 	return command
+}
+
+// verify insists on brokers that its flag names. Those of a settings file may be out of reach from where the archive is.
+func (a *app) verify(ctx context.Context, options exporter.Options) (*exporter.Verification, error) {
+	insists := slices.ContainsFunc(a.sources.Flags, func(flag config.Flag) bool { return flag.Name == "--brokers" })
+	canRun := a.config.Kafka.Topic != "" && !slices.Contains(a.config.Source.Paths, "-")
+	if len(a.config.Kafka.Brokers) == 0 || !insists && !canRun {
+		return exporter.Verify(ctx, options)
+	}
+	found, err := exporter.VerifyWithKafka(ctx, options)
+	if insists || !errors.Is(err, exporter.ErrUnreachable) {
+		return found, err
+	}
+	a.logger.Warn("going on without checking Kafka", "cause", err.Error())
+	return exporter.Verify(ctx, options)
 }

@@ -16,6 +16,7 @@ type HistoryRecord struct {
 	Position Position  `json:"position"`
 	Database string    `json:"databaseName"`
 	SQL      string    `json:"ddl"`
+	Millis   int64     `json:"ts_ms,omitempty"` // when the connector wrote it
 
 	Line int `json:"-"`
 }

@@ -17,6 +17,7 @@ import (
 type CanalOptions struct {
 	PartitionHash []string
 	DatabaseHash  bool
+	PartitionsNum int // zero for as many as the topic has
 	FilterDDL     bool
 	Zone          *time.Location // its JVM's
 }
@@ -44,7 +45,7 @@ func NewCanal(options CanalOptions) (Dialect, error) {
 		}
 		rule := hashRule{table: table}
 		if hasColumns {
-			rule.columns = strings.Split(strings.ToLower(columns), "^")
+			rule.columns = strings.Split(columns, "^")
 		}
 		c.rules = append(c.rules, rule)
 	}
@@ -57,6 +58,8 @@ func (c *canalDialect) Publishes(change *txn.Change) bool {
 func (*canalDialect) headers() []Header      { return nil }
 func (*canalDialect) begin(*Encoder, *piece) {}
 func (*canalDialect) end(*Encoder, *piece)   {}
+
+func (*canalDialect) fillHole(dst []byte, _ *entry, _ *orders) []byte { return dst }
 
 func (c *canalDialect) plan(t *Table) error {
 	var types, names []string
@@ -83,21 +86,31 @@ func (c *canalDialect) plan(t *Table) error {
 
 func (c *canalDialect) planSpread(t *Table) {
 	at := slices.IndexFunc(c.rules, func(rule hashRule) bool { return rule.table.MatchString(t.Name) })
-	switch {
-	case at < 0 || len(t.columns) == 0:
+	if at < 0 || len(t.columns) == 0 {
 		return
-	case c.rules[at].columns == nil:
+	}
+	named := c.rules[at].columns
+	t.spread.Among = int32(c.PartitionsNum)
+	switch {
+	case named == nil:
 		t.spread.Hash = javatext.HashCode([]byte(t.Map.Table))
 		return
 	case c.DatabaseHash:
 		t.spread.Hash = javatext.HashCode([]byte(t.Map.Database))
 	}
 	for i := range t.columns {
-		if named := c.rules[at].columns; slices.Contains(named, strings.ToLower(t.columns[i].Name)) || named[0] == "$pk$" && slices.Contains(t.key, i) {
+		name := t.columns[i].Name
+		switch {
+		case slices.Contains(named, name), strings.EqualFold(named[0], "$pk$") && slices.Contains(t.key, i):
 			t.spreadBy = append(t.spreadBy, i)
+		case slices.ContainsFunc(named, func(given string) bool { return strings.EqualFold(given, name) }):
+			t.warn(HashColumnInOtherCase, "the column is "+name)
 		}
 	}
 }
+
+// HashColumnInOtherCase is the message of a [Warning].
+const HashColumnInOtherCase = "output.canal.partition_hash names a column in another case, so it has no part in the hash, as in Canal"
 
 // change makes one message of a rows event, or several if its rows go to different partitions or would pass the part size.
 func (c *canalDialect) change(e *Encoder, p *piece, of *change) error {
@@ -148,7 +161,8 @@ func (*canalDialect) spreadOf(e *Encoder, t *Table, op parser.Op) Spread {
 // appendCanalPlace has the transaction's offset where Canal has a batch's number.
 func appendCanalPlace(dst []byte, p *piece, of *change) []byte {
 	dst = jsontext.AppendInt(append(dst, of.table.valueHead...), int64(of.Time)*1000)
-	return jsontext.AppendInt(append(dst, `,"gtid":"","id":`...), p.Offset)
+	dst = appendName(append(dst, `,"gtid":`...), p.Executed)
+	return jsontext.AppendInt(append(dst, `,"id":`...), p.Offset)
 }
 
 func appendCanalEnd(dst []byte, e *Encoder, t *Table, kind string) []byte {

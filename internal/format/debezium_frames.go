@@ -62,8 +62,7 @@ func (o *orders) reset() {
 	}
 }
 
-// append fills an entry's hole.
-func (o *orders) append(dst []byte, made *entry) []byte {
+func (*debeziumDialect) fillHole(dst []byte, made *entry, o *orders) []byte {
 	if made.origin.Op == OpEnd {
 		dst = append(strconv.AppendInt(append(dst, `,"event_count":`...), o.total, 10), `,"data_collections":[`...)
 		for _, name := range o.tables {

@@ -93,6 +93,10 @@ func (d *debeziumDialect) plan(t *Table) error {
 			valueFields = append(valueFields, fields[i])
 		}
 	}
+	if len(t.columns) > 0 && !t.IsDefined() {
+		t.warn("a table is known only from the log, which leaves out defaults and BOOLEAN, so its keys and values may differ from Debezium's",
+			"give the connector's history topic as --schema")
+	}
 	t.key = d.keyOf(t)
 	for _, i := range t.key {
 		keyFields = append(keyFields, fields[i])
@@ -126,6 +130,7 @@ func (d *debeziumDialect) planColumn(col *column) string {
 	if col.disguise != nil {
 		typed, defaultValue = connectType{kind: "string"}, nil
 	}
+	col.kind = typed.kind
 	if defaultValue != nil && d.ReplaceNullWithDefault {
 		col.null = defaultValue
 	}
@@ -138,4 +143,25 @@ func (d *debeziumDialect) planColumn(col *column) string {
 		col.zero = epochOf(col.Column)
 	}
 	return typed.field(col.Column, defaultValue)
+}
+
+// A Field is a column of a table in Debezium's format.
+type Field struct {
+	*parser.Column
+	Kind     string // its type in Kafka Connect, such as int32
+	Binary   bool   // a string of bytes
+	Dropped  bool   // by a column rule
+	Redacted bool   // masked or hashed by one
+}
+
+// Fields returns those of a table in Debezium's format, by name.
+func (t *Table) Fields() map[string]Field {
+	fields := map[string]Field{}
+	for i := range t.columns {
+		col := &t.columns[i]
+		fields[col.Name] = Field{
+			Column: col.Column, Kind: col.kind, Binary: col.Type.IsString() && col.isBinary(), Dropped: col.hidden, Redacted: col.disguise != nil,
+		}
+	}
+	return fields
 }

@@ -23,6 +23,7 @@ type MaxwellOptions struct {
 	PartitionBy   string
 	PartitionHash string
 	Fields        []string // that are opt-in
+	XOffset       bool
 }
 
 type maxwellDialect struct{ MaxwellOptions }
@@ -43,7 +44,15 @@ func (m *maxwellDialect) plan(t *Table) error {
 	}
 	database, table := javaString(t.Map.Database), javaString(t.Map.Table)
 	t.valueHead = []byte(`{"database":` + database + `,"table":` + table)
-	if t.key, t.keyHead = t.columnsOf(t.Map.PrimaryKey), t.valueHead; m.KeyFormat == "array" {
+	if !t.Map.PromotedKey {
+		t.key = t.columnsOf(t.Map.PrimaryKey)
+	}
+	if len(t.key) > 0 && !t.IsDefined() {
+		t.warn("a table is known only from the log, which shows a UNIQUE key as the primary key where there is none; Maxwell would not key by that",
+			"give the table's definition with --schema")
+	}
+	t.keyHead = t.valueHead
+	if m.KeyFormat == "array" {
 		t.keyHead = []byte("[" + database + "," + table + ",[")
 	}
 	var names []string
@@ -141,6 +150,9 @@ func (m *maxwellDialect) row(e *Encoder, p *piece, c *change, row int) {
 	made.key = e.extend(m.appendKey(e.chunk.text, e, c, image, row))
 	text := append(append(e.chunk.text, e.lead...), e.tail...)
 	e.commitAt = len(text) - len(e.tail)
+	if m.XOffset {
+		made.hole = e.commitAt
+	}
 	if m.has("primary_key") {
 		text = append(text, `,"primary_key":[`...)
 		for _, i := range t.key {
@@ -197,11 +209,16 @@ func (m *maxwellDialect) appendKey(dst []byte, e *Encoder, c *change, image []pa
 	return append(dst, '}')
 }
 
-// end marks the last row, whose value ends the chunk's text.
+func (*maxwellDialect) fillHole(dst []byte, _ *entry, before *orders) []byte {
+	before.total++
+	return jsontext.AppendInt(append(dst, `,"xoffset":`...), before.total-1)
+}
+
+// end marks the last row, whose value ends the chunk's text. That one has no xoffset.
 func (*maxwellDialect) end(e *Encoder, _ *piece) {
 	if c := e.chunk; len(c.entries) > e.firstEntry {
 		last := &c.entries[len(c.entries)-1]
 		c.text = slices.Insert(c.text, e.commitAt, []byte(`,"commit":true`)...)
-		last.value.end = len(c.text)
+		last.value.end, last.hole = len(c.text), 0
 	}
 }

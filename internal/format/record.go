@@ -44,6 +44,7 @@ type Header struct {
 type Spread struct {
 	ByKey bool  // with Java's murmur2
 	Hash  int32 // or else by the size of this one's remainder
+	Among int32 // the first partitions that a hash goes to; zero for all
 }
 
 // Standing says whether a dialect's record is in its topic already.

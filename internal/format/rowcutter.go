@@ -2,6 +2,7 @@ package format
 
 // A rowCutter makes a record of each entry.
 type rowCutter struct {
+	dialect      Dialect
 	tableHeaders []Header
 	resumed      int64 // records of the first transaction that an earlier run has published
 	made         int64 // of this transaction
@@ -14,7 +15,7 @@ type rowCutter struct {
 }
 
 func newRowCutter(dialect Dialect, resume *Progress) *rowCutter {
-	c := &rowCutter{tableHeaders: dialect.headers()}
+	c := &rowCutter{dialect: dialect, tableHeaders: dialect.headers()}
 	if resume != nil {
 		c.resumed = resume.Changes
 	}
@@ -43,7 +44,7 @@ func (c *rowCutter) fill(r *Record, made *entry, text []byte) {
 	r.Key, r.Value, r.Topic, r.Spread = made.key.in(text), made.value.in(text), made.topic, made.spread
 	r.Tombstone, r.Origin, r.Standing = r.Value == nil, made.origin, made.standing
 	if made.hole > 0 {
-		c.value = c.orders.append(append(c.value[:0], text[made.value.start:made.hole]...), made)
+		c.value = c.dialect.fillHole(append(c.value[:0], text[made.value.start:made.hole]...), made, &c.orders)
 		c.value = append(c.value, text[made.hole:made.value.end]...)
 		r.Value = c.value
 	}

@@ -21,6 +21,8 @@ type Dialect interface {
 	begin(*Encoder, *piece)
 	change(*Encoder, *piece, *change) error
 	end(*Encoder, *piece)
+	// fillHole appends what only the transaction's earlier records can tell, and counts this one among them.
+	fillHole(dst []byte, made *entry, before *orders) []byte
 }
 
 // An entry is a dialect's record in a chunk, or the end of a transaction.

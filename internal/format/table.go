@@ -22,6 +22,8 @@ type Options struct {
 	Int64AsStrings bool
 	// OmitAbove, unless zero, is the size of a record past which a row's largest values are left out.
 	OmitAbove int
+	// Executed asks for [Piece.Executed].
+	Executed bool
 
 	// Dialect is nil for the transaction format.
 	Dialect Dialect
@@ -34,6 +36,8 @@ type Table struct {
 	Name string // database.table
 	// Topic is empty in the transaction format.
 	Topic string
+	// Warnings say where its records may not be those of the format's own tool.
+	Warnings []Warning
 
 	heads   [parser.Delete + 1][]byte // by op: the change as far as its first image
 	columns []column
@@ -49,6 +53,13 @@ type Table struct {
 	spreadBy            []int // columns
 }
 
+// A Warning is a line for the log.
+type Warning struct{ Message, Detail string }
+
+func (t *Table) warn(message, detail string) {
+	t.Warnings = append(t.Warnings, Warning{message, detail})
+}
+
 type column struct {
 	*parser.Column
 	key    []byte // ,"name":
@@ -56,6 +67,7 @@ type column struct {
 	null   []byte   // what stands for NULL
 	zero   []byte   // and for a zero date, where that can't be written
 	labels [][]byte // as JSON values
+	kind   string   // its type in Kafka Connect
 	hidden bool
 	// disguise, if set, replaces the JSON value that ends dst from start on.
 	disguise func(dst []byte, start int) []byte

@@ -30,6 +30,8 @@ type Piece struct {
 	Passed bool
 	// BeginSent and EndSent say whether a connector has sent the records that frame the transaction.
 	BeginSent, EndSent bool
+	// Executed is the server's GTIDs with this transaction, if [Options.Executed] asks for them.
+	Executed string
 }
 
 // SentRows says how much of a change a connector has sent.
@@ -63,7 +65,7 @@ func (u *Unit) Reset() {
 // Begin starts a piece. Pieces are numbered from zero in each unit.
 func (u *Unit) Begin(p *Piece) {
 	u.pieces = append(u.pieces, piece{Piece: *p, firstChange: len(u.changes)})
-	u.size += pieceOverhead
+	u.size += pieceOverhead + len(p.Executed)
 }
 
 // Add copies a change into the current piece. Only a dialect has a table for a statement.

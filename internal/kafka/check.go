@@ -36,7 +36,7 @@ func (c *Client) CheckWrite(ctx context.Context, topic string) error {
 		TransactionalID: c.options.Pipeline, ProducerID: math.MaxInt64,
 		Topics: []addpartitionstotxn.RequestTopic{{Name: topic, Partitions: []int32{0}}},
 	}
-	return c.retry(ctx, "checking the permission to write", func() error {
+	return c.retry(ctx, "checking the permission to write to "+topic, func() error {
 		err := c.addPartitions(ctx, request)
 		if isAny(err, kafkago.InvalidProducerIDMapping, kafkago.UnknownTopicOrPartition) {
 			return nil

@@ -120,6 +120,9 @@ func New(options Options) *Client {
 	return c
 }
 
+// HasAnswered reports whether a broker has ever served this client.
+func (c *Client) HasAnswered() bool { return c.admitted.Load() }
+
 // Close drops the connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

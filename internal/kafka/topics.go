@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,7 @@ func (t *Topic) PartitionFor(key []byte) Partition {
 type Spread struct {
 	ByKey bool  // as PartitionFor does
 	Hash  int32 // or else by the size of this one's remainder
+	Among int32 // the first partitions that a hash goes to; zero for all
 }
 
 // Place returns the index of a record's partition.
@@ -55,7 +57,7 @@ func (t *Topic) Place(key []byte, spread Spread) int32 {
 	if spread.ByKey {
 		return t.PartitionFor(key).Index
 	}
-	index := spread.Hash % int32(t.Partitions)
+	index := spread.Hash % cmp.Or(spread.Among, int32(t.Partitions))
 	return max(index, -index)
 }
 
@@ -270,4 +272,3 @@ func (c *Client) configs(ctx context.Context, topic string) (map[string]string, 
 	}
 	return configs, nil
 }
-

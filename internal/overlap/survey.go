@@ -24,8 +24,18 @@ type Options struct {
 	KeySchemas, ValueSchemas bool
 	AllowOlder               bool
 
+	Shapes Shapes
+
 	Earlier      *Found // by another run of the pipeline
 	CompareFiles func(x, y string) int
+}
+
+// Shapes is shown what the survey reads, to compare it with the replay's records.
+type Shapes interface {
+	// Sample takes the last records of each of a topic's partitions, from any goroutine.
+	Sample(topic kafka.Topic, partitions [][]kafka.Fetched)
+	// Same takes a record, and the partition and the value of the connector's own for the same change.
+	Same(r *format.Record, partition int32, value []byte)
 }
 
 // A Survey is shown a replay's records in order, until it is done.
@@ -86,9 +96,11 @@ func (s *Survey) Begin(ctx context.Context, from *Moment) error {
 const unchecked = "To add records without looking at those that are there, set output.debezium.topic_check to off"
 
 func (s *Survey) open(ctx context.Context, t *topic, from *Moment) error {
+	var newest [][]kafka.Fetched
 	for index := range int32(t.Partitions) {
 		end := &tail{Partition: kafka.Partition{Topic: t.Name, Index: index}, cluster: s.Cluster, seed: t.seed}
 		err := end.open(ctx, from, s.hidden(end.Partition))
+		newest, end.newest = append(newest, end.newest), nil
 		switch last := end.last; {
 		case isUnreadable(err):
 			t.problem = unreadable(t.Name, err)
@@ -97,12 +109,13 @@ func (s *Survey) open(ctx context.Context, t *topic, from *Moment) error {
 		case last == nil:
 		case last.HasSchema != s.ValueSchemas:
 			t.problem = otherSchemas(t.Name, "values", "schemas", last.HasSchema)
-		case last.hasKey && last.keyHasSchema != s.KeySchemas:
+		case last.keyIsJSON && last.keyHasSchema != s.KeySchemas:
 			t.problem = otherSchemas(t.Name, "keys", "key_schemas", last.keyHasSchema)
 		case end.next < end.end:
 			t.tails = append(t.tails, end)
 		}
 	}
+	s.Shapes.Sample(t.Topic, newest)
 	return nil
 }
 
@@ -157,7 +170,10 @@ func (s *Survey) Meet(ctx context.Context, at *Moment, r *format.Record) error {
 	if err := t.advance(ctx, at, offset); err != nil {
 		return unreadable(r.Topic, err)
 	}
-	present, underOtherKey := t.take(r)
+	theirs, present, underOtherKey := t.take(r)
+	if theirs.value != nil && !isInPayload(r) {
+		s.Shapes.Same(r, theirs.partition, theirs.value)
+	}
 	if r.Tombstone && r.Key == nil { // nothing ties it to its delete
 		present = s.lastPresent
 	}

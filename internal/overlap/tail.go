@@ -17,13 +17,15 @@ type Kafka interface {
 	Read(ctx context.Context, from kafka.Partition, offset int64) (records []kafka.Fetched, next int64, err error)
 }
 
-// A sent is one record of a connector's, less its row.
+// A sent is one record of a connector's.
 type sent struct {
 	debezium.Source
 	key          uint64
 	run          uint64
 	hasKey       bool
+	keyIsJSON    bool
 	keyHasSchema bool
+	value        []byte
 }
 
 // A tail reads the end of one partition forwards, a fetch at a time.
@@ -35,7 +37,12 @@ type tail struct {
 	ahead            []sent
 	previous         sent
 	last             *sent
+	isFindingLast    bool
+	newest           []kafka.Fetched
 }
+
+// newestKept is how many of a partition's last records show their shape.
+const newestKept = 8
 
 // peek returns nil at the end.
 func (t *tail) peek(ctx context.Context) (*sent, error) {
@@ -61,7 +68,11 @@ func (t *tail) peek(ctx context.Context) (*sent, error) {
 }
 
 func (t *tail) take(record *kafka.Fetched) (err error) {
-	s := sent{key: maphash.Bytes(t.seed, record.Key), hasKey: record.Key != nil, keyHasSchema: bytes.HasPrefix(record.Key, []byte(`{"schema":`))}
+	s := sent{key: maphash.Bytes(t.seed, record.Key), hasKey: record.Key != nil, value: record.Value}
+	s.keyIsJSON, s.keyHasSchema = bytes.HasPrefix(record.Key, []byte("{")), bytes.HasPrefix(record.Key, []byte(`{"schema":`))
+	if t.isFindingLast {
+		t.newest = append(t.newest[max(0, len(t.newest)-newestKept+1):], *record)
+	}
 	for _, header := range record.Headers {
 		if header.Key == debezium.RunHeader {
 			s.run = maphash.Bytes(t.seed, header.Value)
@@ -101,6 +112,7 @@ func (t *tail) open(ctx context.Context, from *Moment, hidden [2]int64) error {
 		t.start = max(first, min(t.start, hidden[0]))
 	}
 	t.seek(t.start)
+	t.isFindingLast = false
 	return err
 }
 
@@ -110,6 +122,10 @@ func (t *tail) locate(ctx context.Context, from *Moment, first, end int64) error
 	for width := int64(8); ; width *= 4 {
 		t.start = max(first, end-width)
 		t.seek(t.start)
+		t.isFindingLast = t.last == nil
+		if t.isFindingLast {
+			t.newest = nil
+		}
 		earliest, err := t.peek(ctx)
 		if err != nil {
 			return err
@@ -136,5 +152,6 @@ func (t *tail) findLast(ctx context.Context) error {
 			return err
 		}
 		t.last, t.ahead = new(t.ahead[len(t.ahead)-1]), nil
+		t.last.value = nil
 	}
 }

@@ -22,6 +22,7 @@ type topic struct {
 	file    string
 	waiting map[mark]copies
 	rows    map[uint64]bool
+	held    int // bytes of values in waiting
 }
 
 // A mark is the same for two records of the same change.
@@ -32,6 +33,9 @@ type mark struct{ row, key uint64 }
 type copies struct {
 	run         uint64
 	inRun, most int32
+
+	partition int32
+	value     []byte // of the last, unless too many are waiting
 }
 
 type rowID struct {
@@ -42,7 +46,7 @@ type rowID struct {
 }
 
 // mostWaiting bounds the memory for records that nothing matches, such as rolled-back ones.
-const mostWaiting = 1 << 20
+const mostWaiting, mostHeldBytes = 1 << 20, 4 << 20
 
 func (t *topic) markOfSent(s *sent) mark {
 	id := rowID{op: s.Op}
@@ -67,7 +71,7 @@ func (t *topic) advance(ctx context.Context, to *Moment, offset int64) error {
 		return nil
 	}
 	if t.reached, t.file = reached, to.Transaction.File; t.waiting == nil || len(t.waiting) > mostWaiting {
-		t.waiting, t.rows = map[mark]copies{}, map[uint64]bool{}
+		t.waiting, t.rows, t.held = map[mark]copies{}, map[uint64]bool{}, 0
 	}
 	for _, tail := range t.tails {
 		for {
@@ -79,14 +83,14 @@ func (t *topic) advance(ctx context.Context, to *Moment, offset int64) error {
 				break
 			}
 			if tail.ahead = tail.ahead[1:]; next.Op != debezium.OpSnapshot && !to.hasPassed(&next.Source) {
-				t.add(next)
+				t.add(next, tail.Index)
 			}
 		}
 	}
 	return nil
 }
 
-func (t *topic) add(s *sent) {
+func (t *topic) add(s *sent, partition int32) {
 	m := t.markOfSent(s)
 	c := t.waiting[m]
 	if c.run != s.run {
@@ -94,25 +98,36 @@ func (t *topic) add(s *sent) {
 	}
 	c.inRun++
 	c.most = max(c.most, c.inRun)
+	if t.held < mostHeldBytes {
+		t.held += len(s.value) - len(c.value)
+		c.partition, c.value = partition, s.value
+	}
 	if t.waiting[m] = c; s.Table != "" {
 		t.rows[m.row] = true
 	}
 }
 
 // take reports whether the topic has a record, or else whether it has the same change under another key.
-func (t *topic) take(r *format.Record) (present, underOtherKey bool) {
+func (t *topic) take(r *format.Record) (theirs copies, present, underOtherKey bool) {
 	m := t.markOf(r)
-	c, present := t.waiting[m]
-	switch c.most--; {
+	theirs, present = t.waiting[m]
+	theirs.most--
+	switch {
 	case !present:
-		return false, t.rows[m.row] && r.Origin.Change.Position != r.Transaction.Logged().Opening.Position
-	case c.most > 0:
-		t.waiting[m] = c
+		return theirs, false, t.rows[m.row] && !isInPayload(r)
+	case theirs.most > 0:
+		t.waiting[m] = theirs
 	default:
+		t.held -= len(theirs.value)
 		delete(t.waiting, m)
 		delete(t.rows, m.row)
 	}
-	return true, false
+	return theirs, true, false
+}
+
+// isInPayload reports whether a record is of a compressed transaction, where other changes have the same position.
+func isInPayload(r *format.Record) bool {
+	return r.Origin.Change != nil && r.Origin.Change.Position == r.Transaction.Logged().Opening.Position
 }
 
 // newer returns a record that one which is missing would come after, or nil.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -32,7 +33,11 @@ func Verification(w io.Writer, v *exporter.Verification) error {
 		list.add("largest transaction", size(v.LargestTransaction.Bytes)+" as JSON, at "+v.LargestTransaction.String())
 	}
 	for _, topic := range v.Topics {
-		list.add("topic "+topic.Topic, fmt.Sprintf("%s, %s, %s compressed", counted(topic.Records, "record"), size(topic.Bytes), size(topic.CompressedBytes)))
+		load := fmt.Sprintf("%s, %s, %s compressed", counted(topic.Records, "record"), size(topic.Bytes), size(topic.CompressedBytes))
+		if topic.Check != "" {
+			load += "; " + string(topic.Check)
+		}
+		list.add("topic "+topic.Topic, load)
 	}
 	for _, table := range v.Unnamed {
 		list.add("no column names", table)
@@ -47,7 +52,14 @@ func Verification(w io.Writer, v *exporter.Verification) error {
 		list.add("gap", gap)
 	}
 	for _, fault := range v.Faults {
-		list.add("fault", fault)
+		name := "fault"
+		for line := range strings.SplitSeq(fault, "\n") {
+			list.add(name, line)
+			name = ""
+		}
+	}
+	if !v.KafkaChecked {
+		list.add("Kafka", "not checked: pass --brokers to check its topics and permissions too")
 	}
 	writeTables(list, v.Tables)
 	if v.ExitStatus == 0 {
