@@ -45,7 +45,7 @@ PEER_TESTS := TakingOverFromDebezium|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
 
 # Runs real Debezium and Flink's decoders, which would take CI past its time.
 e2e-peers:

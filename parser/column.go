@@ -95,6 +95,8 @@ type Column struct {
 	Scale      int  // digits after the point, of a DECIMAL or a temporal type
 	Compressed bool // MariaDB's COMPRESSED; a RowReader inflates the cells
 
+	element ColumnType // of a typed array
+
 	// Servers log the rest only when asked to. A caller that knows more may set it.
 
 	Name         string

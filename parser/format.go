@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/release"
 )
 
 // Format is a decoded format description: how the events after it are laid out.
@@ -81,8 +81,6 @@ func decodeFormat(raw []byte) (*Format, []byte, error) {
 	return f, body, nil
 }
 
-var versionNumber = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})\.(\d{1,3})`)
-
 // hasTrailer reports whether an algorithm and a CRC follow the table of
 // lengths, which they do since MySQL 5.6.1 and MariaDB 5.3. The table's entry
 // for the event itself is a second witness: without it, one damaged digit of
@@ -92,17 +90,10 @@ func (f *Format) hasTrailer(lengths []byte) bool {
 		int(lengths[own]) == formatFixedSize+len(lengths)-formatTrailerSize {
 		return true
 	}
-	var version []int
-	if match := versionNumber.FindStringSubmatch(f.ServerVersion); match != nil {
-		for _, digits := range match[1:] {
-			n, _ := strconv.Atoi(digits) // the pattern admits only numbers
-			version = append(version, n)
-		}
-	}
 	if f.MariaDB {
-		return slices.Compare(version, []int{5, 3, 0}) >= 0
+		return release.Of(f.ServerVersion).AtLeast(5, 3, 0)
 	}
-	return slices.Compare(version, []int{5, 6, 1}) >= 0
+	return release.Of(f.ServerVersion).AtLeast(5, 6, 1)
 }
 
 // formatChecksum sums a format description as it is once the file is closed.

@@ -23,11 +23,11 @@ const (
 // readOptional reads the optional metadata, and reports whether it was whole.
 //
 //	| field 1 | length | value | ... |
-func (t *TableMap) readOptional(c *cursor) bool {
+func (t *TableMap) readOptional(c *cursor, format *Format) bool {
 	for c.more() {
 		field := c.u8()
 		value := cursor{rest: c.packedBytes()}
-		t.readField(field, &value)
+		t.readField(field, &value, format)
 		if c.failed || value.failed || value.more() {
 			return false
 		}
@@ -38,15 +38,10 @@ func (t *TableMap) readOptional(c *cursor) bool {
 	return true
 }
 
-func (t *TableMap) readField(field uint8, c *cursor) {
+func (t *TableMap) readField(field uint8, c *cursor, format *Format) {
 	switch field {
 	case metaSigns:
-		columns := t.where(hasSign)
-		unsigned := bitmap(c.takeRest())
-		for i, column := range columns {
-			column.Unsigned = unsigned.hasFromTop(i)
-		}
-		t.HasSigns = true
+		t.readSigns(c, format)
 	case metaDefaultCharset:
 		readDefaultCharset(c, t.where(t.hasCharset))
 	case metaColumnCharsets:
@@ -84,10 +79,10 @@ func (t *TableMap) readField(field uint8, c *cursor) {
 	}
 }
 
-func (t *TableMap) where(covers func(ColumnType) bool) []*Column {
+func (t *TableMap) where(covers func(*Column) bool) []*Column {
 	var columns []*Column
 	for i := range t.Columns {
-		if covers(t.Columns[i].Type) {
+		if covers(&t.Columns[i]) {
 			columns = append(columns, &t.Columns[i])
 		}
 	}
@@ -95,17 +90,13 @@ func (t *TableMap) where(covers func(ColumnType) bool) []*Column {
 }
 
 func (t *TableMap) ofType(want ColumnType) []*Column {
-	return t.where(func(have ColumnType) bool { return have == want })
+	return t.where(func(c *Column) bool { return c.Type == want })
 }
 
-func hasSign(t ColumnType) bool {
-	return t.IsInteger() || t == TypeDecimal || t == TypeFloat || t == TypeDouble || t == TypeYear
-}
+func hasLabels(c *Column) bool { return c.Type == TypeEnum || c.Type == TypeSet }
 
-func hasLabels(t ColumnType) bool { return t == TypeEnum || t == TypeSet }
-
-func (t *TableMap) hasCharset(column ColumnType) bool {
-	return column.IsString() || column == TypeVector || column == TypeGeometry && t.MariaDB
+func (t *TableMap) hasCharset(c *Column) bool {
+	return c.Type.IsString() || c.element.IsString() || c.Type == TypeVector || c.Type == TypeGeometry && t.MariaDB
 }
 
 func (c *cursor) charset() *charset.Charset { return charset.ByCollation(uint32(c.packed())) }

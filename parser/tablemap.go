@@ -2,7 +2,6 @@ package parser
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 )
 
@@ -58,8 +57,8 @@ func (e *Event) tableID(c *cursor) (id uint64, flags uint16) {
 }
 
 // TableID returns the number that a table map gives its table, and the bytes
-// that describe the table. Equal bytes decode to equal maps, so they make a
-// cache key; the number is good for one statement only.
+// that describe the table. Under one format description, equal bytes decode to
+// equal maps, so they make a cache key; the number is good for one statement only.
 func (e *Event) TableID() (id uint64, description []byte, err error) {
 	c := e.open(EventTableMap)
 	id, _ = e.tableID(&c)
@@ -94,7 +93,7 @@ func (e *Event) TableMap() (*TableMap, error) {
 			column.Scale = UnknownScale
 		}
 	}
-	if err := e.check("the columns' metadata", metadata.failed || metadata.more() || !t.readOptional(&c)); err != nil {
+	if err := e.check("the columns' metadata", metadata.failed || metadata.more() || !t.readOptional(&c, e.Format)); err != nil {
 		return nil, err
 	}
 	t.markInternal()
@@ -150,8 +149,8 @@ func (col *Column) readType(code byte, metadata *cursor) bool {
 	case TypeChar, TypeEnum, TypeSet, codeVarString:
 		return col.readRealType(metadata.u8(), metadata.u8())
 	case TypeTypedArray, codeEarlyTypedArray:
-		col.Type, col.Length, col.Internal = TypeTypedArray, 4, true
-		metadata.take(arrayElementMetadataSizes[ColumnType(metadata.u8())])
+		col.Type, col.Length, col.Internal, col.element = TypeTypedArray, 4, true, ColumnType(metadata.u8())
+		metadata.take(arrayElementMetadataSizes[col.element])
 	case codeNewDate:
 		col.Type = TypeDate
 	default:
@@ -171,25 +170,4 @@ func (col *Column) readRealType(realType, length uint8) bool {
 		col.Type = TypeChar
 	}
 	return col.Type == TypeChar || col.Type == TypeEnum || col.Type == TypeSet
-}
-
-var (
-	mariaDBHashName = regexp.MustCompile(`^DB_ROW_HASH_\d+$`)
-	// Behind a functional index, and Alibaba Cloud's stand-in for a primary key.
-	mySQLHiddenName = regexp.MustCompile(`^(!hidden!.*!\d+!\d+|__#alibaba_rds_row_id#__)$`)
-)
-
-// markInternal knows the server's own columns by their names. They come last.
-func (t *TableMap) markInternal() {
-	for i := len(t.Columns) - 1; i > 0; i-- {
-		column := &t.Columns[i]
-		if t.MariaDB {
-			column.Internal = column.Type == TypeBigInt && mariaDBHashName.MatchString(column.Name)
-		} else if mySQLHiddenName.MatchString(column.Name) {
-			column.Internal = true
-		}
-		if !column.Internal {
-			return
-		}
-	}
 }

@@ -32,6 +32,11 @@ var (
 		Problem: "an XA COMMIT has no XA PREPARE in the input, so its rows are missing",
 		Remedy:  "Start over with the earlier files too; to go on without those rows, set source.allow_unprepared_commits",
 	}
+	errWhichSavepoint = &parser.Fault{
+		Problem: "ROLLBACK TO can mean either of two savepoints, whose names differ only in backticks that this server may not have escaped",
+		Remedy: "The log can't tell which rows were undone: take a new snapshot of the transaction's tables. " +
+			"To go on without it, give the next one's offset from `binlog2kafka inspect` to `binlog2kafka reset --to`, or to --start-position",
+	}
 )
 
 // A Notice tells of something that was passed over, and is no error.

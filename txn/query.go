@@ -1,12 +1,7 @@
 package txn
 
 import (
-	"slices"
-	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -22,9 +17,10 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 		return false, a.begin(e, query.ThreadID)
 	}
 	statement := newStatement(e, &query)
-	sql := statement.lexer()
+	text, sql := statement.SQL, statement.lexer()
 	if utf8.Valid(query.SQL) { // the server writes control statements itself, in UTF-8 whatever the client speaks
-		sql = sqltext.NewLexer(string(query.SQL), sql.Dialect)
+		text = string(query.SQL)
+		sql = sqltext.NewLexer(text, sql.Dialect)
 	}
 	switch {
 	case sql.Peek().Kind == sqltext.End: // MariaDB's stand-in for an event that a replica wouldn't know
@@ -36,9 +32,9 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 	case sql.Accept("COMMIT"):
 		return true, a.commit(e)
 	case sql.Accept("ROLLBACK"):
-		return a.rollback(e, &sql)
+		return a.rollback(e, text, &sql)
 	case sql.Accept("SAVEPOINT"):
-		a.savepoints = append(a.savepoints, savepoint{foldName(sql.Next().Text), a.current.changes.mark()})
+		a.savepoints = append(a.savepoints, savepoint{readSavepointName(text, "SAVEPOINT ", &sql), a.current.changes.mark()})
 		return false, a.requireOpen()
 	case sql.Accept("RELEASE", "SAVEPOINT"):
 		return false, a.requireOpen()
@@ -75,52 +71,23 @@ func (a *Assembler) commit(e *parser.Event) error {
 	return nil
 }
 
-func (a *Assembler) rollback(e *parser.Event, sql *sqltext.Lexer) (ended bool, err error) {
+func (a *Assembler) rollback(e *parser.Event, text string, sql *sqltext.Lexer) (ended bool, err error) {
 	if err := a.requireOpen(); err != nil {
 		return false, err
 	}
 	sql.Accept("WORK")
 	if sql.Accept("TO") {
-		name := sql.Next()
-		if name.Is("SAVEPOINT") && sql.Peek().IsName() {
-			name = sql.Next()
-		}
-		return false, a.rollbackTo(e, foldName(name.Text))
+		return false, a.rollbackTo(e, readSavepointName(text, "ROLLBACK TO ", sql))
 	}
+	a.rollbackAll(e)
+	return true, nil
+}
+
+func (a *Assembler) rollbackAll(e *parser.Event) {
 	if a.current.changes.statements > 0 {
 		a.object(ErrRolledBackStatement)
 	}
 	a.end(e, RolledBack)
-	return true, nil
-}
-
-type savepoint struct {
-	name string
-	mark journalMark
-}
-
-// foldName makes names equal that the server holds equal: it ignores case and accents.
-func foldName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return unicode.ToUpper(r)
-	}, norm.NFD.String(name))
-}
-
-func (a *Assembler) rollbackTo(e *parser.Event, name string) error {
-	for i, point := range slices.Backward(a.savepoints) {
-		if point.name != name {
-			continue
-		}
-		if a.current.changes.statements > point.mark.statements {
-			a.notify(UndoneStatement, e)
-		}
-		a.savepoints = a.savepoints[:i+1]
-		return a.current.changes.rewind(point.mark)
-	}
-	return ErrOutOfPlace.With("ROLLBACK TO names no savepoint of its transaction")
 }
 
 func (a *Assembler) context(e *parser.Event) error {

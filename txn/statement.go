@@ -12,7 +12,7 @@ import (
 type Statement struct {
 	Database string // the default one; may be empty
 	SQL      string // in UTF-8, with U+FFFD for bytes that don't convert
-	Original []byte // the SQL as logged, only if some of it didn't convert
+	Original []byte // the SQL as logged, only if some of it didn't convert, or its character set is unknown
 
 	// Withheld is what to show in place of the SQL and the context if they can
 	// carry a credential, such as "CREATE USER <withheld>". It is empty otherwise.
@@ -23,6 +23,8 @@ type Statement struct {
 	Session   parser.Session
 	MariaDB   bool
 	Context   Context
+
+	ServerVersion string
 
 	// Thread is the session that ran it. If ThreadSpecific, it may have used that session's temporary tables.
 	Thread         uint32
@@ -76,19 +78,27 @@ func DecodeStatement(e *parser.Event) (*Statement, error) {
 func newStatement(e *parser.Event, query *parser.Query) *Statement {
 	s := &Statement{
 		Database: string(query.Database), ErrorCode: query.ErrorCode, Session: query.Session(), MariaDB: e.Format.MariaDB,
-		Thread: query.ThreadID, ThreadSpecific: e.Flags&parser.FlagThreadSpecific != 0,
+		Thread: query.ThreadID, ThreadSpecific: e.Flags&parser.FlagThreadSpecific != 0, ServerVersion: e.Format.ServerVersion,
 	}
 	client := charset.ByCollation(uint32(s.Session.ClientCollation))
 	if client == nil {
 		client = charset.UTF8MB4
 	}
 	text, whole := client.AppendUTF8(nil, query.SQL)
-	if s.SQL = string(text); !whole {
+	s.SQL = string(text)
+	if !whole || s.TextIsGuessed() {
 		s.Original = slices.Clone(query.SQL)
 	}
 	s.DML = isDML(s.lexer())
 	s.Withheld = withheld(s)
 	return s
+}
+
+// TextIsGuessed reports whether the SQL has more than ASCII, and was taken for UTF-8 because its character set is hidden or unknown.
+func (s *Statement) TextIsGuessed() bool {
+	collation := uint32(s.Session.ClientCollation)
+	unknown := s.Session.CollationsHidden || collation != 0 && charset.ByCollation(collation) == nil
+	return unknown && !sqltext.IsASCII(s.SQL)
 }
 
 func (s *Statement) lexer() sqltext.Lexer {

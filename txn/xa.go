@@ -110,7 +110,8 @@ func (a *Assembler) xaStatement(e *parser.Event, sql *sqltext.Lexer, thread uint
 	case verb == "COMMIT" && sql.Accept("ONE", "PHASE"):
 		return true, a.commit(e)
 	case verb == "ROLLBACK" && a.state == open:
-		return a.rollback(e, sql)
+		a.rollbackAll(e)
+		return true, nil
 	case verb == "COMMIT" || verb == "ROLLBACK":
 		return true, a.decide(e, id, verb == "COMMIT")
 	}

@@ -39,7 +39,7 @@ func afterImages(changes []conformance.Change) (rows []string) {
 }
 
 func TestStatementsOnEveryServer(t *testing.T) {
-	for _, version := range []string{"5.7", "8.4", testserver.MariaDB} {
+	for _, version := range testserver.VersionsOr("5.7", "8.4", testserver.MariaDB) {
 		t.Run(version, func(t *testing.T) {
 			server := testserver.StartMySQL(t, version, "--secure-file-priv=")
 			server.Run("CREATE DATABASE d; USE d; CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v TEXT) ENGINE=MyISAM; SET binlog_format = STATEMENT")

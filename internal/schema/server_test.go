@@ -52,7 +52,7 @@ func (f growingFile) Read(p []byte) (int, error) {
 
 func eachServer(t *testing.T, test func(*testing.T, *shadow)) {
 	t.Helper()
-	for _, version := range []string{"5.7", "8.4", testserver.MariaDB} {
+	for _, version := range testserver.VersionsOr("5.7", "8.4", testserver.MariaDB) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			s := &shadow{MySQL: testserver.StartMySQL(t, version), t: t}
@@ -182,7 +182,7 @@ func (s *shadow) agree(after string, before ...string) {
 func TestRandomDDLOnRealServers(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *shadow) {
 		s.Run("SET sql_mode = ''; CREATE DATABASE d; CREATE DATABASE d2 CHARSET cp1251; USE d")
-		g := generator{Rand: rand.New(rand.NewPCG(*seed, 4)), mariaDB: s.Version == testserver.MariaDB, modern: s.Version != "5.7"}
+		g := generator{Rand: rand.New(rand.NewPCG(*seed, 4)), mariaDB: testserver.IsMariaDB(s.Version), modern: s.Version != "5.7"}
 		g.columns = func(table string) (names []string) {
 			lexer := sqltext.NewLexer(table, sqltext.Dialect{})
 			name, _ := lexer.TableName("d")

@@ -22,6 +22,9 @@ import (
 // MariaDB stands for the MariaDB on PATH where a version is asked for.
 const MariaDB = "mariadb"
 
+// IsMariaDB reports whether a version is [MariaDB], or one such as "mariadb-11.8".
+func IsMariaDB(version string) bool { return strings.HasPrefix(version, MariaDB) }
+
 // A MySQL is a private MySQL or MariaDB server that logs rows, and listens on a socket file.
 type MySQL struct {
 	*sql.Conn // one session, so that SET and USE last
@@ -39,7 +42,15 @@ type MySQL struct {
 }
 
 // Versions returns every server that the tests run.
-func Versions() []string { return []string{"5.7", "8.0", "8.4", "9.6", MariaDB} }
+func Versions() []string { return VersionsOr("5.7", "8.0", "8.4", "9.6", MariaDB) }
+
+// VersionsOr returns the servers that TEST_VERSIONS lists, or if it is empty, the given ones.
+func VersionsOr(usual ...string) []string {
+	if chosen := strings.Fields(os.Getenv("TEST_VERSIONS")); len(chosen) > 0 {
+		return chosen
+	}
+	return usual
+}
 
 // OnLoopback returns the options that make a server listen on a loopback address too.
 func OnLoopback(address string) []string {
@@ -60,8 +71,9 @@ func StartMySQL(t testing.TB, version string, options ...string) *MySQL {
 
 	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + s.Data, "--tmpdir=" + home}
 	setup := exec.CommandContext(t.Context(), s.Program("mysqld"), append(common, "--initialize-insecure")...)
-	if version == MariaDB {
-		setup = exec.CommandContext(t.Context(), "mariadb-install-db", append(common, "--skip-test-db", "--auth-root-authentication-method=normal")...)
+	if IsMariaDB(version) {
+		arguments := append(common, "--skip-test-db", "--auth-root-authentication-method=normal")
+		setup = exec.CommandContext(t.Context(), s.Program("mysql_install_db"), arguments...)
 	}
 	output, err := setup.CombinedOutput()
 	require.NoError(t, err, "is %s installed? `make e2e` does that\n%s", version, output)
@@ -117,10 +129,18 @@ func (s *MySQL) start() {
 
 // Program returns the path of one of the server's programs, by MySQL's name for it.
 func (s *MySQL) Program(name string) string {
-	if s.Version == MariaDB {
-		return map[string]string{"mysql": "mariadb", "mysqld": "mariadbd", "mysqldump": "mariadb-dump", "mysqlbinlog": "mariadb-binlog"}[name]
+	switch {
+	case s.Version == MariaDB:
+		return mariaDBPrograms[name]
+	case IsMariaDB(s.Version):
+		return filepath.Join(os.Getenv("TEST_SERVERS"), s.Version, "bin", mariaDBPrograms[name])
 	}
 	return filepath.Join(os.Getenv("TEST_SERVERS"), "mysql-"+s.Version, "bin", name)
+}
+
+var mariaDBPrograms = map[string]string{
+	"mysql": "mariadb", "mysqld": "mariadbd", "mysqldump": "mariadb-dump", "mysqlbinlog": "mariadb-binlog",
+	"mysql_install_db": "mariadb-install-db",
 }
 
 // Tool runs one of the server's clients against it, and returns what that prints.
