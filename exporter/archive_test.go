@@ -302,3 +302,17 @@ func TestAFileCanBeCompressedAfterItWasListed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, int64(rows+1), result.Inserts)
 }
+
+func TestAPathWithAnEqualsSignIsNoLabelIfItExists(t *testing.T) {
+	one, two := newLog().Transaction(0, 1, "").Rotate(second).Bytes, newLog().Transaction(1, 1, "").Bytes
+	t.Chdir(binlogtest.Files{"dt=2026-01/" + first: one, "dt=2026-02/" + second: two, "2026-01/" + first: two}.Write(t))
+	for path, want := range map[string]string{
+		"dt=2026-*": first, "dt=2026-*/mysql-bin.*": first, "old=dt=2026-*": "old/" + first,
+	} {
+		lines := dump(t, path).lines
+		assert.Equal(t, want, conformance.Transactions(t, lines)[0].File, path)
+		assert.Equal(t, []int{0, 1}, ids(t, lines), path)
+	}
+	assert.Equal(t, []int{0}, ids(t, dump(t, "dt=2026-01").lines))
+	requireKind(t, exporter.Settings, tryDump(t, "dt=2027-*").err, "dt=2027-*")
+}

@@ -121,7 +121,8 @@ func (r *replay) untilThere(ctx context.Context, try func() error) error {
 		what := wait{moreData, "the first binlog"}
 		if len(r.archive.Files) > 0 || !r.Config.Source.Follow {
 			err := try()
-			if !r.Config.Source.Follow || !archive.MayBeUnwritten(err) {
+			// Only a binlog's errors have a position. A schema that is cut short stays so.
+			if !r.Config.Source.Follow || !archive.MayBeUnwritten(err) || positionOf(err).File == "" {
 				return err
 			}
 			what = wait{missingFile, positionOf(err).String() + ", which the checkpoint needs"}

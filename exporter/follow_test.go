@@ -2,6 +2,7 @@ package exporter_test
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -108,4 +109,18 @@ func TestFollowingEndsAtAStopOrAtDamage(t *testing.T) {
 	damaged := binlogtest.Binlog(t, transactions, "000001")
 	damaged[1000] ^= 1
 	requireKind(t, exporter.Input, tryDump(t, binlogtest.Files{first: damaged}.Write(t), "source.follow", "true").err, "checksum")
+}
+
+func TestOnlyABinlogIsWorthWaitingFor(t *testing.T) {
+	packed := binlogtest.Gzip(t, binlogtest.Read(t, binlogtest.Schema(evolution)))
+	dangling := t.TempDir()
+	require.NoError(t, os.Symlink("gone", filepath.Join(dangling, "d.sql")))
+	for schema, want := range map[string]string{fileWith(t, string(packed[:len(packed)/2])): "cut short", dangling: "no such file"} {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		c := settings(t, binlogtest.Folder(evolution), "source.follow", "true", "source.schema", schema)
+		_, err := exporter.Run(ctx, exporter.Options{Config: c, Output: io.Discard})
+		cancel()
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, schema)
+	}
 }

@@ -55,13 +55,22 @@ func (a *Archive) list(ctx context.Context) ([]File, error) {
 
 var labelled = regexp.MustCompile(`^(\w[\w.-]*)=(.+)$`)
 
-func (a *Archive) expand(given string) (s source, err error) {
-	s.path = given
-	info, err := os.Stat(given)
-	if match := labelled.FindStringSubmatch(given); match != nil && err != nil {
-		s.label, s.path = match[1], match[2]
-		info, err = os.Stat(s.path)
+// splitLabel takes LABEL=PATH apart, unless the whole names something, as dt=2026-* may in a partitioned bucket.
+func splitLabel(given string) (label, rest string) {
+	parts := labelled.FindStringSubmatch(given)
+	if parts == nil {
+		return "", given
 	}
+	_, err := os.Stat(given)
+	if matches, _ := filepath.Glob(given); err == nil || len(matches) > 0 {
+		return "", given
+	}
+	return parts[1], parts[2]
+}
+
+func (a *Archive) expand(given string) (s source, err error) {
+	s.label, s.path = splitLabel(given)
+	info, err := os.Stat(s.path)
 	switch {
 	case err == nil:
 		s.named = !info.IsDir()
@@ -71,7 +80,7 @@ func (a *Archive) expand(given string) (s source, err error) {
 	}
 	matches, _ := filepath.Glob(s.path) // a malformed pattern matches nothing
 	if len(matches) == 0 && (!a.options.Growing || !strings.ContainsAny(s.path, "*?[")) {
-		return s, fmt.Errorf("%s: %w", s.path, ErrNoSuchPath)
+		return s, fmt.Errorf("%s: %w", given, ErrNoSuchPath)
 	}
 	for _, match := range matches {
 		if err := s.visit(match, 0); err != nil {
