@@ -42,14 +42,17 @@ func (p *PayloadReader) Reset(e *Event) error {
 	var compression, storedSize uint64
 	p.size = 0
 	for field := c.packed(); field != payloadEnd; field = c.packed() {
-		value := cursor{rest: c.packedBytes()}
+		// Like a server, go by a known value's own length: MySQL 8.0.21 declares one byte for 251, and writes three.
+		length := c.packed()
 		switch field {
 		case payloadSize:
-			storedSize = value.packed()
+			storedSize = c.packed()
 		case payloadCompression:
-			compression = value.packed()
+			compression = c.packed()
 		case payloadUncompressedSize:
-			p.size = value.packed()
+			p.size = c.packed()
+		default:
+			c.take(c.count(length))
 		}
 	}
 	p.stored.Reset(c.rest)

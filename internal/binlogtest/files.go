@@ -3,6 +3,7 @@ package binlogtest
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/binary"
 	"hash/crc32"
@@ -21,10 +22,15 @@ func Path(elements ...string) string {
 	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", "testdata"}, elements...)...)
 }
 
+// CasePath returns a path among the recorded cases. TEST_CASES names a folder of others to take their place.
+func CasePath(elements ...string) string {
+	return filepath.Join(cmp.Or(os.Getenv("TEST_CASES"), Path("cases")), filepath.Join(elements...))
+}
+
 // Cases returns the names of the recorded cases that match a pattern.
 func Cases(t testing.TB, pattern string) []string {
 	t.Helper()
-	names, err := filepath.Glob(Path("cases", pattern))
+	names, err := filepath.Glob(CasePath(pattern))
 	require.NoError(t, err)
 	require.NotEmpty(t, names)
 	for i := range names {
@@ -34,11 +40,11 @@ func Cases(t testing.TB, pattern string) []string {
 }
 
 // Folder returns the folder of a recorded case's binlogs.
-func Folder(name string) string { return Path("cases", name, "binlogs") }
+func Folder(name string) string { return CasePath(name, "binlogs") }
 
 // Schema returns the path of a recorded case's dump, or "" if it has none.
 func Schema(name string) string {
-	path := Path("cases", name, "schema.sql")
+	path := CasePath(name, "schema.sql")
 	if _, err := os.Stat(path); err != nil {
 		return ""
 	}

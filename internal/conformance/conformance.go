@@ -126,7 +126,7 @@ type step struct {
 // Load reads what the server said of a case.
 func Load(t testing.TB, name string) (truth Truth) {
 	t.Helper()
-	require.NoError(t, json.Unmarshal(binlogtest.Read(t, binlogtest.Path("cases", name, "expected.json")), &truth))
+	require.NoError(t, json.Unmarshal(binlogtest.Read(t, binlogtest.CasePath(name, "expected.json")), &truth))
 	return truth
 }
 

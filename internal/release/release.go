@@ -28,4 +28,4 @@ func (n Number) AtLeast(major, minor, patch int) bool {
 }
 
 // LogsIndexExpressions reports whether this MySQL's rows have the hidden columns behind functional indexes.
-func (n Number) LogsIndexExpressions() bool { return n.AtLeast(8, 0, 13) && !n.AtLeast(8, 0, 19) }
+func (n Number) LogsIndexExpressions() bool { return n.AtLeast(8, 0, 13) && !n.AtLeast(8, 0, 18) }

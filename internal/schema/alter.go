@@ -20,9 +20,9 @@ type draft struct {
 	renamed   map[int]string // the new name of each old column that stays, by its old place
 }
 
-// applyTo returns the table after the alteration. Servers don't apply the clauses
+// applyClauses returns the table after the alteration. Servers don't apply the clauses
 // one by one: old names are looked up in the old table, and places among the new names.
-func (a *alteration) applyTo(old *Table, database Charset) (*Table, error) {
+func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) {
 	if len(old.Columns)+len(a.columns)+len(a.addKeys) > 3*maxColumns {
 		return nil, errors.New("it has more columns than a server allows")
 	}

@@ -13,6 +13,13 @@ func (e *editor) checkSpelling(name Name) {
 	}
 }
 
+func (e *editor) define(name Name, table *Table, by *alteration) {
+	e.set(tableKey(name), table.sql())
+	if e.followsLog && len(by.columns) > 0 {
+		e.set(declaredKey(name), "logged")
+	}
+}
+
 func (s *createTable) apply(e *editor) {
 	// Some servers log the statement whether or not the table was there, perhaps with other columns.
 	if s.ifNotExists && !e.tookEffect && !e.isAbsent(s.name) {
@@ -20,16 +27,17 @@ func (s *createTable) apply(e *editor) {
 	}
 	e.set(droppedKey(s.name), "")
 	if s.like.Table != "" {
-		e.set(tableKey(s.name), e.get(tableKey(s.like)))
+		e.duplicate(s.like, s.name)
 		return
 	}
+	e.drop(s.name)
 	switch table, err := s.applyTo(new(Table), e.databaseCharset(s.name.Database)); {
 	case s.doubt != "":
 		e.doubt(s.name, s.doubt)
 	case err != nil:
 		e.cannotApply(s.name, err)
 	default:
-		e.set(tableKey(s.name), table.sql())
+		e.define(s.name, table, &s.alteration)
 	}
 }
 
@@ -39,16 +47,16 @@ func (s *alterTable) apply(e *editor) {
 		if table, err := s.applyTo(old, e.databaseCharset(s.name.Database)); err != nil {
 			e.cannotApply(s.name, err)
 		} else {
-			e.set(tableKey(s.name), table.sql())
+			e.define(s.name, table, &s.alteration)
 		}
 	}
 	switch {
 	case s.renameTo.Table != "":
 		e.rename(s.name, s.renameTo)
 	case s.copyTo.Table != "":
-		e.set(tableKey(s.copyTo), e.get(tableKey(s.name)))
+		e.duplicate(s.name, s.copyTo)
 	case s.absorbs.Table != "":
-		e.set(tableKey(s.absorbs), "")
+		e.drop(s.absorbs)
 	}
 }
 
@@ -73,7 +81,8 @@ func (s *renameTables) apply(e *editor) {
 
 func (s *dropTables) apply(e *editor) {
 	for _, name := range s.names {
-		if e.set(tableKey(name), ""); !e.tookEffect && !e.database(name.Database).whole {
+		e.drop(name)
+		if !e.tookEffect && !e.database(name.Database).whole {
 			e.set(droppedKey(name), "gone")
 		}
 	}
@@ -104,7 +113,7 @@ func (s *alterDatabase) apply(e *editor) {
 // apply leaves the database known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect.
 func (s *dropDatabase) apply(e *editor) {
 	for _, name := range e.tablesIn(&e.catalog, s.name) {
-		e.set(tableKey(name), "")
+		e.drop(name)
 	}
 	e.set(databaseKey(s.name), database{whole: true}.String())
 }

@@ -1,8 +1,8 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,14 +10,24 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
 
-const repair = "Supply the table's definition as it was at this point: with --schema, or where the pipeline has begun, with `binlog2kafka reset --schema FILE`"
+const repair = "Write the table's definition as it was at this point to a file, under the line `-- Taken at FILE:OFFSET` " +
+	"with this position, and give it as the last --schema; or where the pipeline has begun, to `binlog2kafka reset --schema FILE`"
 
 // The faults of a table whose map names no columns.
 var (
 	errDifferent = &parser.Fault{Problem: "a table is not as its definition says", Remedy: repair}
 	errInDoubt   = &parser.Fault{Problem: "a table's definition is in doubt", Remedy: repair}
-	errNoNames   = &parser.Fault{Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair}
+	errNoNames   = &parser.Fault{
+		Problem: "a table's columns have no known names, which this format or source.require_names demands", Remedy: repair,
+	}
 )
+
+// errSign stops a run even where the map names its columns: if the map is misread, numbers would be wrong.
+var errSign = &parser.Fault{
+	Problem: "a table map and the log's own DDL disagree about a sign",
+	Remedy: "Unless the table was altered with sql_log_bin=0, this server's table maps are misread: exclude the table, " +
+		"and report the server's version. If it was: " + repair,
+}
 
 func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	name := Name{Database: logged.Database, Table: logged.Table}
@@ -25,12 +35,13 @@ func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	var fault error
 	switch {
 	case table != nil:
-		columns := table.loggedColumns()
-		if fault = table.compare(columns, logged); fault == nil {
-			t.complete(name, table, columns, logged)
+		fault = t.bindTo(table, logged, t.editor.get(declaredKey(name)) != "")
+		if dumped, _ := decodeTable(t.editor.get(dumpedKey(name))); fault != nil && dumped != nil && t.bindTo(dumped, logged, false) == nil {
+			fault = nil
+		}
+		if fault == nil {
 			return logged, nil
 		}
-		fault = errDifferent.With("%q: %v. The definition has %s, and the log has %s", name, fault, describeColumns(columns), describeLogged(logged))
 	case doubt != "":
 		fault = errInDoubt.With("%q: %s. The log has %s", name, doubt, describeLogged(logged))
 	case logged.HasNames:
@@ -38,11 +49,32 @@ func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	default:
 		return logged, t.unnamed(name)
 	}
-	if !logged.HasNames {
+	if !logged.HasNames || errors.Is(fault, errSign) {
 		return nil, fault
 	}
 	t.warn(name, "going by the column names in the log, and not by the table's definition", fault.Error())
 	return logged, nil
+}
+
+// bindTo completes a map from a definition, or leaves it alone and says why they differ.
+func (t *Tracker) bindTo(table *Table, logged *parser.TableMap, isDeclared bool) error {
+	name, columns := Name{Database: logged.Database, Table: logged.Table}, table.loggedColumns()
+	places, err := table.locate(logged, t.options.AlibabaRowIDs)
+	if err != nil {
+		return errDifferent.With("%q: %v. The definition has %s, and the log has %s", name, err, describeColumns(columns), describeLogged(logged))
+	}
+	for i, place := range places {
+		if !logged.HasSigns || !logged.Columns[place].Type.IsInteger() || logged.Columns[place].Unsigned == columns[i].Unsigned {
+			continue
+		}
+		detail := fmt.Sprintf("%q is defined as %s, and the map from server %s has the other sign", columns[i].Name, &columns[i].Type, logged.ServerVersion)
+		if isDeclared {
+			return errSign.With("%q: %s", name, detail)
+		}
+		t.warn(name, "going by the signs in the log, and not by the table's definition", detail)
+	}
+	t.complete(name, table, places, logged)
+	return nil
 }
 
 func (t *Tracker) unnamed(name Name) error {
@@ -59,69 +91,14 @@ func (t *Tracker) unnamed(name Name) error {
 
 const rowEnd = "row_end"
 
+// loggedColumns returns the columns that are published, in the order of a table map.
 func (t *Table) loggedColumns() []Column {
+	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name == parser.AlibabaRowID })
 	if !t.Versioned {
-		return t.Columns
+		return columns
 	}
 	period := Type{Kind: "timestamp", Scale: 6}
-	return append(slices.Clip(t.Columns), Column{Name: "row_start", Type: period, Period: "START"}, Column{Name: rowEnd, Type: period, Period: "END"})
-}
-
-// compare returns the first difference. Columns past the definition's must be accounted for by its keys.
-func (t *Table) compare(columns []Column, logged *parser.TableMap) error {
-	extra := logged.Columns[min(len(columns), len(logged.Columns)):]
-	unexplained := slices.ContainsFunc(extra, func(c parser.Column) bool { return !c.Internal })
-	if unexplained && !logged.HasNames && len(extra) <= t.hiddenColumns(logged) {
-		unexplained = logged.MariaDB && slices.ContainsFunc(extra, func(c parser.Column) bool { return c.Type != parser.TypeBigInt })
-	}
-	if unexplained || len(logged.Columns) < len(columns) {
-		return fmt.Errorf("it has %d columns in the log, and %d in the definition", len(logged.Columns), len(columns))
-	}
-	for i := range columns {
-		have, want := &logged.Columns[i], &columns[i]
-		if logged.HasNames && !sameName(have.Name, want.Name) || !want.storedOn(logged).fits(have) {
-			return fmt.Errorf("column %d, %q, differs", i+1, want.Name)
-		}
-	}
-	return nil
-}
-
-// longestKeys has the bytes past which MariaDB backs a unique key with a hash column.
-var longestKeys = map[string]int{"myisam": 1000, "aria": 2300}
-
-// logsFunctionalIndexes matches the versions of MySQL whose rows have the columns behind them.
-var logsFunctionalIndexes = regexp.MustCompile(`^8\.0\.1[3-7]\b`)
-
-// hiddenColumns returns the most that the server may log for the table's keys.
-func (t *Table) hiddenColumns(logged *parser.TableMap) (n int) {
-	for _, key := range t.Keys {
-		bytes, unbounded := 0, false
-		for _, part := range key.Parts {
-			at := t.column(part.Column)
-			switch {
-			case at < 0:
-				if logsFunctionalIndexes.MatchString(logged.ServerVersion) {
-					n++
-				}
-			case part.Prefix > 0:
-				bytes += part.Prefix * t.Columns[at].Charset.width()
-			case t.Columns[at].isStoredApart():
-				unbounded = true
-			case t.Columns[at].isString():
-				bytes += t.Columns[at].Length * t.Columns[at].Charset.width()
-			default:
-				bytes += 8
-			}
-		}
-		limit, isShort := longestKeys[t.Engine]
-		if !isShort {
-			limit = 3072
-		}
-		if logged.MariaDB && key.Unique && key.Name != primaryKey && (unbounded || bytes > limit || key.Hash && t.Engine != "memory") {
-			n++
-		}
-	}
-	return n
+	return append(columns, Column{Name: "row_start", Type: period, Period: "START"}, Column{Name: rowEnd, Type: period, Period: "END"})
 }
 
 // storedOn returns the type as the log's server has it, since a dump doesn't say which server it is from.
@@ -178,7 +155,12 @@ func (t *Type) widthIn(logged *parser.Column) int {
 	return 0
 }
 
-func (t *Tracker) complete(name Name, table *Table, columns []Column, logged *parser.TableMap) {
+// complete fills in a map, given the place in it of each of the table's logged columns. All others are the server's own.
+func (t *Tracker) complete(name Name, table *Table, places []int, logged *parser.TableMap) {
+	columns := make([]Column, len(logged.Columns))
+	for i, c := range table.loggedColumns() {
+		columns[places[i]] = c
+	}
 	assumptionFails := false
 	for i := range columns {
 		if c := &columns[i]; c.Charset.Assumed && c.isString() && c.Kind != "text" && c.widthIn(&logged.Columns[i]) != c.Charset.width() {
@@ -187,8 +169,9 @@ func (t *Tracker) complete(name Name, table *Table, columns []Column, logged *pa
 	}
 	for i := range logged.Columns {
 		have := &logged.Columns[i]
-		if have.Internal = i >= len(columns); have.Internal {
-			have.Scale = max(have.Scale, 0)
+		have.Internal = columns[i].Name == ""
+		if have.Internal {
+			have.Scale, have.Declared = max(have.Scale, 0), have.Type.String()
 			continue
 		}
 		if columns[i].Charset.Assumed && have.Charset == nil && columns[i].isString() {
@@ -249,7 +232,7 @@ func (t *Table) loggedKey(columns []Column) (parts []parser.KeyPart) {
 
 func partsIn(columns []Column, named []KeyPart) (parts []parser.KeyPart) {
 	for _, part := range named {
-		if column := columnNamed(columns, part.Column); column >= 0 {
+		if column := columnNamed(columns, part.Column); column >= 0 && part.Column != "" {
 			parts = append(parts, parser.KeyPart{Column: column, Prefix: part.Prefix})
 		}
 	}
@@ -263,12 +246,13 @@ func (t *Tracker) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
 	if table == nil {
 		return described, errNoNames.With("%q", name)
 	}
-	columns := table.loggedColumns()
-	for _, c := range columns {
+	var places []int
+	for i, c := range table.loggedColumns() {
 		stored := c.storedOn(described)
+		places = append(places, i)
 		described.Columns = append(described.Columns, parser.Column{Type: kinds[stored.Kind].logged, Nullable: c.Nullable, Precision: c.Length, Scale: c.Scale})
 	}
-	t.complete(name, table, columns, described)
+	t.complete(name, table, places, described)
 	return described, nil
 }
 

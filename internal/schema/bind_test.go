@@ -56,11 +56,13 @@ func TestEveryTableMapIsHeldAgainstTheCatalogue(t *testing.T) {
 	}
 }
 
-func TestWhatTheMapSaysWins(t *testing.T) {
+func TestWhatTheMapSaysWinsOverADump(t *testing.T) {
 	m := logged(false)
 	m.HasSigns, m.Columns[1].Charset = true, charset.UTF8MB4
-	bound, err := newLog(nil, false).run("CREATE TABLE t (a INT UNSIGNED PRIMARY KEY, b VARCHAR(10) CHARSET latin1)").Bind(m)
+	l := newLog(readText(t, "CREATE TABLE t (a INT UNSIGNED PRIMARY KEY, b VARCHAR(10) CHARSET latin1)"), false)
+	bound, err := l.Bind(m)
 	require.NoError(t, err)
+	assert.Contains(t, l.warnings[0], "going by the signs in the log")
 	assert.False(t, bound.Columns[0].Unsigned)
 	assert.Same(t, charset.UTF8MB4, bound.Columns[1].Charset)
 	assert.Equal(t, []parser.KeyPart{{Column: 0}}, bound.PrimaryKey)
@@ -106,5 +108,41 @@ func TestAKeyThatTheServerPromotedIsToldFromAPrimaryKey(t *testing.T) {
 		require.NoError(t, err)
 		assert.False(t, bound.PromotedKey, definition)
 		assert.Equal(t, promoted, len(bound.PrimaryKey) == 0, "only a server promotes a key")
+	}
+}
+
+func TestAMapAndTheLogsOwnDDLMustAgreeAboutSigns(t *testing.T) {
+	for _, statements := range [][]string{
+		{"DROP TABLE t", "CREATE TABLE t (a INT UNSIGNED, b VARCHAR(10))"},
+		{"ALTER TABLE t MODIFY a INT UNSIGNED"},
+		{"DROP TABLE t", "CREATE TABLE u (a INT UNSIGNED, b VARCHAR(10))", "CREATE TABLE v LIKE u", "RENAME TABLE v TO t"},
+	} {
+		l := newLog(readText(t, "CREATE TABLE t (a INT, b VARCHAR(10)) CHARSET utf8mb4"), false).run(statements...)
+		for _, named := range []bool{false, true} {
+			m := logged(named)
+			m.HasSigns = true
+			_, err := l.Bind(m.Clone())
+			require.ErrorIs(t, err, errSign, statements)
+
+			m.Columns[0].Unsigned = true
+			_, err = l.Bind(m)
+			require.NoError(t, err, statements)
+		}
+	}
+}
+
+func TestDDLWhoseSettingsCannotBeReadPutsItsTableInDoubt(t *testing.T) {
+	for _, c := range []struct {
+		session   parser.Session
+		sql, want string
+	}{
+		{parser.Session{CollationsHidden: true}, "CREATE TABLE t (a INT)", "a"},
+		{parser.Session{CollationsHidden: true}, "CREATE TABLE t (`Ã©` INT)", "in doubt"},
+		{parser.Session{ClientCollation: 60_000}, "CREATE TABLE t (`Ã©` INT)", "in doubt"},
+		{parser.Session{SQLModeHidden: true}, "CREATE TABLE t (a REAL)", "in doubt"},
+	} {
+		l := newLog(nil, false)
+		l.session = c.session
+		assert.Equal(t, c.want, columnsOf(l.run(c.sql).Catalog(), "t"), c)
 	}
 }

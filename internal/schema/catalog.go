@@ -42,6 +42,10 @@ const (
 	droppedEntry   = "dropped"   // "gone", in a database that may have tables which the catalogue doesn't know
 	// laterEntry is a table as a newer dump shows that it is after the DDL at the qualifier's position.
 	laterEntry = "later"
+	// dumpedEntry is a table as a newer dump has it, where the log's DDL has made it otherwise.
+	dumpedEntry = "dumped"
+	// declaredEntry is "logged", for a table with columns that the log's own DDL has declared.
+	declaredEntry = "declared"
 )
 
 const doubtMark = "?"
@@ -170,6 +174,9 @@ func FromChunks(stored map[string][]byte) (*Catalog, error) {
 // With returns the catalogue with another's entries in place of its own.
 func (c *Catalog) With(other *Catalog) *Catalog {
 	e := newEditor(c, false)
+	for _, name := range other.Tables() {
+		e.drop(name)
+	}
 	for k, value := range other.all {
 		if k.kind != databaseEntry || parseDatabase(value).charset.Charset != nil || c.get(k) == "" {
 			e.set(k, value)
@@ -194,8 +201,8 @@ func (x Excerpt) Catalog() *Catalog {
 func (x Excerpt) With(c *Catalog) Excerpt {
 	updated := maps.Clone(x)
 	for text := range x {
-		if value := c.get(parseKey(text)); value != "" {
-			updated[text] = value
+		if k := parseKey(text); c.get(tableKey(k.Name)) != "" {
+			updated[text] = c.get(k)
 		}
 	}
 	return updated

@@ -15,6 +15,8 @@ type editor struct {
 	published *Catalog         // the last snapshot, until something changes
 	foldCase  bool
 	onSet     func(key)
+	// followsLog says that its statements are a server's own, and not a dump's.
+	followsLog bool
 
 	// About the statement that is being applied.
 	at            string // its place, for messages
@@ -92,10 +94,32 @@ func (e *editor) table(name Name) (*Table, string) { return decodeTable(e.get(ta
 
 func (e *editor) doubt(name Name, why string) { e.set(tableKey(name), doubtMark+why) }
 
+func dumpedKey(name Name) key { return key{kind: dumpedEntry, Name: name} }
+
+func declaredKey(name Name) key { return key{kind: declaredEntry, Name: name} }
+
+// definitionKeys returns the keys of a table's definition, and of the entries that go where it goes.
+func definitionKeys(name Name) []key {
+	return []key{tableKey(name), dumpedKey(name), declaredKey(name)}
+}
+
+func (e *editor) drop(name Name) {
+	for _, k := range definitionKeys(name) {
+		e.set(k, "")
+	}
+}
+
+func (e *editor) duplicate(from, to Name) {
+	for _, k := range definitionKeys(from) {
+		e.set(key{kind: k.kind, Name: to}, e.get(k))
+	}
+}
+
 func (e *editor) move(from, to Name) {
-	value := e.get(tableKey(from))
-	e.set(tableKey(from), "")
-	e.set(tableKey(to), value)
+	if e.fold(tableKey(from)) != e.fold(tableKey(to)) {
+		e.duplicate(from, to)
+		e.drop(from)
+	}
 }
 
 // otherSpelling finds a table whose name differs only by case.

@@ -40,6 +40,7 @@ func samples(t testing.TB) (all []sample) {
 type log struct {
 	*Tracker
 	mariaDB  bool
+	version  string
 	session  parser.Session
 	offset   int64
 	history  *History
@@ -61,7 +62,7 @@ func (l *log) run(statements ...string) *log {
 
 func (l *log) log(ddl *txn.Statement) {
 	l.offset++
-	ddl.Database, ddl.Session, ddl.MariaDB = "d", l.session, l.mariaDB
+	ddl.Database, ddl.Session, ddl.MariaDB, ddl.ServerVersion = "d", l.session, l.mariaDB, l.version
 	group := &txn.Header{Position: txn.Position{File: "log", Offset: l.offset}}
 	l.Apply(group, ddl)
 	l.history.Add(group, ddl)

@@ -129,6 +129,8 @@ func (k *Key) sql() string {
 	var parts []string
 	for _, part := range k.Parts {
 		switch {
+		case part.place > 0:
+			parts = append(parts, fmt.Sprintf("(expression at %d)", part.place))
 		case part.Column == "":
 			parts = append(parts, "(expression)")
 		case part.Prefix > 0:

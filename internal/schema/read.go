@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/release"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -16,25 +17,38 @@ func readLogged(ddl *txn.Statement) statement {
 		implicitTimestamps: !ddl.Session.ExplicitTimestampDefaults, mySQL8: ddl.Session.UTF8MB4Collation != 0,
 	}
 	s := r.statement()
+	if a := alterationOf(s); a != nil {
+		a.placesExpressions = !ddl.MariaDB && release.Of(ddl.ServerVersion).LogsIndexExpressions()
+	}
 	switch {
 	case len(s.tables()) == 0 || is[*harmless](s) || is[*unreadable](s):
 	case ddl.ErrorCode != 0:
 		return doubtful(s, fmt.Errorf("it was logged with error %d, so it may be half done", ddl.ErrorCode))
+	case ddl.Session.SQLModeHidden || ddl.TextIsGuessed():
+		return doubtful(s, errors.New("its server logs its sql_mode or its character set in a way that this version doesn't know"))
 	case ddl.Original != nil && hasDamagedName(s):
 		return doubtful(s, errors.New("a name or a label in it is not text in the client's character set"))
 	}
 	return s
 }
 
-func hasDamagedName(s statement) bool {
-	var columns []columnChange
+// alterationOf returns nil for a statement that is neither CREATE nor ALTER TABLE.
+func alterationOf(s statement) *alteration {
 	switch s := s.(type) {
 	case *createTable:
-		columns = s.columns
+		return &s.alteration
 	case *alterTable:
-		columns = s.columns
+		return &s.alteration
 	}
-	for _, c := range columns {
+	return nil
+}
+
+func hasDamagedName(s statement) bool {
+	a := alterationOf(s)
+	if a == nil {
+		return false
+	}
+	for _, c := range a.columns {
 		for _, token := range append(c.labels, sqltext.Token{Text: c.name}) {
 			if strings.Contains(token.Text, "\uFFFD") {
 				return true

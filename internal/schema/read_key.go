@@ -71,7 +71,10 @@ func (r *reader) keyParts(key *Key) {
 	r.expect("(")
 	for more := true; more; more = r.Accept(",") {
 		var part KeyPart
-		if r.sees("(") {
+		if r.Accept("(", "EXPRESSION", "AT") { // our own words
+			part.place = r.number()
+			r.expect(")")
+		} else if r.sees("(") {
 			r.group()
 		} else if part.Column = r.name(); r.Accept("(") {
 			part.Prefix = r.number()

@@ -14,6 +14,8 @@ type alteration struct {
 	undoes  bool // it takes a dump back, and is no statement that a server ran
 	// sizesByOldType is MySQL 8's way with CONVERT TO, even for a TEXT or BLOB that is declared anew.
 	sizesByOldType bool
+	// placesExpressions is set for a server that logs the hidden columns behind functional indexes.
+	placesExpressions bool
 
 	columns     []columnChange
 	dropColumns []target

@@ -85,6 +85,7 @@ const primaryKey = "PRIMARY"
 type KeyPart struct {
 	Column string
 	Prefix int
+	place  int // of an expression's hidden column among all that are logged, from 1; zero if it isn't known
 }
 
 // sameName compares names of columns and keys, which never heed case.

@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"slices"
+
 	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
@@ -11,6 +13,8 @@ import (
 type Options struct {
 	FoldCase     bool // the server's lower_case_table_names is 1 or 2
 	RequireNames bool
+	// AlibabaRowIDs takes a last BIGINT that the definition of a table with no primary key lacks for Alibaba RDS's row id.
+	AlibabaRowIDs bool
 	// Warn is called for a table each time that its map is bound.
 	Warn func(table Name, message, detail string)
 }
@@ -19,14 +23,14 @@ type Options struct {
 type Tracker struct {
 	options  Options
 	editor   *editor
-	twins    cache.Map[string, twin] // by definition
+	twins    cache.Map[definition, twin]
 	warnings int
 }
 
 // NewTracker starts from a catalogue.
 func NewTracker(from *Catalog, options Options) *Tracker {
 	t := &Tracker{options: options, editor: newEditor(from, options.FoldCase)}
-	t.twins.Limit = maxTwinColumns
+	t.twins.Limit, t.editor.followsLog = maxTwinColumns, true
 	t.editor.doubtHint = " (a schema that is newer than the log does this: say when it was taken with --schema-at)"
 	// The setting may be newer than the catalogue.
 	for k, value := range from.all {
@@ -48,8 +52,11 @@ func (t *Tracker) Restore(to *Catalog) { t.editor.restore(to) }
 func (t *Tracker) Excerpt(tables []*parser.TableMap) Excerpt {
 	excerpt := Excerpt{}
 	for _, table := range tables {
-		k := t.editor.fold(tableKey(Name{Database: table.Database, Table: table.Table}))
-		excerpt[k.String()] = t.editor.get(k)
+		for _, k := range definitionKeys(Name{Database: table.Database, Table: table.Table}) {
+			if value := t.editor.get(k); value != "" || k.kind == tableEntry {
+				excerpt[t.editor.fold(k).String()] = value
+			}
+		}
 	}
 	return excerpt
 }
@@ -60,14 +67,49 @@ func (t *Tracker) Apply(group *txn.Header, ddl *txn.Statement) {
 	e.at, e.tookEffect = placeOf(group), ddl.Session.AtomicDDL
 	e.serverCharset = charset.ByCollation(uint32(ddl.Session.ServerCollation))
 	s := e.withoutTemporaries(readLogged(ddl), group, ddl)
+	if is[*harmless](s) || is[*renameTables](s) { // no dump has a say in these
+		s.apply(e)
+		return
+	}
+	isInDump := slices.ContainsFunc(s.tables(), func(name Name) bool { return e.get(key{laterEntry, name, e.at}) != "" })
+	for _, name := range s.tables() {
+		// Past its moment, a dump knows of changes that were not logged.
+		if dumped := e.get(dumpedKey(name)); dumped != "" && !isInDump {
+			e.replace(name, dumped)
+		}
+		e.set(dumpedKey(name), "")
+	}
 	s.apply(e)
 	for _, name := range s.tables() {
-		later := key{laterEntry, name, e.at}
-		if fromDump := e.get(later); fromDump != "" {
-			if table, _ := e.table(name); table == nil || !table.isSolid() {
-				e.set(tableKey(name), fromDump)
-			}
-			e.set(later, "")
-		}
+		e.consultDump(name)
 	}
+}
+
+// consultDump holds what a statement has made of a table against a newer dump. Where they differ, something was not logged, or
+// is not in the archive. Nothing says when, so both are kept: the dump's is for the table maps that don't fit the log's.
+func (e *editor) consultDump(name Name) {
+	later := key{laterEntry, name, e.at}
+	fromDump := e.get(later)
+	if fromDump == "" {
+		return
+	}
+	e.set(later, "")
+	dumped, _ := decodeTable(fromDump)
+	switch table, _ := e.table(name); {
+	case table == nil || !table.isSolid():
+		e.replace(name, fromDump)
+	case dumped != nil && !slices.EqualFunc(table.Columns, dumped.Columns, storedAlike):
+		e.set(dumpedKey(name), fromDump)
+	}
+}
+
+func (e *editor) replace(name Name, fromDump string) {
+	e.drop(name)
+	e.set(tableKey(name), fromDump)
+}
+
+// storedAlike passes over what a dump prints otherwise than it was declared.
+func storedAlike(a, b Column) bool {
+	a.Alias, b.Alias = "", ""
+	return sameName(a.Name, b.Name) && a.String() == b.String() && a.Charset == b.Charset
 }

@@ -9,6 +9,9 @@ import (
 // maxTwinColumns bounds the definitions that twins are looked for among.
 const maxTwinColumns = 1 << 13
 
+// A definition is a table as the catalogue has it, and as a newer dump may.
+type definition struct{ own, dumped string }
+
 // A twin is the last table that a definition was bound to with nothing to warn of.
 type twin struct{ logged, bound *parser.TableMap }
 
@@ -16,14 +19,15 @@ type twin struct{ logged, bound *parser.TableMap }
 //
 // Where there are very many tables, most are copies of a few. Those share their columns, which must not be changed.
 func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
-	definition := t.editor.get(tableKey(Name{Database: logged.Database, Table: logged.Table}))
-	if earlier, ok := t.twins.Get(definition); ok && reflect.DeepEqual(renamed(earlier.logged, logged), logged) {
+	name := Name{Database: logged.Database, Table: logged.Table}
+	known := definition{t.editor.get(tableKey(name)), t.editor.get(dumpedKey(name))}
+	if earlier, ok := t.twins.Get(known); ok && reflect.DeepEqual(renamed(earlier.logged, logged), logged) {
 		return renamed(earlier.bound, logged), nil
 	}
 	original, warnings := logged.Clone(), t.warnings
 	bound, err := t.bind(logged)
 	if err == nil && t.warnings == warnings {
-		t.twins.Put(definition, twin{original, bound}, len(bound.Columns))
+		t.twins.Put(known, twin{original, bound}, len(bound.Columns))
 	}
 	return bound, err
 }

@@ -17,17 +17,17 @@ UPDATE document SET j = JSON_REPLACE(j, '$.list[last]', 9, '$.list[last-2]', 8, 
 -- @needs mysql
 UPDATE document SET j = JSON_REMOVE(j, '$.list[last]', '$.one') WHERE id = 4;
 
--- @needs mysql8
+-- @needs 8.0.23
 CREATE TABLE tagged (id INT PRIMARY KEY, j JSON, word VARCHAR(9), KEY ((CAST(j->'$.t' AS CHAR(9) ARRAY))), KEY ((UPPER(word))), secret INT INVISIBLE);
 
--- @needs mysql8
+-- @needs 8.0.23
 INSERT INTO tagged (id, j, word, secret) VALUES (1, '{"t": ["a", "b"]}', 'w', 7);
 
--- @needs mysql8
+-- @needs 8.0.23
 UPDATE tagged SET word = 'moved';
 
 -- @needs mariadb
-CREATE TABLE packed (id INT PRIMARY KEY, v VARCHAR(255) CHARSET latin1 COMPRESSED, t TEXT COMPRESSED, b BLOB COMPRESSED, link TEXT, UNIQUE (link));
+CREATE TABLE packed (id INT PRIMARY KEY, v VARCHAR(255) COMPRESSED CHARSET latin1, t TEXT COMPRESSED, b BLOB COMPRESSED, link TEXT, UNIQUE (link));
 
 -- @needs mariadb
 INSERT INTO packed VALUES (1, REPEAT('é', 255), REPEAT('😀 ', 900), REPEAT(x'00FF', 300), 'a'), (2, 'short', '', NULL, 'b');
@@ -46,6 +46,7 @@ INSERT INTO prefixed VALUES ('x', 4000000000, 'long key', '', x'20', '水', 'a,6
 CREATE TABLE plain (id INT PRIMARY KEY);
 CREATE TABLE loose (id INT) ENGINE=MyISAM;
 
+-- @needs mysql
 SET sql_mode = 'ANSI_QUOTES';
 BEGIN;
 INSERT INTO plain VALUES (1);
