@@ -316,3 +316,37 @@ func TestAPathWithAnEqualsSignIsNoLabelIfItExists(t *testing.T) {
 	assert.Equal(t, []int{0}, ids(t, dump(t, "dt=2026-01").lines))
 	requireKind(t, exporter.Settings, tryDump(t, "dt=2027-*").err, "dt=2027-*")
 }
+
+func TestTheRemediesForAnArchiveWork(t *testing.T) {
+	one, two, three := newLog().Transaction(0, 1, "").Rotate(second), newLog().Transaction(1, 1, "").Rotate(third), newLog().Transaction(2, 1, "")
+	index := filepath.Join(binlogtest.Files{
+		"b.index": []byte(first + "\n" + second + "\n" + third), first: one.Bytes, third: three.Bytes,
+	}.Write(t), "b.index")
+	requireKind(t, exporter.Input, tryDump(t, index).err, "source.allow_gaps")
+	assert.Equal(t, []int{0, 2}, ids(t, dump(t, index, "source.allow_gaps", "true").lines))
+
+	// Each run goes on from where the one before it stopped.
+	c, folder := newCluster(t), binlogtest.Files{first: one.Bytes[:len(one.Bytes)-60]}.Write(t)
+	for _, step := range []struct {
+		remedy string
+		files  binlogtest.Files
+	}{
+		{"Copy the file again", binlogtest.Files{first: one.Bytes, second + ".gz": binlogtest.Gzip(t, two.Bytes)[:150]}},
+		{"Copy it again from the backup", binlogtest.Files{second + ".gz": binlogtest.Gzip(t, two.Bytes), third: []byte("text")}},
+		{"restore it from another copy", binlogtest.Files{third: three.Bytes}},
+	} {
+		c.requireFailure(exporter.Input, step.remedy, folder)
+		step.files.WriteTo(t, folder)
+	}
+	c.run(folder)
+	require.NoError(t, os.Remove(filepath.Join(folder, third)))
+	c.requireFailure(exporter.Input, "Put it back", folder)
+	binlogtest.Files{third: three.Transaction(3, 1, "").Bytes}.WriteTo(t, folder)
+	c.run(folder)
+	assert.Equal(t, sequence(4), ids(t, c.lines()))
+
+	other := folderOf(t, newLog().Transaction(4, 1, ""))
+	c.requireFailure(exporter.Input, "choose another --name", other)
+	c.run(other, "name", "another")
+	assert.Equal(t, sequence(5), ids(t, c.lines()))
+}

@@ -197,3 +197,25 @@ func TestOutputThatCannotBeWrittenIsNotCounted(t *testing.T) {
 	requireKind(t, exporter.Other, err, "writing the output")
 	assert.Zero(t, result.Records)
 }
+
+func TestATransactionWhoseSavepointIsUnclearCanBeLeftBehind(t *testing.T) {
+	log := binlogtest.New(binlogtest.Format{Version: "5.7.21"}).Transaction(0, 1, "").
+		Begin().Query("SAVEPOINT `a````b`").Insert(7).Query("SAVEPOINT `a``b`").Insert(8).Query("ROLLBACK TO `a``b`").Commit()
+	next := fmt.Sprintf("%s:%d", first, log.Len())
+	c, folder := newCluster(t), folderOf(t, log.Transaction(1, 1, ""))
+	c.requireFailure(exporter.Input, "either of two savepoints", folder)
+	require.NoError(t, exporter.Reset(t.Context(), c.options(folder), exporter.ResetOptions{To: next}))
+	c.run(folder)
+	assert.Equal(t, sequence(2), ids(t, c.lines()))
+	assert.Equal(t, []int{1}, ids(t, dump(t, folder, "source.start.position", next).lines))
+}
+
+func TestTheEarlierFilesMendAnXACommitWithNoPrepare(t *testing.T) {
+	earlier, later := newLog().XA("START", "x").Insert(0).Prepare("x").Rotate(second), newLog().XA("COMMIT", "x")
+	c, folder := newCluster(t), binlogtest.Files{second: later.Bytes}.Write(t)
+	c.requireFailure(exporter.Input, "binlog2kafka reset", folder)
+	binlogtest.Files{first: earlier.Bytes}.WriteTo(t, folder)
+	require.NoError(t, exporter.Reset(t.Context(), c.options(""), exporter.ResetOptions{}))
+	c.run(folder)
+	assert.Equal(t, []int{0}, ids(t, c.lines()))
+}

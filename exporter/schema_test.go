@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -139,4 +140,89 @@ func TestTwentyThousandTablesResumeWithoutTheEarlierFiles(t *testing.T) {
 	c.run(binlogtest.Files{second: log.Bytes}.Write(t), "kafka.commit_interval", "20s")
 	assert.Regexp(t, `"column_of_19999":"a".*"renamed":"b"`, string(c.lines()))
 	assert.Len(t, testserver.Committed(t, c.ListenAddrs(), checkpointTopic), stored+3, "a claim, one chunk and a checkpoint")
+}
+
+var failedAt = regexp.MustCompile(`^\S+:\d+`)
+
+// takenAt writes a definition as the remedy of an error says to.
+func takenAt(t *testing.T, err error, sql string) string {
+	t.Helper()
+	require.ErrorContains(t, err, "under the line `-- Taken at FILE:OFFSET` with this position, and give it as the last --schema")
+	return fileWith(t, "-- Taken at "+failedAt.FindString(err.Error())+"\n"+sql)
+}
+
+func TestTheRemedyForADefinitionWorks(t *testing.T) {
+	const right = "CREATE TABLE d.t (id INT, text LONGTEXT) CHARSET utf8mb4;"
+	unnamed := func(statements ...string) *binlogtest.Log {
+		log := newLog().Unnamed()
+		for _, sql := range statements {
+			log.Query(sql)
+		}
+		return log.Transaction(0, 1, "").Query("ALTER TABLE t MODIFY text LONGTEXT").Transaction(1, 1, "")
+	}
+	for name, c := range map[string]struct {
+		log    *binlogtest.Log
+		schema string
+	}{
+		"there is none":             {log: unnamed()},
+		"the dump is wrong":         {unnamed(), "CREATE TABLE d.t (id INT)"},
+		"the dump is too new":       {unnamed(), "-- Taken at " + second + ":4\n" + right},
+		"an ALTER was not logged":   {log: unnamed("CREATE DATABASE d CHARSET utf8mb4", "CREATE TABLE t (id INT)")},
+		"and the table was renamed": {log: unnamed("CREATE TABLE u (id INT) CHARSET utf8mb4", "RENAME TABLE u TO t")},
+		"a CREATE can't be read":    {log: unnamed("CREATE TABLE t (id INT SHINY, text LONGTEXT)")},
+		"an ALTER can't be read":    {unnamed("ALTER TABLE t POLISH"), right},
+		"an ALTER does not fit":     {unnamed("ALTER TABLE t ADD text LONGTEXT"), right},
+		"a RENAME does not fit":     {unnamed("RENAME TABLE u TO t"), right},
+		"a RENAME can't be read":    {unnamed("RENAME TABLE u TO t SHINY"), right},
+		"a SELECT made it":          {log: unnamed("CREATE TABLE t SELECT * FROM u")},
+		"it is like an unknown one": {log: unnamed("CREATE TABLE t LIKE u")},
+		"its name has another case": {unnamed("ALTER TABLE T ADD KEY (id)"), right},
+		"it was dropped unlogged":   {unnamed("CREATE TABLE IF NOT EXISTS t (id INT, text LONGTEXT)"), "CREATE TABLE d.t (id INT)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			folder, given := folderOf(t, c.log), []string{"source.require_names", "true", "source.schema", ""}
+			if c.schema != "" {
+				given[3] = fileWith(t, c.schema)
+			}
+			repaired := settings(t, folder, given...)
+			repaired.Source.Schema = append(repaired.Source.Schema, takenAt(t, tryDump(t, folder, given...).err, right))
+			o := dumpWith(t, repaired)
+			require.NoError(t, o.err)
+			assert.Equal(t, sequence(2), ids(t, o.lines))
+
+			k := newCluster(t)
+			_, err := k.tryRun(t.Context(), folder, given...)
+			require.ErrorContains(t, err, "reset --schema")
+			require.NoError(t, exporter.Reset(t.Context(), k.options("", "source.schema", takenAt(t, err, right)), exporter.ResetOptions{Schema: true}))
+			k.run(folder, given...)
+			assert.Equal(t, sequence(2), ids(t, k.lines()))
+		})
+	}
+}
+
+func TestTheRemediesOfWarningsAboutADefinitionWork(t *testing.T) {
+	folder := folderOf(t, newLog().Unnamed().Query("ALTER TABLE T RENAME COLUMN old TO id").Transaction(0, 1, ""))
+	unqualified := []string{"source.schema", fileWith(t, "CREATE TABLE T (old INT, text LONGTEXT)")}
+	requireKind(t, exporter.Settings, tryDump(t, folder, unqualified...).err, "--schema-database")
+	inD := append(unqualified, "source.schema_database", "d")
+	assert.Contains(t, dump(t, folder, inD...).log, "source.lower_case_table_names")
+	assert.Equal(t, []int{0}, ids(t, dump(t, folder, append(inD, "source.lower_case_table_names", "1")...).lines))
+}
+
+func TestAlibabasRowIDIsNeverPublished(t *testing.T) {
+	folder := recorded("alibaba-row-id", "mysql-bin.000073")
+	const table = "CREATE TABLE c31.trail (a INT, b INT, `__#alibaba_rds_row_id#__` BIGINT NOT NULL, UNIQUE (`__#alibaba_rds_row_id#__`))"
+	for _, format := range []string{"transaction", "debezium", "maxwell", "canal"} {
+		inFormat := []string{"output.format", format, "output.debezium.topic_prefix", "p"}
+		stopped := tryDump(t, folder, inFormat...).err
+		requireKind(t, exporter.Input, stopped, "Alibaba RDS")
+		for _, schema := range [][]string{
+			{"source.schema", takenAt(t, stopped, table)},
+			{"source.schema", fileWith(t, table), "source.schema_at", "end"},
+		} {
+			lines := string(dump(t, folder, append(schema, inFormat...)...).lines)
+			assert.Regexp(t, `\{"a":"?1"?,"b":"?2"?\}`, lines, format)
+			assert.NotRegexp(t, `alibaba|@3`, lines, format)
+		}
+	}
 }

@@ -30,7 +30,8 @@ var (
 	}
 	ErrUnpreparedCommit = &parser.Fault{
 		Problem: "an XA COMMIT has no XA PREPARE in the input, so its rows are missing",
-		Remedy:  "Start over with the earlier files too; to go on without those rows, set source.allow_unprepared_commits",
+		Remedy: "Add the earlier files and start over, where the pipeline has begun with `binlog2kafka reset`, which publishes all again; " +
+			"to go on without those rows, set source.allow_unprepared_commits",
 	}
 	errWhichSavepoint = &parser.Fault{
 		Problem: "ROLLBACK TO can mean either of two savepoints, whose names differ only in backticks that this server may not have escaped",

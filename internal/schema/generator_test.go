@@ -71,6 +71,9 @@ func (g *generator) definition(name string) string {
 
 func (g *generator) key(column func() string) string {
 	parts := column() + g.sometimes(6, "(3)") + g.sometimes(3, ", "+column()+" DESC")
+	if g.modern && !g.mariaDB {
+		parts += g.sometimes(5, ", (LENGTH("+column()+"))")
+	}
 	return g.pick("PRIMARY KEY", "UNIQUE", "UNIQUE KEY k1", "CONSTRAINT k2 UNIQUE", "INDEX", "KEY k3 USING BTREE") + " (" + parts + ")"
 }
 

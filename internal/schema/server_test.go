@@ -108,8 +108,9 @@ func literal(kind, value string) string {
 
 func (s *shadow) serversView() (lines []string) {
 	const ours = " table_schema LIKE 'd%' AND table_schema NOT LIKE 'da%'"
-	for _, c := range s.Select(`SELECT table_schema, table_name, ordinal_position, column_name, column_type, character_set_name, is_nullable, column_default
-		FROM information_schema.columns WHERE` + ours) {
+	// After SET DEFAULT on a generated column MariaDB lists the default here, though neither INSERT nor SHOW CREATE TABLE knows of it.
+	for _, c := range s.Select(`SELECT table_schema, table_name, ordinal_position, column_name, column_type, character_set_name, is_nullable,
+		IF(extra RLIKE '(VIRTUAL|STORED) GENERATED', NULL, column_default) FROM information_schema.columns WHERE` + ours) {
 		kind := strings.NewReplacer("geomcollection", "geometrycollection", "double(0,0)", "double").Replace(displayWidth.ReplaceAllString(c[4], "$1"))
 		charset := strings.Replace(strings.Replace(c[5], "binary", "NULL", 1), "utf8mb3", "utf8", 1)
 		lines = append(lines, fmt.Sprintf("%s.%s %3s %s %s %s %s %s", c[0], c[1], c[2], c[3], kind, charset, c[6], literal(kind, c[7])))
