@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-peers e2e-large soak bench
+.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-peers e2e-versions e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -50,6 +50,10 @@ e2e:
 # Runs real Debezium and Flink's decoders, which would take CI past its time.
 e2e-peers:
 	.ci/with-servers go test -tags e2e -count 1 -timeout 15m -run '$(PEER_TESTS)' ./internal/e2e
+
+# Runs the scenarios and the random tests on the releases that write their logs otherwise than their neighbours.
+e2e-versions:
+	ALL_SERVERS=1 TEST_VERSIONS='8.0.19 8.0.21 mariadb-11.8' .ci/with-servers .ci/versions
 
 # Replays a transaction of over 5 GiB. It needs 25 GB of temporary space.
 e2e-large:

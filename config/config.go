@@ -35,6 +35,7 @@ type Source struct {
 	SchemaAt            string   `koanf:"schema_at"` // start, end, FILE:OFFSET or a GTID set; empty for what the dump says
 	LowerCaseTableNames int      `koanf:"lower_case_table_names"`
 	RequireNames        bool     `koanf:"require_names"`
+	AlibabaRowIDs       bool     `koanf:"alibaba_row_ids"`
 
 	Start Start `koanf:"start"`
 	Stop  Stop  `koanf:"stop"`

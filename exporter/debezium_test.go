@@ -74,10 +74,8 @@ func TestResumingAfterEveryTransactionChangesNoRecord(t *testing.T) {
 	for _, name := range []conformance.DebeziumCase{"corners", "modes-text"} {
 		t.Run(string(name), func(t *testing.T) {
 			c := newCluster(t)
-			for i, transaction := range conformance.Transactions(t, dump(t, name.Path("binlogs"), "source.schema", name.Path("schema.sql")).lines) {
-				if i%3 == 0 {
-					c.runWith(caseSettings(t, name, "source.stop.position", config.Position{File: transaction.File, Offset: transaction.Offset}.String()))
-				}
+			for _, transaction := range transactionsOf(t, name) {
+				c.runWith(caseSettings(t, name, "source.stop.position", config.Position{File: transaction.File, Offset: transaction.Offset}.String()))
 			}
 			c.runWith(caseSettings(t, name))
 			conformance.SameRecords(t, name.Expected(t), c.under(string(name)+"."))

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 )
@@ -56,12 +57,12 @@ func TestMaxwellsRecords(t *testing.T) {
 	require.Len(t, line, 5)
 	assert.Equal(t, conformance.Record{
 		Topic: "keys", Partition: 3529462 % 6, Headers: map[string]string{}, Key: head + `"pk.sale":7,"pk.region":"ap","pk.n":2}`,
-		Value: head + `"type":"update","ts":N,"xid":N,"data":{"note":"b","n":2,"region":"ap","sale":7},"old":{"region":"eu"}}`,
+		Value: head + `"type":"update","ts":N,"xid":N,"xoffset":3,"data":{"note":"b","n":2,"region":"ap","sale":7},"old":{"region":"eu"}}`,
 	}, line[3])
 	assert.Contains(t, line[4].Value, `"type":"delete","ts":N,"xid":N,"commit":true,"data":{"note":"c","n":1,"region":"us","sale":18446744073709551615}}`)
 
 	line = inFormat(t, "keys", "maxwell", "shop.line", "output.maxwell.key_format", "array", "output.maxwell.partition_by", "primary_key",
-		"output.maxwell.fields", "gtid,server_id,thread_id,primary_key,primary_key_columns", "output.topic_template", "m.%{database}.%{table}")
+		"output.maxwell.xoffset", "false", "output.maxwell.fields", "gtid,server_id,thread_id,primary_key,primary_key_columns", "output.topic_template", "m.%{database}.%{table}")
 	assert.Equal(t, conformance.Record{
 		Topic: "m.shop.line", Partition: 1739242 % 6, Headers: map[string]string{}, Key: `["shop","line",[{"sale":7},{"region":"eu"},{"n":1}]]`,
 		Value: head + `"type":"insert","ts":N,"xid":N,"gtid":null,"server_id":1,"thread_id":N,"primary_key":[7,"eu",1],` +
@@ -74,6 +75,7 @@ func TestMaxwellsRecords(t *testing.T) {
 	heap := inFormat(t, "keys", "maxwell", "shop.heap")
 	assert.Regexp(t, `^{"database":"shop","table":"heap","_uuid":"[0-9a-f-]{36}"}$`, heap[0].Key)
 	assert.NotEqual(t, heap[0].Key, heap[1].Key)
+	assert.Contains(t, inFormat(t, "keys", "maxwell", "shop.only_unique")[0].Key, `"_uuid"`, "the server logs its unique key as the primary one")
 }
 
 func TestMaxwellsAndCanalsValues(t *testing.T) {
@@ -119,6 +121,12 @@ func TestCanalsRecords(t *testing.T) {
 	byKey := inFormat(t, "keys", "canal", "shop.item", "output.canal.partition_hash", `other\.t:id,.*\\..*:$pk$`)
 	assert.Equal(t, []int32{(shop ^ '1') % 6, (shop ^ '2') % 6, (shop ^ '3') % 6, (shop ^ '4') % 6}, partitions(byKey)[:4])
 	assert.Equal(t, int32(3242771%6), inFormat(t, "keys", "canal", "shop.item", "output.canal.partition_hash", `.*\..*`)[0].Partition)
+	among4 := inFormat(t, "keys", "canal", "shop.item", "output.canal.partition_hash", `.*:id`, "output.canal.partitions_num", "4")
+	assert.Equal(t, []int32{(shop ^ '1') % 4, (shop ^ '2') % 4, (shop ^ '3') % 4, (shop ^ '4') % 4}, partitions(among4)[:4])
+	otherCase := inFormat(t, "keys", "canal", "shop.item", "output.canal.partition_hash", `.*:ID`)
+	assert.Equal(t, []int32{shop % 6}, slices.Compact(partitions(otherCase)[:4]))
+	_, tooFew := tryRecords(t, caseSettings(t, "keys", "output.format", "canal", "output.canal.partition_hash", `.*:id`, "output.canal.partitions_num", "7"))
+	requireKind(t, exporter.Settings, tooFew.err, "has only 6 partitions")
 
 	log := newLog()
 	kinds := map[string]string{
@@ -133,6 +141,13 @@ func TestCanalsRecords(t *testing.T) {
 	for _, m := range messages {
 		assert.Equal(t, []any{kinds[m.SQL], true, strings.Contains(m.SQL, "d.t")}, []any{m.Type, m.IsDDL, m.Table == "t"}, m.SQL)
 	}
+}
+
+func TestCanalsGTIDIsTheSetThatTheServerHadExecuted(t *testing.T) {
+	const name = "named-gtids-84"
+	server, _, _ := strings.Cut(*conformance.Load(t, name).Groups[0].GTID, ":")
+	messages := decodeLines[struct{ GTID string }](t, dump(t, binlogtest.Folder(name), "output.format", "canal", "output.canal.gtid_on", "true").lines)
+	assert.Equal(t, []string{server + ":1", server + ":1-2"}, []string{messages[0].GTID, messages[1].GTID})
 }
 
 // manyTables has small and large transactions over 60 tables, with a key.

@@ -33,10 +33,10 @@ func statementsOf(t *testing.T, lines []byte) (all []string) {
 func TestTablesAreIncludedAndExcluded(t *testing.T) {
 	folder := binlogtest.Folder(transactions)
 	whole := dump(t, folder)
-	o := dump(t, folder, "filter.include", "bank.*,typo.*", "filter.exclude", "*.acc?unt,bank.copied,bank.memo")
+	o := dump(t, folder, "filter.include", "bank.*", "filter.exclude", "*.acc?unt,bank.copied,bank.memo", "filter.columns.drop", "typo.*.*")
 	assert.Equal(t, map[string]exporter.TableCounts{"bank.entry": whole.Tables["bank.entry"]}, o.Tables)
 	assert.Equal(t, []string{"CREATE DATABASE bank", "CREATE TABLE entry", "TRUNCATE TABLE entry"}, statementsOf(t, o.lines))
-	assert.Contains(t, o.log, "patterns=[typo.*]")
+	assert.Contains(t, o.log, "patterns=[typo.*.*]")
 	assert.Empty(t, dump(t, folder, "filter.exclude", "bank.*").lines)
 
 	odd := dump(t, binlogtest.Folder("named-types-80"), "filter.include", "kinds.odd*")

@@ -46,11 +46,11 @@ type batchSizes interface {
 	MayGrow() bool
 }
 
-// fixedSize is for topics that are only imagined.
-type fixedSize int
+// fixedSize is for topics that get no records. It belongs to the goroutine that opens them.
+type fixedSize struct{ atomic.Int64 }
 
-func (n fixedSize) MaxBatchBytes() int { return int(n) }
-func (fixedSize) MayGrow() bool        { return false }
+func (n *fixedSize) MaxBatchBytes() int { return int(n.Load()) }
+func (*fixedSize) MayGrow() bool        { return false }
 
 const (
 	maxWaitingParcels = 64

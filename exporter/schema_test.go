@@ -193,8 +193,13 @@ func TestTheRemedyForADefinitionWorks(t *testing.T) {
 			k := newCluster(t)
 			_, err := k.tryRun(t.Context(), folder, given...)
 			require.ErrorContains(t, err, "reset --schema")
-			require.NoError(t, exporter.Reset(t.Context(), k.options("", "source.schema", takenAt(t, err, right)), exporter.ResetOptions{Schema: true}))
-			k.run(folder, given...)
+			if k.checkpoint().Position == nil {
+				repaired.Kafka.Topic = topic
+				k.runWith(repaired)
+			} else {
+				require.NoError(t, exporter.Reset(t.Context(), k.options("", "source.schema", takenAt(t, err, right)), exporter.ResetOptions{Schema: true}))
+				k.run(folder, given...)
+			}
 			assert.Equal(t, sequence(2), ids(t, k.lines()))
 		})
 	}
@@ -213,10 +218,11 @@ func TestAlibabasRowIDIsNeverPublished(t *testing.T) {
 	folder := recorded("alibaba-row-id", "mysql-bin.000073")
 	const table = "CREATE TABLE c31.trail (a INT, b INT, `__#alibaba_rds_row_id#__` BIGINT NOT NULL, UNIQUE (`__#alibaba_rds_row_id#__`))"
 	for _, format := range []string{"transaction", "debezium", "maxwell", "canal"} {
-		inFormat := []string{"output.format", format, "output.debezium.topic_prefix", "p"}
+		inFormat := []string{"output.format", format}
 		stopped := tryDump(t, folder, inFormat...).err
 		requireKind(t, exporter.Input, stopped, "Alibaba RDS")
 		for _, schema := range [][]string{
+			{"source.alibaba_row_ids", "true"},
 			{"source.schema", takenAt(t, stopped, table)},
 			{"source.schema", fileWith(t, table), "source.schema_at", "end"},
 		} {

@@ -32,20 +32,20 @@ func (c *cluster) stoppedConnector(name string) (before []conformance.Record, wi
 	}
 }
 
-func (c *cluster) requireRefusal(s config.Config, before []conformance.Record, mentions ...string) error {
+func (c *cluster) requireRefusal(s config.Config, before []conformance.Record, mentions ...string) (message string) {
 	c.t.Helper()
 	_, err := c.tryWith(s)
 	requireKind(c.t, exporter.Settings, err, mentions...)
 	require.Len(c.t, c.under(s.Kafka.Topic), len(before), "nothing is written")
-	return err
+	return err.Error()
 }
 
 func TestForgottenColumnSettingsStopTheRunBeforeItsFirstWrite(t *testing.T) {
 	c := newCluster(t)
 	before, with := c.stoppedConnector("shop-3.7/columns")
-	err := c.requireRefusal(with("filter.include", "shop.customer,shop.order_*"), before, `"columns.shop.customer"`,
+	message := c.requireRefusal(with("filter.include", "shop.customer,shop.order_*"), before, `"columns.shop.customer"`,
 		`no field "avatar"`, "filter.columns.drop", `"email" is masked`, `"tax_number" is masked`, `"bio" is cut short`)
-	assert.NotContains(t, err.Error()+c.log.String(), "example.com")
+	assert.NotContains(t, message+c.log.String(), "example.com")
 
 	hidden := []string{
 		"filter.columns.drop", "shop.customer.avatar*,*.*.weight", "filter.columns.mask", "shop.customer.email,shop.customer.tax_number,shop.customer.bio",
@@ -82,7 +82,7 @@ func TestTheRightSettingsPassAndAnEmptyTopicIsSaidToBeUnchecked(t *testing.T) {
 func splitAt(t *testing.T, name conformance.DebeziumCase, transaction conformance.Message) (sent []conformance.Record, start []string) {
 	t.Helper()
 	sent = sentBy(t, name, func(_ *conformance.Record, s *debezium.Source) bool {
-		return s.Table != "" && s.Pos < transaction.Offset
+		return s.Table != "" && (s.File < transaction.File || s.File == transaction.File && s.Pos < transaction.Offset)
 	})
 	at := config.Position{File: transaction.File, Offset: transaction.Offset}
 	return sent, []string{"source.start.position", at.String()}
@@ -122,6 +122,11 @@ func TestNoRecordOfDebeziumsIsTakenForAnotherShape(t *testing.T) {
 				}
 				testserver.Produce(t, c.ListenAddrs(), more)
 				found, err := c.verify(caseSettings(t, name, start...))
+				if strings.HasPrefix(string(name), "evolution") && err != nil && strings.Contains(err.Error(), `no field "code"`) {
+					// app.item is dropped and made with other columns, which can't be told from columns that the connector hides.
+					require.ErrorContains(t, err, "made anew")
+					found, err = c.verify(caseSettings(t, name, append(start, "output.debezium.allow_other_shape", "app.item")...))
+				}
 				require.NoError(t, err, start)
 				if slices.ContainsFunc(found.Topics, func(load exporter.TopicLoad) bool { return load.Check == exporter.TopicMatches }) {
 					matched++
@@ -250,7 +255,7 @@ func TestAChangeThatATopicHasMustBeEqual(t *testing.T) {
 			sent := sentBy(t, name, func(r *conformance.Record, _ *debezium.Source) bool { return r.Key == `{"id":5}` })[:1]
 			spoil(&sent[0])
 			testserver.Produce(t, c.ListenAddrs(), sent)
-			assert.NotContains(t, c.requireRefusal(caseSettings(t, name), sent, mention, "resume-after.depot.parcel").Error(), "secret")
+			assert.NotContains(t, c.requireRefusal(caseSettings(t, name), sent, mention, "resume-after.depot.parcel"), "secret")
 		})
 	}
 }

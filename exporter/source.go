@@ -64,6 +64,7 @@ func (r *replay) openSource(ctx context.Context, from *state, c course) (*source
 	s.notesOmissions = s.notesDDL && !c.quiet
 	s.tracker = schema.NewTracker(from.catalog, schema.Options{
 		FoldCase: r.foldCase(), RequireNames: r.Config.Source.RequireNames || r.format.Dialect != nil, Warn: s.warnOfTable,
+		AlibabaRowIDs: r.Config.Source.AlibabaRowIDs,
 	})
 	if s.catalog == nil {
 		s.catalog = binder{s}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
@@ -97,4 +99,53 @@ func TestEveryStoredCheckpointOfDebeziumsFormatStillOpens(t *testing.T) {
 			assert.JSONEq(t, `{"id":7}`, c.under(topic + ".")[0].Key)
 		})
 	}
+}
+
+// cutShort is a transaction that a missing topic stops after two changes, and the settings to publish it with.
+func cutShort(t *testing.T, format string) (folder string, settings []string) {
+	t.Helper()
+	log := newLog().Begin().Insert(1).TableMap("mysql", "user").Rows(2, 1, "").TableMap("d", "late").Rows(3, 1, "").Commit()
+	return folderOf(t, log), []string{"output.format", format, "output.topic_template", "{topic}.{table}", "output.debezium.topic_check", "off"}
+}
+
+// The first release left mysql.user out of Maxwell's records, and counted it among Canal's.
+func TestATransactionThatTheFirstReleasePublishedInPart(t *testing.T) {
+	for _, format := range []string{"maxwell", "canal"} {
+		t.Run(format, func(t *testing.T) {
+			c := newCluster(t)
+			folder, settings := cutShort(t, format)
+			for _, table := range []string{"t", "user", "late"} {
+				c.createTopic(topic+"."+table, 1, nil)
+			}
+			c.restore(binlogtest.Path("checkpoints", "v1-partial-"+format+".tsv"))
+			if format == "maxwell" {
+				assert.Equal(t, int64(1), c.run(folder, settings...).Records)
+				assert.Len(t, c.under(topic+".late"), 1)
+				return
+			}
+			_, err := c.tryRun(t.Context(), folder, settings...)
+			requireKind(t, exporter.Settings, err, "an earlier release", `"mysql.user"`)
+			end := regexp.MustCompile(`reset --to ([\w.:-]+)`).FindStringSubmatch(err.Error())[1]
+			require.NoError(t, exporter.Reset(t.Context(), c.options(folder, settings...), exporter.ResetOptions{To: end}))
+			assert.Zero(t, c.run(folder, settings...).Records)
+		})
+	}
+}
+
+// The sample is the checkpoint topic of a pipeline that has left a table out, and that a missing topic has stopped.
+func TestAStoredCheckpointKeepsWhatWasLeftOut(t *testing.T) {
+	c := newCluster(t)
+	folder := folderOf(t, rowsOf("d.left").Begin().Insert(1).TableMap("d", "late").Rows(2, 1, "").Commit())
+	settings := []string{"output.format", "debezium", "output.debezium.schemas", "false", "filter.exclude", "d.left"}
+	c.createTopic(topic+".d.t", 1, nil)
+	if *sampleVersion != "" {
+		c.requireFailure(exporter.Settings, "d.late", folder, settings...)
+		c.keep(*sampleVersion+"-omissions", checkpointTopic, topic+".d.t")
+		return
+	}
+	c.restore(binlogtest.Path("checkpoints", "v1-omissions.tsv"))
+	c.createTopic(topic+".d.late", 1, nil)
+	result := c.run(folder, append(settings, "filter.exclude", "d.left,d.more")...)
+	assert.Equal(t, int64(1), result.Records)
+	assert.Contains(t, result.HandBack.Cautions[0], "left out the rows of d.left")
 }

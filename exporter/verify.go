@@ -40,10 +40,10 @@ type Verification struct {
 
 	Gaps []string `json:"gaps"`
 	// Faults are what would stop a run, gaps aside: damage, records that are too large, and what Kafka would refuse.
-	Faults []string `json:"faults"`
+	Faults     []string `json:"faults"`
+	ExitStatus int      `json:"exit_status"`
 	// KafkaChecked is true if the cluster's topics and permissions were checked too.
 	KafkaChecked bool `json:"kafka_checked"`
-	ExitStatus   int  `json:"exit_status"`
 }
 
 // Largest is a size as JSON, and the transaction that has it.
@@ -86,8 +86,11 @@ func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verificati
 	if cluster != nil {
 		open = func(name string) (*kafka.Topic, error) { return cluster.openTopic(ctx, name) }
 	}
+	sizes := new(fixedSize)
+	sizes.Store(int64(new(kafka.DefaultTopic("", r.creation())).BatchBytes()))
 	routes, err := r.newRouter(book, func(name string) (*kafka.Topic, error) {
 		topic, err := open(name)
+		sizes.Store(min(sizes.Load(), int64(topic.BatchBytes())))
 		s.topics.Store(name, topic)
 		return topic, err
 	})
@@ -97,8 +100,7 @@ func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verificati
 	for name := range routes.topics {
 		s.loads[name] = TopicLoad{}
 	}
-	topic := kafka.DefaultTopic("", r.creation())
-	if s.packer, err = r.newPacker(ctx, book, fixedSize(topic.BatchBytes())); err != nil {
+	if s.packer, err = r.newPacker(ctx, book, sizes); err != nil {
 		return nil, err
 	}
 	var weigher sync.WaitGroup

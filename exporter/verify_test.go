@@ -2,10 +2,12 @@ package exporter_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
@@ -71,4 +73,47 @@ func TestRetentionIsLoggedAndASmallOneWarnedOf(t *testing.T) {
 			assert.Contains(t, c.log.String(), name)
 		})
 	}
+}
+
+func TestVerifyWithKafkaFindsEveryMissingTopicAndChangesNothing(t *testing.T) {
+	c := newCluster(t)
+	s := c.settings(folderOf(t, rowsOf("d.a", "d.b", "d.c")), "output.format", "debezium")
+	c.createTopic(topic+".d.a", 1, nil)
+	var writes atomic.Int64
+	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.InitProducerID, kmsg.EndTxn} {
+		c.on(key, func(int64, kmsg.Request) (kmsg.Response, error) {
+			writes.Add(1)
+			return nil, nil
+		})
+	}
+	checks := func(found *exporter.Verification) (all []exporter.TopicCheck) {
+		for _, load := range found.Topics {
+			all = append(all, load.Check)
+		}
+		return all
+	}
+	found, err := c.verify(s)
+	requireKind(t, exporter.Settings, err, topic+".d.b")
+	assert.Equal(t, []exporter.TopicCheck{exporter.TopicUnchecked, exporter.TopicIsRefused, exporter.TopicIsRefused}, checks(found))
+	assert.Len(t, found.Faults, 2)
+
+	s.Kafka.Create.Enabled = new(true)
+	found, err = c.verify(s)
+	require.NoError(t, err)
+	assert.Equal(t, []exporter.TopicCheck{exporter.TopicUnchecked, exporter.TopicIsCreated, exporter.TopicIsCreated}, checks(found))
+	topics, err := c.admin.ListTopics(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{topic + ".d.a"}, topics.Names())
+	assert.Zero(t, writes.Load())
+}
+
+func TestVerifyWithKafkaGoesByTheRealTopicAndCheckpoint(t *testing.T) {
+	c, folder := newCluster(t), folderOf(t, newLog().Transaction(0, 1, "").Transaction(1, 1, noise(9000)))
+	c.createTopic(topic, 1, map[string]string{"max.message.bytes": "3000"})
+	_, err := c.verify(c.settings(folder))
+	requireKind(t, exporter.Input, err, "does not fit")
+
+	c.requireFailure(exporter.Input, "does not fit", folder)
+	_, err = c.verify(c.settings(folder, "output.part_size", "1MiB"))
+	requireKind(t, exporter.Settings, err, "belongs to another job")
 }

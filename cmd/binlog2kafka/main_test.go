@@ -124,7 +124,7 @@ func TestVerifyPrintsItsFindingsAndHasRunsStatus(t *testing.T) {
 	assert.Contains(t, succeed(t, "verify", binlogtest.Folder(sample)).stdout, "A run would get through.")
 	r := runWith(t.Context(), "", "verify", "--output", "json", binlogtest.Path("archives", "incident"))
 	assert.Equal(t, 3, r.status)
-	assert.Regexp(t, `"gaps":\[\],"faults":\[".*changes are missing.*"\],"exit_status":3}`, r.stdout)
+	assert.Regexp(t, `"gaps":\[\],"faults":\[".*changes are missing.*"\],"exit_status":3,"kafka_checked":false}`, r.stdout)
 }
 
 func TestInspectListsWhatTheServerListed(t *testing.T) {
@@ -153,4 +153,22 @@ func TestASchemaInTheSettingsDoesNotTurnResetIntoARepair(t *testing.T) {
 	succeed(t, append([]string{"reset", "--yes"}, pipeline...)...)
 	assert.Contains(t, succeed(t, append([]string{"status"}, pipeline...)...).stdout, "no checkpoint")
 	assert.Contains(t, succeed(t, "schema", "--schema", binlogtest.Schema(name), binlogtest.Folder(name)).stdout, "`word` varchar(4) CHARACTER SET gbk")
+}
+
+func TestVerifyInsistsOnlyOnBrokersThatItsFlagNames(t *testing.T) {
+	folder := binlogtest.Folder(sample)
+	assert.Contains(t, succeed(t, "verify", folder).stdout, "not checked: pass --brokers")
+	assert.Contains(t, succeed(t, "verify", "--brokers", startBroker(t), "--topic", "t", folder).stdout, "would be created")
+
+	closed, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, closed.Close())
+	for flag, status := range map[string]int{"--brokers=": 1, "--set=kafka.brokers=": 0} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			r := runWith(t.Context(), "", "verify", flag+closed.Addr().String(), "--topic", "t", folder)
+			assert.Equal(t, status, r.status)
+			assert.Contains(t, r.stderr, "the brokers don't answer")
+		})
+	}
 }

@@ -101,7 +101,7 @@ func securedArguments(command, port, topic string, settings ...string) []string 
 	for _, setting := range append(settings, "checkpoint_topic="+topic+"-checkpoints") {
 		arguments = append(arguments, "--set", "kafka."+setting)
 	}
-	if command == "run" {
+	if command == "run" || command == "verify" {
 		arguments = append(arguments, caseArguments(sampleCase)...)
 	}
 	return arguments
@@ -199,12 +199,21 @@ func (k securedKafka) testACLs(t *testing.T) {
 		t.Run("without an ACL", func(t *testing.T) {
 			topic := newTopic()
 			k.prepare(t, topic, slices.Delete(leastACLs(topic), i, i+1))
-			p := start(t, securedArguments("run", mutualPort, topic, k.certificate("replay")...)...)
-			assert.Equal(t, 2, p.statusWithin(20*time.Second))
-			assert.Contains(t, p.stderr.String(), mention)
+			for _, command := range []string{"verify", "run"} {
+				p := start(t, securedArguments(command, mutualPort, topic, k.certificate("replay")...)...)
+				assert.Equal(t, 2, p.statusWithin(20*time.Second), command)
+				assert.Contains(t, p.stderr.String(), mention, command)
+			}
 			assert.Empty(t, testserver.Committed(t, []string{openPort}, topic))
 		})
 	}
+
+	t.Run("verify needs no more than run, and writes nothing", func(t *testing.T) {
+		topic := newTopic()
+		k.prepare(t, topic, leastACLs(topic))
+		assert.Contains(t, succeed(t, securedArguments("verify", mutualPort, topic, k.certificate("replay")...)...).stdout.String(), "; exists")
+		assert.Empty(t, testserver.Committed(t, []string{openPort}, topic))
+	})
 
 	t.Run("reset needs nothing of the data topic", func(t *testing.T) {
 		topic := newTopic()

@@ -185,3 +185,13 @@ func (e *editor) databaseCharset(name string) Charset {
 	}
 	return Charset{e.serverCharset, true}
 }
+
+// affected returns the tables that a statement names, and the one that an ALTER would mean on a server that ignores case.
+func (e *editor) affected(s statement) []Name {
+	if alter, ok := s.(*alterTable); ok {
+		if other, found := e.otherSpelling(alter.name); found {
+			return append(s.tables(), other)
+		}
+	}
+	return s.tables()
+}

@@ -50,7 +50,7 @@ func (h *History) Rewind(dump *Catalog, inDump func(*txn.Header) bool) *Catalog 
 	for _, s := range slices.Backward(h.steps) {
 		if inDump(&s.group) {
 			r.at, r.tookEffect = placeOf(&s.group), s.tookEffect
-			for _, name := range s.statement.tables() {
+			for _, name := range r.affected(s.statement) {
 				if value := r.get(tableKey(name)); !strings.HasPrefix(value, doubtMark) && !is[*renameTables](s.statement) {
 					r.set(key{laterEntry, name, r.at}, value)
 				}

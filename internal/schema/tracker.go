@@ -79,8 +79,9 @@ func (t *Tracker) Apply(group *txn.Header, ddl *txn.Statement) {
 		}
 		e.set(dumpedKey(name), "")
 	}
+	affected := e.affected(s)
 	s.apply(e)
-	for _, name := range s.tables() {
+	for _, name := range affected {
 		e.consultDump(name)
 	}
 }

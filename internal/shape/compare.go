@@ -71,9 +71,13 @@ const giveHistory = "give the connector's history topic as --schema"
 func (c *comparison) compareTables() {
 	// A table that is made anew may have gained the column; but then the connector may also never have sent it.
 	for _, name := range lacking(c.ours.row(), c.theirs.row()) {
-		if !names(c.ddl.Added, name) {
-			c.note("it has no field %q: if the connector's column.exclude.list or column.include.list leaves that out, "+
-				"add it to filter.columns.drop; if DDL has added it, %s", name, giveHistory)
+		const lacks = "it has no field %q: if the connector's column.exclude.list or column.include.list leaves that out, add it to filter.columns.drop; "
+		switch {
+		case names(c.ddl.Added, name):
+		case c.ddl.Replaced:
+			c.note(lacks+"the table was made anew in between, so the column may also be new", name)
+		default:
+			c.note(lacks+"if DDL has added it, %s", name, giveHistory)
 		}
 	}
 	for _, name := range lacking(c.theirs.row(), c.ours.row()) {
