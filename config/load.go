@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/go-viper/mapstructure/v2"
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
 )
@@ -50,23 +51,17 @@ func Load(sources Sources) (c Config, warnings []string, err error) {
 		return c, warnings, &Error{err}
 	}
 	merged := koanf.New(".")
-	for _, l := range []layer{defaults(), fromFile, environment, flags} {
+	for _, l := range []layer{fromFile, environment, flags} {
 		if err := merged.Load(confmap.Provider(l, "."), nil); err != nil {
 			return c, warnings, &Error{err}
 		}
 	}
-	if err := merged.Unmarshal("", &c); err != nil {
+	c = Default()
+	onto := &mapstructure.DecoderConfig{Result: &c, ZeroFields: true} // so that a list replaces its default
+	if err := merged.UnmarshalWithConf("", &c, koanf.UnmarshalConf{DecoderConfig: onto}); err != nil {
 		return c, warnings, &Error{err}
 	}
 	return c, warnings, c.Validate()
-}
-
-func defaults() layer {
-	l, c := layer{}, Default()
-	for _, k := range keys() {
-		l[k.name] = k.in(&c).Interface()
-	}
-	return l
 }
 
 func (l layer) set(k key, text string) error {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/canal"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 )
 
 // Output shapes the messages.
@@ -99,13 +101,13 @@ func avroHint(value string) string {
 func (c *Config) validateOutput(p *problems) {
 	o := &c.Output
 	p.require(o.PartSize > 0 && o.PartSize <= 1<<30, "output.part_size is %s: want from 1B to 1GiB", o.PartSize)
-	parses(p, "output.topic_template", o.TopicTemplate, func(text string) (string, error) { return text, format.CheckTemplate(text) })
-	parses(p, "output.debezium.message_key_columns", o.Debezium.MessageKeyColumns, func(text string) (string, error) { return text, format.CheckKeyColumns(text) })
+	p.check("output.topic_template", format.CheckTemplate(o.TopicTemplate))
+	p.check("output.debezium.allow_other_shape", filter.CheckPatterns(o.Debezium.AllowOtherShape, 2))
+	_, err := debezium.New(debezium.Options{KeyColumns: o.Debezium.MessageKeyColumns})
+	p.check("output.debezium.message_key_columns", err)
+	_, err = canal.New(canal.Options{PartitionHash: o.Canal.PartitionHash}, format.Topics{}, 0)
+	p.check("output.canal.partition_hash", err)
 	parses(p, "output.canal.time_zone", o.Canal.TimeZone, time.LoadLocation)
-	err := filter.CheckPatterns(o.Debezium.AllowOtherShape, 2)
-	p.require(err == nil, "output.debezium.allow_other_shape: %v", err)
-	_, err = format.NewCanal(format.CanalOptions{PartitionHash: o.Canal.PartitionHash})
-	p.require(err == nil, "output.canal.partition_hash: %v", err)
 	p.require(o.Canal.PartitionsNum >= 0 && o.Canal.PartitionsNum <= 1e6,
 		"output.canal.partitions_num is %d: want canal.mq.partitionsNum, or 0 for as many as the topic has", o.Canal.PartitionsNum)
 	skipped := o.Debezium.SkippedOperations

@@ -25,6 +25,8 @@ func (p *problems) require(holds bool, format string, args ...any) {
 	}
 }
 
+func (p *problems) check(key string, err error) { p.require(err == nil, "%s: %v", key, err) }
+
 func (p problems) err() error {
 	if len(p) == 0 {
 		return nil
@@ -56,7 +58,7 @@ func (c *Config) Validate() error {
 func parses[T any](p *problems, key, text string, parse func(string) (T, error)) {
 	if text != "" {
 		_, err := parse(text)
-		p.require(err == nil, "%s: %v", key, err)
+		p.check(key, err)
 	}
 }
 
@@ -82,17 +84,11 @@ func (s *Source) validate(p *problems) {
 }
 
 func (f *Filter) validate(p *problems) {
-	for _, list := range []struct {
-		key      string
-		patterns []string
-		parts    int
-	}{
-		{"include", f.Include, 2}, {"exclude", f.Exclude, 2},
-		{"columns.drop", f.Columns.Drop, 3}, {"columns.mask", f.Columns.Mask, 3}, {"columns.hash", f.Columns.Hash, 3},
-	} {
-		err := filter.CheckPatterns(list.patterns, list.parts)
-		p.require(err == nil, "filter.%s: %v", list.key, err)
-	}
+	p.check("filter.include", filter.CheckPatterns(f.Include, 2))
+	p.check("filter.exclude", filter.CheckPatterns(f.Exclude, 2))
+	p.check("filter.columns.drop", filter.CheckPatterns(f.Columns.Drop, 3))
+	p.check("filter.columns.mask", filter.CheckPatterns(f.Columns.Mask, 3))
+	p.check("filter.columns.hash", filter.CheckPatterns(f.Columns.Hash, 3))
 	p.require(len(f.Columns.Hash) == 0 || f.Columns.HashKeyFile != "", "filter.columns.hash needs a secret in filter.columns.hash_key_file, or the values could be guessed")
 	p.require(len(f.Columns.Drop)+len(f.Columns.Mask)+len(f.Columns.Hash) == 0 || f.Statements != "keep",
 		"filter.statements is keep, but a statement's text can hold the values that filter.columns hides: use error or drop")

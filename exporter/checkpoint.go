@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
 // A Checkpoint is how far a pipeline has published.
@@ -46,19 +49,19 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		}
 		return Checkpoint{}, err
 	}
-	s, err := decodeState(stored.State)
-	if err == nil && s.Job.isDebezium() {
-		s, err = loadState(ctx, client, &stored)
+	s, err := checkpoint.Decode(stored.State)
+	if err == nil && takeover.Applies(s.Job) {
+		s, err = sink.LoadState(ctx, client, &stored)
 	}
-	checkpoint := Checkpoint{
-		Pipeline: settings.Pipeline, GTIDs: s.All.String(), EventTime: s.eventTime(), Undecided: s.undecidedPositions(),
-		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: s.handBack(),
+	shown := Checkpoint{
+		Pipeline: settings.Pipeline, GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
+		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(takeover.HandBackAt(&s)),
 	}
-	if s.hasBegun() {
-		checkpoint.Position, checkpoint.FirstNeeded = new(s.position()), s.firstNeeded()
+	if s.HasBegun() {
+		shown.Position, shown.FirstNeeded = new(s.Position()), s.FirstNeeded()
 	}
 	if s.Partial != nil {
-		checkpoint.Parts = s.Partial.Parts
+		shown.Parts = s.Partial.Parts
 	}
-	return checkpoint, err
+	return shown, err
 }

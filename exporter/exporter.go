@@ -1,14 +1,14 @@
 // Package exporter replays an archive of binlogs into Kafka, exactly once.
 //
-//	files -> read, check, group, bind (in order) -> encode (on every core) -> cut, send, commit (in order)
+// It builds the parts from the settings, and joins them:
 //
-// Only the first stage has state. Each transaction carries the state to resume
-// from after it, so the reader can run ahead: the checkpoint is the state of the
-// last one committed, and recovery rebuilds everything from that alone.
+//	storage -> archive -> source -> pipeline, with a format -> gate -> sink
+//
+// Each transaction carries the state to resume from after it. The checkpoint is
+// the state of the last one committed, and recovery rebuilds everything from that alone.
 package exporter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,9 +17,11 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/filter"
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -50,25 +52,6 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Result says what one run published. It holds after an error too.
-type Result struct {
-	metrics.Counts
-	Tables    map[string]TableCounts // by database.table
-	Position  Position               // after the last event that is done with
-	GTIDs     string
-	Undecided []Position // prepared XA transactions, oldest first
-	Skipped   map[string]int64
-	// HandBack is set once a run in the debezium format has ended well.
-	HandBack *HandBack
-}
-
-// TableCounts are the row changes of one table.
-type TableCounts struct {
-	Inserts int64 `json:"inserts"`
-	Updates int64 `json:"updates"`
-	Deletes int64 `json:"deletes"`
-}
-
 // A Position is an offset in a binlog.
 type Position = config.Position
 
@@ -77,25 +60,25 @@ type Position = config.Position
 // [KindOf] classifies its error. With source.follow it stays for more, and the
 // end of its context is no error.
 func Run(ctx context.Context, options Options) (Result, error) {
-	r := newReplay(options.withDefaults())
+	r := newReplay(options)
 	err := r.run(ctx)
 	switch {
-	case err == nil:
-		r.Metrics.Ended(metrics.Done)
-		if r.Output == nil {
-			r.result.HandBack = r.reached.handBack()
+	case err == nil, r.config.Source.Follow && isStop(ctx, err):
+		r.options.Metrics.Ended(metrics.Done)
+		if options.Output == nil {
+			r.progress.result.HandBack = (*HandBack)(takeover.HandBackAt(&r.progress.reached))
 		}
-		return r.result, nil
+		return r.progress.result, nil
 	case isStop(ctx, err):
 		err = context.Cause(ctx)
-	case ctx.Err() != nil && KindOf(err) == Other && !r.Config.Source.Follow: // the signal's status says "unfinished" already
-		r.Logger.Warn("the stop was not clean", "cause", err.Error())
+	case ctx.Err() != nil && KindOf(err) == Other && !r.config.Source.Follow: // the signal's status says "unfinished" already
+		r.logger.Warn("the stop was not clean", "cause", err.Error())
 		err = context.Cause(ctx)
 	default:
-		r.Metrics.Failed(KindOf(err).String(), err)
+		r.options.Metrics.Failed(KindOf(err).String(), err)
 	}
-	r.Metrics.Ended(metrics.Stopped)
-	return r.result, err
+	r.options.Metrics.Ended(metrics.Stopped)
+	return r.progress.result, err
 }
 
 // isStop reports whether an error says only that the context has ended.
@@ -103,74 +86,61 @@ func isStop(ctx context.Context, err error) bool {
 	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
 }
 
-// A replay is one call of Run. It outlives the tries that Kafka's faults cause.
-type replay struct {
-	Options
-	archive     *archive.Archive
-	filter      *filter.Filter
-	job         job
-	format      format.Options
-	offset      *offset // that Debezium stopped at
-	firstState  *state  // once it has been made
-	reached     state
-	checksHeads bool
-	prepared    bool
-	caughtUp    bool // the log has said so once
-	notices     notices
-	result      Result
-}
-
-func newReplay(options Options) *replay {
-	r := &replay{Options: options, result: Result{Tables: map[string]TableCounts{}, Skipped: map[string]int64{}}}
-	r.notices = notices{logger: r.Logger, metrics: r.Metrics, counts: r.result.Skipped, tables: map[tableWarning]bool{}}
-	return r
-}
-
-func (r *replay) run(ctx context.Context) (err error) {
+func (r *replay) run(ctx context.Context) error {
 	needs := config.NeedPaths
-	if r.Output == nil {
+	if r.options.Output == nil {
 		needs |= config.NeedTopic | config.NeedPipeline
 	}
-	err = r.open(ctx, needs)
+	err := r.open(ctx, needs)
 	switch {
 	case err != nil:
-	case r.Output != nil:
-		err = r.dump(ctx, new(ledger))
-	default:
+		return err
+	case r.options.Output == nil:
 		err = r.publish(ctx)
+	default:
+		err = r.print(ctx, checkpoint.State{})
 	}
-	if err != nil && (!r.Config.Source.Follow || !isStop(ctx, err)) {
+	if err != nil && (!r.config.Source.Follow || !isStop(ctx, err)) {
 		return err
 	}
-	r.closingNotices()
-	return r.checkIncluded(&r.reached)
+	r.progress.warn(r.logger, r.log.Filter.Unused())
+	return r.log.CheckIncluded(&r.progress.reached)
 }
 
-// open checks the settings, and lists the archive.
-func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
-	if err := r.Config.Require(needs); err != nil {
-		return err
-	}
-	if err := cmp.Or(r.readOffset(), r.makeFormat(), r.makeFilter()); err != nil {
-		return err
-	}
-	source := &r.Config.Source
-	r.archive, err = archive.Open(ctx, archive.Options{
-		Paths: source.Paths, Keyring: source.Keyring, SpillDir: r.Config.Spill.Dir, Stdin: r.Stdin, Logger: r.Logger,
-		Growing: source.Follow, AllowGaps: source.AllowGaps,
-	})
+func (r *replay) print(ctx context.Context, from checkpoint.State) error {
+	reader, from, err := r.begin(ctx, from, binlog.ReadOptions{}, false)
 	if err != nil {
 		return err
 	}
-	if source.Follow && r.archive.IsStdin() {
-		return config.Errorf("--follow needs files: standard input is read to its end anyway")
-	}
-	r.Metrics.Found(r.archive.Size())
-	return nil
+	defer reader.Close()
+	printer := &sink.Printer{Output: r.options.Output, Records: r.options.Records, Published: r.progress.add}
+	return r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, r.defaultTopic, nil)
 }
 
-// newFiniteReplay is for the commands that look at an archive as it is now.
-func newFiniteReplay(options Options) *replay {
-	options.Config.Source.Follow = false
-	return newReplay(options.withDefaults())
+// WriteSchema writes the table definitions in force where reading stops, as SQL
+// that source.schema takes. With no binlogs it writes the schema files as it has read them.
+func WriteSchema(ctx context.Context, options Options, w io.Writer) error {
+	r, needs := newFiniteReplay(options), config.NeedPaths
+	if len(r.config.Source.Schema) > 0 {
+		needs = 0
+	}
+	if err := r.open(ctx, needs); err != nil {
+		return err
+	}
+	catalog, err := takeover.Tables(ctx, r.log, checkpoint.State{})
+	if err != nil {
+		return err
+	}
+	if len(r.log.Files.Files) == 0 {
+		return catalog.WriteSQL(w, "")
+	}
+	bounds, err := r.log.Bounds()
+	if err != nil {
+		return err
+	}
+	end, err := r.log.Skim(ctx, checkpoint.State{Catalog: catalog}, binlog.ReadOptions{Bounds: bounds}, nil)
+	if err != nil {
+		return err
+	}
+	return end.Catalog.WriteSQL(w, end.Position().String())
 }

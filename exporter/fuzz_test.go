@@ -12,8 +12,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
 // FuzzCheckpoint resumes a real archive from any state and table definitions that can be read. What is read must be stored again as it was.
@@ -23,35 +24,36 @@ func FuzzCheckpoint(f *testing.F) {
 		for line := range strings.Lines(string(binlogtest.Read(f, binlogtest.Path("checkpoints", sample)))) {
 			value, err := strconv.Unquote(strings.Split(strings.TrimSpace(line), "\t")[2])
 			require.NoError(f, err)
-			if checkpoint := new(kafka.Checkpoint); json.Unmarshal([]byte(value), checkpoint) == nil && checkpoint.State != nil {
-				f.Add([]byte(checkpoint.State), []byte(definitions))
+			if record := new(kafka.Checkpoint); json.Unmarshal([]byte(value), record) == nil && record.State != nil {
+				f.Add([]byte(record.State), []byte(definitions))
 			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, stored, chunk []byte) {
-		from, err := decodeState(stored)
+		from, err := checkpoint.Decode(stored)
 		if err != nil {
 			require.Equal(t, Settings, KindOf(err))
 			return
 		}
 		once, err := json.Marshal(&from)
 		require.NoError(t, err)
-		again, err := decodeState(once)
+		again, err := checkpoint.Decode(once)
 		require.NoError(t, err)
 		twice, err := json.Marshal(&again)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(once, twice), "%s\n%s", once, twice)
 
-		if from.catalog, err = schema.FromChunks(map[string][]byte{"tables-0": binlogtest.Gzip(t, chunk)}); err != nil {
+		from, err = from.WithChunks(map[string][]byte{"tables-0": binlogtest.Gzip(t, chunk)})
+		if err != nil {
 			return
 		}
 		settings := config.Default()
 		settings.Source.Paths = []string{binlogtest.Folder("tracked-transactions-57")}
-		r := newReplay(Options{Config: settings, Output: io.Discard}.withDefaults())
+		r := newReplay(Options{Config: settings, Output: io.Discard})
 		require.NoError(t, r.open(t.Context(), config.NeedPaths))
-		if err := r.dump(t.Context(), &ledger{state: from}); err != nil {
+		if err := r.print(t.Context(), from); err != nil {
 			require.NotEqual(t, Other, KindOf(err), "another try would not get past this: %v", err)
 		}
-		r.reached.handBack()
+		takeover.HandBackAt(&r.progress.reached)
 	})
 }

@@ -1,14 +1,15 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"maps"
-	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
 // ResetOptions say what [Reset] does. The zero value clears the checkpoint.
@@ -33,14 +34,14 @@ func Reset(ctx context.Context, options Options, how ResetOptions) error {
 	if err := r.open(ctx, needs); err != nil {
 		return err
 	}
-	client := kafka.New(r.kafkaOptions())
+	client := kafka.New(r.options.kafkaOptions())
 	defer client.Close()
 	job := &resetter{replay: r, client: client, how: how}
 	// A trial finds a wrong position or a wrong file before the running instance is fenced.
 	if how != (ResetOptions{}) {
-		checkpoint, err := client.Load(ctx)
+		stored, err := client.Load(ctx)
 		if err == nil {
-			_, err = job.plan(ctx, &checkpoint)
+			_, err = job.plan(ctx, &stored)
 		}
 		if err != nil {
 			return err
@@ -50,133 +51,108 @@ func Reset(ctx context.Context, options Options, how ResetOptions) error {
 }
 
 type resetter struct {
-	*replay
+	replay *replay
 	client *kafka.Client
 	how    ResetOptions
 
-	planned    *state
+	planned    *checkpoint.State
 	plannedFor string // the stored state
 }
 
 func (*resetter) Accept(*kafka.Checkpoint) error { return nil }
 
-func (r *resetter) Work(ctx context.Context, producer *kafka.Producer, checkpoint *kafka.Checkpoint) error {
-	changed := checkpoint.DetachAll()
-	if r.how == (ResetOptions{}) {
+func (j *resetter) Work(ctx context.Context, producer *kafka.Producer, stored *kafka.Checkpoint) error {
+	changed := stored.DetachAll()
+	if j.how == (ResetOptions{}) {
 		producer.Forget()
 		return producer.Commit(ctx, nil, changed)
 	}
-	wanted, err := r.plan(ctx, checkpoint)
+	wanted, err := j.plan(ctx, stored)
 	if err != nil {
 		return err
 	}
-	if r.how.To != "" {
+	if j.how.To != "" {
 		producer.Forget()
 	}
-	chunks, chunksErr := wanted.attachmentsSince(new(state))
-	stored, err := json.Marshal(wanted)
-	if err := errors.Join(chunksErr, err); err != nil {
+	state, chunks, err := wanted.Encode(new(checkpoint.State))
+	if err != nil {
 		return err
 	}
 	maps.Copy(changed, chunks)
-	return producer.Commit(ctx, stored, changed)
+	return producer.Commit(ctx, state, changed)
 }
 
-func (r *resetter) plan(ctx context.Context, checkpoint *kafka.Checkpoint) (*state, error) {
-	if r.planned != nil && (r.how.To != "" || r.plannedFor == string(checkpoint.State)) {
-		return r.planned, nil
+func (j *resetter) plan(ctx context.Context, stored *kafka.Checkpoint) (*checkpoint.State, error) {
+	if j.planned != nil && (j.how.To != "" || j.plannedFor == string(stored.State)) {
+		return j.planned, nil
 	}
-	s, err := loadState(ctx, r.client, checkpoint)
+	s, err := sink.LoadState(ctx, j.client, stored)
 	switch {
-	case r.how.To != "" && (err == nil || KindOf(err) == Settings):
-		s, err = r.moved(ctx, s, err == nil)
-	case err == nil && r.how.Schema:
-		s, err = r.repaired(ctx, s)
+	case j.how.To != "" && (err == nil || KindOf(err) == Settings):
+		s, err = j.replay.moved(ctx, s, j.how.To, err != nil || j.how.Schema)
+	case err == nil && j.how.Schema:
+		s, err = j.replay.redefined(ctx, s)
 	}
-	if err == nil && r.how.Filter {
-		err = r.adoptFilter(&s)
+	if err == nil && j.how.Filter {
+		s, err = j.replay.refiltered(s)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.planned, r.plannedFor = &s, string(checkpoint.State)
-	return r.planned, nil
+	j.planned, j.plannedFor = &s, string(stored.State)
+	return j.planned, nil
 }
 
-func (r *resetter) adoptFilter(s *state) error {
-	changed := s.Job.with("filter.", r.job)
-	switch {
-	case !s.hasBegun():
-		return config.Errorf("pipeline %q has no checkpoint, so run takes any filter", r.Config.Pipeline())
-	case !r.keepsCounts(s):
-		return filterIsFixed(s)
+func (r *replay) refiltered(old checkpoint.State) (checkpoint.State, error) {
+	if !old.HasBegun() {
+		return old, config.Errorf("pipeline %q has no checkpoint, so run takes any filter", r.config.Pipeline())
 	}
-	r.Logger.Info("changing the filter", "at", s.position().String(), "changes", changed.differences(s.Job))
-	matched := func(pattern string) bool {
-		return slices.Contains(s.Job.patterns("filter.include"), pattern) && !slices.Contains(s.Unmatched, pattern)
+	s, err := old.Refiltered(r.job, r.log.Filter.Selects)
+	if err == nil {
+		r.logger.Info("changing the filter", "at", s.Position().String(), "changes", s.Job.Differences(old.Job))
 	}
-	s.Job, s.Unmatched = changed, slices.DeleteFunc(slices.Clone(r.Config.Filter.Include), matched)
-	return nil
+	return s, err
 }
 
-func (r *resetter) repaired(ctx context.Context, s state) (state, error) {
-	if !s.hasBegun() {
-		return s, config.Errorf("pipeline %q has no checkpoint to repair: give --schema to run itself", r.Config.Pipeline())
+func (r *replay) redefined(ctx context.Context, s checkpoint.State) (checkpoint.State, error) {
+	if !s.HasBegun() {
+		return s, config.Errorf("pipeline %q has no checkpoint to repair: give --schema to run itself", r.config.Pipeline())
 	}
-	if len(r.archive.Files) == 0 {
-		r.Logger.Warn("the schema is taken as of the checkpoint; if it is newer, give the archive too, so that it can be taken back", "at", s.position().String())
+	logger := r.logger.With("at", s.Position().String())
+	if len(r.log.Files.Files) == 0 {
+		logger.Warn("the schema is taken as of the checkpoint; if it is newer, give the archive too, so that it can be taken back")
 	}
-	replacements, err := r.readSchema(ctx, s)
+	replacements, err := takeover.Tables(ctx, r.log, s)
 	if err != nil {
 		return s, err
 	}
-	s.redefine(replacements)
-	r.Logger.Info("replacing definitions", "tables", len(replacements.Tables()), "at", s.position().String())
-	return s, nil
+	logger.Info("replacing definitions", "tables", len(replacements.Tables()))
+	return s.Redefined(replacements), nil
 }
 
 // moved reads on from the checkpoint if it can, which needs no earlier files, and else from the archive's start.
-func (r *resetter) moved(ctx context.Context, old state, isWhole bool) (s state, err error) {
-	if err := r.placeOffset(); err != nil {
-		return s, err
-	}
-	b := bounds{files: r.archive}
-	if b.stop.position, err = r.resolve("--to", r.how.To); err != nil {
-		return s, err
-	}
+func (r *replay) moved(ctx context.Context, old checkpoint.State, to string, rebuilds bool) (checkpoint.State, error) {
+	target, err := r.log.Resolve("--to", to)
 	if old.Job == nil {
-		if err := r.Config.Require(config.NeedTopic); err != nil {
-			return s, err
-		}
-		old.Job, old.Unmatched = r.job, r.Config.Filter.Include
+		err, old = cmp.Or(err, r.config.Require(config.NeedTopic)), old.AsStart(r.job, r.config, "")
 	}
-	if s = old; !isWhole || !old.hasBegun() || r.how.Schema || !b.reaches(b.stop.position, old.position()) {
-		if old.hasBegun() && len(r.Config.Source.Schema) == 0 && len(old.Schema) > 0 {
-			return s, config.Errorf("going back rebuilds the table definitions from the archive's start: give --schema as the first run had it, %q", old.Schema)
-		}
-		s = state{}
-		if err := r.startState(ctx, &s); err != nil {
-			return s, err
-		}
-		if s.hasBegun() && !b.reaches(b.stop.position, s.position()) {
-			return s, config.Errorf("--to is before source.start.debezium_offset, at %s", s.position())
-		}
-		s.crossed, s.Recorded, s.Executed = old.crossed.before(&b, b.stop.position), old.Recorded, old.Executed
+	if err := cmp.Or(r.offset.Place(r.log), err); err != nil {
+		return old, err
 	}
-	s, err = r.skim(ctx, s, course{bounds: b, survives: func(fault error) bool {
-		at := positionOf(fault)
-		past := r.archive.Compare(at.File, b.stop.position.File) < 0 && r.archive.Index(b.stop.position.File) >= 0
-		if past {
-			r.Logger.Warn("going past what can't be read; DDL in it would leave table definitions out of date", "fault", errors.Unwrap(fault).Error(), "at", at.String())
+	s := old
+	if rebuilds || !old.HasBegun() || !r.log.Reaches(target, old.Position()) {
+		if old.HasBegun() && len(r.config.Source.Schema) == 0 && len(old.Schema) > 0 {
+			return s, config.Errorf("going back rebuilds the table definitions from the archive's start: "+
+				"give --schema as the first run had it, %q", old.Schema)
 		}
-		return past
-	}}, nil)
-	if err == nil && r.archive.Index(b.stop.position.File) < 0 {
-		err = config.Errorf("--to names %s, which is not in the archive", b.stop.position.File)
+		s, err = r.firstState(ctx)
+		if err == nil && s.HasBegun() && !r.log.Reaches(target, s.Position()) {
+			err = config.Errorf("--to is before source.start.debezium_offset, at %s", s.Position())
+		}
+		s = s.Rewound(&old, func(ddl checkpoint.DDL) bool { return r.log.Reaches(ddl.Position, target) })
 	}
-	s.Job, s.Started, s.Overlap, s.Ended, s.Unmatched, s.Omitted = old.Job, true, nil, "", old.Unmatched, old.Omitted
-	if old.Job.isDebezium() && old.hasBegun() && !b.reaches(old.position(), s.position()) {
-		s.Omitted.addReason(reasonReset)
+	if err == nil {
+		s, err = r.log.SkimTo(ctx, s, target, takeover.KeepsDDL(r.log, r.offset, &s))
 	}
-	return s, err
+	return s.InPlaceOf(&old, takeover.Applies(old.Job) && old.HasBegun() && !r.log.Reaches(old.Position(), s.Position())), err
 }

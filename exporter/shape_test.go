@@ -15,7 +15,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 

@@ -23,7 +23,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -344,7 +345,7 @@ func TestHandBackKeepsMuchDDLAndNoCredential(t *testing.T) {
 	c.run(folderOf(t, log.Begin().Insert(1).Prepare("x")), "output.format", "debezium")
 	back := c.checkpoint().HandBack
 	for _, text := range back.History {
-		var record debezium.HistoryRecord
+		var record takeover.HistoryRecord
 		require.NoError(t, json.Unmarshal(text, &record))
 		got = append(got, record.SQL)
 	}

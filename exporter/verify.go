@@ -6,13 +6,16 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 )
 
 // A Verification says what a run would find in an archive.
@@ -73,148 +76,71 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	return r.verify(ctx, nil)
 }
 
-// verify imagines the topics, unless it is given a cluster.
+// verify takes default topics, unless it is given a cluster.
 func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verification, error) {
-	book := new(ledger)
-	s := &surveyor{replay: r, unnamed: map[string]bool{}, loads: map[string]TopicLoad{}, compressed: map[string]int64{}}
-	from, err := r.begin(ctx, &book.state, s.survivesGap)
+	v := &Verification{Gaps: []string{}, Faults: []string{}, Topics: []TopicLoad{}, KafkaChecked: cluster != nil}
+	var firstGap error
+	reader, from, err := r.begin(ctx, checkpoint.State{}, binlog.ReadOptions{Survives: func(fault error) bool {
+		if !errors.Is(fault, archive.ErrGap) {
+			return false
+		}
+		v.Gaps = append(v.Gaps, source.PositionOf(fault).String()+": "+errors.Unwrap(fault).Error())
+		if !r.config.Source.AllowGaps {
+			firstGap = cmp.Or(firstGap, fault)
+		}
+		return true
+	}}, false)
 	if err != nil {
 		return nil, err
 	}
-	defer from.close()
-	open := r.imagineTopic
-	if cluster != nil {
-		open = func(name string) (*kafka.Topic, error) { return cluster.openTopic(ctx, name) }
+	defer reader.Close()
+	meter, err := sink.NewMeter(ctx, r.config, r.progress.add)
+	if err != nil {
+		return nil, err
 	}
-	sizes := new(fixedSize)
-	sizes.Store(int64(new(kafka.DefaultTopic("", r.creation())).BatchBytes()))
-	routes, err := r.newRouter(book, func(name string) (*kafka.Topic, error) {
-		topic, err := open(name)
-		sizes.Store(min(sizes.Load(), int64(topic.BatchBytes())))
-		s.topics.Store(name, topic)
+	checks := map[string]TopicCheck{}
+	stopped := r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: meter}, func(name string) (*kafka.Topic, error) {
+		topic, err := r.defaultTopic(name)
+		if cluster != nil {
+			checks[name], err = cluster.openTopic(ctx, topic)
+		}
+		meter.AddTopic(topic)
 		return topic, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for name := range routes.topics {
-		s.loads[name] = TopicLoad{}
-	}
-	if s.packer, err = r.newPacker(ctx, book, sizes); err != nil {
-		return nil, err
-	}
-	var weigher sync.WaitGroup
-	var tooLarge error
-	weigher.Go(func() { tooLarge = s.weigh() })
-	err = r.pump(ctx, from, book, routes.admit, s)
-	err = cmp.Or(s.close(), err, r.checkIncluded(&book.state))
-	if weigher.Wait(); ctx.Err() != nil {
+	}, nil)
+	faults := []error{meter.Close(), cmp.Or(stopped, r.log.CheckIncluded(&r.progress.reached))}
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return s.conclude(&book.state, cluster, tooLarge, err)
-}
-
-// A surveyor is a sink that measures what a packer packs.
-type surveyor struct {
-	*replay
-	*packer
-	found       Verification
-	unnamed     map[string]bool
-	loads       map[string]TopicLoad
-	compressed  map[string]int64 // by topic; the weigher's own
-	transaction int64            // its bytes so far
-	firstGap    error
-	topics      sync.Map // by name
-}
-
-func (s *surveyor) survivesGap(fault error) bool {
-	if !errors.Is(fault, archive.ErrGap) {
-		return false
-	}
-	if s.found.Gaps = append(s.found.Gaps, positionOf(fault).String()+": "+errors.Unwrap(fault).Error()); !s.Config.Source.AllowGaps {
-		s.firstGap = cmp.Or(s.firstGap, fault)
-	}
-	return true
-}
-
-func (s *surveyor) write(record *format.Record) error {
-	v, at := &s.found, Position(record.Transaction.Position)
-	if v.To = record.Transaction.CommitTime(); v.From.IsZero() {
-		v.From = v.To
-	}
-	if size := int64(record.LargestChange); size > v.LargestRow.Bytes {
-		v.LargestRow = Largest{at, size}
-	}
-	if s.transaction += int64(len(record.Value)); s.transaction > v.LargestTransaction.Bytes {
-		v.LargestTransaction = Largest{at, s.transaction}
-	}
-	load := s.loads[record.Topic]
-	s.loads[record.Topic] = TopicLoad{Records: load.Records + 1, Bytes: load.Bytes + int64(len(record.Key)+len(record.Value))}
-	for _, count := range record.Counts {
-		if count.Table != nil && !count.Table.Map.HasNames {
-			s.unnamed[count.Table.Name] = true
-		}
-	}
-	return s.packer.write(record)
-}
-
-func (s *surveyor) boundary() error {
-	s.transaction = 0
-	return s.packer.boundary()
-}
-
-// weigh takes the parcels in Kafka's place, and returns the first record that it would refuse.
-func (s *surveyor) weigh() (refused error) {
-	for p := range s.parcels {
-		refused = cmp.Or(refused, <-p.compressed)
-		for _, batch := range p.batches {
-			stored, _ := s.topics.Load(batch.Topic)
-			topic, _ := stored.(*kafka.Topic)
-			if err := topic.Takes(batch); err != nil {
-				refused = cmp.Or(refused, p.tooLarge(err))
-			}
-			s.compressed[batch.Topic] += int64(batch.StoredSize())
-		}
-		s.release(p)
-		s.settle(p.receipt)
-	}
-	return refused
-}
-
-func (s *surveyor) conclude(end *state, cluster *clusterCheck, tooLarge, stopped error) (*Verification, error) {
-	v, result := &s.found, &s.result
-	held := end.All
-	if end.Before != nil {
-		held = end.Before.Lacks(&end.All)
-	}
-	v.Files, v.Bytes, v.GTIDs, v.End = len(s.archive.Files), s.archive.Size(), held.String(), result.Position
-	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
-	v.Tables, v.Skipped = result.Tables, result.Skipped
-	// Empty lists stay lists in JSON.
-	v.Topics, v.Undecided, v.Gaps = []TopicLoad{}, append([]Position{}, result.Undecided...), append([]string{}, v.Gaps...)
-	v.Unnamed, v.Faults = append([]string{}, slices.Sorted(maps.Keys(s.unnamed))...), []string{}
-	for _, name := range slices.Sorted(maps.Keys(s.loads)) {
-		load := s.loads[name]
-		load.Topic, load.CompressedBytes = name, s.compressed[name]
-		if cluster != nil {
-			load.Check = cluster.checks[name]
-		}
-		v.Topics = append(v.Topics, load)
-	}
-	faults := []error{tooLarge, stopped}
-	var refusal error
 	if cluster != nil {
-		v.KafkaChecked, refusal = true, cmp.Or(cluster.refusals...)
 		faults = slices.Concat(cluster.refusals, faults)
 	}
+	r.describe(v, meter, checks)
 	for _, fault := range faults {
 		if fault != nil && !slices.Contains(v.Faults, fault.Error()) {
 			v.Faults = append(v.Faults, fault.Error())
 		}
 	}
-	err := cmp.Or(s.firstGap, refusal, tooLarge, stopped)
+	err = cmp.Or(firstGap, cmp.Or(faults...))
 	if err != nil {
 		v.ExitStatus = int(KindOf(err))
 	}
 	return v, err
+}
+
+// describe keeps empty lists lists, for JSON's sake.
+func (r *replay) describe(v *Verification, meter *sink.Meter, checks map[string]TopicCheck) {
+	end, result := &r.progress.reached, &r.progress.result
+	held := end.All
+	if end.Before != nil {
+		held = end.Before.Lacks(&end.All)
+	}
+	v.Files, v.Bytes, v.GTIDs, v.End = len(r.log.Files.Files), r.log.Files.Size(), held.String(), result.Position
+	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
+	v.Tables, v.Skipped, v.Undecided = result.Tables, result.Skipped, append([]Position{}, result.Undecided...)
+	v.From, v.To, v.LargestRow, v.LargestTransaction = meter.From, meter.To, Largest(meter.LargestRow), Largest(meter.LargestTransaction)
+	v.Unnamed = append([]string{}, slices.Sorted(maps.Keys(meter.Unnamed))...)
+	for _, name := range slices.Sorted(maps.Keys(meter.Topics)) {
+		load := meter.Topics[name]
+		v.Topics = append(v.Topics, TopicLoad{name, load.Records, load.Bytes, load.CompressedBytes, checks[name]})
+	}
 }

@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
 // A TopicCheck is what [VerifyWithKafka] has found of a topic.
@@ -41,32 +45,34 @@ func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error
 	if err := resumed.open(ctx, needs); err != nil {
 		return nil, err
 	}
-	settings := whole.kafkaOptions()
+	settings := whole.options.kafkaOptions()
 	settings.ReadOnly, settings.Patience = true, verifyPatience
-	p, err := resumed.newPublisher(settings)
+	client, err := resumed.newClient(settings)
 	if err != nil {
 		return nil, err
 	}
-	defer p.client.Close()
-	check := &clusterCheck{publisher: p, checks: map[string]TopicCheck{}}
-	if err := check.keep(check.begin(ctx, whole)); err != nil {
+	defer client.Close()
+	resumed.logger = whole.logger // the other reading doesn't say what the check of the topics finds
+	cluster := &clusterCheck{client: client, hasShapes: takeover.Applies(whole.job)}
+	if err := cluster.keep(cluster.begin(ctx, resumed)); err != nil {
 		return nil, err
 	}
-	return whole.verify(ctx, check)
+	return whole.verify(ctx, cluster)
 }
 
 // A clusterCheck gathers what a cluster would refuse, so that one try shows it all.
 type clusterCheck struct {
-	publisher *publisher
+	client    *kafka.Client
+	hasShapes bool
+	topics    *takeover.Check
 	refusals  []error
-	checks    map[string]TopicCheck
 }
 
 // keep returns an error that is no refusal.
 func (c *clusterCheck) keep(err error) error {
 	switch {
 	case err == nil:
-	case KindOf(err) == Other && !c.publisher.client.HasAnswered() && !errors.Is(err, context.Canceled):
+	case KindOf(err) == Other && !c.client.HasAnswered() && !errors.Is(err, context.Canceled):
 		return fmt.Errorf("%w: %w. Check kafka.brokers, and that the cluster is up", ErrUnreachable, err)
 	case KindOf(err) == Other:
 		return err
@@ -77,50 +83,43 @@ func (c *clusterCheck) keep(err error) error {
 }
 
 // begin does what a run does before its first record.
-func (c *clusterCheck) begin(ctx context.Context, whole *replay) error {
-	p := c.publisher
-	checkpoint, err := p.client.Check(ctx)
+func (c *clusterCheck) begin(ctx context.Context, r *replay) error {
+	stored, err := c.client.Check(ctx)
+	if err := cmp.Or(err, r.accept(&stored)); err != nil {
+		return err
+	}
+	from, err := sink.LoadState(ctx, c.client, &stored)
 	if err != nil {
 		return err
 	}
-	if err := p.Accept(&checkpoint); err != nil {
-		return err
+	reader, from, err := r.begin(ctx, from, binlog.ReadOptions{}, false)
+	if err == nil {
+		reader.Close()
+		c.topics, err = r.checkTopics(ctx, c.client, &stored, from)
 	}
-	from, err := loadState(ctx, p.client, &checkpoint)
-	if err != nil {
-		return err
-	}
-	source, err := p.begin(ctx, &from, nil)
-	if err != nil {
-		return err
-	}
-	defer source.close()
-	p.Logger = whole.Logger // the other reading doesn't say what follows
-	return p.surveyTopics(ctx, source.bounds, &from, &checkpoint)
+	return err
 }
 
-// openTopic imagines one that is refused, so that the rest of the archive is read.
-func (c *clusterCheck) openTopic(ctx context.Context, name string) (*kafka.Topic, error) {
-	p := c.publisher
-	c.checks[name] = TopicIsRefused
-	if !p.client.HasAnswered() { // it has refused the login
-		return p.imagineTopic(name)
+// openTopic replaces a default topic with the cluster's. If that is refused the default stays, so that the rest of the archive is read.
+func (c *clusterCheck) openTopic(ctx context.Context, topic *kafka.Topic) (TopicCheck, error) {
+	if !c.client.HasAnswered() { // it has refused the login
+		return TopicIsRefused, nil
 	}
-	topic, err := p.client.OpenTopic(ctx, name)
+	opened, err := c.client.OpenTopic(ctx, topic.Name)
 	if err == nil {
-		err = p.client.CheckWrite(ctx, name)
+		err = c.client.CheckWrite(ctx, topic.Name)
 	}
+	if err != nil {
+		return TopicIsRefused, c.keep(err)
+	}
+	*topic = *opened
 	switch {
-	case err != nil:
-		return new(kafka.DefaultTopic(name, p.creation())), c.keep(err)
 	case topic.Missing:
-		c.checks[name] = TopicIsCreated
-	case !p.job.isDebezium():
-		c.checks[name] = TopicExists
-	case p.shapes != nil && p.shapes.Matches(name):
-		c.checks[name] = TopicMatches
-	default:
-		c.checks[name] = TopicUnchecked
+		return TopicIsCreated, nil
+	case !c.hasShapes:
+		return TopicExists, nil
+	case c.topics.Matches(topic.Name):
+		return TopicMatches, nil
 	}
-	return topic, nil
+	return TopicUnchecked, nil
 }

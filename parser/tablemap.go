@@ -17,7 +17,7 @@ type TableMap struct {
 	// PromotedKey says that PrimaryKey is a unique key of NOT NULL columns, which servers log in place of a missing
 	// PRIMARY KEY. No server logs the difference: it counts only where the columns are Declared.
 	PromotedKey bool
-	// Identity is the key that Debezium knows a row by, which can be a unique one.
+	// Identity is the key that a connector knows a row by, which can be a unique one.
 	// No server logs it: it counts only where the columns are Declared.
 	Identity []KeyPart
 

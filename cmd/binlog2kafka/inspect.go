@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/report"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func (a *app) inspectCommand() *cobra.Command {
 			}
 			source := &a.config.Source
 			files, err := archive.Open(ctx, archive.Options{
-				Paths: source.Paths, Keyring: source.Keyring, SpillDir: a.config.Spill.Dir, Stdin: a.stdin, Logger: a.logger, AllowGaps: true,
+				Paths: source.Paths, Keyring: source.Keyring, SpillDir: a.config.Spill.Dir, AllowGaps: true,
+				Store: storage.Local{}, Stdin: a.stdin, Logger: a.logger,
 			})
 			switch {
 			case err != nil:

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // ErrNoSuchPath says that a path that was given is wrong.
@@ -28,6 +30,7 @@ type Options struct {
 	Paths    []string
 	Keyring  string // the file with the keys of MySQL's encrypted logs
 	SpillDir string
+	Store    storage.Store
 	Stdin    io.Reader
 	Logger   *slog.Logger
 
@@ -40,6 +43,8 @@ type Options struct {
 // An Archive is the files to read, in order. It belongs to one goroutine at a time.
 type Archive struct {
 	Files []File
+	// places has the index of each name, and firstOfSeries that of each series. Like Files, they are replaced and never changed.
+	places, firstOfSeries map[string]int
 
 	options    Options
 	passedOver map[string]bool // the paths that the log has told of
@@ -47,15 +52,23 @@ type Archive struct {
 }
 
 // Open lists an archive's files.
-func Open(ctx context.Context, options Options) (a *Archive, err error) {
-	a = &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]File]File{}}
+func Open(ctx context.Context, options Options) (*Archive, error) {
+	a := &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]File]File{}}
 	if options.Keyring != "" {
 		if _, err := readKeyring(options.Keyring); err != nil {
 			return nil, err
 		}
 	}
-	a.Files, err = a.list(ctx)
+	files, err := a.list(ctx)
+	a.setFiles(files)
 	return a, err
+}
+
+func (a *Archive) setFiles(files []File) {
+	a.Files, a.places, a.firstOfSeries = files, make(map[string]int, len(files)), map[string]int{}
+	for i, file := range slices.Backward(files) {
+		a.places[file.Name], a.firstOfSeries[Series(file.Name)] = i+1, i+1 // so that a missing one reads as -1
+	}
 }
 
 // Size returns the bytes of the files on disk.
@@ -65,19 +78,17 @@ func (a *Archive) Size() int64 { return totalSize(a.Files) }
 func (a *Archive) IsStdin() bool { return len(a.Files) == 1 && a.Files[0].Path == Stdin }
 
 // Index returns a file's place, or -1.
-func (a *Archive) Index(name string) int {
-	return slices.IndexFunc(a.Files, func(f File) bool { return f.Name == name })
-}
+func (a *Archive) Index(name string) int { return a.places[name] - 1 }
 
 // Only returns the archive of one of the files.
 func (a *Archive) Only(index int) *Archive {
 	only := *a
-	only.Files = a.Files[index : index+1 : index+1]
+	only.setFiles(a.Files[index : index+1 : index+1])
 	return &only
 }
 
 // Snapshot returns a copy that keeps its list of files, for another goroutine to compare names by.
-func (a *Archive) Snapshot() *Archive { return &Archive{Files: slices.Clone(a.Files)} }
+func (a *Archive) Snapshot() *Archive { return new(*a) }
 
 // Resolve returns the archive's name for a file that someone has named, with or
 // without its folder, compression or label. The file needn't be there, but its series must.
@@ -88,7 +99,8 @@ func (a *Archive) Resolve(typed string) (name string, ok bool) {
 	for _, file := range a.Files {
 		if Series(path.Base(file.Name)) == Series(base) {
 			name = beside(file.Name, base)
-			if candidates[name] = true; name == typed || strings.HasSuffix(typed, "/"+name) && name != base {
+			candidates[name] = true
+			if name == typed || strings.HasSuffix(typed, "/"+name) && name != base {
 				return name, true
 			}
 		}
@@ -104,11 +116,7 @@ func (a *Archive) Compare(x, y string) int {
 	if i, j := a.Index(x), a.Index(y); i >= 0 && j >= 0 {
 		return cmp.Compare(i, j)
 	}
-	rank := func(name string) int {
-		series := Series(name)
-		return slices.IndexFunc(a.Files, func(f File) bool { return Series(f.Name) == series })
-	}
-	return cmp.Or(cmp.Compare(rank(x), rank(y)), compareNames(x, y))
+	return cmp.Or(cmp.Compare(a.firstOfSeries[Series(x)], a.firstOfSeries[Series(y)]), compareNames(x, y))
 }
 
 // Relist looks at the disk again, while no stream is reading.
@@ -121,13 +129,13 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 		return err
 	}
 	files := slices.Clone(a.Files[:upTo+1])
-	places, reached := map[string]int{}, map[string]uint64{}
-	for i, file := range files {
-		places[file.Name], reached[Series(file.Name)] = i, Number(file.Name)
+	reached := map[string]uint64{}
+	for _, file := range files {
+		reached[Series(file.Name)] = Number(file.Name)
 	}
 	for _, file := range found {
-		switch i, known := places[file.Name]; {
-		case known:
+		switch i := a.Index(file.Name); {
+		case i >= 0 && i <= upTo:
 			files[i] = file
 		case Number(file.Name) < reached[Series(file.Name)]:
 			a.passOver(slog.LevelWarn, file.Path, "it came after later files had been read")
@@ -135,7 +143,7 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 			files = append(files, file)
 		}
 	}
-	a.Files = files
+	a.setFiles(files)
 	return nil
 }
 
@@ -146,7 +154,8 @@ func (a *Archive) passOver(level slog.Level, path, why string) {
 	if a.passedOver[path] {
 		return
 	}
-	switch a.passedOver[path] = true; {
+	a.passedOver[path] = true
+	switch {
 	case level > slog.LevelInfo || len(a.passedOver) <= loggedPassOvers:
 	case len(a.passedOver) == loggedPassOvers+1:
 		why += "; more such files are logged at level debug"

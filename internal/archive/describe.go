@@ -62,7 +62,7 @@ func whatIs(head []byte) string {
 }
 
 func (a *Archive) describe(ctx context.Context, file File) string {
-	content, err := OpenContent(ctx, file.Path)
+	content, err := OpenContent(ctx, a.options.Store, file.Path)
 	if err != nil {
 		return "unreadable"
 	}

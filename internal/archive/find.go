@@ -1,18 +1,19 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -35,11 +36,12 @@ func (a *Archive) list(ctx context.Context) ([]File, error) {
 	}
 	var sources []source
 	for _, given := range a.options.Paths {
-		s, err := a.expand(given)
+		s, err := a.expand(ctx, given)
 		switch last := len(sources) - 1; {
 		case err != nil:
 			return nil, err
-		case last >= 0 && s.named && sources[last].named && s.label == sources[last].label && filepath.Dir(s.path) == filepath.Dir(sources[last].path):
+		case last >= 0 && s.named && sources[last].named && s.label == sources[last].label &&
+			filepath.Dir(s.path) == filepath.Dir(sources[last].path):
 			sources[last].files = append(sources[last].files, s.files...)
 		default:
 			sources = append(sources, s)
@@ -55,76 +57,34 @@ func (a *Archive) list(ctx context.Context) ([]File, error) {
 
 var labelled = regexp.MustCompile(`^(\w[\w.-]*)=(.+)$`)
 
-// splitLabel takes LABEL=PATH apart, unless the whole names something, as dt=2026-* may in a partitioned bucket.
-func splitLabel(given string) (label, rest string) {
-	parts := labelled.FindStringSubmatch(given)
-	if parts == nil {
-		return "", given
+// expand takes LABEL=PATH apart, unless the whole names something, as dt=2026-* may in a partitioned bucket.
+func (a *Archive) expand(ctx context.Context, given string) (source, error) {
+	s := source{path: given}
+	listed, err := a.options.Store.List(ctx, given)
+	if parts := labelled.FindStringSubmatch(given); err != nil && parts != nil {
+		s.label, s.path = parts[1], parts[2]
+		listed, err = a.options.Store.List(ctx, s.path)
 	}
-	_, err := os.Stat(given)
-	if matches, _ := filepath.Glob(given); err == nil || len(matches) > 0 {
-		return "", given
-	}
-	return parts[1], parts[2]
-}
-
-func (a *Archive) expand(given string) (s source, err error) {
-	s.label, s.path = splitLabel(given)
-	info, err := os.Stat(s.path)
 	switch {
-	case err == nil:
-		s.named = !info.IsDir()
-		return s, s.add(s.path, info, 0)
-	case !errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) && a.options.Growing && strings.ContainsAny(s.path, "*?["):
+	case errors.Is(err, fs.ErrNotExist):
+		return s, fmt.Errorf("%s: %w", given, ErrNoSuchPath)
+	case err != nil:
 		return s, err
 	}
-	matches, _ := filepath.Glob(s.path) // a malformed pattern matches nothing
-	if len(matches) == 0 && (!a.options.Growing || !strings.ContainsAny(s.path, "*?[")) {
-		return s, fmt.Errorf("%s: %w", given, ErrNoSuchPath)
-	}
-	for _, match := range matches {
-		if err := s.visit(match, 0); err != nil {
-			return s, err
+	s.named = storage.IsFile(listed, s.path)
+	for _, object := range listed {
+		if object.Err == nil {
+			s.add(object)
+		} else if Number(TrimCompression(object.Path)) > 0 {
+			return s, object.Err
 		}
 	}
 	return s, nil
 }
 
-// visit ignores a file that has gone since it was listed, as a sync job's temporary ones do.
-func (s *source) visit(path string, depth int) error {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, isLink := os.Readlink(path); isLink != nil || Number(TrimCompression(path)) == 0 {
-			return nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return s.add(path, info, depth)
-}
-
-// maxDepth ends a loop of links.
-const maxDepth = 16
-
-func (s *source) add(at string, info fs.FileInfo, depth int) error {
-	if !info.IsDir() {
-		if info.Mode().IsRegular() || s.named {
-			s.files = append(s.files, File{at, path.Join(s.label, TrimCompression(filepath.Base(at))), info.Size(), info.ModTime()})
-		}
-		return nil
-	}
-	// Hidden folders hold snapshots and a sync job's partial files.
-	if name := filepath.Base(at); depth > 0 && (strings.HasPrefix(name, ".") || name == "lost+found") || depth > maxDepth {
-		return nil
-	}
-	entries, err := os.ReadDir(at)
-	for _, entry := range entries {
-		if err == nil {
-			err = s.visit(filepath.Join(at, entry.Name()), depth+1)
-		}
-	}
-	return err
+func (s *source) add(o storage.Object) {
+	s.files = append(s.files, File{o.Path, path.Join(s.label, TrimCompression(filepath.Base(o.Path))), o.Size, o.Modified})
 }
 
 var (
@@ -140,7 +100,7 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 	numbered := func(f File) bool { return Number(f.Name) > 0 && !temporaryName.MatchString(path.Base(f.Name)) }
 	hasNumbered := slices.ContainsFunc(found, numbered)
 	if s.named && !hasNumbered {
-		return a.expandIndexes(s)
+		return a.expandIndexes(ctx, s)
 	}
 	s.files = nil
 	var content string // of the first that is passed over
@@ -153,15 +113,16 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 		if a.passedOver[file.Path] && !numbered(file) {
 			continue
 		}
+		isUnpacked := func(f File) bool { return f.Name == strings.TrimSuffix(file.Name, path.Ext(base)) }
+		inSeries := func(f File) bool { return Series(f.Name) == Series(file.Name) }
 		switch what := a.describe(ctx, file); {
 		case temporaryName.MatchString(base):
 			a.passOver(slog.LevelInfo, file.Path, "it has a temporary file's name")
-		case packedName.MatchString(base) && !slices.ContainsFunc(found, func(f File) bool { return f.Name == strings.TrimSuffix(file.Name, path.Ext(base)) }):
+		case packedName.MatchString(base) && !slices.ContainsFunc(found, isUnpacked):
 			s.files = append(s.files, file) // to be refused, with what it is
-		case what != "" && (!numbered(file) || !slices.ContainsFunc(s.files, func(f File) bool { return Series(f.Name) == Series(file.Name) })):
-			if a.passOver(slog.LevelInfo, file.Path, "it is "+what); content == "" {
-				content = fmt.Sprintf("%s is %s", filepath.Base(file.Path), what)
-			}
+		case what != "" && (!numbered(file) || !slices.ContainsFunc(s.files, inSeries)):
+			a.passOver(slog.LevelInfo, file.Path, "it is "+what)
+			content = cmp.Or(content, fmt.Sprintf("%s is %s", filepath.Base(file.Path), what))
 		case numbered(file) || (s.named || !hasNumbered) && !copyName.MatchString(base):
 			s.files = append(s.files, file)
 		default:
@@ -179,40 +140,46 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 	return fmt.Errorf("%s: %w. %s", s.path, errNoBinlogs.With("%s", content), errNoBinlogs.Remedy)
 }
 
-func (a *Archive) expandIndexes(s *source) error {
+func (a *Archive) expandIndexes(ctx context.Context, s *source) error {
 	given := s.files
 	s.files = nil
 	for _, file := range given {
 		if !strings.HasSuffix(file.Path, ".index") {
 			s.files = append(s.files, file)
-		} else if err := a.readIndex(s, file.Path); err != nil {
+		} else if err := a.readIndex(ctx, s, file.Path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// readIndex looks beside the index first, since it has the paths of the machine that wrote it.
-func (a *Archive) readIndex(s *source, index string) error {
-	text, err := os.ReadFile(index)
+// addListed looks beside the index first, since that has the paths of the machine that wrote it.
+func (a *Archive) addListed(ctx context.Context, s *source, folder, line string) (isThere bool) {
+	places := []string{filepath.Join(folder, path.Base(line)), filepath.Join(folder, line)}
+	if path.IsAbs(line) {
+		places = append(places, line)
+	}
+	for _, at := range places {
+		for _, suffix := range append([]string{""}, compressionSuffixes...) {
+			if listed, _ := a.options.Store.List(ctx, at+suffix); storage.IsFile(listed, at+suffix) && listed[0].Err == nil {
+				s.add(listed[0])
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a *Archive) readIndex(ctx context.Context, s *source, index string) error {
+	text, err := storage.ReadFile(ctx, a.options.Store, index)
 	if err != nil {
 		return err
 	}
 	before := len(s.files)
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		if line = strings.ReplaceAll(strings.TrimSpace(line), `\`, "/"); line == "" {
-			continue
-		}
-		folder, listed := filepath.Dir(index), len(s.files)
-		for _, at := range []string{filepath.Join(folder, path.Base(line)), filepath.Join(folder, line), line} {
-			for _, suffix := range append([]string{""}, compressionSuffixes...) {
-				if info, err := os.Stat(at + suffix); err == nil && !info.IsDir() && len(s.files) == listed && (at != line || path.IsAbs(line)) {
-					_ = s.add(at+suffix, info, 0) // only a folder can fail
-				}
-			}
-		}
+		line = strings.ReplaceAll(strings.TrimSpace(line), `\`, "/")
 		switch {
-		case len(s.files) > listed || a.options.Growing:
+		case line == "", a.addListed(ctx, s, filepath.Dir(index), line), a.options.Growing:
 		case a.options.AllowGaps:
 			a.passOver(slog.LevelWarn, line, "the index lists it, and it isn't there")
 		default:

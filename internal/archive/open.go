@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -93,7 +93,7 @@ func (p *peeked) Seek(offset int64, whence int) (int64, error) { return seek(p.s
 
 func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	f := &openFile{disk: diskReader{ctx: ctx}}
-	content, err := f.openContent(ctx, file.Path, a.options.Stdin)
+	content, err := f.openContent(ctx, a.options.Store, file.Path, a.options.Stdin)
 	if err == nil && bytes.HasPrefix(content.head, []byte(parser.EncryptedMagic)) {
 		content, err = a.decrypted(content)
 	}
@@ -128,11 +128,11 @@ func (a *Archive) decrypted(content io.Reader) (*peeked, error) {
 }
 
 // openContent knows compression by content, since names lie.
-func (f *openFile) openContent(ctx context.Context, path string, stdin io.Reader) (*peeked, error) {
+func (f *openFile) openContent(ctx context.Context, from storage.Store, path string, stdin io.Reader) (*peeked, error) {
 	if path == Stdin && stdin != nil {
 		f.disk.source = f.interruptible(ctx, stdin)
 	} else {
-		opened, err := openOrCompressed(path)
+		opened, err := openOrCompressed(ctx, from, path)
 		if err != nil {
 			return nil, err
 		}
@@ -160,13 +160,13 @@ func (f *openFile) openContent(ctx context.Context, path string, stdin io.Reader
 }
 
 // openOrCompressed finds a file that has been compressed since it was listed, as fetch and backup jobs do.
-func openOrCompressed(path string) (*os.File, error) {
-	opened, err := os.Open(path)
+func openOrCompressed(ctx context.Context, from storage.Store, path string) (io.ReadSeekCloser, error) {
+	opened, err := from.Open(ctx, path)
 	for _, suffix := range compressionSuffixes {
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
-		if compressed, missing := os.Open(path + suffix); missing == nil {
+		if compressed, missing := from.Open(ctx, path+suffix); missing == nil {
 			return compressed, nil
 		}
 	}
@@ -239,9 +239,9 @@ func (c content) Close() error {
 }
 
 // OpenContent opens any file, and undoes gzip or zstd.
-func OpenContent(ctx context.Context, path string) (io.ReadCloser, error) {
+func OpenContent(ctx context.Context, from storage.Store, path string) (io.ReadCloser, error) {
 	f := &openFile{disk: diskReader{ctx: ctx}}
-	unwrapped, err := f.openContent(ctx, path, nil)
+	unwrapped, err := f.openContent(ctx, from, path, nil)
 	if err != nil {
 		f.close()
 		return nil, err

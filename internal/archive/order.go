@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -101,7 +100,7 @@ func (a *Archive) better(ctx context.Context, x, y File) (File, error) {
 			"If they come from two servers, give each folder as LABEL=PATH, such as old=/a new=/b, which keeps the keys unique", x.Path, y.Path)}
 	}
 	chosen, other := x, y
-	if !isClosed(x) && (isClosed(y) || a.length(ctx, y) > a.length(ctx, x)) {
+	if !a.isClosed(ctx, x) && (a.isClosed(ctx, y) || a.length(ctx, y) > a.length(ctx, x)) {
 		chosen, other = y, x
 	}
 	a.chosen[[2]File{x, y}] = chosen
@@ -110,14 +109,17 @@ func (a *Archive) better(ctx context.Context, x, y File) (File, error) {
 }
 
 // isClosed reports whether a plain file ends in a closing event, which spares decompressing its twin.
-func isClosed(file File) bool {
-	opened, err := os.Open(file.Path)
+func (a *Archive) isClosed(ctx context.Context, file File) bool {
+	opened, err := a.options.Store.Open(ctx, file.Path)
 	if err != nil {
 		return false
 	}
 	defer opened.Close()
 	tail := make([]byte, min(file.Size, headSize))
-	if _, err := opened.ReadAt(tail, file.Size-int64(len(tail))); err != nil {
+	if _, err := opened.Seek(file.Size-int64(len(tail)), io.SeekStart); err != nil {
+		return false
+	}
+	if _, err := io.ReadFull(opened, tail); err != nil {
 		return false
 	}
 	for ; len(tail) >= parser.HeaderSize; tail = tail[1:] {
@@ -131,7 +133,7 @@ func isClosed(file File) bool {
 
 // length returns how much of a file's content can be read.
 func (a *Archive) length(ctx context.Context, file File) int64 {
-	content, err := OpenContent(ctx, file.Path)
+	content, err := OpenContent(ctx, a.options.Store, file.Path)
 	if err != nil {
 		return 0
 	}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
@@ -70,7 +71,7 @@ func (s *source) requireSameFiles(t *testing.T) {
 		paths, err := filepath.Glob(filepath.Join(s.dir, file[0]+"*"))
 		require.NoError(t, err)
 		require.Len(t, paths, 1)
-		content, err := archive.OpenContent(t.Context(), paths[0])
+		content, err := archive.OpenContent(t.Context(), storage.Local{}, paths[0])
 		require.NoError(t, err)
 		got, err := io.ReadAll(content)
 		require.NoError(t, err)

@@ -14,6 +14,8 @@ type Options struct {
 	Drop, Mask, Hash []string
 	HashKey          []byte
 	FoldCase         bool // of databases and tables
+	// ToolSchemas are left out as the server's own are.
+	ToolSchemas []string
 }
 
 // An Action is what happens to a column. Where rules overlap, the one that hides more wins.
@@ -27,18 +29,20 @@ const (
 	Drop
 )
 
-// A Filter belongs to one goroutine, except for [Filter.Selects].
+// A Filter belongs to one goroutine, except where a method says otherwise.
 type Filter struct {
 	include, exclude []pattern
 	columns          [Drop + 1][]pattern
 	hashKey          []byte
 	foldCase         bool
+	systemSchemas    []string
 	used             map[string]bool // the patterns that have matched
 }
 
 // New returns an error for a pattern that is not one.
 func New(options Options) (*Filter, error) {
 	f := &Filter{hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
+	f.systemSchemas = slices.Concat(ServerSchemas, options.ToolSchemas)
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)
 	f.exclude, errs[1] = parsePatterns(options.Exclude, 2)
@@ -71,15 +75,10 @@ func (f *Filter) KeepsTable(database, table string) bool {
 	return (len(f.include) == 0 || f.anyMatches(f.include, database, table)) && !f.anyMatches(f.exclude, database, table)
 }
 
-// Selects is KeepsTable for a table that has not been met, so that no pattern counts as used.
-func (f *Filter) Selects(database, table string) bool {
+// Chooses is KeepsTable for a table that has not been met, so that no pattern counts as used.
+func (f *Filter) Chooses(database, table string) bool {
 	matches := func(p pattern) bool { return p.matches(f.foldCase, database, table) }
 	return (len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
-}
-
-// IncludesByName reports whether an include pattern matches a table, with no wildcard in the database's name.
-func (f *Filter) IncludesByName(database, table string) bool {
-	return slices.ContainsFunc(f.include, func(p pattern) bool { return isLiteral(p.globs[0]) && p.matches(f.foldCase, database, table) })
 }
 
 // KeepsDatabase reports whether some table of a database could go out.

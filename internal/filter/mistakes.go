@@ -11,11 +11,18 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 )
 
-// Matches reports whether a table pattern matches a table.
-func (f *Filter) Matches(text string, table sqltext.TableName) bool {
-	return slices.ContainsFunc(slices.Concat(f.include, f.exclude), func(p pattern) bool {
-		return p.text == text && p.matches(f.foldCase, table.Database, table.Table)
-	})
+// StillUnmatched returns those of its table patterns that match none of some tables. It changes no list, since states share them.
+func (f *Filter) StillUnmatched(texts []string, tables ...sqltext.TableName) []string {
+	for _, name := range tables {
+		matches := func(text string) bool {
+			p, _ := parsePattern(text, 2) // it has been checked
+			return p.matches(f.foldCase, name.Database, name.Table)
+		}
+		if slices.ContainsFunc(texts, matches) && f.Ignores(name.Database, name.Table) == NotIgnored {
+			texts = slices.DeleteFunc(slices.Clone(texts), matches)
+		}
+	}
+	return texts
 }
 
 // A Mistake is why a pattern misses a table that it seems to be meant for.

@@ -3,6 +3,7 @@ package filter
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -73,3 +74,11 @@ func matchGlob(glob, name string, foldCase bool) bool {
 }
 
 func isLiteral(glob string) bool { return !strings.ContainsAny(glob, "*?[") }
+
+// WholeName compiles a regular expression that must match all of a name, in any case.
+func WholeName(pattern string) (*regexp.Regexp, error) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		return nil, err
+	}
+	return regexp.Compile("(?i)^(?:" + strings.TrimSpace(pattern) + ")$")
+}

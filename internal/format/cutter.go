@@ -1,116 +1,133 @@
 package format
 
+import "github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+
 // A Cutter makes records of chunks, which it must be given in order.
-type Cutter interface {
-	// Cut calls emit with each record that the chunk completes.
-	Cut(chunk *Chunk, emit func(*Record) error) error
-}
-
-// A partCutter cuts a transaction at the same changes however it was spread over units and chunks.
-type partCutter struct {
+// It cuts a transaction at the same changes however that was spread over units and chunks.
+type Cutter struct {
+	fill     Filler
 	partSize int
-	resume   *Progress
-	record   Record
 
-	// The transaction that is being cut.
-	head     []byte
-	changes  []byte // of the next part, each with its comma
-	counts   []Count
-	progress Progress
-	skip     int64
-	largest  int
-	value    []byte
+	done Progress // of this transaction, with what an earlier run has published
+	met  int64    // changes of this transaction, in this run
+
+	record     Record
+	header     [1]Header
+	key, value []byte
+
+	// The part of a list that is being gathered.
+	items   []byte // each with its comma
+	counts  []Count
+	largest int
 }
 
-// NewCutter returns a cutter. With resume, the first transaction that it is
-// given is taken up from there.
-func NewCutter(options Options, resume *Progress) Cutter {
-	if options.Dialect != nil {
-		return newRowCutter(options.Dialect, resume)
-	}
-	headers := []Header{{"content-type", []byte(contentType)}, {"binlog2kafka-format", []byte(version)}}
-	return &partCutter{partSize: options.PartSize, resume: resume, record: Record{Headers: headers}}
+// NewCutter returns a cutter that takes up its first transaction after some progress.
+func NewCutter(f Format, partSize int, resume Progress) *Cutter {
+	return &Cutter{fill: f.NewFiller(), partSize: partSize, done: resume}
 }
 
-func (c *partCutter) Cut(chunk *Chunk, emit func(*Record) error) error {
-	for i := range chunk.spans {
-		s := &chunk.spans[i]
-		r := &c.record
-		r.Transaction, r.Piece = &chunk.unit.pieces[s.piece].Header, s.piece
-		var err error
+// Cut calls emit with each record that the chunk completes.
+func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
+	for i := 0; i < len(chunk.entries) && err == nil; i++ {
+		e, r := &chunk.entries[i], c.begin(chunk, &chunk.entries[i])
+		isWhole := e.last && c.done == Progress{} && e.items.Len() > 0 && e.Value.Len() <= c.partSize
 		switch {
-		case s.first && s.last && s.changes == 0:
-			r.Value, r.Last, r.Progress, r.Counts = nil, true, Progress{}, nil
+		case e.ListAt > 0 && isWhole:
+			r.Progress = Progress{1, int64(e.items.Len())}
 			err = emit(r)
-		case s.first && s.last && s.end-s.start <= c.partSize && c.resume == nil:
-			r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, 0), chunk.text[s.start:s.end]
-			r.Last, r.Progress, r.Counts = true, Progress{1, int64(s.changes)}, chunk.counts[s.firstCount:][:s.countEntries]
-			r.LargestChange = s.largestChange
+		case e.ListAt > 0:
+			err = c.cutList(chunk, e, emit)
+		case e.isMessage:
+			c.complete(chunk, e)
 			err = emit(r)
 		default:
-			err = c.cutSpan(chunk, s, emit)
+			err = emit(r)
 		}
-		if err != nil {
-			return err
+		// What only moves the checkpoint can come before the transaction that is resumed.
+		if e.last && r.Transaction.Outcome != 0 {
+			c.done, c.met = Progress{}, 0
 		}
 	}
-	return nil
+	return err
 }
 
-func (c *partCutter) cutSpan(chunk *Chunk, s *span, emit func(*Record) error) error {
-	if s.first {
-		c.changes, c.counts, c.progress, c.skip = c.changes[:0], c.counts[:0], Progress{}, 0
-		if c.resume != nil {
-			c.progress, c.skip, c.resume = *c.resume, c.resume.Changes, nil
-		}
-	}
-	if s.changes > 0 {
-		c.head = append(c.head[:0], chunk.text[s.start:s.headEnd]...)
-	}
-	start, ends := s.headEnd+len(wholePart), chunk.ends[s.firstEnd:][:s.changes]
-	for _, run := range chunk.counts[s.firstCount:][:s.countEntries] {
-		for range run.N {
-			text := chunk.text[start:ends[0]]
-			start, ends = ends[0]+1, ends[1:]
-			if err := c.add(text, run, s.last && len(ends) == 0, emit); err != nil {
-				return err
-			}
-		}
-	}
-	if !s.last {
-		return nil
-	}
-	return c.emitPart(true, emit)
-}
-
-func (c *partCutter) add(text []byte, kind Count, isLast bool, emit func(*Record) error) error {
-	if c.skip > 0 {
-		c.skip--
-		return nil
-	}
-	var fields [64]byte
-	frame := len(c.head) + len(appendPartFields(fields[:0], c.progress.Parts, isLast)) + len(messageEnd)
-	if len(c.changes) > 0 && frame+len(c.changes)+len(text) > c.partSize {
-		if err := c.emitPart(false, emit); err != nil {
-			return err
-		}
-	}
-	c.changes, c.counts = append(append(c.changes, text...), ','), addCount(c.counts, 0, kind)
-	c.progress.Changes++
-	c.largest = max(c.largest, len(text))
-	return nil
-}
-
-func (c *partCutter) emitPart(last bool, emit func(*Record) error) error {
+func (c *Cutter) begin(chunk *Chunk, e *Entry) *Record {
 	r := &c.record
-	r.Key, r.Value = appendKey(r.Key[:0], r.Transaction, c.progress.Parts), nil
-	if len(c.changes) > 0 {
-		c.value = appendPartFields(append(c.value[:0], c.head...), c.progress.Parts, last)
-		c.value = append(append(c.value, c.changes[:len(c.changes)-1]...), messageEnd...)
-		r.Value = c.value
-		c.progress.Parts++
+	r.Key, r.Value, r.Headers, r.Constant = e.Key.In(chunk.text), e.Value.In(chunk.text), nil, e.Constant
+	r.Topic, r.Spread, r.Origin, r.Tombstone = e.Topic, e.Spread, e.Origin, e.isMessage && r.Value == nil
+	r.Transaction, r.Piece, r.Last, r.Resumed = &chunk.unit.pieces[e.piece].Header, e.piece, e.last, false
+	r.Counts, r.LargestChange = chunk.counts[e.counts.Start:e.counts.End], e.largest
+	if e.HeaderName != "" {
+		c.header[0] = Header{e.HeaderName, e.Header.In(chunk.text)}
+		r.Headers = c.header[:]
 	}
-	r.Last, r.Progress, r.Counts, r.LargestChange = last, c.progress, c.counts, c.largest
-	c.changes, c.counts, c.largest = c.changes[:0], c.counts[:0], 0
-	return emit(r)
+	return r
+}
+
+// complete makes one record of an entry with no list, which counts as one change.
+func (c *Cutter) complete(chunk *Chunk, e *Entry) {
+	r := &c.record
+	c.met++
+	r.Resumed = c.met <= c.done.Changes
+	if !r.Resumed {
+		c.done = Progress{int(c.met), c.met}
+	}
+	r.Progress = c.done
+	if e.Hole.Start > 0 {
+		c.value = append(c.fill(append(c.value[:0], chunk.text[e.Value.Start:e.Hole.Start]...), r), chunk.text[e.Hole.End:e.Value.End]...)
+		r.Value = c.value
+	}
+	if len(r.Counts) > 0 {
+		r.LargestChange = len(r.Value)
+	}
+}
+
+func (c *Cutter) cutList(chunk *Chunk, e *Entry, emit func(*Record) error) error {
+	start, ends, listEnd := e.ListAt, chunk.itemEnds[e.items.Start:e.items.End], e.ListAt
+	if len(ends) > 0 {
+		listEnd = ends[len(ends)-1]
+	}
+	r, around := &c.record, e.Value.Len()-e.Hole.Len()-(listEnd-e.ListAt)
+	for _, run := range chunk.counts[e.counts.Start:e.counts.End] {
+		for range run.N {
+			item := chunk.text[start:ends[0]]
+			start, ends = ends[0]+1, ends[1:]
+			c.met++
+			if c.met <= c.done.Changes {
+				continue
+			}
+			r.Progress.Parts, r.Last = c.done.Parts+1, e.last && len(ends) == 0
+			c.value = c.fill(c.value[:0], r)
+			if len(c.items) > 0 && around+len(c.value)+len(c.items)+len(item) > c.partSize {
+				if err := emit(c.part(chunk, e, listEnd, false)); err != nil {
+					return err
+				}
+			}
+			c.items, c.counts, c.largest = append(append(c.items, item...), ','), addCount(c.counts, 0, run), max(c.largest, len(item))
+			c.done.Changes++
+		}
+	}
+	if !e.last {
+		return nil
+	}
+	return emit(c.part(chunk, e, listEnd, true))
+}
+
+// part makes a record of the items that are gathered. After the first, its key ends in /N.
+func (c *Cutter) part(chunk *Chunk, e *Entry, listEnd int, last bool) *Record {
+	r, text := &c.record, chunk.text
+	r.Value, r.Last, r.Counts, r.LargestChange = nil, last, c.counts, c.largest
+	if len(c.items) == 0 {
+		return r
+	}
+	if c.done.Parts > 0 {
+		c.key = jsontext.AppendInt(append(append(c.key[:0], e.Key.In(text)...), '/'), int64(c.done.Parts))
+		r.Key = c.key
+	}
+	c.done.Parts++
+	r.Progress = c.done
+	c.value = append(c.fill(append(c.value[:0], text[e.Value.Start:e.Hole.Start]...), r), text[e.Hole.End:e.ListAt]...)
+	c.value = append(append(c.value, c.items[:len(c.items)-1]...), text[listEnd:e.Value.End]...)
+	r.Value, c.items, c.counts, c.largest = c.value, c.items[:0], c.counts[:0], 0
+	return r
 }

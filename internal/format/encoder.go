@@ -2,228 +2,166 @@ package format
 
 import (
 	"cmp"
+	"sync"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// ChunkSize is the size at which a chunk is handed on. A row of nulls grows a
-// hundredfold as text, so a unit's own size is no bound on its output.
-const ChunkSize = 1 << 20
-
-// A Chunk is encoded text for a [Cutter]. It refers to its unit, which must outlive it.
-type Chunk struct {
-	unit   *Unit
-	text   []byte
-	spans  []span
-	ends   []int // of each change in text
-	counts []Count
-
-	entries []entry // of a dialect, in place of the three above
-}
-
-// A span is a piece, or as much of it as is in one chunk. Its text is laid out
-// as a whole message, so that one that is whole, and fits, needs no copying.
-type span struct {
-	piece                 int
-	start, headEnd, end   int // in text
-	firstEnd, firstCount  int // in ends and counts
-	changes, countEntries int
-	largestChange         int
-	first, last           bool
-}
-
-// A Count is a run of changes of one kind.
-type Count struct {
-	Table   *Table    // nil for a statement
-	Op      parser.Op // of rows
-	DML     bool      // of a statement
-	Omitted bool      // the rows lack values that were too large
-	Altered bool      // they have values that the dialect has no exact form for
-	N       int
-}
-
-// Capacity returns the bytes that the chunk holds on to.
-func (c *Chunk) Capacity() int { return cap(c.text) }
-
-func (c *Chunk) reset(u *Unit) {
-	*c = Chunk{unit: u, text: c.text[:0], spans: c.spans[:0], ends: c.ends[:0], counts: c.counts[:0], entries: c.entries[:0]}
-}
-
-// An Outlet gives an encoder empty chunks, and takes full ones in order.
-type Outlet struct {
-	Empty func() *Chunk
-	Full  func(*Chunk) error
-}
-
-// An Encoder turns units into chunks. Each goroutine needs its own.
+// An Encoder turns units into chunks, and is what a format writes with. Each goroutine needs its own.
 type Encoder struct {
-	options Options
-	scratch scratch
-	heads   heads
-	row     parser.RowReader
+	Text    []byte // of the chunk, for the format to append to
+	Piece   *Piece
+	Row     parser.RowReader
+	Scratch value.Scratch
+	// Open is for a format whose entry spans changes.
+	Open Entry
+	// These are for the format's own use. Common is emptied before each piece.
+	Common, Lead, Tail, Spare []byte
 
-	outlet    Outlet
-	chunk     *Chunk
-	span      span
-	rehearsed bool
+	format Format
+	spare  *sync.Pool // of chunks
+	send   func(*Chunk) error
+	chunk  *Chunk
 
-	rowState
+	index                             int // of the piece
+	firstEntry, firstCount, firstItem int // of the piece; and of the next entry
+	largest                           int
+	unrehearsed                       bool
+	rehearser                         *Encoder
+
+	file       string
+	quotedFile []byte
 }
 
-// NewEncoder returns an encoder for the format of the options.
-func NewEncoder(options Options) *Encoder { return &Encoder{options: options} }
+// NewEncoder returns an encoder that takes its chunks from a pool.
+func NewEncoder(f Format, spare *sync.Pool) *Encoder { return &Encoder{format: f, spare: spare} }
 
-// Encode sends the outlet all of a unit, or all that comes before the transaction that fails.
-func (e *Encoder) Encode(u *Unit, outlet Outlet) error {
-	e.outlet, e.chunk = outlet, outlet.Empty()
-	e.chunk.reset(u)
-	var err error
+// Encode sends chunks with all of a unit, or with all that comes before the transaction that fails.
+func (e *Encoder) Encode(u *Unit, send func(*Chunk) error) (err error) {
+	e.send = send
+	e.startChunk(u)
 	for i := 0; i < len(u.pieces) && err == nil; i++ {
-		if u.pieces[i].Rehearsal {
-			err = rehearse(u.changesOf(i), &e.options)
-		} else {
-			err = e.piece(u, i)
+		p := &u.pieces[i]
+		if len(e.Text) >= ChunkSize/2 {
+			if err := e.sendChunk(); err != nil {
+				return err
+			}
+			e.startChunk(u)
 		}
-	}
-	return cmp.Or(outlet.Full(e.chunk), err)
-}
-
-func (e *Encoder) piece(u *Unit, i int) error {
-	p, changes := &u.pieces[i], u.changesOf(i)
-	if len(e.chunk.text) >= ChunkSize/2 {
-		if err := e.nextChunk(); err != nil {
-			return err
+		if p.Rehearsal {
+			err = e.rehearse(i)
+			continue
 		}
+		// A transaction in several units has had its rehearsal, if it needs one.
+		e.unrehearsed = p.Unchecked && !p.Continued && p.Last
+		err = e.encodePiece(i)
 	}
-	// A transaction in several units has had its rehearsal, if it needs one.
-	e.span.piece, e.rehearsed = i, !p.Unchecked || p.Continued || !p.last
-	if e.options.Dialect != nil {
-		return e.rowPiece(p, changes)
-	}
-	e.openSpan(i, !p.Continued, len(changes) > 0)
-	for j := range changes {
-		if err := e.change(&changes[j]); err != nil {
-			return err
-		}
-	}
-	e.closeSpan(p.last)
-	return nil
+	return cmp.Or(e.sendChunk(), err)
 }
 
-func (e *Encoder) openSpan(piece int, first, hasChanges bool) {
-	c := e.chunk
-	e.span = span{piece: piece, first: first, start: len(c.text), firstEnd: len(c.ends), firstCount: len(c.counts)}
-	if hasChanges {
-		c.text = e.heads.append(c.text, &c.unit.pieces[piece].Header, &e.options)
+func (e *Encoder) startChunk(u *Unit) {
+	c, _ := e.spare.Get().(*Chunk)
+	if c == nil {
+		c = new(Chunk)
 	}
-	e.span.headEnd = len(c.text)
-	c.text = append(c.text, wholePart...)
+	*c = Chunk{unit: u, text: c.text, entries: c.entries[:0], counts: c.counts[:0], itemEnds: c.itemEnds[:0]}
+	e.chunk, e.Text, e.firstEntry, e.firstCount, e.firstItem = c, c.text[:0], 0, 0, 0
 }
 
-func (e *Encoder) closeSpan(last bool) {
-	c, s := e.chunk, &e.span
-	c.text = append(closeList(c.text, messageEnd[0]), messageEnd[1:]...)
-	s.end, s.last, s.changes, s.countEntries = len(c.text), last, len(c.ends)-s.firstEnd, len(c.counts)-s.firstCount
-	c.spans = append(c.spans, *s)
+func (e *Encoder) sendChunk() error {
+	e.chunk.text = e.Text
+	return e.send(e.chunk)
 }
 
-func (e *Encoder) nextChunk() error {
-	full := e.chunk
-	e.chunk = e.outlet.Empty()
-	e.chunk.reset(full.unit)
-	return e.outlet.Full(full)
-}
-
-func (e *Encoder) rehearseOnce() error {
-	if e.rehearsed {
-		return nil
-	}
-	e.rehearsed = true
-	return rehearse(e.chunk.unit.changesOf(e.span.piece), &e.options)
-}
-
-// makeRoom moves to a new chunk inside a piece, after which its first parts can go out.
-func (e *Encoder) makeRoom() error {
-	if err := e.rehearseOnce(); err != nil {
-		return err
-	}
-	e.closeSpan(false)
-	err := e.nextChunk()
-	e.openSpan(e.span.piece, false, true)
-	return err
-}
-
-func (e *Encoder) change(c *change) error {
-	if c.Statement != nil {
-		e.endChange(e.scratch.appendStatement(e.chunk.text, c.Statement, &e.options), Count{DML: c.Statement.DML})
-		return e.scratch.errorAt(c, nil)
-	}
-	for e.row.ResetWith(&c.Rows, c.Table, c.table.layout); e.scratch.err == nil && e.row.Next(); {
-		if len(e.chunk.text) >= ChunkSize && len(e.chunk.ends) > e.span.firstEnd {
-			if err := e.makeRoom(); err != nil {
+func (e *Encoder) encodePiece(index int) error {
+	p, changes := &e.chunk.unit.pieces[index], e.chunk.unit.changesOf(index)
+	e.Piece, e.index, e.firstEntry, e.Common = p, index, len(e.chunk.entries), e.Common[:0]
+	if !p.Passed {
+		e.format.Begin(e)
+		for i := range changes {
+			if err := changes[i].plan.Encode(e, &changes[i].Change); err != nil {
+				e.chunk.entries = e.chunk.entries[:e.firstEntry]
 				return err
 			}
 		}
-		kind := Count{Table: c.table, Op: c.Rows.Op}
-		if e.options.OmitAbove == 0 {
-			e.endChange(e.scratch.appendRow(e.chunk.text, c.table, kind.Op, &e.row), kind)
-			continue
-		}
-		var text []byte
-		room := e.options.OmitAbove - (e.span.headEnd - e.span.start) - recordFrame
-		text, kind.Omitted = e.scratch.appendRowWithin(e.chunk.text, room, c.table, kind.Op, &e.row)
-		e.endChange(text, kind)
+		e.format.End(e)
 	}
-	return e.scratch.errorAt(c, e.row.Err())
-}
-
-func (e *Encoder) endChange(text []byte, kind Count) {
-	c := e.chunk
-	e.span.largestChange = max(e.span.largestChange, len(text)-len(c.text))
-	c.text, c.ends = append(text, ','), append(c.ends, len(text))
-	c.counts = addCount(c.counts, e.span.firstCount, kind)
-}
-
-// addCount counts one change, in the last run if that is of its kind and not before from.
-func addCount(counts []Count, from int, kind Count) []Count {
-	if n := len(counts); n > from {
-		if kind.N = counts[n-1].N; counts[n-1] == kind {
-			counts[n-1].N++
-			return counts
-		}
-	}
-	kind.N = 1
-	return append(counts, kind)
-}
-
-// errorAt takes the error that writing a change left, or else the one given.
-func (s *scratch) errorAt(c *change, err error) error {
-	if s.err != nil {
-		err, s.err = s.err, nil
-	}
-	if err == nil {
+	if !p.Last {
 		return nil
 	}
-	return c.Wrap(err)
+	if len(e.chunk.entries) == e.firstEntry {
+		e.chunk.entries = append(e.chunk.entries, Entry{piece: index})
+	}
+	e.chunk.entries[len(e.chunk.entries)-1].last = true
+	return nil
 }
 
-// rehearse finds the errors in changes before any part of their transaction is published.
-func rehearse(changes []change, options *Options) error {
-	var s scratch
-	var row parser.RowReader
-	var text []byte
-	for i := range changes {
-		c := &changes[i]
-		if c.Statement != nil {
-			text = s.appendStatement(text[:0], c.Statement, options)
-		} else {
-			for row.ResetWith(&c.Rows, c.Table, c.table.layout); s.err == nil && row.Next(); {
-				text = s.appendRow(text[:0], c.table, c.Rows.Op, &row)
-			}
+// rehearse finds the errors in a piece before any part of its transaction is published.
+func (e *Encoder) rehearse(index int) error {
+	if e.rehearser == nil {
+		e.rehearser = NewEncoder(e.format, e.spare)
+		e.rehearser.send = func(c *Chunk) error {
+			e.spare.Put(c)
+			return nil
 		}
-		if err := s.errorAt(c, row.Err()); err != nil {
+	}
+	e.rehearser.startChunk(e.chunk.unit)
+	return cmp.Or(e.rehearser.encodePiece(index), e.rehearser.sendChunk())
+}
+
+// IsFull reports whether it is time for [Encoder.NextChunk].
+func (e *Encoder) IsFull() bool { return len(e.Text) >= ChunkSize }
+
+// NextChunk moves to a new chunk between two entries of a piece, whose first records can then go out.
+func (e *Encoder) NextChunk() error {
+	if e.unrehearsed {
+		e.unrehearsed = false
+		if err := e.rehearse(e.index); err != nil {
 			return err
 		}
 	}
-	return nil
+	u := e.chunk.unit
+	err := e.sendChunk()
+	e.startChunk(u)
+	return err
+}
+
+// Extend takes the text after more was appended to it, and returns what is new.
+func (e *Encoder) Extend(text []byte) Extent {
+	start := len(e.Text)
+	e.Text = text
+	return Extent{start, len(text)}
+}
+
+// Count counts a change for the next entry.
+func (e *Encoder) Count(kind Count) { e.chunk.counts = addCount(e.chunk.counts, e.firstCount, kind) }
+
+// AddItem takes the text after a change was appended to the next entry's list, and puts a comma after that.
+func (e *Encoder) AddItem(text []byte, kind Count) {
+	e.largest = max(e.largest, len(text)-len(e.Text))
+	e.Text, e.chunk.itemEnds = append(text, ','), append(e.chunk.itemEnds, len(text))
+	e.Count(kind)
+}
+
+// Add adds an entry, with what has been counted since the last.
+func (e *Encoder) Add(entry *Entry) {
+	c := e.chunk
+	c.entries = append(c.entries, *entry)
+	added := &c.entries[len(c.entries)-1]
+	added.counts, added.items = Extent{e.firstCount, len(c.counts)}, Extent{e.firstItem, len(c.itemEnds)}
+	added.piece, added.largest, added.isMessage = e.index, e.largest, true
+	for i := e.firstCount; e.Scratch.Altered && i < len(c.counts); i++ {
+		c.counts[i].Altered = true
+	}
+	e.firstCount, e.firstItem, e.largest, e.Scratch.Altered = len(c.counts), len(c.itemEnds), 0, false
+}
+
+// AppendFile appends a file's name as a string.
+func (e *Encoder) AppendFile(dst []byte, name string) []byte {
+	if e.file != name || e.quotedFile == nil {
+		e.file, e.quotedFile = name, jsontext.AppendName(nil, name)
+	}
+	return append(dst, e.quotedFile...)
 }

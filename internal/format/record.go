@@ -1,10 +1,11 @@
 package format
 
 import (
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// Progress says how much of a transaction has been cut into records.
+// Progress says how much of a transaction has been cut into records. Checkpoints store it.
 type Progress struct {
 	Parts   int   `json:"parts"`
 	Changes int64 `json:"changes"`
@@ -14,21 +15,21 @@ type Progress struct {
 type Record struct {
 	Key, Value []byte
 	Tombstone  bool // it is a message though it has no value
-	Headers    []Header
+	// Headers are its own. They come before the Constant ones, which are the same list in every record that has any.
+	Headers, Constant []Header
 
-	Topic     string // empty in the transaction format, until it is routed
+	Topic     string
 	Spread    Spread
 	Partition int32 // once it is routed
 
 	Transaction   *txn.Header
 	Piece         int      // its number in the unit
 	Last          bool     // the transaction ends here
+	Resumed       bool     // an earlier run has published it
 	Progress      Progress // with this record
 	Counts        []Count
 	LargestChange int // in bytes
-
-	Standing Standing
-	Origin   Origin
+	Origin        Origin
 }
 
 // IsMessage reports whether there is anything to publish.
@@ -40,35 +41,40 @@ type Header struct {
 	Value []byte
 }
 
-// A Spread says how a dialect chooses a record's partition.
+// A Spread says how to choose a record's partition.
 type Spread struct {
-	ByKey bool  // with Java's murmur2
-	Hash  int32 // or else by the size of this one's remainder
-	Among int32 // the first partitions that a hash goes to; zero for all
+	KeyBytes int32 // unless zero, by Java's murmur2 of so much of the key
+	Hash     int32 // or else by the size of this one's remainder
+	Among    int32 // the first partitions that a hash goes to; zero for all
 }
 
-// Standing says whether a dialect's record is in its topic already.
-type Standing uint8
-
-// The standings.
-const (
-	Due      Standing = iota
-	Resumed           // an earlier run published it
-	Sent              // a connector did, by its offset
-	Doubtful          // it is of the row that a connector stopped at
-)
-
-// An Origin tells one of Debezium's records from the others of its topic.
+// An Origin is the row that a record was made of, in a format that says so.
 type Origin struct {
-	Change *txn.Change // nil for the records that frame a transaction
+	Change *txn.Change // nil for a record that frames a transaction
 	Table  *Table
 	Row    int
-	Op     byte // as in the envelope, or one of those below
+	Op     byte // the format's own letter for the kind of record
 }
 
-// The records that have no op of their own.
-const (
-	OpTombstone = 'T'
-	OpBegin     = 'B'
-	OpEnd       = 'E'
-)
+// A Count is a run of changes of one kind.
+type Count struct {
+	Table   *Table    // nil for a statement
+	Op      parser.Op // of rows
+	DML     bool      // of a statement
+	Omitted bool      // the rows lack values that were too large
+	Altered bool      // they have values that the format has no exact form for
+	N       int
+}
+
+// addCount counts one change, in the last run if that is of its kind and not before from.
+func addCount(counts []Count, from int, kind Count) []Count {
+	if n := len(counts); n > from {
+		kind.N = counts[n-1].N
+		if counts[n-1] == kind {
+			counts[n-1].N++
+			return counts
+		}
+	}
+	kind.N = 1
+	return append(counts, kind)
+}

@@ -2,193 +2,110 @@ package format
 
 import (
 	"bytes"
-	"slices"
-	"time"
+	"fmt"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// A Dialect is the format of some CDC tool, with records for rows and not for transactions.
-type Dialect interface {
-	// Publishes reports whether the tool has records for a change.
-	Publishes(*txn.Change) bool
+// ReadRows makes [Encoder.NextRow] go through the rows of a change.
+func (e *Encoder) ReadRows(t *Table, c *txn.Change) { e.Row.ResetWith(&c.Rows, c.Table, t.layout) }
 
-	plan(*Table) error
-	// headers returns those that every record of a table has.
-	headers() []Header
-	begin(*Encoder, *piece)
-	change(*Encoder, *piece, *change) error
-	end(*Encoder, *piece)
-	// fillHole appends what only the transaction's earlier records can tell, and counts this one among them.
-	fillHole(dst []byte, made *entry, before *orders) []byte
-}
+// NextRow moves to the next row, unless writing one has failed.
+func (e *Encoder) NextRow() bool { return e.Scratch.Err == nil && e.Row.Next() }
 
-// An entry is a dialect's record in a chunk, or the end of a transaction.
-type entry struct {
-	key, value, header extent
-	headerName         string
-	// hole, unless zero, is the place in the text for what only the records before this one can tell.
-	hole     int
-	topic    string
-	spread   Spread
-	count    Count
-	origin   Origin
-	standing Standing
-	piece    int
-	ends     bool
-}
-
-// An extent is a stretch of a chunk's text. An empty one is null.
-type extent struct{ start, end int }
-
-func (x extent) in(text []byte) []byte {
-	if x.start == x.end {
+// ErrorIn returns the error that reading or writing a change has left.
+func (e *Encoder) ErrorIn(c *txn.Change) error {
+	err := e.Scratch.Err
+	if err == nil && c.Statement == nil {
+		err = e.Row.Err()
+	}
+	if err == nil {
 		return nil
 	}
-	return text[x.start:x.end]
+	e.Scratch.Err = nil
+	return c.Wrap(err)
 }
 
-// rowState is an encoder's memory for its dialect.
-type rowState struct {
-	nowMillis, nowNanos int64
-	firstEntry          int // of the piece, in the chunk
-	// Text that the rows of one change, or of one piece, repeat.
-	lead, tail, clock []byte
-	spare, joined     []byte
-	commitAt          int // where Maxwell's mark would go in the last row
-}
-
-func (e *Encoder) rowPiece(p *piece, changes []change) error {
-	dialect := e.options.Dialect
-	if e.firstEntry = len(e.chunk.entries); !p.Passed {
-		now := time.Now()
-		e.nowMillis, e.nowNanos, e.clock = now.UnixMilli(), now.UnixNano(), e.clock[:0]
-		if !p.Continued {
-			dialect.begin(e, p)
-		}
-	}
-	for i := range changes {
-		if err := dialect.change(e, p, &changes[i]); err != nil {
-			e.chunk.entries = e.chunk.entries[:e.firstEntry]
-			return err
-		}
-	}
-	if !p.last {
-		return nil
-	}
-	if !p.Passed {
-		dialect.end(e, p)
-	}
-	e.add(&entry{ends: true})
-	return nil
-}
-
-func (e *Encoder) add(made *entry) {
-	made.piece = e.span.piece
-	made.count.Altered, e.scratch.altered = e.scratch.altered, false
-	e.chunk.entries = append(e.chunk.entries, *made)
-}
-
-// extend takes the chunk's text after more was appended to it, and returns what is new.
-func (e *Encoder) extend(text []byte) extent {
-	start := len(e.chunk.text)
-	e.chunk.text = text
-	return extent{start, len(text)}
-}
-
-// makeRowRoom is called between records, and moves to a new chunk if this one is full.
-func (e *Encoder) makeRowRoom() error {
-	if len(e.chunk.text) < ChunkSize {
-		return nil
-	}
-	if err := e.rehearseOnce(); err != nil {
-		return err
-	}
-	e.firstEntry = 0
-	return e.nextChunk()
-}
-
-// eachRow calls write with the number of each row, which is then in e.row.
-func (e *Encoder) eachRow(c *change, write func(row int)) error {
-	e.row.ResetWith(&c.Rows, c.Table, c.table.layout)
-	for row := 0; e.scratch.err == nil && e.row.Next(); row++ {
-		if err := e.makeRowRoom(); err != nil {
-			return err
+// EachRow calls write with the number of each row, for a format whose entries end with their row.
+func (e *Encoder) EachRow(t *Table, c *txn.Change, write func(row int)) error {
+	e.ReadRows(t, c)
+	for row := 0; e.NextRow(); row++ {
+		if e.IsFull() {
+			if err := e.NextChunk(); err != nil {
+				return err
+			}
 		}
 		write(row)
 	}
-	return e.scratch.errorAt(c, e.row.Err())
+	return e.ErrorIn(c)
 }
 
-// current returns the image that says what the row is now, or was last.
-func (e *Encoder) current(op parser.Op) []parser.Cell {
+// Latest returns the image that says what the row is now, or was last.
+func (e *Encoder) Latest(op parser.Op) []parser.Cell {
 	if op == parser.Delete {
-		return e.row.Before
+		return e.Row.Before
 	}
-	return e.row.After
+	return e.Row.After
 }
 
-// cellOf takes an image that is whole.
-func cellOf(image []parser.Cell, column int) *parser.Cell {
-	if column < len(image) && int(image[column].Column) == column {
-		return &image[column]
+// AppendImage appends an image of the row as an object.
+func (e *Encoder) AppendImage(dst []byte, t *Table, image []parser.Cell) []byte {
+	start, s := len(dst), &e.Scratch
+	for i := range image {
+		cell := &image[i]
+		col := &t.Columns[cell.Column]
+		if col.Hidden {
+			continue
+		}
+		dst = append(dst, col.Key...)
+		switch {
+		case cell.Null:
+			dst = append(dst, col.Null...)
+		case cell.Partial || col.Redact != nil || s.Substitute != nil:
+			dst = s.AppendCell(dst, col, cell, e.Row.Before)
+		default:
+			dst = col.Write(s, dst, col, cell.Data)
+		}
+		if s.Err != nil {
+			s.Err = fmt.Errorf("column %q of %q: %w", t.ColumnName(int(cell.Column)), t.Name, s.Err)
+			break
+		}
 	}
-	return findCell(image, int32(column))
+	if len(dst) == start {
+		return append(dst, "{}"...)
+	}
+	dst[start] = '{' // over the first key's comma
+	return append(dst, '}')
 }
 
-func (e *Encoder) appendCell(dst []byte, t *Table, image []parser.Cell, column int) []byte {
-	cell, col := cellOf(image, column), &t.columns[column]
-	if cell.Null {
-		return append(dst, col.null...)
-	}
-	return e.scratch.appendUnusual(dst, col, cell, e.row.Before)
+// AppendCell takes an image that is whole.
+func (e *Encoder) AppendCell(dst []byte, t *Table, image []parser.Cell, column int) []byte {
+	return e.Scratch.AppendCell(dst, &t.Columns[column], value.CellOf(image, column), e.Row.Before)
 }
 
-// changes reports whether the current row, an update, changes a column.
-func (e *Encoder) changes(column int) bool {
-	old, now := cellOf(e.row.Before, column), cellOf(e.row.After, column)
+// Changes reports whether the row, an update, changes a column.
+func (e *Encoder) Changes(column int) bool {
+	old, now := value.CellOf(e.Row.Before, column), value.CellOf(e.Row.After, column)
 	return old.Null != now.Null || now.Partial || !bytes.Equal(old.Data, now.Data)
 }
 
-// appendChanged appends an object with the old values of the columns that an update changed.
-func (e *Encoder) appendChanged(dst []byte, t *Table) []byte {
+// AppendChanged appends an object with the old values of the columns that an update changed.
+func (e *Encoder) AppendChanged(dst []byte, t *Table) []byte {
 	dst = append(dst, '{')
-	for i := range t.columns {
-		if !t.columns[i].hidden && e.changes(i) {
-			dst = append(e.appendCell(append(dst, t.columns[i].key[1:]...), t, e.row.Before, i), ',')
+	for i := range t.Columns {
+		if !t.Columns[i].Hidden && e.Changes(i) {
+			dst = append(e.AppendCell(append(dst, t.Columns[i].Key[1:]...), t, e.Row.Before, i), ',')
 		}
 	}
-	return closeList(dst, '}')
+	return jsontext.Close(dst, '}')
 }
 
-// errHiddenKey says that a column rule takes away what tells a table's rows apart.
-var errHiddenKey = &parser.Fault{
-	Problem: "a column rule drops or masks a column that this format makes its keys of",
-	Remedy:  "Hash it with filter.columns.hash, or exclude the table",
-}
-
-func (t *Table) checkShown(columns []int) error {
-	if at := slices.IndexFunc(columns, func(i int) bool { return t.columns[i].hidden || t.columns[i].masked }); at >= 0 {
-		return errHiddenKey.With("%q of %q", t.columns[columns[at]].Name, t.Name)
-	}
-	return nil
-}
-
-func (t *Table) columnsOf(key []parser.KeyPart) (columns []int) {
-	for _, part := range key {
-		if !t.columns[part.Column].Internal {
-			columns = append(columns, part.Column)
-		}
-	}
-	return columns
-}
-
-// IsDefined reports whether more is known of the table than its map says.
-func (t *Table) IsDefined() bool { return len(t.columns) > 0 && t.columns[0].Declared != "" }
-
-func lexerOf(s *txn.Statement) sqltext.Lexer {
+// LexerOf returns one at a statement's verb.
+func LexerOf(s *txn.Statement) sqltext.Lexer {
 	sql := sqltext.NewLexer(s.SQL, sqltext.DialectOf(s.Session.SQLMode, s.MariaDB))
 	sql.SkipSettings()
 	return sql
@@ -196,6 +113,6 @@ func lexerOf(s *txn.Statement) sqltext.Lexer {
 
 // Truncates reports whether a statement is TRUNCATE TABLE.
 func Truncates(s *txn.Statement) bool {
-	sql := lexerOf(s)
+	sql := LexerOf(s)
 	return sql.Accept("TRUNCATE")
 }

@@ -1,145 +1,94 @@
-// Package format turns transactions into the records that are published.
-//
-// A [Unit] of work needs nothing but itself, so [Encoder]s on every core can
-// turn units into [Chunk]s of text. One [Cutter] then takes the chunks in
-// order, and makes records of them.
 package format
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
-	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// Options are the settings that shape the output.
-type Options struct {
-	PartSize       int
-	Int64AsStrings bool
-	// OmitAbove, unless zero, is the size of a record past which a row's largest values are left out.
-	OmitAbove int
-	// Executed asks for [Piece.Executed].
-	Executed bool
-
-	// Dialect is nil for the transaction format.
-	Dialect Dialect
-	Topics  Topics
-}
-
 // A Table is the plan for writing the rows behind one table map. It never changes.
 type Table struct {
-	Map  *parser.TableMap
-	Name string // database.table
-	// Topic is empty in the transaction format.
-	Topic string
+	Map     *parser.TableMap
+	Name    string // database.table
+	Topic   string
+	Columns []value.Column
 	// Warnings say where its records may not be those of the format's own tool.
 	Warnings []Warning
+	// Weight is about how much memory it takes, in columns.
+	Weight int
+	// CutAnew is true if the first release made other records of its rows.
+	CutAnew bool
 
-	heads   [parser.Delete + 1][]byte // by op: the change as far as its first image
-	columns []column
-	layout  *parser.Layout
-	isTwin  bool
-
-	// What a dialect has planned.
-	key                 []int // columns
-	keyNames            []string
-	keyHead, valueHead  []byte
-	valueNames, trailer []byte
-	spread              Spread
-	spreadBy            []int // columns
+	plan   Plan
+	layout *parser.Layout
 }
 
 // A Warning is a line for the log.
 type Warning struct{ Message, Detail string }
 
-func (t *Table) warn(message, detail string) {
+// NewTable plans for a table map, which must not change afterwards.
+func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*Table, error) {
+	t := &Table{Map: described, Columns: make([]value.Column, len(described.Columns)), Weight: len(described.Columns)}
+	for i := range t.Columns {
+		t.Columns[i] = value.NewColumn(&described.Columns[i], t.ColumnName(i))
+		t.Columns[i].ApplyRule(rules.Action(i), rules.HashKey)
+		f.PlanColumn(&t.Columns[i])
+	}
+	t.layout = described.Layout()
+	return t, t.planWith(f)
+}
+
+// Twin plans for another table with the same columns and rules, and shares what it can.
+func (t *Table) Twin(f Format, described *parser.TableMap) (*Table, error) {
+	twin := &Table{Map: described, Columns: t.Columns, layout: t.layout}
+	return twin, twin.planWith(f)
+}
+
+func (t *Table) planWith(f Format) (err error) {
+	const ownWeight = 3
+	t.Name, t.Topic, t.Weight = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table), t.Weight+ownWeight
+	t.plan, err = f.PlanTable(t)
+	return err
+}
+
+// Warn adds to the table's warnings.
+func (t *Table) Warn(message, detail string) {
 	t.Warnings = append(t.Warnings, Warning{message, detail})
 }
 
-type column struct {
-	*parser.Column
-	key    []byte // ,"name":
-	write  valueWriter
-	null   []byte   // what stands for NULL
-	zero   []byte   // and for a zero date, where that can't be written
-	labels [][]byte // as JSON values
-	kind   string   // its type in Kafka Connect
-	hidden bool
-	// disguise, if set, replaces the JSON value that ends dst from start on.
-	disguise func(dst []byte, start int) []byte
-	masked   bool
-}
-
-// NewTable makes the plan for a table map, which must not change afterwards.
-func NewTable(table *parser.TableMap, rules filter.ColumnRules, options Options) (*Table, error) {
-	t := &Table{Map: table, Name: table.Database + "." + table.Table, columns: make([]column, len(table.Columns)), layout: table.Layout()}
-	for i := range table.Columns {
-		t.columns[i] = newColumn(&table.Columns[i], options)
-		t.columns[i].key = append(appendName([]byte{','}, columnName(table, i)), ':')
-		t.columns[i].obey(rules.Action(i), rules.HashKey)
-	}
-	if options.Dialect != nil {
-		t.Topic = options.Topics.For(table.Database, table.Table)
-		return t, options.Dialect.plan(t)
-	}
-	t.planHeads()
-	return t, nil
-}
-
-// Twin returns the transaction format's plan for another table with the same columns and rules, and shares what it can.
-func (t *Table) Twin(table *parser.TableMap) *Table {
-	twin := &Table{Map: table, Name: table.Database + "." + table.Table, columns: t.columns, layout: t.layout, isTwin: true}
-	twin.planHeads()
-	return twin
-}
-
-func (t *Table) planHeads() {
-	for op := parser.Insert; op <= parser.Delete; op++ {
-		head := []byte(`{"op":"` + op.String() + `","db":`)
-		head = appendName(append(appendName(head, t.Map.Database), `,"table":`...), t.Map.Table)
-		t.heads[op] = bytes.Clone(t.appendKeyNames(head)) // with no spare room, for there can be very many
-	}
-}
-
-// Weight returns about how much memory the plan takes, in columns.
-func (t *Table) Weight() int {
-	const bytesPerColumn, own = 200, 3
-	if t.isTwin {
-		return own
-	}
-	return own + len(t.columns) + len(t.valueHead)/bytesPerColumn
-}
-
-func columnName(table *parser.TableMap, i int) string {
-	if name := table.Columns[i].Name; name != "" {
+// ColumnName returns @1 for a first column that has no known name.
+func (t *Table) ColumnName(i int) string {
+	if name := t.Map.Columns[i].Name; name != "" {
 		return name
 	}
 	return "@" + strconv.Itoa(i+1)
 }
 
-// appendKeyNames leaves out a key that has lost a column, since the rest would pass for one.
-func (t *Table) appendKeyNames(dst []byte) []byte {
-	table := t.Map
-	if len(table.PrimaryKey) == 0 || slices.ContainsFunc(table.PrimaryKey, func(part parser.KeyPart) bool { return t.columns[part.Column].hidden }) {
-		return dst
+// IsDefined reports whether more is known of the table than its map says.
+func (t *Table) IsDefined() bool { return len(t.Columns) > 0 && t.Columns[0].Declared != "" }
+
+// ColumnsOf returns those of a key, less the server's own.
+func (t *Table) ColumnsOf(key []parser.KeyPart) (columns []int) {
+	for _, part := range key {
+		if !t.Columns[part.Column].Internal {
+			columns = append(columns, part.Column)
+		}
 	}
-	dst = append(dst, `,"key":[`...)
-	for _, part := range table.PrimaryKey {
-		dst = append(appendName(dst, columnName(table, part.Column)), ',')
-	}
-	return closeList(dst, ']')
+	return columns
 }
 
-// appendName writes a name, which servers keep in UTF-8, as a string.
-func appendName(dst []byte, name string) []byte {
-	return jsontext.AppendString(dst, []byte(strings.ToValidUTF8(name, "\uFFFD")))
+var errHiddenKey = &parser.Fault{
+	Problem: "a column rule drops or masks a column that this format makes its keys of",
+	Remedy:  "Hash it with filter.columns.hash, or exclude the table",
 }
 
-// closeList ends an array or an object in which every item was followed by a comma.
-func closeList(dst []byte, bracket byte) []byte {
-	return append(bytes.TrimSuffix(dst, []byte{','}), bracket)
+// CheckShown refuses a column rule that takes away what tells the table's rows apart.
+func (t *Table) CheckShown(key []int) error {
+	if at := slices.IndexFunc(key, func(i int) bool { return t.Columns[i].Hidden || t.Columns[i].Masked }); at >= 0 {
+		return errHiddenKey.With("%q of %q", t.Columns[key[at]].Name, t.Name)
+	}
+	return nil
 }

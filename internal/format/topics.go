@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// Topics names the topics of a dialect.
+// Topics names a format's topics.
 type Topics struct {
 	Base string // kafka.topic
-	// Template has {topic}, {database} and {table}.
+	// Template has {topic}, {database} and {table}. Without one, every record goes to the base.
 	Template string
 }
 
@@ -37,7 +37,7 @@ func fill(template, base, database, table string) string {
 
 // For returns a table's topic, or the base for what belongs to no table.
 func (t Topics) For(database, table string) string {
-	if table == "" {
+	if table == "" || t.Template == "" {
 		return t.Base
 	}
 	name := notInTopics.ReplaceAllString(fill(t.Template, t.Base, database, table), "_")

@@ -1,22 +1,14 @@
 package format
 
-import (
-	"github.com/binlog2kafka/binlog2kafka/txn"
-)
+import "github.com/binlog2kafka/binlog2kafka/txn"
 
 // A Unit is a run of transactions to encode, with its own copy of their rows.
 // A large transaction is spread over several units, a piece in each.
 type Unit struct {
-	pieces  []piece
+	pieces  []Piece
 	changes []change
 	rows    []byte
 	size    int
-}
-
-type piece struct {
-	Piece
-	firstChange int
-	last        bool
 }
 
 // A Piece is a transaction's share of one unit.
@@ -28,23 +20,17 @@ type Piece struct {
 	Rehearsal bool
 	// Passed pieces only move the checkpoint.
 	Passed bool
-	// BeginSent and EndSent say whether a connector has sent the records that frame the transaction.
-	BeginSent, EndSent bool
-	// Executed is the server's GTIDs with this transaction, if [Options.Executed] asks for them.
+	// Executed is the server's GTIDs with this transaction, if [Traits.NeedsExecuted] asks for them.
 	Executed string
-}
+	// Last is true once [Unit.End] has said that the transaction ends here.
+	Last bool
 
-// SentRows says how much of a change a connector has sent.
-type SentRows struct {
-	N int
-	// Stopped is true if it stopped at the last of them, perhaps before that row's last record.
-	Stopped bool
+	firstChange int
 }
 
 type change struct {
 	txn.Change
-	table *Table
-	sent  SentRows
+	plan Plan
 }
 
 // What a piece and a change cost besides their bytes, in memory and in output.
@@ -64,17 +50,18 @@ func (u *Unit) Reset() {
 
 // Begin starts a piece. Pieces are numbered from zero in each unit.
 func (u *Unit) Begin(p *Piece) {
-	u.pieces = append(u.pieces, piece{Piece: *p, firstChange: len(u.changes)})
+	u.pieces = append(u.pieces, *p)
+	u.pieces[len(u.pieces)-1].firstChange = len(u.changes)
 	u.size += pieceOverhead + len(p.Executed)
 }
 
-// Add copies a change into the current piece. Only a dialect has a table for a statement.
-func (u *Unit) Add(c *txn.Change, table *Table, sent SentRows) {
+// Add copies a change into the current piece.
+func (u *Unit) Add(c *txn.Change, table *Table) {
 	start := len(u.rows)
 	u.rows = append(u.rows, c.Rows.Data...)
 	u.changes = append(u.changes, change{})
 	added := &u.changes[len(u.changes)-1]
-	added.Change, added.table, added.sent = *c, table, sent
+	added.Change, added.plan = *c, table.plan
 	added.Rows.Data = u.rows[start:]
 	u.size += changeOverhead + len(c.Rows.Data)
 	if c.Statement != nil {
@@ -83,7 +70,13 @@ func (u *Unit) Add(c *txn.Change, table *Table, sent SentRows) {
 }
 
 // End marks the current piece as its transaction's last.
-func (u *Unit) End() { u.pieces[len(u.pieces)-1].last = true }
+func (u *Unit) End() { u.pieces[len(u.pieces)-1].Last = true }
+
+// Abort takes back the current piece.
+func (u *Unit) Abort() {
+	last := len(u.pieces) - 1
+	u.pieces, u.changes = u.pieces[:last], u.changes[:u.pieces[last].firstChange]
+}
 
 func (u *Unit) changesOf(piece int) []change {
 	if piece+1 < len(u.pieces) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync"
 	"testing"
 	"unicode/utf8"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/transaction"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -55,7 +57,7 @@ func FuzzTableMap(f *testing.F) {
 			require.True(t, part.Column >= 0 && part.Column < len(table.Columns))
 		}
 		requireFault(t, table.Readable())
-		_, err = format.NewTable(table, filter.ColumnRules{}, format.Options{})
+		_, err = format.NewTable(transaction.New(transaction.Options{}), table, filter.ColumnRules{})
 		require.NoError(t, err)
 	})
 }
@@ -70,25 +72,22 @@ func FuzzRows(f *testing.F) {
 		if mapErr != nil || rowsErr != nil {
 			return
 		}
-		options := format.Options{PartSize: 1000}
-		plan, err := format.NewTable(table, filter.ColumnRules{}, options)
+		f := transaction.New(transaction.Options{})
+		plan, err := format.NewTable(f, table, filter.ColumnRules{})
 		require.NoError(t, err)
 		var unit format.Unit
 		unit.Begin(&format.Piece{Header: txn.Header{Unchecked: true}})
-		unit.Add(&txn.Change{Table: table, Rows: rows}, plan, format.SentRows{})
+		unit.Add(&txn.Change{Table: table, Rows: rows}, plan)
 		unit.End()
-		cutter, messages := format.NewCutter(options, nil), 0
-		err = format.NewEncoder(options).Encode(&unit, format.Outlet{
-			Empty: func() *format.Chunk { return new(format.Chunk) },
-			Full: func(chunk *format.Chunk) error {
-				return cutter.Cut(chunk, func(record *format.Record) error {
-					if record.IsMessage() {
-						requireJSON(t, record.Value)
-						messages++
-					}
-					return nil
-				})
-			},
+		cutter, messages := format.NewCutter(f, 1000, format.Progress{}), 0
+		err = format.NewEncoder(f, new(sync.Pool)).Encode(&unit, func(chunk *format.Chunk) error {
+			return cutter.Cut(chunk, func(record *format.Record) error {
+				if record.IsMessage() {
+					requireJSON(t, record.Value)
+					messages++
+				}
+				return nil
+			})
 		})
 		requireFault(t, err)
 		require.True(t, err == nil || messages == 0, "no part of a damaged transaction goes out")

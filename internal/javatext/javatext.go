@@ -114,3 +114,8 @@ func HashCode(text []byte) (hash int32) {
 	}
 	return hash
 }
+
+// Quote returns text as a JSON string.
+func Quote(text string) string {
+	return string(AppendString(nil, bytes.ToValidUTF8([]byte(text), []byte("\uFFFD"))))
+}

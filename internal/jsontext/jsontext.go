@@ -6,8 +6,10 @@
 package jsontext
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 const (
@@ -76,4 +78,14 @@ func appendEscape(dst []byte, b byte) []byte {
 	}
 	const digits = "0123456789abcdef"
 	return append(dst, '\\', 'u', '0', '0', digits[b>>4], digits[b&15])
+}
+
+// AppendName appends a name, which servers keep in UTF-8, as a string.
+func AppendName(dst []byte, name string) []byte {
+	return AppendString(dst, []byte(strings.ToValidUTF8(name, "\uFFFD")))
+}
+
+// Close ends an array or an object in which every item was followed by a comma.
+func Close(dst []byte, bracket byte) []byte {
+	return append(bytes.TrimSuffix(dst, []byte{','}), bracket)
 }

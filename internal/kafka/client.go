@@ -68,15 +68,15 @@ type Client struct {
 		sync.Mutex
 		open map[string]*Topic
 	}
-	maxBatchBytes atomic.Int64
-	cramped       atomic.Bool
+	maxBatchBytes       atomic.Int64
+	batchGrowthDisabled atomic.Bool
 
 	// What ownership needs to remember between tries.
 	seenGeneration int64
 	hasLoaded      bool
 	hasOwned       bool
-	setbacks       int // since the last commit
-	surprises      int // those with a cause that we don't know
+	recoveries     int // since the last commit
+	unknownErrors  int // those with a cause that we don't know
 
 	outage struct {
 		sync.Mutex

@@ -32,17 +32,17 @@ func (r *Refusal) Unwrap() error { return r.Err }
 
 func refuse(format string, args ...any) error { return &Refusal{fmt.Errorf(format, args...)} }
 
-// A setback leaves the outcome of the open transaction in doubt. Only the
-// checkpoint can tell it, so every setback leads to the same recovery.
-type setback struct{ cause error }
+// An inDoubtError leaves the outcome of the open transaction in doubt. Only the
+// checkpoint can tell it, so each leads to the same recovery.
+type inDoubtError struct{ cause error }
 
-func (s *setback) Error() string { return s.cause.Error() }
-func (s *setback) Unwrap() error { return s.cause }
+func (s *inDoubtError) Error() string { return s.cause.Error() }
+func (s *inDoubtError) Unwrap() error { return s.cause }
 
 type reaction uint8
 
 const (
-	surprise reaction = iota // recover a few times, then give up
+	unknownError reaction = iota // recover a few times, then give up
 	retry
 	reconnect // kafka-go doesn't refresh its metadata on errors: drop it, then retry
 	recoverNow
@@ -111,7 +111,7 @@ func reactionTo(err error) reaction {
 		errLagging, protocol.ErrNoLeader, protocol.ErrNoTopic, protocol.ErrNoPartition) {
 		return reconnect
 	}
-	return surprise
+	return unknownError
 }
 
 func isAny(err error, targets ...error) bool {
@@ -123,13 +123,13 @@ func isAny(err error, targets ...error) bool {
 	return false
 }
 
-// verdict turns the last error of a step into a refusal or a setback.
-func verdict(step string, err error) error {
+// classify turns the last error of a step into a refusal or an inDoubtError.
+func classify(step string, err error) error {
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return err
 	}
 	if code, _ := errors.AsType[kafkago.Error](err); remedies[code] != "" {
 		return refuse("%s: %w. %s", step, err, remedies[code])
 	}
-	return &setback{fmt.Errorf("%s: %w", step, err)}
+	return &inDoubtError{fmt.Errorf("%s: %w", step, err)}
 }

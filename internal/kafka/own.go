@@ -23,14 +23,14 @@ type Job interface {
 	Work(ctx context.Context, producer *Producer, checkpoint *Checkpoint) error
 }
 
-// maxSurprises is how many errors of unknown kinds are borne between two commits.
-const maxSurprises = 5
+// maxUnknownErrors is how many errors of unknown kinds are borne between two commits.
+const maxUnknownErrors = 5
 
 // Own takes over the pipeline, and does the job. It outlasts any outage of Kafka.
 func (c *Client) Own(ctx context.Context, job Job) error {
 	for {
 		err := c.try(ctx, job)
-		doubt, inDoubt := errors.AsType[*setback](err)
+		doubt, inDoubt := errors.AsType[*inDoubtError](err)
 		if !inDoubt || ctx.Err() != nil {
 			return err
 		}
@@ -47,14 +47,14 @@ func (c *Client) try(ctx context.Context, job Job) error {
 		}
 	}
 	producer, checkpoint, err := c.claim(ctx, job)
-	if _, inDoubt := errors.AsType[*setback](err); inDoubt && ctx.Err() != nil {
+	if _, inDoubt := errors.AsType[*inDoubtError](err); inDoubt && ctx.Err() != nil {
 		return context.Cause(ctx) // a claim changes no state, so its outcome doesn't matter to one who stops
 	}
 	if err != nil {
 		return err
 	}
 	err = job.Work(ctx, producer, &checkpoint)
-	if _, inDoubt := errors.AsType[*setback](err); !inDoubt || ctx.Err() != nil {
+	if _, inDoubt := errors.AsType[*inDoubtError](err); !inDoubt || ctx.Err() != nil {
 		producer.close(ctx)
 	}
 	return err
@@ -105,7 +105,7 @@ func (c *Client) claim(ctx context.Context, job Job) (*Producer, Checkpoint, err
 		if !c.hasOwned {
 			c.seenGeneration = second.Generation
 		}
-		return nil, first, &setback{fmt.Errorf("claiming the pipeline: %w", errLagging)}
+		return nil, first, &inDoubtError{fmt.Errorf("claiming the pipeline: %w", errLagging)}
 	}
 	if err := producer.end(ctx, true); err != nil {
 		return nil, first, err
@@ -132,9 +132,9 @@ func (c *Client) loadAsOwner(ctx context.Context) (Checkpoint, error) {
 
 // recover watches the checkpoint for a while, to see whether a successor claims it.
 func (c *Client) recover(ctx context.Context, cause error) error {
-	if reactionTo(cause) == surprise {
-		if c.surprises++; c.surprises > maxSurprises {
-			return fmt.Errorf("giving up after %d tries with no commit: %w", c.surprises, cause)
+	if reactionTo(cause) == unknownError {
+		if c.unknownErrors++; c.unknownErrors > maxUnknownErrors {
+			return fmt.Errorf("giving up after %d tries with no commit: %w", c.unknownErrors, cause)
 		}
 	}
 	c.options.Observer.KafkaRecovering(cause)
@@ -144,12 +144,12 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 	}
 	c.transport.CloseIdleConnections()
 
-	wait := min(100*time.Millisecond<<min(c.setbacks, 8), 5*time.Second)
+	wait := min(100*time.Millisecond<<min(c.recoveries, 8), 5*time.Second)
 	if isAny(cause, kafkago.InvalidProducerEpoch, kafkago.ProducerFenced) {
 		// Starting again would abort a successor's claim, and the two could fence each other without end.
 		wait = 5 * time.Second
 	}
-	c.setbacks++
+	c.recoveries++
 	for deadline := time.Now().Add(wait + rand.N(wait)); time.Now().Before(deadline); {
 		if err := clock.Sleep(ctx, min(time.Until(deadline), time.Second)); err != nil {
 			return err
@@ -158,7 +158,7 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 			continue
 		}
 		_, err := c.loadAsOwner(ctx)
-		if _, inDoubt := errors.AsType[*setback](err); inDoubt {
+		if _, inDoubt := errors.AsType[*inDoubtError](err); inDoubt {
 			deadline = time.Now().Add(wait) // starting again blind could fence a successor
 		} else if err != nil {
 			return err

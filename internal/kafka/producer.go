@@ -8,11 +8,10 @@ import (
 	"slices"
 	"time"
 
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/addpartitionstotxn"
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
-
-	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
@@ -120,7 +119,7 @@ func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed ma
 	if err := p.end(ctx, true); err != nil {
 		return err
 	}
-	p.client.setbacks, p.client.surprises = 0, 0
+	p.client.recoveries, p.client.unknownErrors = 0, 0
 	return nil
 }
 
@@ -172,7 +171,7 @@ func (p *Producer) end(ctx context.Context, commit bool) error {
 		err = codeError(response.ErrorCode)
 	}
 	if err != nil {
-		return verdict("ending a transaction", err)
+		return classify("ending a transaction", err)
 	}
 	if commit {
 		p.unmarked = ended

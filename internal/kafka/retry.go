@@ -38,7 +38,7 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 			}
 		}
 		if reaction != retry && reaction != reconnect || time.Now().After(deadline) {
-			return verdict(step, err)
+			return classify(step, err)
 		}
 		if reaction == reconnect {
 			c.transport.CloseIdleConnections()
@@ -85,7 +85,7 @@ func (c *Client) throttle(ctx context.Context, pause time.Duration) {
 		return
 	}
 	c.options.Observer.KafkaThrottled(pause)
-	c.cramped.Store(true)
+	c.batchGrowthDisabled.Store(true)
 	if !c.throttleLogged.Swap(true) {
 		c.options.Logger.Warn("a broker's quota is slowing the replay; raise the quota to go faster", "client_id", c.options.ClientID)
 	}

@@ -47,15 +47,15 @@ func (t *Topic) PartitionFor(key []byte) Partition {
 
 // A Spread says how to choose a record's partition.
 type Spread struct {
-	ByKey bool  // as PartitionFor does
-	Hash  int32 // or else by the size of this one's remainder
-	Among int32 // the first partitions that a hash goes to; zero for all
+	KeyBytes int32 // unless zero, as PartitionFor does for so much of the key
+	Hash     int32 // or else by the size of this one's remainder
+	Among    int32 // the first partitions that a hash goes to; zero for all
 }
 
 // Place returns the index of a record's partition.
 func (t *Topic) Place(key []byte, spread Spread) int32 {
-	if spread.ByKey {
-		return t.PartitionFor(key).Index
+	if spread.KeyBytes > 0 {
+		return t.PartitionFor(key[:spread.KeyBytes]).Index
 	}
 	index := spread.Hash % cmp.Or(spread.Among, int32(t.Partitions))
 	return max(index, -index)
@@ -72,10 +72,10 @@ func (c *Client) MaxBatchBytes() int { return int(c.maxBatchBytes.Load()) }
 
 // MayGrow reports whether MaxBatchBytes can be taken for each partition's size after compression.
 // It can't once a topic compresses batches anew, a broker has refused one, or a quota applies.
-func (c *Client) MayGrow() bool { return !c.cramped.Load() }
+func (c *Client) MayGrow() bool { return !c.batchGrowthDisabled.Load() }
 
 func (c *Client) shrinkBatches() {
-	c.cramped.Store(true)
+	c.batchGrowthDisabled.Store(true)
 	c.lowerBatchBytes(func(size int64) int64 { return max(size/2, smallestBatch) })
 }
 
@@ -141,7 +141,7 @@ func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
 	c.topics.open[name] = &topic
 	c.lowerBatchBytes(func(int64) int64 { return int64(topic.BatchBytes()) })
 	if codec := topic.Configs["compression.type"]; codec != "" && codec != "producer" {
-		c.cramped.Store(true)
+		c.batchGrowthDisabled.Store(true)
 	}
 	return &topic, nil
 }

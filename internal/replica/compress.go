@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // A packer compresses every file but the last, beside the copying. Its zero value does nothing.
@@ -91,7 +92,7 @@ func (f *folder) compress(ctx context.Context, file archive.File) error {
 }
 
 func copyContent(ctx context.Context, to io.Writer, path string) (sum uint32, err error) {
-	content, err := archive.OpenContent(ctx, path)
+	content, err := archive.OpenContent(ctx, storage.Local{}, path)
 	if err != nil {
 		return 0, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/replica"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -46,7 +47,7 @@ func filesIn(t *testing.T, dir string) binlogtest.Files {
 	require.NoError(t, err)
 	files := binlogtest.Files{}
 	for _, entry := range entries {
-		content, err := archive.OpenContent(t.Context(), filepath.Join(dir, entry.Name()))
+		content, err := archive.OpenContent(t.Context(), storage.Local{}, filepath.Join(dir, entry.Name()))
 		require.NoError(t, err)
 		files[entry.Name()], err = io.ReadAll(content)
 		require.NoError(t, err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -89,7 +90,7 @@ func (f *folder) findEnd(ctx context.Context) (*copied, error) {
 	}
 	last := files[len(files)-1]
 	end := &copied{name: last.Name, compressed: filepath.Base(last.Path) != last.Name}
-	content, err := archive.OpenContent(ctx, last.Path)
+	content, err := archive.OpenContent(ctx, storage.Local{}, last.Path)
 	if err != nil {
 		return nil, parser.InFile(last.Name, err)
 	}

@@ -211,17 +211,17 @@ func (d *draft) addKey(added keyChange) error {
 		return nil
 	}
 	if key.Name == "" {
-		key.Name = d.new.freeKeyName(key.Parts[0])
+		key.Name = d.new.freeKeyName(key.Parts)
 	}
 	// The server took the name, so a key that we have under it is gone, as after DDL that was not logged.
 	d.new.Keys = append(slices.DeleteFunc(d.new.Keys, func(k Key) bool { return sameName(k.Name, key.Name) }), key)
 	return nil
 }
 
-func (t *Table) freeKeyName(first KeyPart) string {
+func (t *Table) freeKeyName(parts []KeyPart) string {
 	base := "functional_index"
-	if first.Column != "" {
-		base = t.Columns[t.column(first.Column)].Name
+	if !slices.ContainsFunc(parts, func(part KeyPart) bool { return part.Column == "" }) {
+		base = t.Columns[t.column(parts[0].Column)].Name
 	}
 	name := base
 	for n := 2; t.key(name) >= 0 || sameName(name, primaryKey); n++ {

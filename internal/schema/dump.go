@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,8 +19,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -33,7 +32,8 @@ var (
 	// ErrNoDatabase says that a schema file's tables could be in any database.
 	ErrNoDatabase = errors.New("the schema doesn't say which database its tables are in: name it with --schema-database")
 	// ErrNoTables says that a file is not a schema.
-	ErrNoTables = errors.New("no CREATE TABLE is in it: --schema takes a dump, a folder of .sql files, what SHOW CREATE TABLE prints, or Debezium's history")
+	ErrNoTables = errors.New("no CREATE TABLE is in it: " +
+		"--schema takes a dump, a folder of .sql files, what SHOW CREATE TABLE prints, or a connector's history")
 )
 
 // A Dump is definitions as of one moment.
@@ -41,8 +41,6 @@ type Dump struct {
 	Path    string // of its first file
 	Origin  Origin
 	Catalog *Catalog
-	// Recorded is Debezium's history, in place of an origin and a catalogue: see [FromRecords].
-	Recorded []debezium.HistoryRecord
 }
 
 // DumpOptions say how to read schema files.
@@ -50,6 +48,9 @@ type DumpOptions struct {
 	Database string // for tables whose file names none
 	FoldCase bool
 	Warn     func(table Name, message, detail string)
+	Store    storage.Store
+	// ReadJSON takes a file that is JSON and not SQL, and reports whether it has definitions.
+	ReadJSON func(path string, content io.Reader) (found bool, err error)
 }
 
 // ReadDumps reads files and folders of SQL in order, and returns one dump for each moment that they were taken at.
@@ -65,7 +66,7 @@ func ReadDumps(ctx context.Context, paths []string, options DumpOptions) ([]Dump
 			return nil, fmt.Errorf("%s: %w", path, ErrNoTables)
 		}
 	}
-	return append(l.dumps(), l.histories...), nil
+	return l.dumps(), nil
 }
 
 type loader struct {
@@ -76,7 +77,6 @@ type loader struct {
 	writers   map[key]*dumpFile
 	databases map[string]string // by the prefix that a folder's files have for them
 	found     bool
-	histories []Dump
 }
 
 func newLoader(options DumpOptions) *loader {
@@ -124,31 +124,24 @@ var (
 )
 
 func (l *loader) readPath(ctx context.Context, path string) error {
-	info, err := os.Stat(path)
+	listed, err := l.options.Store.List(ctx, path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the schema %s: %w", path, archive.ErrNoSuchPath)
-	case err != nil:
-		return err
-	case !info.IsDir():
+	case storage.IsFile(listed, path):
 		return l.readFile(ctx, path, Origin{})
 	}
 	var databaseFiles, tableFiles []string
-	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch base := filepath.Base(name); {
-		case err != nil:
-			return err
-		case entry.IsDir() && strings.HasPrefix(base, ".."): // a Kubernetes volume's own copy
-			return fs.SkipDir
-		case entry.IsDir() || !sqlFile.MatchString(base) || needlessFile.MatchString(base):
+	for _, file := range listed {
+		switch base := filepath.Base(file.Path); {
+		case !sqlFile.MatchString(base) || needlessFile.MatchString(base):
 		case tableFile.MatchString(base):
-			tableFiles = append(tableFiles, filepath.Join(path, name))
+			tableFiles = append(tableFiles, file.Path)
 		default:
-			databaseFiles = append(databaseFiles, filepath.Join(path, name))
+			databaseFiles = append(databaseFiles, file.Path)
 		}
-		return nil
-	})
-	origin := folderOrigin(path)
+	}
+	origin := folderOrigin(ctx, l.options.Store, path)
 	for _, file := range slices.Concat(databaseFiles, tableFiles) {
 		if err == nil {
 			err = l.readFile(ctx, file, origin)
@@ -163,7 +156,7 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	if match := tableFile.FindStringSubmatch(filepath.Base(path)); match != nil {
 		l.file.prefix = match[1] + match[2]
 	}
-	content, err := archive.OpenContent(ctx, path)
+	content, err := archive.OpenContent(ctx, l.options.Store, path)
 	if err == nil {
 		defer content.Close()
 		err = l.read(bufio.NewReader(inUTF8(content)))
@@ -179,14 +172,14 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	return nil
 }
 
-func (l *loader) read(content *bufio.Reader) error {
-	if !debezium.IsHistory(content) {
-		l.file.script = script{onStatement: l.statement, onComment: l.comment}
-		return l.file.script.read(content)
+func (l *loader) read(content *bufio.Reader) (err error) {
+	start, _ := content.Peek(256) // an error comes again with the next read
+	if l.options.ReadJSON != nil && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		l.found, err = l.options.ReadJSON(l.file.path, content)
+		return err
 	}
-	records, err := debezium.ReadHistory(content)
-	l.histories, l.found = append(l.histories, Dump{Path: l.file.path, Recorded: records}), len(records) > 0
-	return err
+	l.file.script = script{onStatement: l.statement, onComment: l.comment}
+	return l.file.script.read(content)
 }
 
 // inUTF8 follows a byte order mark. PowerShell's > writes UTF-16.

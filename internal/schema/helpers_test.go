@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -97,7 +98,7 @@ func sqlOf(t testing.TB, c *Catalog) string {
 
 func readFiles(t testing.TB, files binlogtest.Files, database string) ([]Dump, error) {
 	t.Helper()
-	return ReadDumps(t.Context(), []string{files.Write(t)}, DumpOptions{Database: database, Warn: func(Name, string, string) {}})
+	return ReadDumps(t.Context(), []string{files.Write(t)}, DumpOptions{Database: database, Store: storage.Local{}, Warn: func(Name, string, string) {}})
 }
 
 func readText(t testing.TB, text string) *Catalog {

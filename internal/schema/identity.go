@@ -5,7 +5,7 @@ import "slices"
 // identityKey is the name under which a kept identity is stored, as if it were an index.
 const identityKey = "binlog2kafka: Debezium's key"
 
-// identity returns the columns that Debezium knows a row by.
+// identity returns the columns that a connector knows a row by.
 func (t *Table) identity() []KeyPart {
 	if t.keptIdentity != nil {
 		return slices.DeleteFunc(slices.Clone(t.keptIdentity.Parts), func(part KeyPart) bool { return part.Column == "" })
@@ -29,7 +29,7 @@ func (t *Table) firstIdentifying(keys []Key) []KeyPart {
 	return nil
 }
 
-// placeIdentity follows Debezium, which chooses a key when it is added, and gives it up only for DROP PRIMARY KEY.
+// placeIdentity follows the connector, which chooses a key when it is added, and gives it up only for DROP PRIMARY KEY.
 func (d *draft) placeIdentity() {
 	t := &d.new
 	if at := t.key(identityKey); at >= 0 {
@@ -62,7 +62,7 @@ func (d *draft) placeIdentity() {
 	t.keptIdentity = &Key{Name: identityKey, Parts: kept}
 }
 
-// settleSeeming follows Debezium, which takes NULL from a key's columns only when the primary key is added.
+// settleSeeming follows the connector, which takes NULL from a key's columns only when the primary key is added.
 func (d *draft) settleSeeming() {
 	for i := range d.new.Columns {
 		c := &d.new.Columns[i]

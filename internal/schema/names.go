@@ -3,7 +3,6 @@ package schema
 import (
 	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -24,8 +23,8 @@ type Change struct {
 // ChangesOf returns those of logged DDL.
 func ChangesOf(ddl *txn.Statement) []Change { return changesOf(readLogged(ddl)) }
 
-// RecordedChanges returns those of a record of Debezium's history.
-func RecordedChanges(record *debezium.HistoryRecord) []Change {
+// RecordedChanges returns those of a record of a connector's history.
+func RecordedChanges(record Record) []Change {
 	r := reader{Lexer: sqltext.NewLexer(record.SQL, sqltext.Dialect{AnyServer: true}), database: record.Database}
 	return changesOf(r.statement())
 }

@@ -1,12 +1,14 @@
 package schema
 
 import (
+	"context"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // An Origin says when a dump was taken. What it doesn't record is empty.
@@ -48,8 +50,8 @@ func (o *Origin) note(text []byte, gtids *regexp.Regexp) {
 }
 
 // folderOrigin reads what mydumper and MySQL Shell note beside their files.
-func folderOrigin(folder string) (o Origin) {
-	if text, err := os.ReadFile(filepath.Join(folder, "metadata")); err == nil {
+func folderOrigin(ctx context.Context, store storage.Store, folder string) (o Origin) {
+	if text, err := storage.ReadFile(ctx, store, filepath.Join(folder, "metadata")); err == nil {
 		// What follows is about the server's own source, if it is a replica.
 		own, _, _ := strings.Cut(string(text), "SHOW SLAVE STATUS")
 		own, _, _ = strings.Cut(own, "[replication")
@@ -60,7 +62,7 @@ func folderOrigin(folder string) (o Origin) {
 		Offset int64  `json:"binlogPosition"`
 		GTIDs  string `json:"gtidExecuted"`
 	}
-	if text, err := os.ReadFile(filepath.Join(folder, "@.json")); err == nil && json.Unmarshal(text, &shell) == nil {
+	if text, err := storage.ReadFile(ctx, store, filepath.Join(folder, "@.json")); err == nil && json.Unmarshal(text, &shell) == nil {
 		o = Origin(shell)
 	}
 	return o

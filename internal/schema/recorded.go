@@ -5,15 +5,20 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
 
 var serverCharsetSetting = regexp.MustCompile(`^SET character_set_server *= *(\w+)`)
 
-// FromRecords returns the definitions that Debezium has after some records of its history.
-func FromRecords(path string, records []debezium.HistoryRecord, options DumpOptions) (*Catalog, error) {
+// A Record is one statement of a connector's history.
+type Record struct {
+	Database, SQL string
+	Line          int
+}
+
+// FromRecords returns the definitions that a connector has after some records of its history.
+func FromRecords(path string, records []Record, options DumpOptions) (*Catalog, error) {
 	l := newLoader(options)
 	l.file = &dumpFile{path: path, dialect: sqltext.Dialect{AnyServer: true}}
 	for _, record := range records {

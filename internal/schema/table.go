@@ -31,7 +31,7 @@ type Table struct {
 	Engine  string  // in lower case; empty if it wasn't named
 	// Versioned is MariaDB's system versioning with the columns that it adds itself, row_start and row_end.
 	Versioned bool
-	// keptIdentity is Debezium's key, where earlier DDL has made it another than Keys suggest.
+	// keptIdentity is a connector's key, where earlier DDL has made it another than Keys suggest.
 	keptIdentity *Key
 }
 
@@ -47,7 +47,7 @@ type Column struct {
 	Name string
 	Type
 	Nullable bool
-	// SeemsNullable is true if only a key, AUTO_INCREMENT or a server's setting keeps NULL out. Debezium goes by the words.
+	// SeemsNullable is true if only a key, AUTO_INCREMENT or a server's setting keeps NULL out. A connector goes by the words.
 	SeemsNullable bool
 	Default       string // as SQL; empty for none
 	AutoIncrement bool

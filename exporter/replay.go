@@ -1,0 +1,151 @@
+package exporter
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+)
+
+// A replay has the parts that last for one call. They outlive the tries that Kafka's faults cause.
+type replay struct {
+	options  Options
+	config   *config.Config
+	logger   *slog.Logger
+	notices  *source.Notices
+	progress progress
+
+	job    checkpoint.Job
+	offset *takeover.Offset // nil unless the job starts at a connector's
+	log    *binlog.Log
+	bounds binlog.Bounds
+	first  *checkpoint.State // once it has been made
+}
+
+func newReplay(options Options) *replay {
+	r := &replay{options: options.withDefaults()}
+	r.config, r.logger = &r.options.Config, r.options.Logger
+	r.notices = source.NewNotices(r.logger, r.options.Metrics.Skipped)
+	r.progress = progress{metrics: r.options.Metrics, result: Result{Tables: map[string]TableCounts{}, Skipped: r.notices.Counts}}
+	return r
+}
+
+// newFiniteReplay is for the commands that look at an archive as it is now.
+func newFiniteReplay(options Options) *replay {
+	options.Config.Source.Follow = false
+	return newReplay(options)
+}
+
+// open checks the settings, and lists the archive.
+func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
+	if err := r.config.Require(needs); err != nil {
+		return err
+	}
+	r.offset, err = takeover.ReadOffset(r.config, r.logger)
+	if err != nil {
+		return err
+	}
+	chosen, hashKey, err := newFilter(r.config)
+	if err != nil {
+		return err
+	}
+	r.job = checkpoint.JobOf(r.config, hashKey, r.offset.Text())
+	r.log, err = binlog.Open(ctx, binlog.Options{
+		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
+		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: storage.Local{}, Stdin: r.options.Stdin,
+		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
+	})
+	return err
+}
+
+// firstState returns the job's state before the first file, or at the connector's offset.
+func (r *replay) firstState(ctx context.Context) (checkpoint.State, error) {
+	if r.first == nil {
+		s, err := r.offset.Seek(ctx, r.log)
+		if err != nil {
+			return s, err
+		}
+		r.first = &s
+	}
+	return r.first.AsStart(r.job, r.config, r.log.Files.Files[0].Name), nil
+}
+
+// begin opens the source after a checkpoint's state, or after a zero one, and returns the state that it is at.
+func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.ReadOptions, checksHeads bool) (*binlog.Reader, checkpoint.State, error) {
+	var reader *binlog.Reader
+	err := r.log.Await(ctx, func() (err error) {
+		r.bounds, err = r.log.Bounds()
+		err = cmp.Or(err, r.offset.Place(r.log))
+		if err == nil {
+			err = r.log.Prepare(ctx, &from, r.bounds, checksHeads)
+		}
+		if err == nil && !from.HasBegun() {
+			from, err = r.firstState(ctx)
+		}
+		if err == nil {
+			how.Bounds, how.Follow, how.KeepsDDL = r.bounds, r.config.Source.Follow, takeover.KeepsDDL(r.log, r.offset, &from)
+			reader, err = r.log.Resume(ctx, &from, how)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, from, err
+	}
+	from = from.Resumed(r.job, reader.Mark())
+	r.options.Metrics.Resumed(r.progress.reach(&from))
+	return reader, from, nil
+}
+
+// pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the topics that open returns.
+func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(string) (*kafka.Topic, error), check *takeover.Check) (err error) {
+	router := &sink.Router{Open: open}
+	parts.Config, parts.Filter, parts.Gate = r.config, r.log.Filter, router.Admit
+	parts.Format, err = r.newFormat(router)
+	if err != nil {
+		return err
+	}
+	if takeover.Applies(r.job) {
+		gate, err := takeover.NewGate(r.log, r.offset, check, &parts.From)
+		if err != nil {
+			return err
+		}
+		parts.Gate, parts.Takeover = gate.Before(ctx, parts.Gate), gate.Known
+	}
+	_, err = pipeline.Run(ctx, parts)
+	return err
+}
+
+// checkTopics holds the replay against a connector's topics. It returns nil if there is nothing to check.
+func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *kafka.Checkpoint, from checkpoint.State) (*takeover.Check, error) {
+	if !takeover.Applies(r.job) {
+		return nil, nil
+	}
+	f, err := r.newDebezium()
+	if err != nil {
+		return nil, err
+	}
+	return takeover.CheckTopics(ctx, takeover.CheckOptions{
+		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger, Written: slices.Collect(maps.Keys(stored.Ends)),
+		DryRun: func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
+			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds, Quiet: true})
+			if err != nil {
+				return from, err
+			}
+			defer reader.Close()
+			return pipeline.Run(ctx, pipeline.Options{
+				Config: r.config, Source: reader, From: from, Filter: r.log.Filter, Format: f, Gate: gate, WantsTopic: wantsTopic,
+			})
+		},
+	}, from)
+}

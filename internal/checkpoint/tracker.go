@@ -1,0 +1,84 @@
+package checkpoint
+
+import (
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A Mark is a source's state after a transaction, or after an event between transactions.
+// What it points to is shared, and never changed.
+type Mark struct {
+	After           archive.Bookmark
+	DoneBytes       int64
+	Undecided       []Undecided
+	Previous        *parser.GTIDSet // if the event lists what came before its file
+	Catalog         *schema.Catalog
+	DDL             []DDL
+	Started, Joined bool
+	BeforeStart     bool // the transaction is
+	Unmatched       []string
+	Omitted         Omissions
+	Ended           Ending
+}
+
+func (s *State) moveTo(m *Mark) {
+	s.After, s.DoneBytes, s.Undecided, s.Catalog, s.DDL = m.After, m.DoneBytes, m.Undecided, m.Catalog, m.DDL
+	s.Started, s.Joined, s.Unmatched, s.Omitted, s.Ended = m.Started, m.Joined, m.Unmatched, m.Omitted, m.Ended
+}
+
+// A Tracker follows records in order, and knows the state after the last.
+type Tracker struct {
+	state   State
+	partial Partial // that the state points to inside a transaction
+}
+
+// NewTracker starts from a state.
+func NewTracker(from State) *Tracker {
+	from.History = from.Clone()
+	return &Tracker{state: from}
+}
+
+// State returns the tracker's own, which changes with the next record.
+func (t *Tracker) State() *State { return &t.state }
+
+// Snapshot returns a copy that later records don't reach.
+func (t *Tracker) Snapshot() State {
+	s := t.state
+	s.History = s.Clone()
+	if s.Partial != nil {
+		s.Partial = new(*s.Partial)
+		s.Partial.Tables = slices.Clone(s.Partial.Tables)
+	}
+	return s
+}
+
+// Pass moves past a transaction, or with a zero header past another event.
+func (t *Tracker) Pass(h *txn.Header, m *Mark) {
+	s := &t.state
+	s.moveTo(m)
+	if m.Previous != nil {
+		s.Begin(m.Previous)
+	}
+	if h.Outcome == 0 {
+		return
+	}
+	s.Add(h.GTID)
+	if h.Outcome != txn.Repeated {
+		s.CommitMicros = h.CommitMicros
+	}
+	s.Partial, s.WorthKeeping = nil, true
+}
+
+// PassRecord moves past a record that is not the last of its transaction, which ends at a mark.
+func (t *Tracker) PassRecord(r *format.Record, m *Mark) {
+	if s := &t.state; s.Partial != &t.partial {
+		t.partial.restart(s.Partial)
+		s.Partial, s.Ended, s.WorthKeeping = &t.partial, "", true
+	}
+	t.partial.note(r, &m.After)
+}

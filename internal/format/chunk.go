@@ -1,0 +1,56 @@
+package format
+
+// ChunkSize is the size at which a chunk is handed on. A row of nulls grows a
+// hundredfold as text, so a unit's own size is no bound on its output.
+const ChunkSize = 1 << 20
+
+// A Chunk is encoded text for a [Cutter]. It refers to its unit, which must outlive it.
+type Chunk struct {
+	unit     *Unit
+	text     []byte
+	entries  []Entry
+	counts   []Count
+	itemEnds []int // in text
+}
+
+// IsOversize reports whether an unusual row has grown the chunk, which is then not worth using again.
+func (c *Chunk) IsOversize() bool { return cap(c.text) > 2*ChunkSize }
+
+// An Entry is a record as it lies in a chunk.
+//
+// Its value can hold a list, with an item for each change. The cutter then makes as many
+// parts of a transaction's items as their size needs, each with the text around the list.
+type Entry struct {
+	Key, Value Extent
+	// Hole is replaced by the format's [Filler]. In a list it has the text for a transaction that is one part.
+	Hole Extent
+	// ListAt, unless zero, is where the first item begins. Commas stand between the items.
+	ListAt int
+
+	HeaderName string
+	Header     Extent
+	Constant   []Header
+	Topic      string
+	Spread     Spread
+	Origin     Origin
+
+	counts, items Extent // in the chunk's lists
+	largest       int    // item
+	piece         int
+	isMessage     bool
+	last          bool
+}
+
+// An Extent is a stretch of a chunk's text. An empty key or value is null.
+type Extent struct{ Start, End int }
+
+// Len returns its size.
+func (x Extent) Len() int { return x.End - x.Start }
+
+// In returns its part of a chunk's text, or nil.
+func (x Extent) In(text []byte) []byte {
+	if x.Start == x.End {
+		return nil
+	}
+	return text[x.Start:x.End]
+}

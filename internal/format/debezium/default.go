@@ -1,0 +1,136 @@
+package debezium
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A literal is a column's default, if that is no expression.
+type literal struct {
+	text    string
+	isBytes bool // as x'..' or b'..'
+	isNow   bool
+}
+
+func readLiteral(sql string) (l literal, ok bool) {
+	tokens := sqltext.NewLexer(sql, sqltext.Dialect{})
+	for tokens.Peek().Kind == sqltext.Symbol && !tokens.Peek().Is("(") {
+		l.text += tokens.Next().Text
+	}
+	token := tokens.Next()
+	switch word := token.Keyword(); {
+	case slices.Contains([]string{"CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP"}, word):
+		return literal{isNow: true}, true
+	case word == "TRUE":
+		return literal{text: "1"}, true
+	case word == "FALSE":
+		return literal{text: "0"}, true
+	case word != "": // _latin1'a', DATE '2024-01-01'
+		token = tokens.Next()
+	}
+	l.text, l.isBytes = l.text+token.Text, token.Kind == sqltext.Bytes
+	return l, token.Kind == sqltext.String || token.Kind == sqltext.Number || l.isBytes
+}
+
+var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+
+// number returns nil for text that is none.
+func (l *literal) number() *big.Rat {
+	if l.isBytes {
+		return new(big.Rat).SetInt(new(big.Int).SetBytes([]byte(l.text)))
+	}
+	if text := strings.TrimSpace(l.text); plainNumber.MatchString(text) {
+		n, _ := new(big.Rat).SetString(text)
+		return n
+	}
+	return nil
+}
+
+// defaultOf returns the column's default as a value, or nil if Debezium sees none.
+func (f *Format) defaultOf(col *value.Column) []byte {
+	l, ok := readLiteral(col.Default)
+	var s value.Scratch
+	switch t := col.Type; {
+	case !ok, t == parser.TypeJSON, t == parser.TypeGeometry, t == parser.TypeVector:
+		return nil
+	case col.IsBinary():
+		return col.Write(&s, nil, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text)) // with no padding
+	case t.IsString(), t == parser.TypeEnum, t == parser.TypeSet:
+		if l.isBytes && col.Charset != nil && col.Charset != charset.Binary {
+			text, _ := col.Charset.AppendUTF8(nil, []byte(l.text))
+			l.text = string(text)
+		}
+		return []byte(javatext.Quote(l.text))
+	case t.IsInteger(), t == parser.TypeBit, t == parser.TypeYear, t == parser.TypeDecimal, t == parser.TypeFloat, t == parser.TypeDouble:
+		if n := l.number(); n != nil {
+			return f.numericDefault(&s, col, n)
+		}
+		return nil
+	}
+	return f.temporalDefault(&s, col, l)
+}
+
+// numericDefault stores the number as the log would, so that the column's own writer can take it.
+func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat) []byte {
+	rounded, _ := new(big.Int).SetString(n.FloatString(0), 10)
+	number, _ := n.Float64()
+	whole := rounded.Uint64()
+	if rounded.Sign() < 0 {
+		whole = uint64(rounded.Int64())
+	}
+	data := binary.LittleEndian.AppendUint64(nil, whole)
+	switch col.Type {
+	case parser.TypeDecimal:
+		if math.Abs(number) >= 1e65 { // no server takes it
+			return nil
+		}
+		return f.appendDecimal(s, nil, []byte(n.FloatString(col.Scale)))
+	case parser.TypeYear:
+		return strconv.AppendInt(nil, int64(f.adjustYear(int(whole))), 10)
+	case parser.TypeBigInt:
+		if !rounded.IsInt64() && f.options.UnsignedBigints != "precise" {
+			return strconv.AppendInt(nil, math.MaxInt64, 10)
+		}
+	case parser.TypeBit:
+		data = binary.BigEndian.AppendUint64(nil, whole)[8-min((col.Precision+7)/8, 8):]
+	case parser.TypeFloat, parser.TypeDouble:
+		double := *col.Column
+		double.Type = parser.TypeDouble
+		return col.Write(s, nil, &value.Column{Column: &double}, binary.LittleEndian.AppendUint64(nil, math.Float64bits(number)))
+	}
+	return col.Write(s, nil, col, data)
+}
+
+var temporalLiteral = regexp.MustCompile(`^\s*(?:(\d{4})-(\d\d?)-(\d\d?))?[ T]?(?:(-?)(\d{1,3}):(\d\d?)(?::(\d\d?)(?:\.(\d{1,6}))?)?)?\s*$`)
+
+func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal) []byte {
+	var t parser.Temporal
+	if match := temporalLiteral.FindStringSubmatch(l.text); match != nil {
+		part := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
+		match[8] = (match[8] + "000000")[:6]
+		t = parser.Temporal{
+			Year: uint16(part(1)), Month: uint8(part(2)), Day: uint8(part(3)), Negative: match[4] != "",
+			Hour: uint16(part(5)), Minute: uint8(part(6)), Second: uint8(part(7)), Microsecond: uint32(part(8)),
+		}
+	}
+	switch {
+	case l.isNow && !col.IsTimestamp():
+		return epochOf(col)
+	case col.IsTime() || isRealDate(&t):
+		return f.appendTemporal(s, nil, col, &t)
+	case isOptional(col.Column):
+		return nil
+	}
+	return epochOf(col)
+}

@@ -1,0 +1,105 @@
+package value
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A Column is the plan for writing one column's cells.
+type Column struct {
+	*parser.Column
+	Key         []byte // ,"name":
+	Write       Writer
+	Null        []byte // what stands for NULL
+	Zero        []byte // and for a zero date, where that can't be written
+	JSONLabels  [][]byte
+	JSONDefault []byte // nil if the format sees none
+	Kind        string // its type, in the format's own words
+	Hidden      bool
+	// Redact, if set, replaces the JSON value that ends dst from start on.
+	Redact func(dst []byte, start int) []byte
+	Masked bool
+}
+
+// NewColumn returns the plan that keeps all values exactly.
+func NewColumn(described *parser.Column, name string) Column {
+	col := Column{Column: described, Write: For(described), Null: []byte("null"), Hidden: described.Internal}
+	col.Key = append(jsontext.AppendName([]byte{','}, name), ':')
+	for _, label := range described.Labels {
+		col.JSONLabels = append(col.JSONLabels, appendTextOrBytes(nil, []byte(label)))
+	}
+	return col
+}
+
+// ApplyRule drops, masks or hashes the column.
+func (col *Column) ApplyRule(action filter.Action, hashKey []byte) {
+	switch action {
+	case filter.Drop:
+		col.Hidden = true
+	case filter.Mask:
+		col.Masked = true
+		col.Redact = func(dst []byte, start int) []byte { return append(dst[:start], `"***"`...) }
+	case filter.Hash:
+		// Hashing the JSON makes equal values equal, whatever their column's width or character set.
+		col.Redact = func(dst []byte, start int) []byte {
+			keyed := hmac.New(sha256.New, hashKey)
+			keyed.Write(dst[start:])
+			return append(hex.AppendEncode(append(dst[:start], '"'), keyed.Sum(nil)), '"')
+		}
+	}
+}
+
+// IsBinary reports whether the column holds strings of bytes.
+func (col *Column) IsBinary() bool {
+	return col.Type.IsString() && col.Charset == charset.Binary && col.Plugin == 0
+}
+
+// IsTime reports whether the column is a TIME.
+func (col *Column) IsTime() bool {
+	return col.Type == parser.TypeTime || col.Type == parser.TypeOldTime
+}
+
+// IsTimestamp reports whether the column is a TIMESTAMP.
+func (col *Column) IsTimestamp() bool {
+	return col.Type == parser.TypeTimestamp || col.Type == parser.TypeOldTimestamp
+}
+
+// AppendCell writes any cell. before is the row's image before an update.
+func (s *Scratch) AppendCell(dst []byte, col *Column, cell *parser.Cell, before []parser.Cell) []byte {
+	if cell.Null {
+		return append(dst, col.Null...)
+	}
+	if s.Substitute != nil {
+		if text, has := s.Substitute(dst, col, cell); has {
+			return text
+		}
+	}
+	start := len(dst)
+	if cell.Partial {
+		dst = writePartialJSON(s, dst, col, CellOf(before, int(cell.Column)), cell.Data)
+	} else {
+		dst = col.Write(s, dst, col, cell.Data)
+	}
+	if col.Redact != nil {
+		return col.Redact(dst, start)
+	}
+	return dst
+}
+
+// CellOf returns nil if an image leaves a column out.
+func CellOf(image []parser.Cell, column int) *parser.Cell {
+	if column < len(image) && int(image[column].Column) == column {
+		return &image[column]
+	}
+	if i := slices.IndexFunc(image, func(cell parser.Cell) bool { return int(cell.Column) == column }); i >= 0 {
+		return &image[i]
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+const maxPlannedColumns = 1 << 17
+
+// A planner keeps the plan for writing each table map's rows.
+type planner struct {
+	options *Options
+	traits  format.Traits
+	plans   cache.Map[*parser.TableMap, *format.Table]
+	twins   cache.Map[*parser.Column, *format.Table] // by the columns that they share
+	owners  map[string][]schema.Name                 // of topics
+	noTable parser.TableMap
+}
+
+func newPlanner(o *Options) *planner {
+	p := &planner{options: o, traits: o.Format.Traits(), owners: map[string][]schema.Name{}}
+	p.plans.Limit, p.twins.Limit = maxPlannedColumns, maxPlannedColumns/16
+	if !o.From.HasBegun() || p.traits.Topics.Template == "" {
+		return p
+	}
+	// Any table that is known where a run resumes may have had records before.
+	for _, name := range o.From.Catalog.Tables() {
+		if o.Filter.Selects(name.Database, name.Table) {
+			p.rival(p.traits.Topics.For(name.Database, name.Table), name)
+		}
+	}
+	return p
+}
+
+func (p *planner) plan(change *txn.Change) (*format.Table, error) {
+	if change.Statement != nil && p.traits.NeedsRows {
+		return p.planStatement(change.Statement)
+	}
+	bound := cmp.Or(change.Table, &p.noTable)
+	if table, ok := p.plans.Get(bound); ok {
+		return table, nil
+	}
+	table, err := p.planTable(bound)
+	if err == nil {
+		p.plans.Put(bound, table, table.Weight)
+	}
+	return table, err
+}
+
+// planStatement plans for the first table that DDL names.
+func (p *planner) planStatement(ddl *txn.Statement) (*format.Table, error) {
+	tables, database := schema.Subjects(ddl)
+	name := append(tables, schema.Name{Database: database})[0]
+	if p.options.Config.Source.LowerCaseTableNames == 1 {
+		name = schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+	}
+	if !p.traits.DescribesStatements {
+		return p.planTable(&parser.TableMap{Database: name.Database, Table: name.Table})
+	}
+	described, err := p.options.Source.Describe(name, ddl.MariaDB)
+	if err != nil {
+		return nil, err
+	}
+	return p.planTable(described)
+}
+
+func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
+	if len(bound.Columns) == 0 {
+		return format.NewTable(p.options.Format, bound, filter.ColumnRules{})
+	}
+	table, err := p.planColumns(bound)
+	if err != nil {
+		return nil, err
+	}
+	name := schema.Name{Database: bound.Database, Table: bound.Table}
+	for _, warning := range table.Warnings {
+		p.options.Source.WarnOfTable(name, warning.Message, warning.Detail)
+	}
+	if p.traits.Topics.Template == "" {
+		return table, nil
+	}
+	if rival := p.rival(table.Topic, name); rival != nil && !p.options.Config.Output.AllowSharedTopics {
+		return nil, config.Errorf("the tables %q and %q would share the topic %q. "+
+			"If the connector has them so, set output.allow_shared_topics; else leave one out with --exclude", *rival, name, table.Topic)
+	}
+	return table, nil
+}
+
+// planColumns shares the work among tables that have one definition, and no rules of their own.
+func (p *planner) planColumns(bound *parser.TableMap) (*format.Table, error) {
+	rules, err := p.options.Filter.Columns(bound)
+	if err != nil {
+		return nil, err
+	}
+	if twin, ok := p.twins.Get(&bound.Columns[0]); ok && rules.KeepAll() {
+		return twin.Twin(p.options.Format, bound)
+	}
+	table, err := format.NewTable(p.options.Format, bound, rules)
+	if err == nil && rules.KeepAll() {
+		p.twins.Put(&bound.Columns[0], table, table.Weight)
+	}
+	return table, err
+}
+
+// rival notes a topic's table, and returns another that has the topic only because their names look alike there.
+// It keeps the first table and one rival of that: any other differs from one of these two.
+func (p *planner) rival(topic string, name schema.Name) *schema.Name {
+	owners, topics := p.owners[topic], &p.traits.Topics
+	at := slices.IndexFunc(owners, func(owner schema.Name) bool {
+		return topics.Meant(owner.Database, owner.Table) != topics.Meant(name.Database, name.Table)
+	})
+	if len(owners) == 0 || len(owners) == 1 && at == 0 {
+		p.owners[topic] = append(owners, name)
+	}
+	if at < 0 {
+		return nil
+	}
+	return &owners[at]
+}

@@ -1,0 +1,185 @@
+package sink
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+)
+
+// A batcher is the sink that fills requests, and has them compressed on every core.
+//
+// A broker takes one request at a time, so each costs a round trip. While requests wait for the sender, the
+// open one grows: until its largest batch would be full once compressed, going by how the last ones shrank.
+type batcher struct {
+	ctx        context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
+	sizes      batchSizes
+	compressor kafka.Compressor
+	commitTime bool // is the records' timestamp
+	requests   chan *request
+	budget     int
+	room       *semaphore.Weighted // for those that the sender isn't done with
+	grownBatch atomic.Int64
+
+	open      *request
+	queues    map[kafka.Partition]*partitionQueue
+	record    kafka.Record
+	headers   headerEncoder
+	midstream bool // the last request ended inside a transaction
+	written   int  // bytes of this transaction
+	records   int  // likewise
+}
+
+// A partitionQueue has a partition's open batch, and its own spare ones, since those are of the right size.
+type partitionQueue struct {
+	open  *kafka.Batch
+	spare sync.Pool
+}
+
+// batchSizes are what the topics take, as a [kafka.Client] knows it.
+type batchSizes interface {
+	MaxBatchBytes() int
+	MayGrow() bool
+}
+
+const (
+	maxWaitingRequests = 64
+	// growthMargin leaves room for records that shrink less than the last did.
+	growthMargin = 0.92
+)
+
+func newBatcher(ctx context.Context, settings *config.Config, sizes batchSizes) (*batcher, error) {
+	compressor, err := kafka.NewCompressor(settings.Kafka.Compression)
+	budget := int(settings.Memory.Budget) / pipeline.SinkShare
+	return &batcher{
+		ctx: ctx, sizes: sizes, compressor: compressor, commitTime: settings.Kafka.Timestamp == "commit",
+		requests: make(chan *request, maxWaitingRequests), budget: budget, room: semaphore.NewWeighted(int64(budget)),
+		open: new(request), queues: map[kafka.Partition]*partitionQueue{},
+	}, err
+}
+
+// takes reports whether the open request has room for so many more bytes, of which some go to its largest batch.
+func (b *batcher) takes(more, toLargest int) bool {
+	limit, size := b.sizes.MaxBatchBytes(), b.open.size+more
+	switch {
+	case size <= limit:
+		return true
+	case toLargest > limit || b.open.oversize || size > min(b.budget/3, kafka.LargestGrownBatch):
+		return false
+	}
+	return len(b.requests) > 0 && b.sizes.MayGrow() && b.open.largest+toLargest <= max(limit, int(b.grownBatch.Load()))
+}
+
+func (b *batcher) load(r *format.Record) (size int) {
+	b.record.Key, b.record.Value, b.record.Headers = r.Key, r.Value, b.headers.encode(r)
+	return b.record.Size()
+}
+
+func (b *batcher) Fits(r *format.Record) bool {
+	size := b.load(r)
+	return b.takes(size, size)
+}
+
+func (b *batcher) Write(r *format.Record) error {
+	size := b.load(r)
+	if b.open.size == 0 {
+		b.open.first, b.open.oversize = config.Position(r.Transaction.Position), size > b.sizes.MaxBatchBytes()
+		b.record.UnixMilli = time.Now().UnixMilli()
+	}
+	if b.commitTime {
+		b.record.UnixMilli = r.Transaction.CommitMicros / 1000
+	}
+	batch := b.batchFor(kafka.Partition{Topic: r.Topic, Index: r.Partition})
+	batch.Append(&b.record)
+	b.open.size, b.open.largest, b.written, b.records = b.open.size+size, max(b.open.largest, batch.Size()), b.written+size, b.records+1
+	return nil
+}
+
+func (b *batcher) batchFor(to kafka.Partition) *kafka.Batch {
+	if n := len(b.open.batches); n > 0 && b.open.batches[n-1].Partition == to {
+		return b.open.batches[n-1]
+	}
+	queue := b.queues[to]
+	if queue == nil {
+		queue = &partitionQueue{spare: sync.Pool{New: func() any { return new(kafka.Batch) }}}
+		b.queues[to] = queue
+	}
+	if queue.open == nil {
+		queue.open, _ = queue.spare.Get().(*kafka.Batch)
+		queue.open.Reset(to)
+		b.open.batches, b.open.queues = append(b.open.batches, queue.open), append(b.open.queues, queue)
+	}
+	return queue.open
+}
+
+// Boundary gives the sender a place to commit at. It ends a request that has the end of a transaction that an
+// earlier one began; or, where transactions have several records, one that another like the last would overfill.
+func (b *batcher) Boundary() bool {
+	limit, hasSeveral := b.sizes.MaxBatchBytes(), b.records > 1
+	next := max(b.written, limit/8)
+	b.written, b.records = 0, 0
+	return b.midstream || hasSeveral && b.open.size > 0 && !b.takes(next, min(next*b.open.largest/b.open.size, limit))
+}
+
+func (b *batcher) Flush(done *pipeline.Receipt) error {
+	full := b.open
+	full.receipt, full.compressed = done, make(chan error, 1)
+	b.open, b.midstream = new(request), done.State.Partial != nil
+	for _, queue := range full.queues {
+		queue.open = nil
+	}
+	go func() {
+		limit := b.sizes.MaxBatchBytes()
+		ratio, err := full.compress(b.compressor, limit)
+		if ratio > 0 {
+			b.grownBatch.Store(int64(float64(limit) * ratio * growthMargin))
+		}
+		full.compressed <- err
+	}()
+	if b.ctx.Err() == nil && b.room.Acquire(b.ctx, b.weigh(full)) == nil {
+		select {
+		case b.requests <- full:
+			return nil
+		case <-b.ctx.Done():
+		}
+	}
+	return context.Cause(b.ctx)
+}
+
+// weigh allows for the compressed copy.
+func (b *batcher) weigh(full *request) int64 { return int64(min(full.size+full.size/4, b.budget)) }
+
+// release takes back a request that has been sent.
+func (b *batcher) release(sent *request) {
+	for i, batch := range sent.batches {
+		sent.queues[i].spare.Put(batch)
+	}
+	b.room.Release(b.weigh(sent))
+}
+
+// A headerEncoder encodes a format's constant headers once.
+type headerEncoder struct{ constant, own kafka.Headers }
+
+func (h *headerEncoder) encode(r *format.Record) kafka.Headers {
+	into := &h.own
+	if len(r.Headers) == 0 && len(r.Constant) > 0 {
+		if h.constant != nil {
+			return h.constant
+		}
+		into = &h.constant
+	}
+	into.Reset(len(r.Headers) + len(r.Constant))
+	for _, list := range [...][]format.Header{r.Headers, r.Constant} {
+		for _, header := range list {
+			into.Add(header.Name, header.Value)
+		}
+	}
+	return *into
+}

@@ -1,0 +1,84 @@
+// Package sink has the places that a pipeline's records go to: lines of text, Kafka, and a meter in Kafka's place.
+// Its router is the gate that gives each record its partition.
+package sink
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+)
+
+// printSize makes writes few, and keeps them in the processor's cache.
+const printSize = 256 << 10
+
+// A Printer is the sink that writes lines.
+type Printer struct {
+	Output io.Writer
+	// Records makes each line an object with the topic, partition, key and headers too.
+	Records bool
+	// Published is told of what has been written.
+	Published func(*pipeline.Receipt)
+
+	lines []byte
+}
+
+// isLarge reports whether a record is worth a write of its own, with no copy.
+func (p *Printer) isLarge(r *format.Record) bool { return len(r.Value) >= printSize && !p.Records }
+
+func (p *Printer) Fits(r *format.Record) bool { return len(p.lines) < printSize && !p.isLarge(r) }
+func (*Printer) Boundary() bool               { return false }
+
+func (p *Printer) Write(r *format.Record) (err error) {
+	switch {
+	case p.isLarge(r):
+		err = p.print(r.Value)
+	case p.Records:
+		p.lines = appendRecord(p.lines, r)
+	case r.Tombstone:
+		p.lines = append(p.lines, "null"...)
+	default:
+		p.lines = append(p.lines, r.Value...)
+	}
+	p.lines = append(p.lines, '\n')
+	return err
+}
+
+func (p *Printer) Flush(done *pipeline.Receipt) error {
+	if len(p.lines) > 0 {
+		if err := p.print(p.lines); err != nil {
+			return err
+		}
+	}
+	p.lines = p.lines[:0]
+	p.Published(done)
+	return nil
+}
+
+func (p *Printer) print(text []byte) error {
+	if _, err := p.Output.Write(text); err != nil {
+		return fmt.Errorf("writing the output: %w", err)
+	}
+	return nil
+}
+
+func appendRecord(dst []byte, r *format.Record) []byte {
+	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(r.Topic))
+	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
+	dst = append(appendNullable(append(dst, `,"key":`...), r.Key), `,"headers":{`...)
+	for _, header := range slices.Concat(r.Headers, r.Constant) {
+		dst = append(jsontext.AppendString(append(jsontext.AppendString(dst, []byte(header.Name)), ':'), header.Value), ',')
+	}
+	return append(appendNullable(append(jsontext.Close(dst, '}'), `,"value":`...), r.Value), '}')
+}
+
+func appendNullable(dst, text []byte) []byte {
+	if text == nil {
+		return append(dst, "null"...)
+	}
+	return jsontext.AppendString(dst, text)
+}

@@ -1,0 +1,47 @@
+package binlog
+
+import (
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A binder is the catalogue behind the filter, so that a table that is left out never stops a run.
+type binder struct{ reader *Reader }
+
+func (b binder) Apply(group *txn.Header, ddl *txn.Statement) {
+	r := b.reader
+	r.tracker.Apply(group, ddl)
+	if len(r.mark.Unmatched) > 0 {
+		r.mark.Unmatched = r.log.Filter.StillUnmatched(r.mark.Unmatched, definedTables(ddl)...)
+	}
+}
+
+func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
+	r, f, name := b.reader, b.reader.log.Filter, schema.Name{Database: table.Database, Table: table.Table}
+	r.mark.Unmatched = f.StillUnmatched(r.mark.Unmatched, name)
+	switch why := source.NoticeOf(f.Ignores(name.Database, name.Table)); {
+	case why != nil && table.Readable() == nil: // it is dropped later, where it can be counted
+		return table, nil
+	case why != nil:
+		r.WarnOfTable(name, why.Message, "its rows can't be read, so they are not counted")
+		return nil, nil
+	case !f.KeepsTable(name.Database, name.Table):
+		if r.keepsOmissions() {
+			r.mark.Omitted.AddTable(name.String())
+		}
+		return nil, nil
+	}
+	// A table must not go out only because the pattern for it is mistyped.
+	pattern, mistake := f.NearlyExcludes(name)
+	if mistake != "" && len(f.StillUnmatched([]string{pattern}, r.tracker.Catalog().Tables()...)) > 0 {
+		return nil, config.Errorf("filter.exclude has '%s', which matches no known table, and seems to be meant for %q. %s", pattern, name, mistake)
+	}
+	bound, err := r.tracker.Bind(table)
+	if err == nil {
+		_, err = f.Columns(bound)
+	}
+	return bound, err
+}

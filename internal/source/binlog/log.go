@@ -1,0 +1,108 @@
+// Package binlog is the source that reads an archive of binlogs: it checks how the files join,
+// groups events into transactions, follows DDL, and gives rows the names of their columns.
+package binlog
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// Options say what to read, and whom to tell.
+type Options struct {
+	Settings config.Source
+	Spill    config.Spill
+	// Memory is for the open transaction, and again for undecided XA.
+	Memory int
+	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
+	RequireNames bool
+
+	Filter  *filter.Filter
+	Store   storage.Store
+	Stdin   io.Reader
+	Logger  *slog.Logger
+	Metrics *metrics.Metrics
+	Notices *source.Notices
+}
+
+// A Log is an archive, which can be read many times. It belongs to one goroutine at a time.
+type Log struct {
+	Options
+	Files *archive.Archive
+
+	prepared, caughtUp bool // so that the logger hears of each once
+}
+
+// Open lists the archive.
+func Open(ctx context.Context, o Options) (*Log, error) {
+	files, err := archive.Open(ctx, archive.Options{
+		Paths: o.Settings.Paths, Keyring: o.Settings.Keyring, SpillDir: o.Spill.Dir, Store: o.Store, Stdin: o.Stdin, Logger: o.Logger,
+		Growing: o.Settings.Follow, AllowGaps: o.Settings.AllowGaps,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if o.Settings.Follow && files.IsStdin() {
+		return nil, config.Errorf("--follow needs files: standard input is read to its end anyway")
+	}
+	o.Metrics.Found(files.Size())
+	return &Log{Options: o, Files: files}, nil
+}
+
+// Snapshot returns a copy that keeps its list of files, for another goroutine to compare positions by.
+func (l *Log) Snapshot() *Log { return &Log{Options: l.Options, Files: l.Files.Snapshot()} }
+
+func (l *Log) foldCase() bool { return l.Settings.LowerCaseTableNames != 0 }
+
+// Resolve returns a position that someone has typed, by the archive's name for its file.
+func (l *Log) Resolve(what, text string) (config.Position, error) {
+	position, err := config.ParsePosition(text)
+	if err != nil {
+		return position, config.Errorf("%s: %w", what, err)
+	}
+	name, ok := l.Files.Resolve(position.File)
+	if !ok {
+		return position, config.Errorf("%s names %s, and the archive has no one series of such files: its first is %s",
+			what, position.File, l.Files.Files[0].Name)
+	}
+	return config.Position{File: name, Offset: position.Offset}, nil
+}
+
+// Reaches reports whether one position is at or after another.
+func (l *Log) Reaches(at, target config.Position) bool {
+	if at.File == target.File {
+		return at.Offset >= target.Offset
+	}
+	return at.File != "" && l.Files.Compare(at.File, target.File) > 0
+}
+
+// ReachesAll reports whether one set has got as far as another, for every server.
+func ReachesAll(read, wanted *parser.GTIDSet) bool { return new(read.Unreached(wanted)).IsEmpty() }
+
+// StartOf returns the position of a file's first event.
+func StartOf(file string) config.Position {
+	return config.Position{File: file, Offset: int64(len(parser.Magic))}
+}
+
+// FaultAt returns an error at a position.
+func FaultAt(at config.Position, cause error) error {
+	return &parser.Error{File: at.File, Offset: at.Offset, Err: cause}
+}
+
+// AgeAt returns how long ago the file was opened that a state is in.
+func (l *Log) AgeAt(ctx context.Context, s *checkpoint.State) time.Duration {
+	for file := range l.Files.Heads(ctx, max(l.Files.Index(s.After.File), 0)) {
+		return time.Since(time.Unix(int64(file.Time), 0))
+	}
+	return 0
+}

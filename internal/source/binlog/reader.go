@@ -1,0 +1,167 @@
+package binlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// ReadOptions say how a reader goes through its archive.
+type ReadOptions struct {
+	Bounds Bounds
+	Follow bool
+	// Quiet is for a reading whose notices another one gives, or nobody needs.
+	Quiet bool
+	// Catalog, if set, takes the place of the table definitions.
+	Catalog txn.Catalog
+	// Survives, if set, is told of each gap and each damage, and says whether to go on.
+	Survives func(fault error) bool
+	// StopsBefore, if set, is asked before each transaction.
+	StopsBefore func(*txn.Header) bool
+	// KeepsDDL, if set, says which DDL the marks keep for a hand-back. They then also keep what is left out.
+	KeepsDDL func(*txn.Header, *txn.Change) bool
+
+	stateOnly bool // no transaction is wanted
+}
+
+// A Reader is one pass over a log, and a [source.Source].
+type Reader struct {
+	log         *Log
+	options     ReadOptions
+	start, stop point
+	stream      *archive.Stream
+	assembler   *txn.Assembler
+	tracker     *schema.Tracker
+	handler     source.Handler
+
+	history archive.History
+	mark    checkpoint.Mark     // after the last event that is done with
+	partial *checkpoint.Partial // that the next transaction must be
+}
+
+var assemblerNotices = map[txn.NoticeKind]source.Notice{
+	txn.UnknownEvent: source.UnknownEvent, txn.LoadDataFile: source.LoadDataFile, txn.UndoneStatement: source.Undone,
+}
+
+// NewReader starts after a state. Close it.
+func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptions) (*Reader, error) {
+	r := &Reader{log: l, options: o, start: o.Bounds.start, stop: o.Bounds.stop, stream: l.Files.Stream()}
+	r.history, r.partial = from.Clone(), from.Partial
+	r.tracker = schema.NewTracker(from.Catalog, schema.Options{
+		FoldCase: l.foldCase(), RequireNames: l.Settings.RequireNames || l.RequireNames, AlibabaRowIDs: l.Settings.AlibabaRowIDs,
+		Warn: r.WarnOfTable,
+	})
+	r.assembler = txn.NewAssembler(txn.Options{
+		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: cmp.Or[txn.Catalog](o.Catalog, binder{r}),
+		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
+		Notify: func(n txn.Notice) {
+			r.Tell(assemblerNotices[n.Kind], config.Position(n.Position), slog.String("event", n.Type.String()))
+		},
+	})
+	r.mark = checkpoint.Mark{
+		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(), DDL: from.DDL,
+		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Omitted: from.Omitted,
+	}
+	if from.HasBegun() {
+		if err := r.resume(ctx, from); err != nil {
+			r.Close()
+			return nil, err
+		}
+	}
+	r.mark.DoneBytes = r.stream.DoneBytes()
+	return r, nil
+}
+
+// Close lets go of the open file and the spill.
+func (r *Reader) Close() {
+	r.stream.Close()
+	r.assembler.Close()
+}
+
+// Mark returns where the reader is.
+func (r *Reader) Mark() *checkpoint.Mark { return &r.mark }
+
+func (r *Reader) position() config.Position { return checkpoint.PositionAfter(&r.mark.After) }
+
+func (r *Reader) keepsOmissions() bool { return r.options.KeepsDDL != nil && !r.options.Quiet }
+
+func (r *Reader) Tell(what source.Notice, at config.Position, details ...slog.Attr) {
+	if what.Loss != "" && r.keepsOmissions() {
+		r.mark.Omitted.AddReason(what.Reason)
+	}
+	if !r.options.Quiet {
+		r.log.Notices.Tell(what, [2]int64{int64(r.stream.Index()), r.stream.Bookmark().Offset}, at, details...)
+	}
+}
+
+func (r *Reader) WarnOfTable(table schema.Name, message, detail string) {
+	if !r.options.Quiet {
+		r.log.Notices.WarnOfTable(table, message, detail)
+	}
+}
+
+func (r *Reader) Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error) {
+	return r.tracker.Describe(table, mariaDB)
+}
+
+func (r *Reader) Executed() string { return r.history.All.String() }
+
+func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
+	r.handler = to
+	if r.partial == nil && r.mark.After.File != "" && r.isAtStop() {
+		err = source.ErrStop
+	}
+	for err == nil {
+		var event *parser.Event
+		event, err = r.next(ctx)
+		if err == nil {
+			err = r.take(ctx, event)
+		}
+	}
+	switch {
+	case errors.Is(err, source.ErrStop):
+		return r.passEnd(checkpoint.EndedAtStop)
+	case errors.Is(err, io.EOF):
+		return r.end()
+	}
+	return err
+}
+
+// passAll counts every byte as done, which a compressed or encrypted file's last event doesn't.
+func (r *Reader) passAll() error {
+	r.mark.DoneBytes = r.log.Files.Size()
+	return r.passEnd(checkpoint.EndedWithArchive)
+}
+
+// passEnd says that all that was asked for has been handed over.
+func (r *Reader) passEnd(how checkpoint.Ending) error {
+	if r.options.stateOnly {
+		return nil
+	}
+	end := r.mark
+	end.Previous, end.Ended = nil, how
+	return r.handler.Skip(new(txn.Header), &end)
+}
+
+func (r *Reader) end() error {
+	if r.start.gtids != nil && r.history.All.IsEmpty() {
+		return config.Errorf("the archive has no GTIDs, so --after-gtids can't be found in it: start by position or by time")
+	}
+	if !r.mark.Started && r.start != (point{}) {
+		r.log.Logger.Warn("the archive ends before the start, so nothing is published", "end", r.position().String())
+	}
+	if err := r.passGap(r.endsEarly()); err != nil {
+		return err
+	}
+	return r.passAll()
+}

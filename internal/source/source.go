@@ -1,0 +1,55 @@
+// Package source says what a pipeline reads from. Each of its folders is one [Source].
+package source
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A Source yields transactions in order, with the mark after each.
+// Its other methods are for a handler, and are about where the source is at that moment.
+type Source interface {
+	// Read hands over all up to the stop, the end, or an error.
+	Read(context.Context, Handler) error
+	Tell(what Notice, at config.Position, details ...slog.Attr)
+	WarnOfTable(table schema.Name, message, detail string)
+	// Describe returns the map that a table's rows would have.
+	Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error)
+	// Executed returns the GTIDs that the server has executed.
+	Executed() string
+}
+
+// A Handler gets what a source reads. What it is given is valid during the call.
+type Handler interface {
+	// Publish takes a transaction that is wanted.
+	Publish(*txn.Transaction, *checkpoint.Mark) error
+	// Skip takes one that isn't, or with a zero header another event.
+	Skip(*txn.Header, *checkpoint.Mark) error
+	// Idle says that the source is about to wait.
+	Idle() error
+}
+
+// ErrStop ends reading before the end, with nothing wrong.
+var ErrStop = errors.New("the stop is reached")
+
+// IsBadInput reports whether an error is about damaged, incomplete or unsupported input.
+func IsBadInput(err error) bool {
+	_, isFault := errors.AsType[*parser.Fault](err)
+	_, isSetting := errors.AsType[*config.Error](err)
+	return isFault && !isSetting && !errors.Is(err, txn.ErrSpillLimit)
+}
+
+// PositionOf returns where in the input an error is, or zero.
+func PositionOf(err error) config.Position {
+	if located, ok := errors.AsType[*parser.Error](err); ok {
+		return config.Position{File: located.File, Offset: located.Offset}
+	}
+	return config.Position{}
+}

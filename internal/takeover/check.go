@@ -1,0 +1,139 @@
+package takeover
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover/shape"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// CheckOptions are what it takes to hold a replay against a connector's topics.
+type CheckOptions struct {
+	Config  *config.Config
+	Format  *debezium.Format
+	Log     *binlog.Log
+	Offset  *Offset
+	Cluster overlap.Kafka
+	Logger  *slog.Logger
+	// Written has the topics that the pipeline has written to.
+	Written []string
+	// DryRun shows a gate the records after a state, and returns the state where it ends. wantsTopic may be nil.
+	DryRun func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error)
+}
+
+// A Check has found what the topics hold already, and whether our records look like theirs.
+type Check struct {
+	overlap           *overlap.Check
+	shapes            *shape.Checker
+	isDone, overtaken bool
+	end               config.Position // of the last transaction that it saw whole
+}
+
+// CheckTopics fails if records can't be added to the topics after a state. It returns nil if the settings turn it off.
+func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*Check, error) {
+	settings, options := &o.Config.Output.Debezium, o.Format.Options()
+	if settings.TopicCheck == "off" {
+		return nil, nil
+	}
+	earlier, foundErr := foundIn(&from)
+	shapes, err := newShapeChecker(&o)
+	if err := cmp.Or(foundErr, err); err != nil {
+		return nil, err
+	}
+	topics := options.Topics.Pattern()
+	c := &Check{shapes: shapes, overlap: overlap.New(overlap.Options{
+		Cluster: o.Cluster, KeySchemas: options.KeySchemas, ValueSchemas: options.ValueSchemas,
+		AllowOlder: settings.TopicCheck == "allow_older", Shapes: shapes, Earlier: earlier, CompareFiles: o.Log.Files.Snapshot().Compare,
+		IsTarget: func(name string) bool {
+			return topics.MatchString(name) || options.TransactionMetadata && name == options.TransactionTopic()
+		},
+	})}
+	err = c.findOverlap(ctx, &o, from)
+	// An earlier run that has written has proved them. Another shape is the likeliest cause of what is refused here.
+	if _, isRefused := errors.AsType[*config.Error](err); len(o.Written) == 0 && (err == nil || isRefused) {
+		err = cmp.Or(err, c.proveShapes(ctx, &o, from))
+	}
+	if err := errors.Join(shapes.Refusal(), err); err != nil {
+		return nil, err
+	}
+	if c.overlap.Older > 0 {
+		o.Logger.Warn("putting old rows after newer ones, as output.debezium.topic_check says", "records", c.overlap.Older)
+	}
+	return c, nil
+}
+
+// Matches reports whether a topic's records were compared with the replay's, and have their shape.
+func (c *Check) Matches(topic string) bool { return c != nil && c.shapes.Matches(topic) }
+
+func foundIn(s *checkpoint.State) (found *overlap.Found, err error) {
+	if s.Overlap != nil && json.Unmarshal(s.Overlap, &found) != nil {
+		err = config.Errorf("the checkpoint can't be read. Choose another --name, or run `binlog2kafka reset`")
+	}
+	return found, err
+}
+
+func cursorAt(t *txn.Header, before *checkpoint.State) *overlap.Cursor {
+	c := &overlap.Cursor{Transaction: t, Passed: &before.All}
+	if len(before.Undecided) > 0 {
+		c.Undecided = txn.Position(before.Undecided[0].Position)
+	}
+	return c
+}
+
+func standingOf(log *binlog.Log, o *Offset, r *format.Record) overlap.Standing {
+	if r.Resumed {
+		return overlap.Sent
+	}
+	return o.standing(log, r.Transaction, &r.Origin)
+}
+
+// findOverlap is a dry run that ends once it is past what the topics hold.
+func (c *Check) findOverlap(ctx context.Context, o *CheckOptions, from checkpoint.State) error {
+	last := txn.Header{Position: txn.Position(from.Position()), EndOffset: from.After.Offset, CommitMicros: from.CommitMicros}
+	var refusal error
+	end, err := o.DryRun(from, func(r *format.Record, before *checkpoint.State) (bool, error) {
+		if r.Transaction.Outcome != 0 && r.Last {
+			last = *r.Transaction
+		}
+		if r.IsMessage() {
+			refusal = c.compare(ctx, cursorAt(r.Transaction, before), r, standingOf(o.Log, o.Offset, r))
+		}
+		return false, refusal
+	}, nil)
+	switch {
+	case c.isDone:
+		return nil
+	case refusal != nil || err != nil && !source.IsBadInput(err): // damage is for the replay itself to reach
+		return err
+	}
+	if o.Config.Source.Follow {
+		if err := c.overlap.Begin(ctx, cursorAt(&last, &end)); err != nil {
+			return err
+		}
+	}
+	c.end, c.overtaken = end.Position(), c.overlap.End(cursorAt(&last, &end))
+	return nil
+}
+
+func (c *Check) compare(ctx context.Context, at *overlap.Cursor, r *format.Record, standing overlap.Standing) error {
+	if err := c.overlap.Begin(ctx, at); err != nil {
+		return err
+	}
+	c.isDone = c.overlap.IsDone(at)
+	if c.isDone {
+		return source.ErrStop
+	}
+	return c.overlap.Compare(ctx, at, r, standing)
+}

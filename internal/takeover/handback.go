@@ -1,0 +1,121 @@
+package takeover
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// Applies reports whether a job writes into a connector's topics.
+func Applies(job checkpoint.Job) bool { return job["output.format"] == "debezium" }
+
+// KeepsDDL returns what says, for a reader, which DDL after a state the connector's history lacks. It is nil for another job.
+func KeepsDDL(log *binlog.Log, o *Offset, from *checkpoint.State) func(*txn.Header, *txn.Change) bool {
+	if !Applies(from.Job) {
+		return nil
+	}
+	var recorded []Position
+	_ = json.Unmarshal(from.Recorded, &recorded) // without them, no DDL is left out
+	return func(t *txn.Header, change *txn.Change) bool {
+		return o.standing(log, t, &format.Origin{Change: change}) == overlap.Due && !slices.ContainsFunc(recorded, func(p Position) bool {
+			return p.File == debezium.FileName(t.File) && (p.Event == 0 && p.Pos == t.EndOffset || p.Event > 0 && p.Pos == t.Opening.Offset)
+		})
+	}
+}
+
+// A HandBack is what a connector needs to go on where a replay has got to. The exporter's type of that name says what is in it.
+type HandBack struct {
+	Offsets  json.RawMessage
+	History  []json.RawMessage
+	Cautions []string
+	Finished bool
+}
+
+func (h *HandBack) caution(format string, args ...any) {
+	h.Cautions = append(h.Cautions, fmt.Sprintf(format, args...))
+}
+
+// HandBackAt returns nil for another job, or before anything is read.
+func HandBackAt(s *checkpoint.State) *HandBack {
+	if !Applies(s.Job) || !s.HasBegun() {
+		return nil
+	}
+	h := &HandBack{History: []json.RawMessage{}, Cautions: []string{}, Finished: s.Ended != ""}
+	switch {
+	case s.Partial != nil:
+		h.caution("the replay is unfinished, and a transaction is published in part, so there is no offset to hand back yet: run again")
+		return h
+	case s.Ended == "":
+		h.caution("the replay is unfinished: no run has reached the archive's end from here. Run again, and hand back when that has")
+	case s.Ended == checkpoint.EndedAtStop:
+		h.caution("the replay ended at its stop, and the archive may go on: the server must still have all that follows")
+	}
+	h.cautionOfOmissions(s)
+	executed := s.All.Clone()
+	executed.AddSet(s.Executed)
+	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.
+	at := s.Position()
+	if s.After.NextFile != "" {
+		at = binlog.StartOf(s.After.NextFile)
+	}
+	prefix, to := s.Job["kafka.topic"], Position{File: debezium.FileName(at.File), Pos: at.Offset, GTIDs: executed.String()}
+	h.Offsets = marshalOffset(prefix, &to)
+	for _, ddl := range s.DDL {
+		if ddl.SQL == "" {
+			h.caution("the DDL at %s holds a credential, and is left out: if its table is captured, add its record yourself", ddl.Position)
+		} else {
+			h.History = append(h.History, marshalHistory(prefix, &to, ddl.Database, ddl.SQL))
+		}
+	}
+	if len(h.History) > 0 && s.Recorded == nil {
+		h.caution("the history was not given as --schema with --debezium-offset: " +
+			"leave out the first of these records if the topic ends with their DDL already")
+	}
+	for _, xa := range s.Undecided {
+		h.caution("the XA transaction prepared at %s is undecided, and the connector will never see its rows: "+
+			"replay up to its commit first", xa.Position)
+	}
+	if s.Overtaken {
+		h.caution("the topics had records from after this offset, which the connector would send again: " +
+			"if it is running past the hole, leave it as it is")
+	}
+	return h
+}
+
+var losses = []source.Notice{
+	source.Gap, source.Statement, source.Unprepared, source.Undone,
+	{Reason: checkpoint.ReasonReset, Loss: "`binlog2kafka reset --to` moved the checkpoint forward"},
+}
+
+// cautionOfOmissions says what the topics lack before the offset that is handed back.
+func (h *HandBack) cautionOfOmissions(s *checkpoint.State) {
+	tables, omitted := s.Job.Describe("filter.include", "filter.exclude"), strings.Join(s.Omitted.Tables, ", ")
+	if s.Omitted.MoreTables {
+		omitted += " and more tables"
+	}
+	if omitted != "" {
+		h.caution("the filter (%s) left out the rows of %s. If the connector captures those, it will never send them", tables, omitted)
+	} else if tables != "" {
+		h.caution("only the tables that the filter (%s) keeps were replayed: it must keep all that the connector captures", tables)
+	}
+	for _, pattern := range s.Unmatched {
+		h.caution("filter.include has '%s', which has matched no table", pattern)
+	}
+	if columns := s.Job.Describe("filter.columns.drop", "filter.columns.mask", "filter.columns.hash"); columns != "" {
+		h.caution("columns were filtered (%s)", columns)
+	}
+	for _, loss := range losses {
+		if slices.Contains(s.Omitted.Reasons, loss.Reason) {
+			h.caution("%s, so the topics may lack changes that the connector will never send", loss.Loss)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package takeover
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A HistoryRecord is one statement in a connector's schema history topic.
+type HistoryRecord struct {
+	Source   partition `json:"source"`
+	Position Position  `json:"position"`
+	Database string    `json:"databaseName"`
+	SQL      string    `json:"ddl"`
+	Millis   int64     `json:"ts_ms,omitempty"` // when the connector wrote it
+
+	Line int `json:"-"`
+}
+
+// marshalHistory returns the record that tells a connector of DDL up to a position.
+func marshalHistory(prefix string, at *Position, database, sql string) json.RawMessage {
+	record := HistoryRecord{Source: partition{prefix}, Position: *at, Database: database, SQL: sql}
+	text, _ := json.Marshal(record) // strings and integers can't fail
+	return text
+}
+
+// errHistory says that a file starts as JSON, and is not a history topic.
+var errHistory = &parser.Fault{
+	Problem: "this is not Debezium's schema history",
+	Remedy:  "Save the values of the topic that schema.history.internal.kafka.topic names, with `kcat -C -e -t TOPIC`",
+}
+
+// readHistory reads a topic's values, on one line each or, as older versions write them, on several.
+func readHistory(content io.Reader) (records []HistoryRecord, err error) {
+	for values := json.NewDecoder(content); ; {
+		record := HistoryRecord{Line: len(records) + 1}
+		switch err := values.Decode(&record); {
+		case errors.Is(err, io.EOF):
+			return records, nil
+		case isMalformed(err):
+			return nil, errHistory.With("record %d is not whole JSON of its shape", record.Line)
+		case err != nil:
+			return nil, err
+		case record.Position.File == "" || record.Source.Server == "":
+			return nil, errHistory.With(`record %d has no "source" and "position"`, record.Line)
+		}
+		records = append(records, record)
+	}
+}
+
+func isMalformed(err error) bool {
+	_, isSyntax := errors.AsType[*json.SyntaxError](err)
+	_, isType := errors.AsType[*json.UnmarshalTypeError](err)
+	return isSyntax || isType || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func (r *HistoryRecord) statement() schema.Record {
+	return schema.Record{Database: r.Database, SQL: r.SQL, Line: r.Line}
+}
+
+// A history is a file with the records of a history topic.
+type history struct {
+	path    string
+	records []HistoryRecord
+}
+
+// readSchema reads the files of source.schema.
+func readSchema(ctx context.Context, log *binlog.Log, options schema.DumpOptions) (dumps []schema.Dump, histories []history, err error) {
+	options.ReadJSON = func(path string, content io.Reader) (bool, error) {
+		records, err := readHistory(content)
+		histories = append(histories, history{path, records})
+		return len(records) > 0, err
+	}
+	dumps, err = schema.ReadDumps(ctx, log.Settings.Schema, options)
+	return dumps, histories, err
+}
+
+// tables returns the definitions after some of the history's records.
+func (h *history) tables(log *binlog.Log, records []HistoryRecord) (*schema.Catalog, error) {
+	statements := make([]schema.Record, len(records))
+	for i := range records {
+		statements[i] = records[i].statement()
+	}
+	return schema.FromRecords(h.path, statements, log.DumpOptions())
+}

@@ -1,0 +1,146 @@
+// Package takeover lets a replay stand in for a Debezium connector. It reads the connector's offset and schema history,
+// finds what its topics hold already, and says how to hand back.
+package takeover
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A Position is a place in a binlog as Debezium writes it, in an offset and in its history.
+type Position struct {
+	File string `json:"file"`
+	// Pos is where a transaction opens if Event is set, and else where some event ends.
+	Pos   int64  `json:"pos"`
+	GTIDs string `json:"gtids,omitempty"`
+	// Event and Row are how many events of the transaction, and then rows, are done with.
+	Event int32 `json:"event,omitempty"`
+	Row   int   `json:"row,omitempty"`
+
+	Snapshot          flag `json:"snapshot,omitempty"`
+	SnapshotCompleted flag `json:"snapshot_completed,omitempty"`
+}
+
+// A flag is a boolean in some versions, and a word such as INITIAL in others.
+type flag bool
+
+func (f *flag) UnmarshalJSON(text []byte) error {
+	*f = flag(!slices.Contains([]string{"false", `"false"`, "null"}, strings.ToLower(string(text))))
+	return nil
+}
+
+func (p *Position) String() string {
+	if p.Event == 0 {
+		return fmt.Sprintf("%s:%d", p.File, p.Pos)
+	}
+	return fmt.Sprintf("%s:%d, event %d, row %d", p.File, p.Pos, p.Event, p.Row)
+}
+
+// An Offset is where a connector stopped.
+type Offset struct {
+	Position
+	Prefix   string // its topic.prefix
+	Executed parser.GTIDSet
+	// Incremental is true if an incremental snapshot was under way.
+	Incremental bool
+
+	at config.Position // by the archive's name for the file
+}
+
+type partition struct {
+	Server string `json:"server"`
+}
+
+type offsets[T any] struct {
+	Offsets []partitionOffset[T] `json:"offsets"`
+}
+
+type partitionOffset[T any] struct {
+	Partition partition `json:"partition"`
+	Offset    T         `json:"offset"`
+}
+
+const fetchOffset = "Save what `curl CONNECT/connectors/NAME/offsets` prints"
+
+// ReadOffset returns the one that the settings start at, or nil.
+func ReadOffset(settings *config.Config, logger *slog.Logger) (*Offset, error) {
+	path := settings.Source.Start.DebeziumOffset
+	if path == "" {
+		return nil, nil
+	}
+	if settings.Output.Format != "debezium" {
+		return nil, config.Errorf("--debezium-offset can point inside a transaction, so it needs --format debezium")
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, config.Errorf("source.start.debezium_offset: %w", err)
+	}
+	o, err := parseOffset(text, settings.Kafka.Topic)
+	if err != nil {
+		return nil, config.Errorf("the offset in %s: %w", path, err)
+	}
+	if o.Incremental {
+		logger.Warn("the connector was taking an incremental snapshot, which handing back ends: signal it again afterwards")
+	}
+	return o, nil
+}
+
+// parseOffset reads what Kafka Connect's offsets endpoint returns. prefix, if given, must be the connector's.
+func parseOffset(text []byte, prefix string) (*Offset, error) {
+	var stored offsets[json.RawMessage]
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored); err != nil {
+		return nil, fmt.Errorf("it is not the JSON of a connector's offsets: %w. %s", err, fetchOffset)
+	}
+	byPrefix := map[string]json.RawMessage{}
+	for _, entry := range stored.Offsets {
+		byPrefix[entry.Partition.Server] = entry.Offset
+		if prefix == "" && len(stored.Offsets) == 1 {
+			prefix = entry.Partition.Server
+		}
+	}
+	switch {
+	case len(byPrefix) == 0:
+		return nil, errors.New(`it has no "offsets". ` + fetchOffset)
+	case byPrefix[prefix] == nil:
+		return nil, fmt.Errorf("it is for the topic.prefix %q. Give that as --topic", strings.Join(slices.Sorted(maps.Keys(byPrefix)), `" or "`))
+	}
+	o := &Offset{Prefix: prefix, Incremental: bytes.Contains(byPrefix[prefix], []byte(`"incremental_snapshot_collections"`))}
+	switch err := json.Unmarshal(byPrefix[prefix], &o.Position); {
+	case err != nil:
+		return nil, fmt.Errorf("its offset can't be read: %w. %s", err, fetchOffset)
+	case o.File == "" || o.Pos <= 0 || o.Event < 0 || o.Row < 0:
+		return nil, errors.New(`its offset has no "file" and "pos" in a binlog, so it is not that of Debezium's MySQL connector`)
+	case bool(o.Snapshot && !o.SnapshotCompleted) && !o.Incremental:
+		return nil, errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. Let it take the snapshot again")
+	}
+	var err error
+	o.Executed, err = parser.ParseGTIDSet(o.GTIDs)
+	if err != nil {
+		return nil, fmt.Errorf(`its "gtids" can't be read: %w`, err)
+	}
+	return o, nil
+}
+
+// marshalOffset returns the body of the PATCH that moves a connector to a position.
+func marshalOffset(prefix string, to *Position) json.RawMessage {
+	text, _ := json.Marshal(offsets[*Position]{[]partitionOffset[*Position]{{partition{prefix}, to}}}) // strings and integers can't fail
+	return text
+}
+
+// Text returns the offset as a job names it, or "" for none.
+func (o *Offset) Text() string {
+	if o == nil {
+		return ""
+	}
+	return o.String()
+}

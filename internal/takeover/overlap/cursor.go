@@ -1,0 +1,64 @@
+package overlap
+
+import (
+	"cmp"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A Cursor is how far a replay has got.
+type Cursor struct {
+	Transaction *txn.Header
+	// Passed has the GTIDs of the transactions before it.
+	Passed *parser.GTIDSet
+	// Undecided is where the oldest XA transaction that was waiting before it was prepared, or zero. Debezium sent its rows then.
+	Undecided txn.Position
+}
+
+// clockSlack is more than clocks differ by, and than a statement runs before it is logged.
+const clockSlack = time.Hour
+
+// compare orders a connector's record against a place in the cursor's transaction.
+func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
+	t := m.Transaction
+	byPlace, inSeries := comparePlace(sent, txn.Position{File: t.File, Offset: offset})
+	later := sent.Time.Sub(t.CommitTime())
+	switch {
+	case sent.GTID.IsEmpty() || t.GTID.IsZero():
+	case sent.GTID.Contains(t.GTID) && sent.File == debezium.FileName(t.File):
+		return byPlace
+	case sent.GTID.Contains(t.GTID):
+		return 0
+	case new(m.Passed.Unreached(&sent.GTID)).IsEmpty():
+		return -1
+	case later < -clockSlack && sent.File != "" && (byPlace < 0 || !inSeries): // of a server that this log has forgotten
+		return -1
+	default:
+		return 1
+	}
+	// Another server's positions say nothing, though its files may have the same names.
+	if !inSeries || sent.ServerID != 0 && sent.ServerID != t.ServerID && later.Abs() > clockSlack {
+		return cmp.Compare(later, 0)
+	}
+	return byPlace
+}
+
+func comparePlace(sent *debezium.Source, at txn.Position) (order int, inSeries bool) {
+	series := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
+	file := debezium.FileName(at.File)
+	return cmp.Or(cmp.Compare(archive.Number(sent.File), archive.Number(file)), cmp.Compare(sent.Pos, at.Offset)), series(sent.File) == series(file)
+}
+
+// hasPassed reports whether no record from here on can be the same as a connector's.
+func (m *Cursor) hasPassed(sent *debezium.Source) bool {
+	if order, inSeries := comparePlace(sent, m.Undecided); m.Undecided.File != "" && (inSeries && order >= 0 || sent.File == "") {
+		return false
+	}
+	return m.compare(sent, m.Transaction.Offset) < 0
+}

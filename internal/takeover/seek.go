@@ -1,0 +1,149 @@
+package takeover
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// Place finds the archive's name for the offset's file. It comes before any other use of an offset, which may be nil.
+func (o *Offset) Place(log *binlog.Log) (err error) {
+	switch {
+	case o == nil:
+	case log.Files.IsStdin():
+		err = config.Errorf("the log must be read twice to find Debezium's offset in it, and standard input can't be: save it to a file")
+	default:
+		o.at, err = log.Resolve("Debezium's offset", config.Position{File: o.File, Offset: o.Pos}.String())
+	}
+	return err
+}
+
+// Seek returns the state before the first transaction that the connector has not finished; or with no offset, before the first file.
+func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State, err error) {
+	if o == nil {
+		catalog, err := Tables(ctx, log, s)
+		return checkpoint.State{Catalog: catalog}, err
+	}
+	dumps, histories, err := readSchema(ctx, log, log.DumpOptions())
+	if err != nil {
+		return s, err
+	}
+	catalog, err := log.TakeBack(ctx, dumps, s)
+	if err != nil {
+		return s, err
+	}
+	k := seeker{log: log, offset: o}
+	s, err = log.Skim(ctx, checkpoint.State{Catalog: catalog}, binlog.ReadOptions{StopsBefore: k.stopsBefore}, k.note)
+	if err == nil {
+		err = k.check(&s)
+	}
+	known, recorded := checkpoint.Takeover{Executed: o.Executed}, []Position{}
+	for i := 0; i < len(histories) && err == nil; i++ {
+		catalog, later, err := histories[i].at(log, o, s.Position())
+		if err != nil {
+			return s, err
+		}
+		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].path, "tables", len(catalog.Tables()))
+		s, recorded = s.Redefined(catalog), append(recorded, later...)
+		known.Recorded, _ = json.Marshal(recorded) // strings and integers can't fail
+	}
+	return s.WithTakeover(known), err
+}
+
+// A seeker reads up to the offset, and checks that it belongs to this log.
+type seeker struct {
+	log    *binlog.Log
+	offset *Offset
+	landed bool // an event ends there
+	last   parser.GTID
+	next   *txn.Header
+}
+
+func (k *seeker) stopsBefore(t *txn.Header) bool {
+	if k.log.Reaches(k.offset.at, config.Position{File: t.File, Offset: t.EndOffset}) {
+		k.last = t.GTID
+		return false
+	}
+	k.next = new(*t)
+	return true
+}
+
+func (k *seeker) note(s *checkpoint.State) bool {
+	k.landed = k.landed || s.Position() == k.offset.at
+	return false
+}
+
+const otherLog = "Is it from another server? Give that server's files, or start with --after-gtids and the offset's \"gtids\""
+
+var errOffsetOutside = &parser.Fault{
+	Problem: "the archive doesn't have the place where Debezium stopped",
+	Remedy:  "Add the missing files. To fill only what the archive has, leave out --debezium-offset",
+}
+
+func (k *seeker) check(end *checkpoint.State) error {
+	o, at, files := k.offset, k.offset.at, k.log.Files
+	opens := k.next != nil && config.Position(k.next.Opening.Position) == at
+	atFileStart := at == binlog.StartOf(at.File) && (files.Index(at.File) >= 0 || end.After.NextFile == at.File)
+	switch first := files.Files[0].Name; {
+	case files.Compare(at.File, first) < 0:
+		if o.Event > 0 || o.Executed.IsEmpty() || end.Before == nil || !binlog.ReachesAll(&o.Executed, end.Before) {
+			return binlog.FaultAt(binlog.StartOf(first), errOffsetOutside.With("Debezium stopped in %s, and the archive begins here", at.File))
+		}
+	case k.next == nil && !atFileStart && !k.log.Reaches(end.Position(), at), k.next == nil && o.Event > 0 && at == end.Position():
+		return binlog.FaultAt(end.Position(), errOffsetOutside.With("the archive ends here, before Debezium's offset at %s", at))
+	case o.Event > 0 && !opens, !opens && !k.landed && !atFileStart:
+		return config.Errorf("Debezium's offset, %s, is not where a transaction of this file opens or ends. %s", o, otherLog)
+	case o.Event > 0 && k.next.GTID.MariaDB:
+		k.log.Logger.Warn("MariaDB's events can't be counted as Debezium does, so the offset's whole transaction is replayed, " +
+			"less what run finds in the topics")
+	case o.Event > 0 && o.Event > k.next.Opening.LastEvent:
+		return config.Errorf("Debezium's offset, %s, counts more events than its transaction has. %s", o, otherLog)
+	}
+	return k.checkGTIDs(end)
+}
+
+// checkGTIDs allows for DDL at the offset, which its set leaves out.
+func (k *seeker) checkGTIDs(end *checkpoint.State) error {
+	executed := &k.offset.Executed
+	if executed.IsEmpty() {
+		return nil
+	}
+	known := executed.Clone()
+	known.Add(k.last)
+	if end.Before != nil {
+		known.AddSet(*end.Before)
+	}
+	if !binlog.ReachesAll(&known, &end.All) || k.next != nil && !k.next.GTID.MariaDB && executed.Contains(k.next.GTID) {
+		return config.Errorf("the \"gtids\" of Debezium's offset are not those that this log has up to %s. %s. "+
+			"If the connector filters GTIDs, take them out of the file", k.offset.at, otherLog)
+	}
+	return nil
+}
+
+// standing says whether the connector has sent a record, by its offset. It sends an XA transaction when that is prepared.
+func (o *Offset) standing(log *binlog.Log, t *txn.Header, of *format.Origin) overlap.Standing {
+	isXA, logged := t.Prepared != nil, t.Logged()
+	switch opening := config.Position(logged.Opening.Position); {
+	case o == nil || opening.File == "":
+	case isXA && !log.Reaches(opening, o.at):
+		return overlap.Sent
+	case opening != o.at || o.Event == 0 || logged.GTID.MariaDB:
+	case of.Change == nil:
+		if of.Op == debezium.OpBegin || o.Event >= logged.Opening.LastEvent {
+			return overlap.Sent
+		}
+	case of.Change.Event < o.Event, of.Change.Event == o.Event && of.Row < o.Row-1:
+		return overlap.Sent
+	case of.Change.Event == o.Event && of.Row == o.Row-1:
+		return overlap.Doubtful
+	}
+	return overlap.Due
+}

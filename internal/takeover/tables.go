@@ -1,0 +1,94 @@
+package takeover
+
+import (
+	"context"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// Tables returns the definitions of source.schema as they were at a state. Its files may be dumps, or a connector's history.
+func Tables(ctx context.Context, log *binlog.Log, at checkpoint.State) (*schema.Catalog, error) {
+	dumps, histories, err := readSchema(ctx, log, log.DumpOptions())
+	for i := 0; i < len(histories) && err == nil; i++ {
+		var dump schema.Dump
+		dump, err = histories[i].asDump(log, &at)
+		dumps = append(dumps, dump)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return log.TakeBack(ctx, dumps, at)
+}
+
+// split divides the history at a place, where the connector had the given GTIDs.
+// It writes DDL there before it moves its offset, and a restarted connector adds more.
+func (h *history) split(log *binlog.Log, at config.Position, executed *parser.GTIDSet) (earlier, later []HistoryRecord) {
+	for _, record := range h.records {
+		p := &record.Position
+		file, inSeries := log.Files.Resolve(p.File)
+		place := config.Position{File: file, Offset: p.Pos}
+		isLater := inSeries && log.Reaches(place, at) && (place != at || p.Event > 0)
+		// GTIDs outlast a failover. The set that goes with DDL leaves that out, so equal sets decide nothing.
+		if had, _ := parser.ParseGTIDSet(p.GTIDs); !had.IsEmpty() && !executed.IsEmpty() {
+			isLater = !binlog.ReachesAll(executed, &had) || isLater && binlog.ReachesAll(&had, executed)
+		}
+		if isLater {
+			later = append(later, record)
+		} else {
+			earlier = append(earlier, record)
+		}
+	}
+	return earlier, later
+}
+
+// asDump is as of the replay's start if the history reaches that, and else as near as it comes.
+func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.Dump, err error) {
+	records, at := h.records, from.Position()
+	if len(log.Files.Files) > 0 {
+		if given := log.Settings.Start.Position; !from.HasBegun() && given != "" {
+			at, err = log.Resolve("the start position", given)
+		} else if !from.HasBegun() {
+			at = binlog.StartOf(log.Files.Files[0].Name)
+		}
+		var later []HistoryRecord
+		records, later = h.split(log, at, new(parser.GTIDSet))
+		if len(records) == 0 { // its first snapshot
+			first := &h.records[0].Position
+			file, _ := log.Files.Resolve(first.File)
+			records, _ = h.split(log, config.Position{File: file, Offset: first.Pos}, new(parser.GTIDSet))
+			later = nil
+		}
+		if len(later) == 0 && len(records) > 0 {
+			last := &records[len(records)-1].Position
+			at = config.Position{File: last.File, Offset: last.Pos}
+		}
+	}
+	if err == nil {
+		dump = schema.Dump{Path: h.path, Origin: schema.Origin{File: at.File, Offset: at.Offset}}
+		dump.Catalog, err = h.tables(log, records)
+	}
+	return dump, err
+}
+
+// at returns the definitions that the connector had at its offset, and the later places that the history has DDL for.
+func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *schema.Catalog, recorded []Position, err error) {
+	if prefix := h.records[0].Source.Server; prefix != o.Prefix {
+		return nil, nil, config.Errorf("%s is the history of the connector %q, and the offset is that of %q", h.path, prefix, o.Prefix)
+	}
+	earlier, later := h.split(log, place, &o.Executed)
+	if len(earlier) == 0 {
+		return nil, nil, config.Errorf("%s begins after Debezium's offset, so it doesn't have the tables as they were there. "+
+			"Give a dump as --schema in its place", h.path)
+	}
+	for _, record := range later {
+		if p := &record.Position; !p.Snapshot {
+			recorded = append(recorded, Position{File: p.File, Pos: p.Pos, Event: p.Event})
+		}
+	}
+	catalog, err := h.tables(log, earlier)
+	return catalog, recorded, err
+}
