@@ -26,10 +26,150 @@ linters:
     depguard:
       rules:
         kafka-go-for-the-product:
-          files: ["!$test", "!**/internal/demo/**", "!**/internal/testserver/**"]
+          files: ["!$test", "!**/internal/demo/**", "!**/internal/testserver/**", "!**/internal/testrun/**"]
           deny:
             - pkg: github.com/twmb/franz-go
               desc: only tests and the demo may use franz-go
+        # Imports run down the list in docs/architecture.md. A $ ends a package that may be imported without its folders.
+        parser:
+          files: ["**/parser/**", "!$test"]
+          list-mode: lax
+          deny: &project [{pkg: github.com/binlog2kafka/binlog2kafka, desc: it would import upwards or sideways}]
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/release
+        txn:
+          files: ["**/txn/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
+            - github.com/binlog2kafka/binlog2kafka/internal/release
+        storage:
+          files: ["**/internal/storage/**", "!$test"]
+          list-mode: lax
+          deny: *project
+        archive:
+          files: ["**/internal/archive/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/storage
+        schema:
+          files: ["**/internal/schema/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
+            - github.com/binlog2kafka/binlog2kafka/internal/release
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
+            - github.com/binlog2kafka/binlog2kafka/internal/storage
+        filter:
+          files: ["**/internal/filter/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
+        format:
+          files: ["**/internal/format/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/value
+            - github.com/binlog2kafka/binlog2kafka/internal/javatext
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
+        config:
+          files: ["**/config/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/format
+        kafka:
+          files: ["**/internal/kafka/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/credentials
+        checkpoint:
+          files: ["**/internal/checkpoint/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+        source:
+          files: ["**/internal/source/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+            - github.com/binlog2kafka/binlog2kafka/internal/storage
+        pipeline:
+          files: ["**/internal/pipeline/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+        sink:
+          files: ["**/internal/sink/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+        nothing-imports-the-wiring:
+          files: ["**/internal/**", "**/metrics/**", "!**/internal/report/**", "!**/internal/testrun/**", "!$test"]
+          deny: [{pkg: github.com/binlog2kafka/binlog2kafka/exporter, desc: it only joins the parts}]
+        helpers-are-for-tests:
+          files: ["!$test", "!**/internal/testrun/**", "!**/internal/testserver/**", "!**/internal/conformance/**", "!**/internal/binlogtest/**"]
+          deny: [{pkg: github.com/binlog2kafka/binlog2kafka/internal/test, desc: it is for tests}]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint vulnerabilities e2e e2e-peers e2e-versions e2e-large soak bench
+.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-peers e2e-versions e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -27,11 +27,15 @@ dashboard:
 test:
 	go test ./...
 
-# All of the exporter's tests take over five minutes under the detector. These run each of its goroutines.
-RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition
+# All of the whole replays take over five minutes under the detector. These run each goroutine.
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater
 race:
-	go test -race -run '$(RACY)' ./exporter
+	go test -race -run '$(RACY)' ./exporter ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
 	go test -race ./cmd/... ./internal/replica ./metrics
+
+# Fails if a program that was written against a release would no longer compile.
+api:
+	.ci/api
 
 vulnerabilities:
 	.ci/vulnerabilities

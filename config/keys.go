@@ -41,34 +41,24 @@ func keysOf(section reflect.Type, prefix string, index []int) (found []key) {
 }
 
 // Keys returns the name of every setting, such as "kafka.topic".
-func Keys() []string { return names(key.String) }
+func Keys() (names []string) {
+	for _, k := range keys() {
+		names = append(names, k.name)
+	}
+	return names
+}
 
 // Choices returns the values that a setting can have, if they are few.
 func Choices(name string) []string {
-	k, _ := findKey(name, key.String)
+	k, _ := findKey(name)
 	return strings.Fields(k.Tag.Get("oneof"))
 }
 
-func names(of func(key) string) (all []string) {
-	for _, k := range keys() {
-		all = append(all, of(k))
-	}
-	return all
-}
-
-func findKey(name string, by func(key) string) (key, bool) {
-	for _, k := range keys() {
-		if by(k) == name {
-			return k, true
-		}
+func findKey(name string) (key, bool) {
+	if at := slices.IndexFunc(keys(), func(k key) bool { return k.name == name }); at >= 0 {
+		return keys()[at], true
 	}
 	return key{}, false
-}
-
-func (k key) String() string { return k.name }
-
-func (k key) variable() string {
-	return EnvPrefix + strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))
 }
 
 func (k key) in(c *Config) reflect.Value { return reflect.ValueOf(c).Elem().FieldByIndex(k.Index) }

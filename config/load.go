@@ -3,8 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
@@ -82,17 +84,21 @@ func readFile(path string) (layer, error) {
 }
 
 func readEnvironment(environ []string) (l layer, file string, warnings []string, err error) {
-	l = layer{}
+	l, byVariable := layer{}, map[string]key{}
+	for _, k := range keys() {
+		byVariable[EnvPrefix+strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))] = k
+	}
 	for _, entry := range environ {
 		name, text, _ := strings.Cut(entry, "=")
 		if !strings.HasPrefix(name, EnvPrefix) {
 			continue
 		}
-		switch k, known := findKey(name, key.variable); {
+		switch k, known := byVariable[name]; {
 		case name == EnvPrefix+"CONFIG":
 			file = text
 		case !known:
-			warnings = append(warnings, fmt.Sprintf("%s is not a setting, and is ignored; the nearest is %s", name, nearest(name, names(key.variable))))
+			warnings = append(warnings, fmt.Sprintf("%s is not a setting, and is ignored; the nearest is %s", name, nearest(name,
+				slices.Sorted(maps.Keys(byVariable)))))
 		case text == "" && k.Type.Kind() != reflect.String && k.Type.Kind() != reflect.Slice: // a template left it blank
 		default:
 			if wrong := l.set(k, text); wrong != nil {
@@ -121,7 +127,7 @@ func readFlags(sources Sources) (l layer, err error) {
 }
 
 func lookUp(name string) (key, error) {
-	k, known := findKey(name, key.String)
+	k, known := findKey(name)
 	if end := strings.IndexAny(name, ":= "); end >= 0 { // what follows is a value, and may be a password
 		return k, fmt.Errorf("after %q, want KEY: VALUE in YAML, or KEY=VALUE on the command line", name[:end])
 	}

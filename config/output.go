@@ -114,10 +114,13 @@ func (c *Config) validateOutput(p *problems) {
 	p.require(len(skipped) < 2 || !slices.Contains(skipped, "none"), "output.debezium.skipped_operations has none, and others too")
 
 	if !o.HasRowRecords() {
-		p.require(o.TopicTemplate == "", "output.topic_template is for the debezium, maxwell and canal formats: a transaction can span tables")
+		p.require(o.TopicTemplate == "", "output.topic_template is for the debezium, maxwell and canal formats: "+
+			"a transaction can span tables")
 		return
 	}
 	p.require(!o.Int64AsStrings && o.Oversize == "stop" && c.Kafka.Partitioner == "single",
-		"output.int64_as_strings, output.oversize and kafka.partitioner are for the transaction format: the %s format has its own values and partitions", o.Format)
-	p.require(c.Filter.Statements != "keep", "filter.statements is keep, but the %s format has no record for DML as text: use error or drop", o.Format)
+		"output.int64_as_strings, output.oversize and kafka.partitioner are for the transaction format: "+
+			"the %s format has its own values and partitions", o.Format)
+	p.require(c.Filter.Statements != "keep", "filter.statements is keep, but the %s format has no record for DML as text: "+
+		"use error or drop", o.Format)
 }

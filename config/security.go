@@ -58,16 +58,19 @@ func (t *TLS) validate(p *problems) {
 
 func (s *SASL) validate(p *problems) {
 	o := &s.OAuth
-	p.require(s.Password != hidden && o.ClientSecret != hidden, "a secret is %s, as `binlog2kafka config` prints it: give the real one", hidden)
+	p.require(s.Password != hidden && o.ClientSecret != hidden, "a secret is %s, as `binlog2kafka config` prints it: give the real one",
+		hidden)
 	hasPassword, hasOAuth := s.Password != "" || s.PasswordFile != "", o.TokenFile != "" || o.TokenURL != ""
 	switch s.Mechanism {
 	case "none":
 		p.require(s.Username == "" && !hasPassword && !hasOAuth, "credentials are given, and kafka.sasl.mechanism is not")
 	case "oauthbearer":
-		p.require((o.TokenFile == "") != (o.TokenURL == ""), "oauthbearer needs one of kafka.sasl.oauth.token_file and kafka.sasl.oauth.token_url")
+		p.require((o.TokenFile == "") != (o.TokenURL == ""),
+			"oauthbearer needs one of kafka.sasl.oauth.token_file and kafka.sasl.oauth.token_url")
 		if o.TokenURL != "" {
 			address, err := url.Parse(o.TokenURL)
-			p.require(err == nil && strings.HasPrefix(address.Scheme, "http") && address.User == nil, "kafka.sasl.oauth.token_url: want an https:// address with no password in it")
+			p.require(err == nil && strings.HasPrefix(address.Scheme, "http") &&
+				address.User == nil, "kafka.sasl.oauth.token_url: want an https:// address with no password in it")
 			p.require(o.ClientID != "" && (o.ClientSecret == "") != (o.ClientSecretFile == ""),
 				"kafka.sasl.oauth.token_url needs client_id, and one of client_secret and client_secret_file")
 		}

@@ -40,11 +40,13 @@ func (c *Config) Validate() error {
 	for _, k := range keys() {
 		choices := Choices(k.name)
 		for _, value := range k.words(c) {
-			p.require(len(choices) == 0 || slices.Contains(choices, value), "%s is %q: want one of %s%s", k.name, value, strings.Join(choices, ", "), avroHint(value))
+			p.require(len(choices) == 0 || slices.Contains(choices, value), "%s is %q: want one of %s%s", k.name, value,
+				strings.Join(choices, ", "), avroHint(value))
 		}
 	}
 	p.require(c.Memory.Budget >= 1<<20, "memory.budget is %s: want at least 1MiB", c.Memory.Budget)
-	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing", c.Metrics.Listen)
+	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing",
+		c.Metrics.Listen)
 	p.require(c.RateLimit.Records >= 0, "rate_limit.records is %d: want a number a second, or 0 for no limit", c.RateLimit.Records)
 	c.Source.validate(&p)
 	c.Filter.validate(&p)
@@ -76,9 +78,11 @@ func (s *Source) validate(p *problems) {
 	p.require(stop.IsZero() || start.Before(stop), "source.stop.time is not after source.start.time")
 	if _, err := parser.ParseGTIDSet(s.SchemaAt); err != nil && s.SchemaAt != "start" && s.SchemaAt != "end" {
 		position, err := ParsePosition(s.SchemaAt)
-		p.require(err == nil && strings.Contains(position.File, "."), "source.schema_at is %q: want start, end, FILE:OFFSET or a GTID set", s.SchemaAt)
+		p.require(err == nil && strings.Contains(position.File, "."),
+			"source.schema_at is %q: want start, end, FILE:OFFSET or a GTID set", s.SchemaAt)
 	}
-	p.require(s.LowerCaseTableNames >= 0 && s.LowerCaseTableNames <= 2, "source.lower_case_table_names is %d: want the server's 0, 1 or 2", s.LowerCaseTableNames)
+	p.require(s.LowerCaseTableNames >= 0 && s.LowerCaseTableNames <= 2,
+		"source.lower_case_table_names is %d: want the server's 0, 1 or 2", s.LowerCaseTableNames)
 	p.require(s.PollInterval >= time.Millisecond, "source.poll_interval is %s: want at least 1ms", s.PollInterval)
 	p.require(s.SettleTime >= 0, "source.settle_time is negative")
 }
@@ -89,7 +93,8 @@ func (f *Filter) validate(p *problems) {
 	p.check("filter.columns.drop", filter.CheckPatterns(f.Columns.Drop, 3))
 	p.check("filter.columns.mask", filter.CheckPatterns(f.Columns.Mask, 3))
 	p.check("filter.columns.hash", filter.CheckPatterns(f.Columns.Hash, 3))
-	p.require(len(f.Columns.Hash) == 0 || f.Columns.HashKeyFile != "", "filter.columns.hash needs a secret in filter.columns.hash_key_file, or the values could be guessed")
+	p.require(len(f.Columns.Hash) == 0 || f.Columns.HashKeyFile != "",
+		"filter.columns.hash needs a secret in filter.columns.hash_key_file, or the values could be guessed")
 	p.require(len(f.Columns.Drop)+len(f.Columns.Mask)+len(f.Columns.Hash) == 0 || f.Statements != "keep",
 		"filter.statements is keep, but a statement's text can hold the values that filter.columns hides: use error or drop")
 }
@@ -98,16 +103,20 @@ func (k *Kafka) validate(p *problems) {
 	k.TLS.validate(p)
 	k.SASL.validate(p)
 	for _, broker := range k.Brokers {
-		p.require(isAddress(broker) && !strings.HasPrefix(broker, ":"), "kafka.brokers has %q: want HOST:PORT, such as kafka:9092", hideUser(broker))
+		p.require(isAddress(broker) && !strings.HasPrefix(broker, ":"), "kafka.brokers has %q: want HOST:PORT, such as kafka:9092",
+			hideUser(broker))
 	}
 	const topicRule = "want up to 249 letters, digits, dots, dashes and underscores"
 	p.require(k.Topic == "" || isTopic(k.Topic), "kafka.topic is %q: %s", k.Topic, topicRule)
 	p.require(isTopic(k.CheckpointTopic), "kafka.checkpoint_topic is %q: %s", k.CheckpointTopic, topicRule)
-	p.require(k.Topic == "" || k.Topic != k.CheckpointTopic, "kafka.topic and kafka.checkpoint_topic are both %q: checkpoints need a topic of their own", k.Topic)
-	p.require(k.Create.Partitions >= 1 && k.Create.Partitions <= 1e6, "kafka.create.partitions is %d: want from 1 to 1000000", k.Create.Partitions)
+	p.require(k.Topic == "" || k.Topic != k.CheckpointTopic,
+		"kafka.topic and kafka.checkpoint_topic are both %q: checkpoints need a topic of their own", k.Topic)
+	p.require(k.Create.Partitions >= 1 && k.Create.Partitions <= 1e6, "kafka.create.partitions is %d: want from 1 to 1000000",
+		k.Create.Partitions)
 	p.require(k.Create.Replication >= 0 && k.Create.Replication <= 1000,
 		"kafka.create.replication is %d: want a number of brokers, or 0 for the cluster's default", k.Create.Replication)
-	p.require(k.TransactionTimeout >= time.Second && k.TransactionTimeout <= 24*time.Hour, "kafka.transaction_timeout is %s: want from 1s to 24h", k.TransactionTimeout)
+	p.require(k.TransactionTimeout >= time.Second && k.TransactionTimeout <= 24*time.Hour,
+		"kafka.transaction_timeout is %s: want from 1s to 24h", k.TransactionTimeout)
 	p.require(k.CommitInterval >= 0 && k.CommitInterval <= k.TransactionTimeout/3,
 		"kafka.commit_interval is %s: want at most a third of kafka.transaction_timeout", k.CommitInterval)
 }

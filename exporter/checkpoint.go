@@ -7,7 +7,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -34,13 +33,10 @@ type Checkpoint struct {
 
 // ReadCheckpoint returns the pipeline's checkpoint, and disturbs no running instance.
 func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
-	options = options.withDefaults()
 	if err := options.Config.Require(config.NeedPipeline); err != nil {
 		return Checkpoint{}, err
 	}
-	settings := options.kafkaOptions()
-	settings.Patience = 10 * time.Second
-	client := kafka.New(settings)
+	client := newReplay(options).checkpointClient(10 * time.Second)
 	defer client.Close()
 	stored, err := client.Load(ctx)
 	if err != nil {
@@ -54,7 +50,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		s, err = sink.LoadState(ctx, client, &stored)
 	}
 	shown := Checkpoint{
-		Pipeline: settings.Pipeline, GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
+		Pipeline: options.Config.Pipeline(), GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
 		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(takeover.HandBackAt(&s)),
 	}
 	if s.HasBegun() {

@@ -13,8 +13,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"os"
-	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -39,19 +37,6 @@ type Options struct {
 	Metrics *metrics.Metrics // optional
 }
 
-func (o Options) withDefaults() Options {
-	if o.Stdin == nil {
-		o.Stdin = os.Stdin
-	}
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
-	}
-	if o.Metrics == nil {
-		o.Metrics = metrics.New("", time.Now)
-	}
-	return o
-}
-
 // A Position is an offset in a binlog.
 type Position = config.Position
 
@@ -63,7 +48,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	r := newReplay(options)
 	err := r.run(ctx)
 	switch {
-	case err == nil, r.config.Source.Follow && isStop(ctx, err):
+	case err == nil:
 		r.options.Metrics.Ended(metrics.Done)
 		if options.Output == nil {
 			r.progress.result.HandBack = (*HandBack)(takeover.HandBackAt(&r.progress.reached))
@@ -94,7 +79,6 @@ func (r *replay) run(ctx context.Context) error {
 	err := r.open(ctx, needs)
 	switch {
 	case err != nil:
-		return err
 	case r.options.Output == nil:
 		err = r.publish(ctx)
 	default:
@@ -102,6 +86,9 @@ func (r *replay) run(ctx context.Context) error {
 	}
 	if err != nil && (!r.config.Source.Follow || !isStop(ctx, err)) {
 		return err
+	}
+	if r.log == nil { // it was stopped while it listed the files
+		return nil
 	}
 	r.progress.warn(r.logger, r.log.Filter.Unused())
 	return r.log.CheckIncluded(&r.progress.reached)

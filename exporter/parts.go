@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"os"
-	"strings"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
@@ -32,7 +32,8 @@ func (r *replay) newFormat(router *sink.Router) (format.Format, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := transaction.Options{Topic: topic.Name, Int64AsStrings: r.config.Output.Int64AsStrings, Hash: r.config.Kafka.Partitioner == "hash"}
+	options := transaction.Options{Topic: topic.Name, Int64AsStrings: r.config.Output.Int64AsStrings,
+		Hash: r.config.Kafka.Partitioner == "hash"}
 	if r.config.Output.Oversize == "omit" {
 		options.OmitAbove = topic.SafeBytes()
 	}
@@ -70,7 +71,8 @@ func newFilter(c *config.Config) (f *filter.Filter, hashKey []byte, err error) {
 		if err != nil {
 			return nil, nil, config.Errorf("filter.columns.hash_key_file: %w", err)
 		} else if len(hashKey) < leastHashKey {
-			return nil, nil, config.Errorf("filter.columns.hash_key_file holds fewer than %d bytes: make a key with `openssl rand -hex 32`", leastHashKey)
+			return nil, nil, config.Errorf("filter.columns.hash_key_file holds fewer than %d bytes: "+
+				"make a key with `openssl rand -hex 32`", leastHashKey)
 		}
 	}
 	options := filter.Options{
@@ -86,54 +88,19 @@ func newFilter(c *config.Config) (f *filter.Filter, hashKey []byte, err error) {
 
 // defaultTopic returns one as a run with these settings would create it.
 func (r *replay) defaultTopic(name string) (*kafka.Topic, error) {
-	return new(kafka.DefaultTopic(name, r.options.creation())), nil
+	return new(kafka.DefaultTopic(name, r.config.Kafka.Create)), nil
 }
 
-// newClient returns one for a run's data topics.
-func (r *replay) newClient(options kafka.Options) (*kafka.Client, error) {
-	if r.log.Files.IsStdin() {
-		return nil, config.Errorf("run can't read standard input, because it must be able to go back to its checkpoint: save it to a file")
-	}
-	options.AnyTopic = r.config.Output.HasRowRecords()
-	if !options.AnyTopic {
-		options.Topic = r.config.Kafka.Topic
-	}
-	return kafka.New(options), nil
+// checkpointClient returns one that knows of no data topic.
+func (r *replay) checkpointClient(patience time.Duration) *kafka.Client {
+	options := r.kafkaOptions(patience)
+	options.Topic, options.AnyTopic = "", false
+	return kafka.New(options)
 }
 
-func (o *Options) kafkaOptions() kafka.Options {
-	settings, create := &o.Config.Kafka, o.creation()
+func (r *replay) kafkaOptions(patience time.Duration) kafka.Options {
 	return kafka.Options{
-		Brokers: settings.Brokers, ClientID: settings.ClientID, Pipeline: o.Config.Pipeline(),
-		CheckpointTopic: settings.CheckpointTopic, TransactionTimeout: settings.TransactionTimeout,
-		Create: create, TLS: kafka.TLS(settings.TLS), SASL: saslOptions(&settings.SASL),
-		Logger: o.Logger, Observer: o.Metrics,
-	}
-}
-
-// creation makes no topic for another tool's format unasked, since its partition count decides where keys go.
-func (o *Options) creation() kafka.Creation {
-	given := &o.Config.Kafka.Create
-	create := kafka.Creation{
-		Data: !o.Config.Output.HasRowRecords(), Checkpoints: true,
-		Partitions: given.Partitions, Replication: given.Replication, Configs: given.Configs,
-	}
-	if given.Enabled != nil {
-		create.Data, create.Checkpoints = *given.Enabled, *given.Enabled
-	}
-	return create
-}
-
-func saslOptions(s *config.SASL) kafka.SASL {
-	if s.Mechanism == "none" {
-		return kafka.SASL{}
-	}
-	o := &s.OAuth
-	return kafka.SASL{
-		Mechanism: strings.ToUpper(s.Mechanism), Username: s.Username,
-		Password:     kafka.Secret{Value: string(s.Password), File: s.PasswordFile, Setting: "kafka.sasl.password_file"},
-		Token:        kafka.Secret{File: o.TokenFile, Setting: "kafka.sasl.oauth.token_file"},
-		ClientSecret: kafka.Secret{Value: string(o.ClientSecret), File: o.ClientSecretFile, Setting: "kafka.sasl.oauth.client_secret_file"},
-		TokenURL:     o.TokenURL, ClientID: o.ClientID, Scopes: o.Scopes, Extensions: o.Extensions,
+		Kafka: r.config.Kafka, Pipeline: r.config.Pipeline(), AnyTopic: r.config.Output.HasRowRecords(),
+		Patience: patience, Logger: r.logger, Observer: r.options.Metrics,
 	}
 }

@@ -22,14 +22,11 @@ type publication struct {
 }
 
 func (r *replay) publish(ctx context.Context) error {
-	client, err := r.newClient(r.options.kafkaOptions())
-	if err != nil {
-		return err
-	}
+	client := kafka.New(r.kafkaOptions(0))
 	defer client.Close()
 	p := &publication{replay: r, logged: map[string]bool{}}
 	p.publisher = sink.Publisher{Config: r.config, Client: client, Metrics: r.options.Metrics, Published: r.progress.add}
-	err = client.Own(ctx, p)
+	err := client.Own(ctx, p)
 	if ctx.Err() != nil && KindOf(err) == Other {
 		return cmp.Or(p.publisher.Doubt(), err)
 	}

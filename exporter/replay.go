@@ -5,7 +5,9 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -16,6 +18,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
 // A replay has the parts that last for one call. They outlive the tries that Kafka's faults cause.
@@ -34,7 +37,14 @@ type replay struct {
 }
 
 func newReplay(options Options) *replay {
-	r := &replay{options: options.withDefaults()}
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	if options.Stdin == nil {
+		options.Stdin = os.Stdin
+	}
+	if options.Metrics == nil {
+		options.Metrics = metrics.New("", time.Now)
+	}
+	r := &replay{options: options}
 	r.config, r.logger = &r.options.Config, r.options.Logger
 	r.notices = source.NewNotices(r.logger, r.options.Metrics.Skipped)
 	r.progress = progress{metrics: r.options.Metrics, result: Result{Tables: map[string]TableCounts{}, Skipped: r.notices.Counts}}
@@ -66,6 +76,9 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: storage.Local{}, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
 	})
+	if err == nil && needs&config.NeedTopic != 0 && r.log.Files.IsStdin() {
+		err = config.Errorf("run can't read standard input, because it must be able to go back to its checkpoint: save it to a file")
+	}
 	return err
 }
 
@@ -82,7 +95,8 @@ func (r *replay) firstState(ctx context.Context) (checkpoint.State, error) {
 }
 
 // begin opens the source after a checkpoint's state, or after a zero one, and returns the state that it is at.
-func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.ReadOptions, checksHeads bool) (*binlog.Reader, checkpoint.State, error) {
+func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.ReadOptions, checksHeads bool,
+) (*binlog.Reader, checkpoint.State, error) {
 	var reader *binlog.Reader
 	err := r.log.Await(ctx, func() (err error) {
 		r.bounds, err = r.log.Bounds()
@@ -108,7 +122,8 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 }
 
 // pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the topics that open returns.
-func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(string) (*kafka.Topic, error), check *takeover.Check) (err error) {
+func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(string) (*kafka.Topic, error), check *takeover.Check,
+) (err error) {
 	router := &sink.Router{Open: open}
 	parts.Config, parts.Filter, parts.Gate = r.config, r.log.Filter, router.Admit
 	parts.Format, err = r.newFormat(router)
@@ -127,7 +142,8 @@ func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(str
 }
 
 // checkTopics holds the replay against a connector's topics. It returns nil if there is nothing to check.
-func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *kafka.Checkpoint, from checkpoint.State) (*takeover.Check, error) {
+func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *kafka.Checkpoint, from checkpoint.State,
+) (*takeover.Check, error) {
 	if !takeover.Applies(r.job) {
 		return nil, nil
 	}
@@ -136,7 +152,8 @@ func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *
 		return nil, err
 	}
 	return takeover.CheckTopics(ctx, takeover.CheckOptions{
-		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger, Written: slices.Collect(maps.Keys(stored.Ends)),
+		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger,
+		Written: slices.Collect(maps.Keys(stored.Ends)),
 		DryRun: func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
 			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds, Quiet: true})
 			if err != nil {

@@ -34,7 +34,7 @@ func Reset(ctx context.Context, options Options, how ResetOptions) error {
 	if err := r.open(ctx, needs); err != nil {
 		return err
 	}
-	client := kafka.New(r.options.kafkaOptions())
+	client := r.checkpointClient(0)
 	defer client.Close()
 	job := &resetter{replay: r, client: client, how: how}
 	// A trial finds a wrong position or a wrong file before the running instance is fenced.

@@ -54,7 +54,8 @@ func (p *progress) add(done *pipeline.Receipt) {
 	p.result.Add(&done.Tally.Counts)
 	for table, rows := range done.Tally.Rows {
 		c := p.result.Tables[table.Name]
-		p.result.Tables[table.Name] = TableCounts{c.Inserts + rows[parser.Insert], c.Updates + rows[parser.Update], c.Deletes + rows[parser.Delete]}
+		p.result.Tables[table.Name] = TableCounts{c.Inserts + rows[parser.Insert], c.Updates + rows[parser.Update],
+			c.Deletes + rows[parser.Delete]}
 	}
 }
 
@@ -82,7 +83,8 @@ func (p *progress) warn(logger *slog.Logger, unusedPatterns []string) {
 		logger.Warn("patterns of the filter matched nothing that this run read", "patterns", unusedPatterns)
 	}
 	if r.AlteredRows > 0 {
-		logger.Warn("rows had a value that the format has no exact form for, such as text that doesn't convert or a date with a zero in it; "+
+		logger.Warn("rows had a value that the format has no exact form for, "+
+			"such as text that doesn't convert or a date with a zero in it; "+
 			"the transaction format shows them as they are", "rows", r.AlteredRows)
 	}
 	if r.OmittedRows > 0 {

@@ -45,12 +45,9 @@ func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error
 	if err := resumed.open(ctx, needs); err != nil {
 		return nil, err
 	}
-	settings := whole.options.kafkaOptions()
-	settings.ReadOnly, settings.Patience = true, verifyPatience
-	client, err := resumed.newClient(settings)
-	if err != nil {
-		return nil, err
-	}
+	settings := whole.kafkaOptions(verifyPatience)
+	settings.ReadOnly = true
+	client := kafka.New(settings)
 	defer client.Close()
 	resumed.logger = whole.logger // the other reading doesn't say what the check of the topics finds
 	cluster := &clusterCheck{client: client, hasShapes: takeover.Applies(whole.job)}

@@ -1,7 +1,6 @@
 package exporter_test
 
 import (
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -12,26 +11,27 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 )
 
 func verify(t *testing.T, path string, keysAndValues ...string) (*exporter.Verification, error) {
 	t.Helper()
-	found, err := exporter.Verify(t.Context(), exporter.Options{Config: settings(t, path, keysAndValues...)})
+	found, err := exporter.Verify(t.Context(), exporter.Options{Config: testrun.Settings(t, path, keysAndValues...)})
 	require.NotNil(t, found, err)
 	return found, err
 }
 
 func TestVerifyForetellsTheRun(t *testing.T) {
 	const name = "named-transactions-mariadb"
-	c, folder := newCluster(t), binlogtest.Folder(name)
+	c, folder := testrun.NewCluster(t), binlogtest.Folder(name)
 	found, err := verify(t, folder)
 	require.NoError(t, err)
-	c.run(folder)
+	c.Run(folder)
 	var size, largest int64
-	for _, record := range c.records() {
+	for _, record := range c.Records() {
 		size, largest = size+int64(len(record.Key)+len(record.Value)), max(largest, int64(len(record.Value)))
 	}
-	messages, groups := conformance.Transactions(t, c.lines()), conformance.Load(t, name).Groups
+	messages, groups := conformance.Transactions(t, c.Lines()), conformance.Load(t, name).Groups
 	assert.Equal(t, []int64{int64(len(messages)), size, largest}, []int64{found.Topics[0].Records, found.Topics[0].Bytes, found.LargestTransaction.Bytes})
 	assert.Less(t, found.Topics[0].CompressedBytes, size/2)
 	assert.Equal(t, *groups[len(groups)-1].GTID, found.GTIDs)
@@ -41,13 +41,13 @@ func TestVerifyForetellsTheRun(t *testing.T) {
 }
 
 func TestVerifyFindsWhatWouldStopOrSpoilARun(t *testing.T) {
-	one, _, three, _ := fourFiles(t, transactions)
+	one, _, three, _ := testrun.FourFiles(t, transactions)
 	found, err := verify(t, binlogtest.Files{first: one, third: three, "mysql-bin.000007": three[:500]}.Write(t))
-	requireKind(t, exporter.Input, err, second+" should follow")
+	testrun.RequireKind(t, exporter.Input, err, second+" should follow")
 	assert.Equal(t, []int{2, 1, 3}, []int{len(found.Gaps), len(found.Faults), found.ExitStatus})
 
 	found, err = verify(t, binlogtest.Folder("named-types-80"), "kafka.compression", "none", "kafka.create.configs", "max.message.bytes=100000")
-	requireKind(t, exporter.Input, err, "does not fit in the topic")
+	testrun.RequireKind(t, exporter.Input, err, "does not fit in the topic")
 	assert.InDelta(t, 140_000, found.LargestRow.Bytes, 1000, "an update of a 70,000-byte document")
 
 	found, err = verify(t, binlogtest.Folder(evolution))
@@ -59,29 +59,13 @@ func TestVerifyFindsWhatWouldStopOrSpoilARun(t *testing.T) {
 	assert.Equal(t, int64(4), found.Statements)
 }
 
-func TestRetentionIsLoggedAndASmallOneWarnedOf(t *testing.T) {
-	for name, configs := range map[string]map[string]string{
-		"": {"retention.ms": "-1"}, "less than the archive's size": {"retention.bytes": "1000"}, "less than a day": {"retention.ms": "3600000"},
-		"the archive is older": {"retention.ms": "86400000"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := newCluster(t)
-			c.createTopic(topic, 1, configs)
-			c.run(folderOf(t, newLog().Transaction(0, 100, "from 2023")), "kafka.timestamp", "commit")
-			assert.Contains(t, c.log.String(), "retention.ms=")
-			assert.Equal(t, name != "", strings.Contains(c.log.String(), "looks too small"))
-			assert.Contains(t, c.log.String(), name)
-		})
-	}
-}
-
 func TestVerifyWithKafkaFindsEveryMissingTopicAndChangesNothing(t *testing.T) {
-	c := newCluster(t)
-	s := c.settings(folderOf(t, rowsOf("d.a", "d.b", "d.c")), "output.format", "debezium")
-	c.createTopic(topic+".d.a", 1, nil)
+	c := testrun.NewCluster(t)
+	s := c.Settings(testrun.FolderOf(t, testrun.RowsOf("d.a", "d.b", "d.c")), "output.format", "debezium")
+	c.CreateTopic(topic+".d.a", 1, nil)
 	var writes atomic.Int64
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.InitProducerID, kmsg.EndTxn} {
-		c.on(key, func(int64, kmsg.Request) (kmsg.Response, error) {
+		c.On(key, func(int64, kmsg.Request) (kmsg.Response, error) {
 			writes.Add(1)
 			return nil, nil
 		})
@@ -92,28 +76,28 @@ func TestVerifyWithKafkaFindsEveryMissingTopicAndChangesNothing(t *testing.T) {
 		}
 		return all
 	}
-	found, err := c.verify(s)
-	requireKind(t, exporter.Settings, err, topic+".d.b")
+	found, err := c.Verify(s)
+	testrun.RequireKind(t, exporter.Settings, err, topic+".d.b")
 	assert.Equal(t, []exporter.TopicCheck{exporter.TopicUnchecked, exporter.TopicIsRefused, exporter.TopicIsRefused}, checks(found))
 	assert.Len(t, found.Faults, 2)
 
 	s.Kafka.Create.Enabled = new(true)
-	found, err = c.verify(s)
+	found, err = c.Verify(s)
 	require.NoError(t, err)
 	assert.Equal(t, []exporter.TopicCheck{exporter.TopicUnchecked, exporter.TopicIsCreated, exporter.TopicIsCreated}, checks(found))
-	topics, err := c.admin.ListTopics(t.Context())
+	topics, err := c.Admin.ListTopics(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []string{topic + ".d.a"}, topics.Names())
 	assert.Zero(t, writes.Load())
 }
 
 func TestVerifyWithKafkaGoesByTheRealTopicAndCheckpoint(t *testing.T) {
-	c, folder := newCluster(t), folderOf(t, newLog().Transaction(0, 1, "").Transaction(1, 1, noise(9000)))
-	c.createTopic(topic, 1, map[string]string{"max.message.bytes": "3000"})
-	_, err := c.verify(c.settings(folder))
-	requireKind(t, exporter.Input, err, "does not fit")
+	c, folder := testrun.NewCluster(t), testrun.FolderOf(t, testrun.NewLog().Transaction(0, 1, "").Transaction(1, 1, testrun.Noise(9000)))
+	c.CreateTopic(topic, 1, map[string]string{"max.message.bytes": "3000"})
+	_, err := c.Verify(c.Settings(folder))
+	testrun.RequireKind(t, exporter.Input, err, "does not fit")
 
-	c.requireFailure(exporter.Input, "does not fit", folder)
-	_, err = c.verify(c.settings(folder, "output.part_size", "1MiB"))
-	requireKind(t, exporter.Settings, err, "belongs to another job")
+	c.RequireFailure(exporter.Input, "does not fit", folder)
+	_, err = c.Verify(c.Settings(folder, "output.part_size", "1MiB"))
+	testrun.RequireKind(t, exporter.Settings, err, "belongs to another job")
 }

@@ -140,7 +140,7 @@ type Counts struct {
 	Records, RecordBytes                       int64
 	OmittedRows                                int64 // that lack values which were too large
 	AlteredRows                                int64 // with a value that their format has no exact form for
-	PresentRecords                             int64 // that Debezium had sent, and that were left out
+	PresentRecords                             int64 // that a connector had sent, and that were left out
 }
 
 // Add adds other to c.

@@ -13,7 +13,8 @@ func addCompletions(root *cobra.Command) {
 		assignments = append(assignments, key+"=")
 	}
 	// Registering fails only for a flag that the command doesn't have.
-	_ = root.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(assignments, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace))
+	_ = root.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(assignments,
+		cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace))
 	for flag, choices := range map[string][]string{
 		"compression": config.Choices("kafka.compression"), "format": config.Choices("output.format"), "output": {"text", "json"},
 	} {

@@ -62,7 +62,8 @@ func (a *app) demo(ctx context.Context, keep bool) error {
 	if a.config.Output.HasRowRecords() {
 		read = "-L"
 	}
-	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. Try:\n  kcat -b %s %s\n  binlog2kafka status --brokers %[1]s --topic %[3]s\n", broker.Address, read, topic)
+	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. "+
+		"Try:\n  kcat -b %s %s\n  binlog2kafka status --brokers %[1]s --topic %[3]s\n", broker.Address, read, topic)
 	if address != "" {
 		fmt.Fprintf(a.stdout, "  curl http://%s/metrics\n", address)
 	}

@@ -30,15 +30,20 @@ var (
 		{name: "keyring", key: "source.keyring", value: "FILE", usage: "MySQL's keyring file, for encrypted binlogs"},
 	}
 	schemaFlags = []settingFlag{
-		{name: "schema", key: "source.schema", value: "LIST", usage: "table definitions: a dump, a folder of .sql files, SHOW CREATE TABLE's text, or Debezium's history"},
-		{name: "schema-database", key: "source.schema_database", value: "NAME", usage: "the database of tables whose schema file names none"},
-		{name: "schema-at", key: "source.schema_at", value: "WHEN", usage: "when the schema was taken: FILE:OFFSET, a GTID set, start or end (default: as it records)"},
+		{name: "schema", key: "source.schema", value: "LIST",
+			usage: "table definitions: a dump, a folder of .sql files, SHOW CREATE TABLE's text, or Debezium's history"},
+		{name: "schema-database", key: "source.schema_database", value: "NAME",
+			usage: "the database of tables whose schema file names none"},
+		{name: "schema-at", key: "source.schema_at", value: "WHEN",
+			usage: "when the schema was taken: FILE:OFFSET, a GTID set, start or end (default: as it records)"},
 	}
 	startFlags = []settingFlag{
 		{name: "start-position", key: "source.start.position", value: "FILE:OFFSET", usage: "start with the transaction there"},
-		{name: "start-time", key: "source.start.time", value: "TIME", usage: "start with the first transaction committed then or later (UTC unless it has a zone)"},
+		{name: "start-time", key: "source.start.time", value: "TIME",
+			usage: "start with the first transaction committed then or later (UTC unless it has a zone)"},
 		{name: "after-gtids", key: "source.start.after_gtids", value: "SET", usage: "leave out these transactions"},
-		{name: "debezium-offset", key: "source.start.debezium_offset", value: "FILE", usage: "start where a connector stopped: the JSON of Kafka Connect's offsets endpoint"},
+		{name: "debezium-offset", key: "source.start.debezium_offset", value: "FILE",
+			usage: "start where a connector stopped: the JSON of Kafka Connect's offsets endpoint"},
 	}
 	stopFlags = []settingFlag{
 		{name: "stop-position", key: "source.stop.position", value: "FILE:OFFSET", usage: "stop before the transaction there"},
@@ -57,7 +62,8 @@ var (
 
 	outputFlags = []settingFlag{
 		{name: "format", key: "output.format", value: "FORMAT", usage: "the message format: transaction, debezium, maxwell or canal"},
-		{name: "partitions", key: "kafka.create.partitions", value: "N", usage: "partitions of a topic that is created (default 1)", implies: "kafka.create.enabled"},
+		{name: "partitions", key: "kafka.create.partitions", value: "N", usage: "partitions of a topic that is created (default 1)",
+			implies: "kafka.create.enabled"},
 	}
 	compressionFlags = []settingFlag{
 		{name: "compression", key: "kafka.compression", value: "CODEC", usage: "none, snappy, lz4, zstd or gzip (default snappy)"},

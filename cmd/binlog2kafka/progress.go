@@ -125,6 +125,7 @@ func (a *app) summarize(result *exporter.Result, took time.Duration) {
 		a.logger.Info("table summary", "table", table, "inserts", counts.Inserts, "updates", counts.Updates, "deletes", counts.Deletes)
 	}
 	a.logger.Info("summary", "transactions", result.Published, "rows", result.Rows(), "ddl", result.DDL, "statements", result.Statements,
-		"records", result.Records, "present_records", result.PresentRecords, "before_start", result.BeforeStart, "repeated", result.Repeated, "empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
+		"records", result.Records, "present_records", result.PresentRecords, "before_start", result.BeforeStart, "repeated", result.Repeated,
+		"empty", result.Empty, "rolled_back", result.RolledBack, "undecided_xa", len(result.Undecided),
 		"skipped", result.Skipped, "at", result.Position.String(), "gtids", result.GTIDs, "seconds", took.Round(time.Millisecond).Seconds())
 }

@@ -96,7 +96,8 @@ func join(from string, earlier *Head, end ending, to string, later *Head, histor
 	case !sameServer && !follows(to, Successor(from)):
 		gap = ErrGap.With("%s is another server's, and only GTIDs could show how the two logs join", to)
 	case want == "" && !later.afterStart:
-		gap = ErrGap.With("the file has no closing event, and the server did not crash: this copy was cut short%s", missingGTIDs(history.Server, later.Previous))
+		gap = ErrGap.With("the file has no closing event, and the server did not crash: this copy was cut short%s",
+			missingGTIDs(history.Server, later.Previous))
 	default:
 		j.Crashed, j.RunsOn = want == "", earlier.Relay && later.Relay
 		if j.Crashed {
@@ -133,7 +134,8 @@ func gapInSeries(want, to string, logged *parser.GTIDSet, later *Head) error {
 }
 
 func otherHistory(file string, extra *parser.GTIDSet) error {
-	return ErrGap.With("%s does not know of %s, which came before it: the server's log was reset, or the files are of different servers", file, extra.String())
+	return ErrGap.With("%s does not know of %s, which came before it: the server's log was reset, or the files are of different servers",
+		file, extra.String())
 }
 
 func missingFiles(want, next string) string {

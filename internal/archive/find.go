@@ -183,7 +183,8 @@ func (a *Archive) readIndex(ctx context.Context, s *source, index string) error 
 		case a.options.AllowGaps:
 			a.passOver(slog.LevelWarn, line, "the index lists it, and it isn't there")
 		default:
-			return fmt.Errorf("%s: %w. %s", index, ErrGap.With("the index lists %.200q, which is not beside it", path.Base(line)), ErrGap.Remedy)
+			return fmt.Errorf("%s: %w. %s", index, ErrGap.With("the index lists %.200q, which is not beside it", path.Base(line)),
+				ErrGap.Remedy)
 		}
 	}
 	if len(s.files) == before && !a.options.Growing {

@@ -102,7 +102,8 @@ func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 	case isBinlog(content.head):
 		spill := &overflow{dir: a.options.SpillDir}
 		f.closers = append(f.closers, spill.close)
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill, MaxOverflowSize: LargestEvent})
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill,
+			MaxOverflowSize: LargestEvent})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:
@@ -147,7 +148,8 @@ func (f *openFile) openContent(ctx context.Context, from storage.Store, path str
 		content, err = gzip.NewReader(bufio.NewReaderSize(stored, 64<<10))
 	case isZstd(stored.head):
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(bufio.NewReaderSize(stored, 64<<10), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+		if decoder, err = zstd.NewReader(bufio.NewReaderSize(stored, 64<<10), zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
 			content, f.closers = decoder, append(f.closers, decoder.Close)
 		}
 	default:
@@ -189,7 +191,8 @@ var isGzip = startsWith("\x1f\x8b")
 
 // isZstd also knows the skippable frame that parallel compressors start with.
 func isZstd(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || len(head) >= 4 && head[0]&0xf0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18"
+	return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || len(head) >= 4 && head[0]&0xf0 == 0x50 &&
+		string(head[1:4]) == "\x2a\x4d\x18"
 }
 
 type decompressor struct {

@@ -25,7 +25,8 @@ func (a *Archive) order(ctx context.Context, sources []source) (files []File, er
 	for _, s := range sources {
 		for _, found := range a.split(ctx, &s, len(sources) > 1) {
 			at := slices.IndexFunc(all, func(known *series) bool {
-				return known.name == found.name && (known.first.ServerID == found.first.ServerID || known.first.ServerID == 0 || found.first.ServerID == 0)
+				return known.name == found.name && (known.first.ServerID == found.first.ServerID || known.first.ServerID == 0 ||
+					found.first.ServerID == 0)
 			})
 			if at < 0 {
 				all = append(all, found)
@@ -82,7 +83,8 @@ func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*
 	}
 	return slices.DeleteFunc(all, func(found *series) bool {
 		if found.first.Relay {
-			a.passOver(slog.LevelWarn, found.files[0].Path, "it starts a series of relay logs, and binlogs are beside them; to read those, name them")
+			a.passOver(slog.LevelWarn, found.files[0].Path,
+				"it starts a series of relay logs, and binlogs are beside them; to read those, name them")
 		}
 		return found.first.Relay
 	})
@@ -97,7 +99,8 @@ func (a *Archive) better(ctx context.Context, x, y File) (File, error) {
 	headY, errY := a.head(ctx, y)
 	if errX == nil && errY == nil && headX.sum != headY.sum {
 		return x, &UsageError{fmt.Sprintf("%s and %s have the same name, and are different binlogs. "+
-			"If they come from two servers, give each folder as LABEL=PATH, such as old=/a new=/b, which keeps the keys unique", x.Path, y.Path)}
+			"If they come from two servers, give each folder as LABEL=PATH, such as old=/a new=/b, "+
+			"which keeps the keys unique", x.Path, y.Path)}
 	}
 	chosen, other := x, y
 	if !a.isClosed(ctx, x) && (a.isClosed(ctx, y) || a.length(ctx, y) > a.length(ctx, x)) {

@@ -80,7 +80,8 @@ func (s *Stream) Next() (*parser.Event, error) {
 func (s *Stream) explain(err error) error {
 	h := s.file.FailedHeader()
 	if errors.Is(err, parser.ErrCutBody) && h.NextPosition != 0 && h.NextPosition != uint32(h.End()) && !s.head.Relay {
-		err = &parser.Error{Offset: h.Offset, Type: h.Type, Err: parser.ErrEventSize.With("%d bytes go past the file's end, and not to the next position that it names", h.Size)}
+		err = &parser.Error{Offset: h.Offset, Type: h.Type,
+			Err: parser.ErrEventSize.With("%d bytes go past the file's end, and not to the next position that it names", h.Size)}
 	}
 	return parser.InFile(s.Name(), err)
 }
@@ -94,8 +95,10 @@ func IsCut(err error) bool {
 func MayBeUnwritten(err error) bool {
 	located, _ := errors.AsType[*parser.Error](err)
 	// On network volumes a file can have its size before its bytes.
-	zeros := located != nil && located.Type == 0 && (errors.Is(err, parser.ErrEventSize) || errors.Is(err, parser.ErrNoFormat) || errors.Is(err, parser.ErrNotBinlog))
-	return zeros || IsCut(err) || errors.Is(err, errCompression) || errors.Is(err, errShorter) || errors.Is(err, errBookmarkFile) || errors.Is(err, fs.ErrNotExist)
+	zeros := located != nil && located.Type == 0 && (errors.Is(err, parser.ErrEventSize) || errors.Is(err, parser.ErrNoFormat) ||
+		errors.Is(err, parser.ErrNotBinlog))
+	return zeros || IsCut(err) || errors.Is(err, errCompression) || errors.Is(err, errShorter) || errors.Is(err, errBookmarkFile) ||
+		errors.Is(err, fs.ErrNotExist)
 }
 
 // Junction says how the next file joins the open one, or returns [io.EOF] if there is none.

@@ -44,7 +44,8 @@ func (t TLS) Config(host, section string) (*tls.Config, error) {
 			return nil, fmt.Errorf("%s.ca_file: %w", section, err)
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("%s.ca_file: %s has no certificate in PEM; convert a JKS or PKCS #12 store with keytool or openssl", section, t.CAFile)
+			return nil, fmt.Errorf("%s.ca_file: %s has no certificate in PEM; convert a JKS or PKCS #12 store with keytool or openssl",
+				section, t.CAFile)
 		}
 	}
 	if t.CertFile != "" {

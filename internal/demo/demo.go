@@ -54,7 +54,8 @@ const shownRecords, shownBytes = 20, 1500
 
 // Show prints the first records of every topic but the checkpoints', as a read_committed consumer gets them.
 func (b *Broker) Show(ctx context.Context, w io.Writer, checkpoints string, records int64) error {
-	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeRegex(), kgo.ConsumeTopics("."), kgo.ConsumeExcludeTopics("^"+checkpoints+"$"),
+	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeRegex(), kgo.ConsumeTopics("."),
+		kgo.ConsumeExcludeTopics("^"+checkpoints+"$"),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
 		return err

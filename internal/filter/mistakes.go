@@ -44,7 +44,8 @@ func MistakeFor(text string, table sqltext.TableName) Mistake {
 		return ""
 	}
 	// Properties files and JSON have each backslash twice, and get copied so.
-	isMeant, _ := regexp.MatchString("(?i)^(?:"+strings.ReplaceAll(text, `\\`, `\`)+")$", table.String()) // what is no expression matches nothing
+	isMeant, _ := regexp.MatchString("(?i)^(?:"+strings.ReplaceAll(text, `\\`, `\`)+")$",
+		table.String()) // what is no expression matches nothing
 	if isMeant {
 		return Expression
 	}

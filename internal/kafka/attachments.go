@@ -5,6 +5,8 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // An attachment is a record of its own in the checkpoint topic. The offset
@@ -67,7 +69,7 @@ func (c *Client) Attachments(ctx context.Context, checkpoint *Checkpoint) (map[s
 				continue
 			}
 			s := newScan(wanted.Offset, missing())
-			if err := c.fetch(ctx, s); err != nil && reactionTo(err) == giveUp {
+			if err := c.advance(ctx, s); err != nil && reactionTo(err) == giveUp {
 				return err
 			}
 			for _, values := range s.pending {
@@ -84,7 +86,8 @@ func (c *Client) Attachments(ctx context.Context, checkpoint *Checkpoint) (map[s
 		return err
 	})
 	if keys := missing(); err == nil && len(keys) > 0 {
-		err = refuse("topic %q has lost the record %q, which the checkpoint needs. Rebuild the checkpoint from the archive with `binlog2kafka reset --to`",
+		err = config.Errorf("topic %q has lost the record %q, which the checkpoint needs. "+
+			"Rebuild the checkpoint from the archive with `binlog2kafka reset --to`",
 			c.options.CheckpointTopic, slices.Min(keys))
 	}
 	return found, err

@@ -3,12 +3,9 @@ package kafka
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // checkpointVersion is the version of the stored format, with the state in it.
@@ -54,10 +51,11 @@ func (c *Client) load(ctx context.Context, through int64) (Checkpoint, error) {
 	err = json.Unmarshal(record.value, &checkpoint)
 	switch {
 	case checkpoint.Version > checkpointVersion:
-		err = refuse("the checkpoint of pipeline %q has format version %d, and this build reads %d. Use the newer build",
+		err = config.Errorf("the checkpoint of pipeline %q has format version %d, and this build reads %d. Use the newer build",
 			c.options.Pipeline, checkpoint.Version, checkpointVersion)
 	case err != nil || checkpoint.Version < 1:
-		err = refuse("the record with key %q at offset %d of topic %q is not a checkpoint. Give checkpoints a topic of their own, or choose another --name",
+		err = config.Errorf("the record with key %q at offset %d of topic %q is not a checkpoint. "+
+			"Give checkpoints a topic of their own, or choose another --name",
 			c.options.Pipeline, record.offset, c.options.CheckpointTopic)
 	}
 	return checkpoint, err
@@ -83,7 +81,7 @@ func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map
 	for width := int64(32); ; width *= 8 {
 		s := newScan(max(first, end-width), keys)
 		for s.next < end {
-			if err := c.fetch(ctx, s); err != nil {
+			if err := c.advance(ctx, s); err != nil {
 				return nil, err
 			}
 		}
@@ -110,93 +108,34 @@ func newScan(from int64, keys []string) *scan {
 	return s
 }
 
-// fetchSize is small because kafka-go pins a page of 64 KiB for each batch that it fetched.
-const fetchSize = 32 << 10
-
-func (c *Client) fetch(ctx context.Context, s *scan) error {
-	response, err := c.api.Fetch(ctx, &kafkago.FetchRequest{
-		Topic: c.options.CheckpointTopic, Offset: s.next, MaxBytes: fetchSize, IsolationLevel: kafkago.ReadUncommitted,
+func (c *Client) advance(ctx context.Context, s *scan) (err error) {
+	const readUncommitted, commit = 0, 1
+	s.next, err = c.fetch(ctx, Partition{Topic: c.options.CheckpointTopic}, s.next, readUncommitted, func(b *fetchedBatch) {
+		if b.isMarker {
+			for key, value := range s.pending[b.producer] {
+				if b.marker == commit {
+					s.keep(key, value)
+				}
+			}
+			delete(s.pending, b.producer)
+		}
+		for _, record := range b.records {
+			switch key, found := string(record.Key), (stored{record.Value, record.Offset, record.Time}); {
+			case !s.wanted[key]:
+			case !b.isTransactional:
+				s.keep(key, found)
+			case s.pending[b.producer] == nil:
+				s.pending[b.producer] = map[string]stored{key: found}
+			default:
+				s.pending[b.producer][key] = found
+			}
+		}
 	})
-	if err != nil {
-		return err
-	}
-	c.throttle(ctx, response.Throttle)
-	if response.Error != nil {
-		return response.Error
-	}
-	stream, ok := response.Records.(*protocol.RecordStream)
-	if !ok {
-		return errLagging
-	}
-	// Compaction leaves empty batches, whose last offset kafka-go hides.
-	s.next++
-	for _, batch := range stream.Records {
-		switch batch := batch.(type) {
-		case *protocol.ControlBatch:
-			err = s.readMarker(batch)
-		case *protocol.RecordBatch:
-			err = s.readValues(batch)
-		default:
-			err = refuse("topic %q has records of a format without transactions. Choose another kafka.checkpoint_topic", c.options.CheckpointTopic)
-		}
-		if !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
-	return nil
-}
-
-// readMarker ends with io.EOF if all is well, as readValues does.
-func (s *scan) readMarker(batch *protocol.ControlBatch) error {
-	const commit = 1
-	s.next = max(s.next, batch.BaseOffset+1)
-	marker, err := batch.ReadControlRecord()
-	if err != nil {
-		return err
-	}
-	if marker.Type == commit {
-		for key, value := range s.pending[batch.ProducerID] {
-			s.keep(key, value)
-		}
-	}
-	delete(s.pending, batch.ProducerID)
-	return io.EOF
+	return err
 }
 
 func (s *scan) keep(key string, value stored) {
 	if have, ok := s.committed[key]; !ok || have.offset < value.offset {
 		s.committed[key] = value
 	}
-}
-
-func (s *scan) readValues(batch *protocol.RecordBatch) error {
-	s.next = max(s.next, batch.BaseOffset+1)
-	for {
-		record, err := batch.ReadRecord()
-		if err != nil {
-			return err
-		}
-		s.next = max(s.next, record.Offset+1)
-		key, keyErr := drain(record.Key)
-		value, valueErr := drain(record.Value)
-		switch found := (stored{value, record.Offset, record.Time}); {
-		case keyErr != nil || valueErr != nil:
-			return errLagging
-		case !s.wanted[string(key)]:
-		case !batch.Attributes.Transactional():
-			s.keep(string(key), found)
-		case s.pending[batch.ProducerID] == nil:
-			s.pending[batch.ProducerID] = map[string]stored{string(key): found}
-		default:
-			s.pending[batch.ProducerID][string(key)] = found
-		}
-	}
-}
-
-func drain(field protocol.Bytes) ([]byte, error) {
-	if field == nil {
-		return nil, nil
-	}
-	defer field.Close()
-	return protocol.ReadAll(field)
 }

@@ -7,29 +7,27 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // Options configure a [Client].
 type Options struct {
-	Brokers  []string
-	ClientID string
+	config.Kafka
 	Pipeline string // the transactional id and the checkpoint's key
-	// Topic is the one data topic. With AnyTopic there are several, which [Client.OpenTopic] opens as they are needed.
-	Topic              string
-	AnyTopic           bool
-	CheckpointTopic    string
-	TransactionTimeout time.Duration
-	Create             Creation
-	TLS                TLS
-	SASL               SASL
+	// AnyTopic says that there are several data topics, which [Client.OpenTopic] opens as they are needed.
+	// They are not created unasked, since their partition counts decide where another tool's keys go.
+	AnyTopic bool
 	// ReadOnly creates no topic, and asks only whether it could. Such a client is for [Client.Check], and not for [Client.Own].
 	ReadOnly bool
 
@@ -39,14 +37,6 @@ type Options struct {
 
 	Logger   *slog.Logger
 	Observer Observer
-}
-
-// Creation says how to create topics that are missing.
-type Creation struct {
-	Data, Checkpoints bool // whether to
-	Partitions        int
-	Replication       int // zero for the broker's default
-	Configs           map[string]string
 }
 
 // An Observer hears how Kafka fares, from any goroutine.
@@ -91,18 +81,14 @@ const requestTimeout = 15 * time.Second
 
 // New returns a client that has not connected yet.
 func New(options Options) *Client {
-	if options.Patience == 0 {
-		options.Patience = time.Minute
+	options.Patience, options.SASL.Mechanism = cmp.Or(options.Patience, time.Minute), strings.ToUpper(options.SASL.Mechanism)
+	// Without a list of topics, one that we may not use reads as missing.
+	transport := &kafkago.Transport{ClientID: options.ClientID, Dial: dialer(options.TLS),
+		MetadataTopics: []string{options.CheckpointTopic}}
+	if options.SASL.Mechanism != noLogin {
+		transport.SASL = &login{settings: options.SASL}
 	}
-	transport := &kafkago.Transport{
-		ClientID: options.ClientID, Dial: options.TLS.dial,
-		// Without a list, a topic that we may not use reads as missing.
-		MetadataTopics: []string{options.CheckpointTopic},
-	}
-	if options.SASL.Mechanism != "" {
-		transport.SASL = &login{SASL: options.SASL}
-	}
-	if mechanism := options.SASL.Mechanism; !options.TLS.isOn() && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
+	if mechanism := options.SASL.Mechanism; options.TLS == (config.TLS{}) && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
 		options.Logger.Warn("without TLS this mechanism sends its secret as it is; set kafka.tls.enabled", "mechanism", mechanism)
 	}
 	switch {

@@ -9,6 +9,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/segmentio/kafka-go/compress"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // A Compressor compresses batches, from any number of goroutines.
@@ -17,7 +19,7 @@ type Compressor struct{ kind compress.Compression }
 // NewCompressor takes none, snappy, lz4, zstd or gzip.
 func NewCompressor(name string) (c Compressor, err error) {
 	if err := c.kind.UnmarshalText([]byte(name)); err != nil {
-		return c, refuse("kafka.compression: %w", err)
+		return c, config.Errorf("kafka.compression: %w", err)
 	}
 	return c, nil
 }

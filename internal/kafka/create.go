@@ -12,6 +12,8 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // checkpointSegmentBytes is small, because the open segment is never compacted. It is the least that Confluent Cloud takes.
@@ -19,11 +21,11 @@ const checkpointSegmentBytes = "52428800"
 
 // createCheckpointTopic does without small segments where a cluster refuses them, as Amazon MSK Serverless does.
 func (c *Client) createCheckpointTopic(ctx context.Context, name string) (Topic, error) {
-	plain := Creation{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}}
-	if !c.options.Create.Checkpoints {
+	plain := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}}
+	if !*cmp.Or(c.options.Create.Enabled, new(true)) {
 		return Topic{}, missingTopic(name, plain)
 	}
-	small := Creation{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": checkpointSegmentBytes}}
+	small := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": checkpointSegmentBytes}}
 	topic, err := c.createTopic(ctx, name, small)
 	if isAny(err, kafkago.PolicyViolation, kafkago.InvalidConfiguration, kafkago.InvalidRequest) {
 		return c.createTopic(ctx, name, plain)
@@ -33,21 +35,23 @@ func (c *Client) createCheckpointTopic(ctx context.Context, name string) (Topic,
 
 func (c *Client) createDataTopic(ctx context.Context, name string) (Topic, error) {
 	switch {
-	case c.options.Create.Data:
+	case *cmp.Or(c.options.Create.Enabled, new(!c.options.AnyTopic)):
 		return c.createTopic(ctx, name, c.options.Create)
 	case c.options.AnyTopic:
-		return Topic{}, refuse("topic %q does not exist, or this client may not describe it. Its partition count decides where keys go, "+
-			"so it is not created unasked: create it as the connector would, or pass --partitions N; or leave its table out with --exclude. "+
+		return Topic{}, config.Errorf("topic %q does not exist, or this client may not describe it. "+
+			"Its partition count decides where keys go, "+
+			"so it is not created unasked: create it as the connector would, or pass --partitions N; "+
+			"or leave its table out with --exclude. "+
 			"`binlog2kafka verify --brokers` finds all that are missing", name)
 	}
 	return Topic{}, missingTopic(name, c.options.Create)
 }
 
-func missingTopic(name string, shape Creation) error {
-	return refuse("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, shape.describe())
+func missingTopic(name string, shape config.Create) error {
+	return config.Errorf("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, describe(shape))
 }
 
-func (shape *Creation) describe() string {
+func describe(shape config.Create) string {
 	settings := []string{fmt.Sprintf("partitions=%d", shape.Partitions)}
 	for _, key := range slices.Sorted(maps.Keys(shape.Configs)) {
 		settings = append(settings, key+"="+shape.Configs[key])
@@ -56,7 +60,7 @@ func (shape *Creation) describe() string {
 }
 
 // createTopic returns what it asked for. A client that is read-only asks only whether it could.
-func (c *Client) createTopic(ctx context.Context, name string, shape Creation) (Topic, error) {
+func (c *Client) createTopic(ctx context.Context, name string, shape config.Create) (Topic, error) {
 	wanted := kafkago.TopicConfig{Topic: name, NumPartitions: shape.Partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
 	for key, value := range shape.Configs {
 		wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: value})
@@ -75,11 +79,12 @@ func (c *Client) createTopic(ctx context.Context, name string, shape Creation) (
 		}
 		switch {
 		case err == nil && !request.ValidateOnly:
-			c.options.Logger.Info("created a topic", "topic", name, "with", shape.describe())
+			c.options.Logger.Info("created a topic", "topic", name, "with", describe(shape))
 		case errors.Is(err, kafkago.TopicAlreadyExists):
 			return nil
 		case isAny(err, kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed):
-			return refuse("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it", name, shape.describe())
+			return config.Errorf("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it",
+				name, describe(shape))
 		}
 		return err
 	})

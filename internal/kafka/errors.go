@@ -10,6 +10,8 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 var (
@@ -23,14 +25,6 @@ var (
 	// errLagging marks an answer from a broker that is behind the others.
 	errLagging = errors.New("the broker's answer is out of date")
 )
-
-// A Refusal is an error that only a change of settings, topics or permissions gets past.
-type Refusal struct{ Err error }
-
-func (r *Refusal) Error() string { return r.Err.Error() }
-func (r *Refusal) Unwrap() error { return r.Err }
-
-func refuse(format string, args ...any) error { return &Refusal{fmt.Errorf(format, args...)} }
 
 // An inDoubtError leaves the outcome of the open transaction in doubt. Only the
 // checkpoint can tell it, so each leads to the same recovery.
@@ -93,7 +87,7 @@ var remedies = map[kafkago.Error]string{
 }
 
 func reactionTo(err error) reaction {
-	if _, refused := errors.AsType[*Refusal](err); refused {
+	if _, refused := errors.AsType[*config.Error](err); refused {
 		return giveUp
 	}
 	if _, isDenial := errors.AsType[*denial](err); isDenial {
@@ -125,11 +119,11 @@ func isAny(err error, targets ...error) bool {
 
 // classify turns the last error of a step into a refusal or an inDoubtError.
 func classify(step string, err error) error {
-	if _, refused := errors.AsType[*Refusal](err); refused {
+	if _, refused := errors.AsType[*config.Error](err); refused {
 		return err
 	}
 	if code, _ := errors.AsType[kafkago.Error](err); remedies[code] != "" {
-		return refuse("%s: %w. %s", step, err, remedies[code])
+		return config.Errorf("%s: %w. %s", step, err, remedies[code])
 	}
 	return &inDoubtError{fmt.Errorf("%s: %w", step, err)}
 }

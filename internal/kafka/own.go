@@ -11,6 +11,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
@@ -68,7 +69,7 @@ func (c *Client) prepare(ctx context.Context, job Job) error {
 	if err == nil {
 		err = job.Accept(&checkpoint)
 	}
-	if err == nil && c.options.Topic != "" {
+	if err == nil && c.options.Topic != "" && !c.options.AnyTopic {
 		_, err = c.OpenTopic(ctx, c.options.Topic)
 	}
 	if err != nil || c.options.Topic == "" && !c.options.AnyTopic {
@@ -121,9 +122,11 @@ func (c *Client) loadAsOwner(ctx context.Context) (Checkpoint, error) {
 	case err != nil:
 		return checkpoint, err
 	case c.hasLoaded && checkpoint.Owner != c.instance && checkpoint.Generation > c.seenGeneration:
-		return checkpoint, fmt.Errorf("%w, %q, and goes on from its checkpoint. If both were meant to run, give each its own --name", ErrFenced, c.options.Pipeline)
+		return checkpoint, fmt.Errorf("%w, %q, and goes on from its checkpoint. If both were meant to run, give each its own --name",
+			ErrFenced, c.options.Pipeline)
 	case c.hasOwned && checkpoint.Generation == 0:
-		return checkpoint, refuse("the checkpoint of pipeline %q is gone from topic %q. Another run would publish everything again: find out what deleted it",
+		return checkpoint, config.Errorf("the checkpoint of pipeline %q is gone from topic %q. "+
+			"Another run would publish everything again: find out what deleted it",
 			c.options.Pipeline, c.options.CheckpointTopic)
 	}
 	c.hasLoaded, c.seenGeneration = true, max(c.seenGeneration, checkpoint.Generation)
@@ -140,7 +143,8 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 	c.options.Observer.KafkaRecovering(cause)
 	c.options.Logger.Warn("the open Kafka transaction is in doubt; going back to the checkpoint", "cause", cause.Error())
 	if errors.Is(cause, kafkago.OutOfOrderSequenceNumber) {
-		c.options.Logger.Error("a broker has lost records that it acknowledged: check min.insync.replicas and unclean.leader.election.enable")
+		c.options.Logger.Error("a broker has lost records that it acknowledged: " +
+			"check min.insync.replicas and unclean.leader.election.enable")
 	}
 	c.transport.CloseIdleConnections()
 
@@ -203,6 +207,7 @@ func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
 }
 
 func recordsGone(p Partition, end, was int64) error {
-	return refuse("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: the topic was deleted, or deleted and made again, or lost records. "+
+	return config.Errorf("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: "+
+		"the topic was deleted, or deleted and made again, or lost records. "+
 		"To publish everything again, run `binlog2kafka reset` or choose another --name", p.Index, p.Topic, end, was)
 }

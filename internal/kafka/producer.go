@@ -13,6 +13,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
@@ -154,7 +155,7 @@ func (p *Producer) store(ctx context.Context, records []Record) error {
 	}
 	err := p.Send(ctx, []*Batch{&batch})
 	if isAny(err, ErrRecordTooLarge, kafkago.MessageSizeTooLarge) {
-		return refuse("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", batch.Size(), batch.Topic)
+		return config.Errorf("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", batch.Size(), batch.Topic)
 	}
 	return err
 }
@@ -190,7 +191,8 @@ func (p *Producer) close(ctx context.Context) {
 	defer cancel()
 	if len(p.open) > 0 {
 		if err := p.end(ctx, false); err != nil {
-			p.client.options.Logger.Warn("the open Kafka transaction could not be aborted; consumers wait for the next run, or for it to time out", "cause", err.Error())
+			p.client.options.Logger.Warn("the open Kafka transaction could not be aborted; "+
+				"consumers wait for the next run, or for it to time out", "cause", err.Error())
 		}
 		return
 	}

@@ -12,6 +12,8 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // Extent returns a partition's first offset, and the one after its last.
@@ -69,6 +71,7 @@ type Fetched struct {
 	Offset     int64
 	Key, Value []byte
 	Headers    []protocol.Header
+	Time       time.Time
 }
 
 var (
@@ -76,80 +79,120 @@ var (
 	errNoRecords       = fmt.Errorf("records that are there were not sent, as when tiered storage is slow, so %w", errLagging)
 )
 
-// fetchWait is how long a broker may take to find records. Before Kafka 3.8 it gives up on tiered storage after that.
-const fetchWait = 5 * time.Second
+const (
+	// fetchWait is how long a broker may take to find records. Before Kafka 3.8 it gives up on tiered storage after that.
+	fetchWait = 5 * time.Second
+	// fetchSize is small because kafka-go pins a page of 64 KiB for each batch that it fetched.
+	fetchSize     = 32 << 10
+	readCommitted = 1
+)
 
 // Read returns some of the committed records from an offset that is before the
 // partition's end, and the offset to go on at. It waits for open transactions.
 func (c *Client) Read(ctx context.Context, from Partition, offset int64) (records []Fetched, next int64, err error) {
-	const readCommitted, none = 1, -1
-	request := &fetch.Request{
-		ReplicaID: none, IsolationLevel: readCommitted, SessionID: none, SessionEpoch: none,
-		MinBytes: 1, MaxBytes: fetchSize, MaxWaitTime: int32(fetchWait.Milliseconds()),
-		Topics: []fetch.RequestTopic{{Topic: from.Topic, Partitions: []fetch.RequestPartition{{
-			Partition: from.Index, CurrentLeaderEpoch: none, FetchOffset: offset, LogStartOffset: none, PartitionMaxBytes: fetchSize,
-		}}}},
-	}
-	err = c.retry(ctx, "reading topic "+from.Topic, func() error {
-		response, err := roundTrip[*fetch.Response](ctx, c, request)
-		switch {
-		case err != nil:
-			return err
-		case len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1:
-			return errors.Join(codeError(response.ErrorCode), errLagging)
+	err = c.retry(ctx, "reading topic "+from.Topic, func() (err error) {
+		records = nil
+		next, err = c.fetch(ctx, from, offset, readCommitted, func(b *fetchedBatch) {
+			if !b.isAborted {
+				records = append(records, slices.DeleteFunc(b.records, func(r Fetched) bool { return r.Offset < offset })...)
+			}
+		})
+		if errors.Is(err, kafkago.TopicAuthorizationFailed) {
+			return &config.Error{Err: ErrMayNotRead}
 		}
-		c.throttle(ctx, milliseconds(response.ThrottleTimeMs))
-		switch found := &response.Topics[0].Partitions[0]; {
-		case kafkago.Error(found.ErrorCode) == kafkago.TopicAuthorizationFailed:
-			return &Refusal{ErrMayNotRead}
-		case found.ErrorCode != 0:
-			return codeError(found.ErrorCode)
-		case found.LastStableOffset <= offset:
-			return errOpenTransaction
-		default:
-			records, next, err = committedIn(found, offset)
-			return err
-		}
+		return err
 	})
 	return records, next, err
 }
 
-func committedIn(found *fetch.ResponsePartition, from int64) (records []Fetched, next int64, err error) {
-	stream, ok := found.RecordSet.Records.(*protocol.RecordStream)
-	if !ok { // compaction is no reason: a broker then sends the next batch that it has, and keeps the last one even if empty
-		return nil, 0, errNoRecords
+// A fetchedBatch has records, or else is the marker that ends a transaction.
+type fetchedBatch struct {
+	producer                             int64
+	records                              []Fetched
+	marker                               int16
+	isMarker, isTransactional, isAborted bool
+}
+
+// fetch shows visit the batches of one response, and returns the offset to go on at.
+func (c *Client) fetch(ctx context.Context, from Partition, offset int64, isolation int8, visit func(*fetchedBatch)) (int64, error) {
+	const none = -1
+	response, err := roundTrip[*fetch.Response](ctx, c, &fetch.Request{
+		ReplicaID: none, IsolationLevel: isolation, SessionID: none, SessionEpoch: none,
+		MinBytes: 1, MaxBytes: fetchSize, MaxWaitTime: int32(fetchWait.Milliseconds()),
+		Topics: []fetch.RequestTopic{{Topic: from.Topic, Partitions: []fetch.RequestPartition{{
+			Partition: from.Index, CurrentLeaderEpoch: none, FetchOffset: offset, LogStartOffset: none, PartitionMaxBytes: fetchSize,
+		}}}},
+	})
+	if err != nil {
+		return offset, err
+	} else if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return offset, errors.Join(codeError(response.ErrorCode), errLagging)
 	}
-	aborted, next := found.AbortedTransactions, from+1
+	c.throttle(ctx, milliseconds(response.ThrottleTimeMs))
+	found := &response.Topics[0].Partitions[0]
+	stream, hasBatches := found.RecordSet.Records.(*protocol.RecordStream)
+	switch {
+	case found.ErrorCode != 0:
+		return offset, codeError(found.ErrorCode)
+	case isolation == readCommitted && found.LastStableOffset <= offset:
+		return offset, errOpenTransaction
+	case !hasBatches: // compaction is no reason: a broker then sends the next batch that it has, and keeps the last one even if empty
+		return offset, errNoRecords
+	}
+	offset++ // compaction leaves empty batches, whose last offset kafka-go hides
 	for _, batch := range stream.Records {
-		keep := true
-		switch batch := batch.(type) {
-		case *protocol.ControlBatch:
-			aborted = slices.DeleteFunc(aborted, func(t fetch.ResponseTransaction) bool {
-				return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.BaseOffset
-			})
-			keep = false
-		case *protocol.RecordBatch:
-			keep = !batch.Attributes.Transactional() || !slices.ContainsFunc(aborted, func(t fetch.ResponseTransaction) bool {
-				return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.BaseOffset
-			})
-			next = max(next, batch.BaseOffset+1)
+		b, last, err := readBatch(batch, found)
+		if err != nil {
+			return offset, err
 		}
-		for {
-			record, err := batch.ReadRecord()
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return nil, 0, err
-			}
-			key, keyErr := drain(record.Key)
-			value, valueErr := drain(record.Value)
-			if keyErr != nil || valueErr != nil {
-				return nil, 0, errLagging
-			}
-			if next = max(next, record.Offset+1); keep && record.Offset >= from {
-				records = append(records, Fetched{record.Offset, key, value, record.Headers})
-			}
-		}
+		offset = max(offset, last+1)
+		visit(&b)
 	}
-	return records, next, nil
+	return offset, nil
+}
+
+// readBatch takes a transaction from the response's aborted ones when it meets its marker.
+func readBatch(batch protocol.RecordReader, in *fetch.ResponsePartition) (b fetchedBatch, last int64, err error) {
+	isOwn := func(t fetch.ResponseTransaction) bool { return t.ProducerID == b.producer && t.FirstOffset <= last }
+	switch batch := batch.(type) {
+	case *protocol.ControlBatch:
+		b.producer, b.isMarker, last = batch.ProducerID, true, batch.BaseOffset
+		in.AbortedTransactions = slices.DeleteFunc(in.AbortedTransactions, isOwn)
+		marker, err := batch.ReadControlRecord()
+		if err != nil { // compaction has emptied it
+			return fetchedBatch{}, last, skipEOF(err)
+		}
+		b.marker = marker.Type
+		return b, last, nil
+	case *protocol.RecordBatch:
+		b.producer, b.isTransactional, last = batch.ProducerID, batch.Attributes.Transactional(), batch.BaseOffset
+		b.isAborted = b.isTransactional && slices.ContainsFunc(in.AbortedTransactions, isOwn)
+	}
+	for {
+		record, err := batch.ReadRecord()
+		if err != nil {
+			return b, last, skipEOF(err)
+		}
+		key, keyErr := drain(record.Key)
+		value, valueErr := drain(record.Value)
+		if keyErr != nil || valueErr != nil {
+			return b, last, errLagging
+		}
+		b.records, last = append(b.records, Fetched{record.Offset, key, value, record.Headers, record.Time}), record.Offset
+	}
+}
+
+func skipEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func drain(field protocol.Bytes) ([]byte, error) {
+	if field == nil {
+		return nil, nil
+	}
+	defer field.Close()
+	return protocol.ReadAll(field)
 }

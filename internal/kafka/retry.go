@@ -7,6 +7,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 )
 
@@ -34,7 +35,7 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 		reaction := reactionTo(err)
 		if denial := c.asDenial(ctx, err); denial != nil {
 			if err, reaction = denial, reconnect; !c.admitted.Load() || time.Now().After(deadline) {
-				return &Refusal{denial}
+				return &config.Error{Err: denial}
 			}
 		}
 		if reaction != retry && reaction != reconnect || time.Now().After(deadline) {

@@ -15,59 +15,45 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/credentials"
 )
 
-// A Secret is read for each connection.
-type Secret credentials.Secret
+const noLogin = "NONE"
 
-func (s Secret) read() (string, error) {
-	text, err := credentials.Secret(s).Read()
+func readSecret(value config.Secret, file, setting string) (string, error) {
+	text, err := credentials.Secret{Value: string(value), File: file, Setting: "kafka.sasl." + setting}.Read()
 	if err != nil {
 		return "", denied("%v", err)
 	}
 	return text, nil
 }
 
-// SASL says how to log in. With no mechanism the client doesn't.
-type SASL struct {
-	Mechanism string // PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER
-	Username  string
-	Password  Secret
-
-	Token        Secret
-	TokenURL     string
-	ClientID     string
-	ClientSecret Secret
-	Scopes       []string
-	Extensions   map[string]string
-}
-
 // A login is a [sasl.Mechanism] that reads its secrets anew each time.
 type login struct {
-	SASL
-	mutex sync.Mutex
-	token *oauth2.Token // from TokenURL
+	settings config.SASL
+	mutex    sync.Mutex
+	token    *oauth2.Token // from TokenURL
 }
 
-func (l *login) Name() string { return l.Mechanism }
+func (l *login) Name() string { return l.settings.Mechanism }
 
 func (l *login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	if l.Mechanism == "OAUTHBEARER" {
+	if l.settings.Mechanism == "OAUTHBEARER" {
 		return l.startBearer(ctx)
 	}
-	password, err := l.Password.read()
+	password, err := readSecret(l.settings.Password, l.settings.PasswordFile, "password_file")
 	if err != nil {
 		return nil, nil, err
 	}
-	if l.Mechanism == "PLAIN" {
-		return plain.Mechanism{Username: l.Username, Password: password}.Start(ctx)
+	if l.settings.Mechanism == "PLAIN" {
+		return plain.Mechanism{Username: l.settings.Username, Password: password}.Start(ctx)
 	}
 	algorithm := scram.SHA512
-	if l.Mechanism == scram.SHA256.Name() {
+	if l.settings.Mechanism == scram.SHA256.Name() {
 		algorithm = scram.SHA256
 	}
-	mechanism, err := scram.Mechanism(algorithm, l.Username, password)
+	mechanism, err := scram.Mechanism(algorithm, l.settings.Username, password)
 	if err != nil { // its text has the password
 		return nil, nil, denied("the user name or the password has a character that SCRAM forbids")
 	}
@@ -76,13 +62,14 @@ func (l *login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
 
 // startBearer follows RFC 7628.
 func (l *login) startBearer(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	token, err := l.Token.read()
-	if l.TokenURL != "" {
+	o := &l.settings.OAuth
+	token, err := readSecret("", o.TokenFile, "oauth.token_file")
+	if o.TokenURL != "" {
 		token, err = l.fetchToken(ctx)
 	}
 	fields := []string{"n,,", "auth=Bearer " + strings.TrimSpace(token)}
-	for _, name := range slices.Sorted(maps.Keys(l.Extensions)) {
-		fields = append(fields, name+"="+l.Extensions[name])
+	for _, name := range slices.Sorted(maps.Keys(o.Extensions)) {
+		fields = append(fields, name+"="+o.Extensions[name])
 	}
 	return l, []byte(strings.Join(fields, "\x01") + "\x01\x01"), err
 }
@@ -104,11 +91,13 @@ func (l *login) fetchToken(ctx context.Context) (string, error) {
 	if l.token.Valid() && !l.token.Expiry.IsZero() {
 		return l.token.AccessToken, nil
 	}
-	secret, err := l.ClientSecret.read()
+	o := &l.settings.OAuth
+	secret, err := readSecret(o.ClientSecret, o.ClientSecretFile, "oauth.client_secret_file")
 	if err != nil {
 		return "", err
 	}
-	l.token, err = (&clientcredentials.Config{ClientID: l.ClientID, ClientSecret: secret, TokenURL: l.TokenURL, Scopes: l.Scopes}).Token(ctx)
+	l.token, err = (&clientcredentials.Config{ClientID: o.ClientID, ClientSecret: secret, TokenURL: o.TokenURL,
+		Scopes: o.Scopes}).Token(ctx)
 	// The server's own words are left out, since they can repeat what it was sent.
 	switch answer, answered := errors.AsType[*oauth2.RetrieveError](err); {
 	case err == nil:
@@ -118,6 +107,7 @@ func (l *login) fetchToken(ctx context.Context) (string, error) {
 	case answer.Response.StatusCode >= http.StatusInternalServerError || answer.Response.StatusCode == http.StatusTooManyRequests:
 		return "", errors.Join(errLagging, errors.New("the token server answered "+answer.Response.Status))
 	default:
-		return "", denied("the token server answered %s. Check kafka.sasl.oauth.token_url, client_id, the client secret and the scopes", answer.Response.Status)
+		return "", denied("the token server answered %s. Check kafka.sasl.oauth.token_url, client_id, the client secret and the scopes",
+			answer.Response.Status)
 	}
 }

@@ -5,26 +5,22 @@ import (
 	"crypto/tls"
 	"net"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/credentials"
 )
 
-// TLS names the files that secure a connection. The zero value is no TLS.
-type TLS struct {
-	Enabled                   bool
-	CAFile, CertFile, KeyFile string
-	ServerName                string
-}
-
-func (t *TLS) isOn() bool { return *t != TLS{} }
-
-func (t *TLS) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	if !t.isOn() {
-		return new(net.Dialer).DialContext(ctx, network, address)
+// dialer connects in the clear if there are no settings for TLS.
+func dialer(t config.TLS) func(ctx context.Context, network, address string) (net.Conn, error) {
+	if t == (config.TLS{}) {
+		return new(net.Dialer).DialContext
 	}
-	host, _, _ := net.SplitHostPort(address) // dialling reports a bad address
-	config, err := credentials.TLS{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName}.Config(host, "kafka.tls")
-	if err != nil {
-		return nil, denied("%v", err)
+	files := credentials.TLS{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		host, _, _ := net.SplitHostPort(address) // dialling reports a bad address
+		secure, err := files.Config(host, "kafka.tls")
+		if err != nil {
+			return nil, denied("%v", err)
+		}
+		return (&tls.Dialer{Config: secure}).DialContext(ctx, network, address)
 	}
-	return (&tls.Dialer{Config: config}).DialContext(ctx, network, address)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 const (
@@ -90,7 +92,7 @@ func (c *Client) lowerBatchBytes(to func(size int64) int64) {
 }
 
 // DefaultTopic returns the topic that a broker with its defaults would create.
-func DefaultTopic(name string, create Creation) Topic {
+func DefaultTopic(name string, create config.Create) Topic {
 	topic := Topic{Name: name, Partitions: create.Partitions, Missing: true}
 	topic.Configs = map[string]string{"max.message.bytes": strconv.Itoa(defaultMaxMessageBytes)}
 	maps.Copy(topic.Configs, create.Configs)
@@ -130,7 +132,7 @@ func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
 		return known, nil
 	}
 	if name == c.options.CheckpointTopic {
-		return nil, refuse("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
+		return nil, config.Errorf("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
 	}
 	topic, err := c.openTopic(ctx, name, c.createDataTopic)
 	if err != nil {
@@ -184,11 +186,12 @@ func (c *Client) openCheckpointTopic(ctx context.Context) (Topic, error) {
 	case err != nil:
 		return topic, err
 	case topic.Partitions != 1:
-		return topic, refuse("the checkpoint topic %q has %d partitions. %s", topic.Name, topic.Partitions, remedy)
+		return topic, config.Errorf("the checkpoint topic %q has %d partitions. %s", topic.Name, topic.Partitions, remedy)
 	case topic.Configs == nil:
-		c.options.Logger.Warn("this client may not describe the checkpoint topic: make sure that it has cleanup.policy=compact", "topic", topic.Name)
+		c.options.Logger.Warn("this client may not describe the checkpoint topic: make sure that it has cleanup.policy=compact", "topic",
+			topic.Name)
 	case strings.TrimSpace(policy) != "compact":
-		return topic, refuse("the checkpoint topic %q has cleanup.policy=%s: "+
+		return topic, config.Errorf("the checkpoint topic %q has cleanup.policy=%s: "+
 			"the checkpoint would expire, and the next run would publish everything again. %s", topic.Name, policy, remedy)
 	}
 	return topic, nil

@@ -151,7 +151,8 @@ func (l *loader) checkOldPartial(t *txn.Transaction, end config.Position) error 
 		if wentOut == f.Selects(table.Database, table.Table) && (plan == nil || !plan.CutAnew) {
 			return err
 		}
-		return config.Errorf("an earlier release has published part of the transaction at %s, and counted the records of %q in another way. "+
+		return config.Errorf("an earlier release has published part of the transaction at %s, "+
+			"and counted the records of %q in another way. "+
 			"Finish it with that release and --stop-position %s, or skip its rest with `binlog2kafka reset --to %[3]s`",
 			config.Position(t.Position), table.Database+"."+table.Table, end)
 	})

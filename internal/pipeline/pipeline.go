@@ -83,7 +83,8 @@ type stages struct {
 func Run(ctx context.Context, o Options) (checkpoint.State, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	cores, budget := runtime.GOMAXPROCS(0), int64(o.Config.Memory.Budget)/unitShare
-	s := &stages{budget: budget, room: semaphore.NewWeighted(budget), toEncode: make(chan *task, 4*cores), inOrder: make(chan *task, 4*cores)}
+	s := &stages{budget: budget, room: semaphore.NewWeighted(budget), toEncode: make(chan *task, 4*cores),
+		inOrder: make(chan *task, 4*cores)}
 	var running sync.WaitGroup
 	var readErr error
 	running.Go(func() {

@@ -40,7 +40,8 @@ var (
 	}
 	errPartialImage = &parser.Fault{
 		Problem: "a row image leaves out columns, as binlog_row_image=MINIMAL and NOBLOB do, and this format needs whole rows",
-		Remedy:  "The transaction format publishes what the log has. Otherwise leave the table out with --exclude, and take a snapshot of it",
+		Remedy: "The transaction format publishes what the log has. " +
+			"Otherwise leave the table out with --exclude, and take a snapshot of it",
 	}
 )
 

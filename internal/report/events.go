@@ -89,7 +89,8 @@ func Events(ctx context.Context, w io.Writer, files *archive.Archive, asJSON boo
 		if inner {
 			line.Type = "  " + line.Type
 		}
-		_, err = fmt.Fprintf(out, columns, len(file), printable(file), line.Offset, line.EndOffset, line.Type, line.ServerID, printable(text))
+		_, err = fmt.Fprintf(out, columns, len(file), printable(file), line.Offset, line.EndOffset, line.Type, line.ServerID,
+			printable(text))
 		return err
 	})
 	return cmp.Or(out.Flush(), err)

@@ -58,7 +58,7 @@ func Summary(w io.Writer, r *exporter.Result, took time.Duration) {
 	others := map[string]int64{
 		"DDL": r.DDL, "DML as text": r.Statements, "empty": r.Empty, "rolled back": r.RolledBack, "XA undecided": int64(len(r.Undecided)),
 		"before the start": r.BeforeStart, "in two servers' logs": r.Repeated, "rows with values omitted": r.OmittedRows,
-		"rows with values altered": r.AlteredRows, "records that Debezium had sent": r.PresentRecords,
+		"rows with values altered": r.AlteredRows, "records that a connector had sent": r.PresentRecords,
 	}
 	for reason, n := range r.Skipped {
 		others["skipped ("+strings.ReplaceAll(reason, "_", " ")+")"] = n

@@ -63,14 +63,19 @@ type fixedSize struct{ bytes atomic.Int64 }
 func (s *fixedSize) MaxBatchBytes() int { return int(cmp.Or(s.bytes.Load(), kafka.LargestGrownBatch)) }
 func (*fixedSize) MayGrow() bool        { return false }
 
-func (m *Meter) Fits(r *format.Record) bool         { return m.batcher.Fits(r) }
+// Fits goes by a publisher's batches.
+func (m *Meter) Fits(r *format.Record) bool { return m.batcher.Fits(r) }
+
+// Flush has the batches compressed and weighed.
 func (m *Meter) Flush(done *pipeline.Receipt) error { return m.batcher.Flush(done) }
 
+// Boundary starts on the size of the next transaction.
 func (m *Meter) Boundary() bool {
 	m.transaction = 0
 	return m.batcher.Boundary()
 }
 
+// Write measures a record.
 func (m *Meter) Write(r *format.Record) error {
 	at, load := config.Position(r.Transaction.Position), m.Topics[r.Topic]
 	m.To = r.Transaction.CommitTime()

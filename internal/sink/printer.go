@@ -30,9 +30,13 @@ type Printer struct {
 // isLarge reports whether a record is worth a write of its own, with no copy.
 func (p *Printer) isLarge(r *format.Record) bool { return len(r.Value) >= printSize && !p.Records }
 
+// Fits is false once enough has gathered for a write.
 func (p *Printer) Fits(r *format.Record) bool { return len(p.lines) < printSize && !p.isLarge(r) }
-func (*Printer) Boundary() bool               { return false }
 
+// Boundary never asks for a flush.
+func (*Printer) Boundary() bool { return false }
+
+// Write adds a line.
 func (p *Printer) Write(r *format.Record) (err error) {
 	switch {
 	case p.isLarge(r):
@@ -48,6 +52,7 @@ func (p *Printer) Write(r *format.Record) (err error) {
 	return err
 }
 
+// Flush writes the lines.
 func (p *Printer) Flush(done *pipeline.Receipt) error {
 	if len(p.lines) > 0 {
 		if err := p.print(p.lines); err != nil {

@@ -20,7 +20,8 @@ func LogTopic(logger *slog.Logger, settings *config.Config, topic *kafka.Topic, 
 	if topic.Configs == nil {
 		return
 	}
-	logger = logger.With("topic", topic.Name, "retention.ms", topic.Configs["retention.ms"], "retention.bytes", topic.Configs["retention.bytes"])
+	logger = logger.With("topic", topic.Name, "retention.ms", topic.Configs["retention.ms"], "retention.bytes",
+		topic.Configs["retention.bytes"])
 	logger.Info("publishing to", "partitions", topic.Partitions, "cleanup.policy", topic.Configs["cleanup.policy"])
 	if risk := retentionRisk(settings, topic, left); risk != "" {
 		logger.Warn("the topic's retention looks too small for this replay, so records may be deleted before they are read: " + risk)

@@ -45,7 +45,8 @@ func (r *Router) Admit(record *format.Record, _ *checkpoint.State) (due bool, er
 			"Add partitions, or correct the setting", record.Spread.Among, topic.Name, topic.Partitions)
 	case record.Key == nil && topic.NeedsKeys():
 		return false, config.Errorf("topic %q is compacted, so it refuses a record with no key, such as that of the transaction at %s. "+
-			"Set its cleanup.policy to delete, or leave the table out with --exclude", topic.Name, config.Position(record.Transaction.Position))
+			"Set its cleanup.policy to delete, or leave the table out with --exclude",
+			topic.Name, config.Position(record.Transaction.Position))
 	}
 	record.Partition = topic.Place(record.Key, kafka.Spread(record.Spread))
 	return true, nil

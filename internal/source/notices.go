@@ -35,15 +35,18 @@ var (
 	Truncate = Notice{"no_record", warn,
 		"a TRUNCATE is not published, as the format's own tool wouldn't; consumers keep the table's rows", ""}
 	TooOld = Notice{"before_archive", warn,
-		"dropping a transaction of a later server's log that is older than the first file; if it is wanted, give that server's files first", ""}
+		"dropping a transaction of a later server's log that is older than the first file; " +
+			"if it is wanted, give that server's files first", ""}
 
 	Gap = Notice{"gap", warn, "going on past a gap, as source.allow_gaps says; DDL in it would leave table definitions out of date",
 		"the replay went past a gap in the archive"}
 	Statement = Notice{"statement", warn, "dropping DML that was logged as a statement, as filter.statements says",
 		"DML that was logged as a statement was dropped"}
-	Unprepared = Notice{"unprepared_commit", warn, "going on without the rows of an XA transaction, as source.allow_unprepared_commits says",
+	Unprepared = Notice{"unprepared_commit", warn, "going on without the rows of an XA transaction, " +
+		"as source.allow_unprepared_commits says",
 		"an XA transaction was committed whose rows are not in the archive"}
-	Undone = Notice{"undone_statement", warn, "dropping a statement that was rolled back; if it changed a MyISAM table, that change is missing",
+	Undone = Notice{"undone_statement", warn, "dropping a statement that was rolled back; " +
+		"if it changed a MyISAM table, that change is missing",
 		"a rolled-back statement was dropped, which may have changed a MyISAM table"}
 )
 

@@ -112,7 +112,8 @@ func parseOffset(text []byte, prefix string) (*Offset, error) {
 	case len(byPrefix) == 0:
 		return nil, errors.New(`it has no "offsets". ` + fetchOffset)
 	case byPrefix[prefix] == nil:
-		return nil, fmt.Errorf("it is for the topic.prefix %q. Give that as --topic", strings.Join(slices.Sorted(maps.Keys(byPrefix)), `" or "`))
+		return nil, fmt.Errorf("it is for the topic.prefix %q. Give that as --topic",
+			strings.Join(slices.Sorted(maps.Keys(byPrefix)), `" or "`))
 	}
 	o := &Offset{Prefix: prefix, Incremental: bytes.Contains(byPrefix[prefix], []byte(`"incremental_snapshot_collections"`))}
 	switch err := json.Unmarshal(byPrefix[prefix], &o.Position); {
@@ -121,7 +122,8 @@ func parseOffset(text []byte, prefix string) (*Offset, error) {
 	case o.File == "" || o.Pos <= 0 || o.Event < 0 || o.Row < 0:
 		return nil, errors.New(`its offset has no "file" and "pos" in a binlog, so it is not that of Debezium's MySQL connector`)
 	case bool(o.Snapshot && !o.SnapshotCompleted) && !o.Incremental:
-		return nil, errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. Let it take the snapshot again")
+		return nil, errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. " +
+			"Let it take the snapshot again")
 	}
 	var err error
 	o.Executed, err = parser.ParseGTIDSet(o.GTIDs)

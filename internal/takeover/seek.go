@@ -51,7 +51,8 @@ func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State,
 		if err != nil {
 			return s, err
 		}
-		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].path, "tables", len(catalog.Tables()))
+		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].path, "tables",
+			len(catalog.Tables()))
 		s, recorded = s.Redefined(catalog), append(recorded, later...)
 		known.Recorded, _ = json.Marshal(recorded) // strings and integers can't fail
 	}
@@ -95,7 +96,8 @@ func (k *seeker) check(end *checkpoint.State) error {
 	switch first := files.Files[0].Name; {
 	case files.Compare(at.File, first) < 0:
 		if o.Event > 0 || o.Executed.IsEmpty() || end.Before == nil || !binlog.ReachesAll(&o.Executed, end.Before) {
-			return binlog.FaultAt(binlog.StartOf(first), errOffsetOutside.With("Debezium stopped in %s, and the archive begins here", at.File))
+			return binlog.FaultAt(binlog.StartOf(first),
+				errOffsetOutside.With("Debezium stopped in %s, and the archive begins here", at.File))
 		}
 	case k.next == nil && !atFileStart && !k.log.Reaches(end.Position(), at), k.next == nil && o.Event > 0 && at == end.Position():
 		return binlog.FaultAt(end.Position(), errOffsetOutside.With("the archive ends here, before Debezium's offset at %s", at))

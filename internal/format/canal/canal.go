@@ -26,8 +26,7 @@ type Options struct {
 	GTIDOn         bool
 }
 
-// Format is a [format.Format].
-type Format struct {
+type canalFormat struct {
 	options  Options
 	topics   format.Topics
 	partSize int
@@ -42,8 +41,8 @@ type hashRule struct {
 }
 
 // New returns the format, whose messages it keeps below a size where it can.
-func New(options Options, topics format.Topics, partSize int) (f *Format, err error) {
-	f = &Format{options: options, topics: topics, partSize: partSize}
+func New(options Options, topics format.Topics, partSize int) (_ format.Format, err error) {
+	f := &canalFormat{options: options, topics: topics, partSize: partSize}
 	for _, item := range options.PartitionHash {
 		// Canal's properties files have each backslash twice, and get copied so.
 		pattern, columns, hasColumns := strings.Cut(strings.ReplaceAll(item, `\\`, `\`), ":")
@@ -61,18 +60,18 @@ func New(options Options, topics format.Topics, partSize int) (f *Format, err er
 	return f, err
 }
 
-func (f *Format) Traits() format.Traits {
+func (f *canalFormat) Traits() format.Traits {
 	return format.Traits{Topics: f.topics, NeedsRows: true, NeedsExecuted: f.options.GTIDOn}
 }
 
-func (f *Format) Publishes(c *txn.Change) bool {
+func (f *canalFormat) Publishes(c *txn.Change) bool {
 	return c.Statement == nil || !f.options.FilterQueryDDL
 }
-func (*Format) Begin(*format.Encoder)    {}
-func (*Format) End(*format.Encoder)      {}
-func (*Format) NewFiller() format.Filler { return nil }
+func (*canalFormat) Begin(*format.Encoder)    {}
+func (*canalFormat) End(*format.Encoder)      {}
+func (*canalFormat) NewFiller() format.Filler { return nil }
 
-func (f *Format) PlanColumn(col *value.Column) {
+func (f *canalFormat) PlanColumn(col *value.Column) {
 	col.UseJavaText()
 	col.Write = f.writerFor(col)
 }
@@ -86,7 +85,7 @@ type plan struct {
 	database, types, keyNames, name string
 }
 
-func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
+func (f *canalFormat) PlanTable(t *format.Table) (format.Plan, error) {
 	var types, names []string
 	key := slices.Sorted(slices.Values(t.ColumnsOf(t.Map.PrimaryKey)))
 	for i := range t.Columns {
@@ -110,7 +109,7 @@ func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	return p, t.CheckShown(slices.Concat(key, p.spreadBy))
 }
 
-func (f *Format) planSpread(p *plan, key []int) {
+func (f *canalFormat) planSpread(p *plan, key []int) {
 	t := p.table
 	at := slices.IndexFunc(f.rules, func(rule hashRule) bool { return rule.table.MatchString(t.Name) })
 	if at < 0 || len(t.Columns) == 0 {
@@ -131,7 +130,8 @@ func (f *Format) planSpread(p *plan, key []int) {
 			p.spreadBy = append(p.spreadBy, i)
 		case slices.ContainsFunc(named, func(given string) bool { return strings.EqualFold(given, name) }):
 			t.CutAnew = true
-			t.Warn("output.canal.partition_hash names a column in another case, so it has no part in the hash, as in Canal", "the column is "+name)
+			t.Warn("output.canal.partition_hash names a column in another case, so it has no part in the hash, as in Canal",
+				"the column is "+name)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // writerFor returns a writer of strings, which is all that Canal has.
-func (f *Format) writerFor(col *value.Column) value.Writer {
+func (f *canalFormat) writerFor(col *value.Column) value.Writer {
 	switch t := col.Type; {
 	case col.IsBinary(), t == parser.TypeGeometry, t == parser.TypeVector:
 		return writeLatin1
@@ -48,7 +48,7 @@ func writeLatin1(s *value.Scratch, dst []byte, _ *value.Column, data []byte) []b
 	return javatext.AppendString(dst, s.Bytes)
 }
 
-func (f *Format) writeLocalTimestamp(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
+func (f *canalFormat) writeLocalTimestamp(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
 	t, err := col.Temporal(data)
 	s.Check(err)
 	if t.Year != 0 && f.zone != time.UTC {
@@ -66,7 +66,8 @@ func writeCanalJSON(s *value.Scratch, dst []byte, _ *value.Column, data []byte) 
 
 // javaSQLTypes has the codes of java.sql.Types. For an unsigned integer the second is that of a value past the signed range.
 var javaSQLTypes = [256][2]int64{
-	parser.TypeTinyInt: {-6, 5}, parser.TypeSmallInt: {5, 4}, parser.TypeMediumInt: {4, 4}, parser.TypeInt: {4, -5}, parser.TypeBigInt: {-5, 3},
+	parser.TypeTinyInt: {-6, 5}, parser.TypeSmallInt: {5, 4}, parser.TypeMediumInt: {4, 4}, parser.TypeInt: {4,
+		-5}, parser.TypeBigInt: {-5, 3},
 	parser.TypeDecimal: {3}, parser.TypeFloat: {7}, parser.TypeDouble: {8}, parser.TypeBit: {-7}, parser.TypeSet: {-7}, parser.TypeEnum: {4},
 	parser.TypeChar: {1}, parser.TypeVarchar: {12}, parser.TypeBlob: {2005}, parser.TypeJSON: {12}, parser.TypeYear: {12},
 	parser.TypeGeometry: {javaBlob}, parser.TypeVector: {javaBlob}, parser.TypeDate: {91}, parser.TypeTime: {92}, parser.TypeOldTime: {92},

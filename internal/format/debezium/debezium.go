@@ -65,6 +65,7 @@ func New(o Options) (*Format, error) {
 // Options returns those that the format was made with.
 func (f *Format) Options() *Options { return &f.options }
 
+// Traits says that rows must be whole.
 func (f *Format) Traits() format.Traits {
 	return format.Traits{
 		Topics: f.options.Topics, NeedsRows: true, DescribesStatements: f.options.ValueSchemas, FirstLeftOut: filter.ServerSchemas,
@@ -77,6 +78,7 @@ func (f *Format) skips(op byte) bool {
 	return slices.ContainsFunc(f.options.Skipped, func(skipped string) bool { return len(skipped) == 1 && skipped[0] == op })
 }
 
+// Publishes goes by skipped.operations.
 func (f *Format) Publishes(c *txn.Change) bool {
 	if c.Statement != nil {
 		return !f.skips('t') && format.Truncates(c.Statement)

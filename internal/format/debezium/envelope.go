@@ -65,7 +65,8 @@ func (p *plan) prepare(e *format.Encoder, t *txn.Header, c *txn.Change) {
 }
 
 func (p *plan) entryOf(c *txn.Change, row int, op byte) format.Entry {
-	return format.Entry{Topic: p.table.Topic, Constant: p.format.headers, Origin: format.Origin{Change: c, Table: p.table, Row: row, Op: op}}
+	return format.Entry{Topic: p.table.Topic, Constant: p.format.headers,
+		Origin: format.Origin{Change: c, Table: p.table, Row: row, Op: op}}
 }
 
 func (p *plan) addRow(e *format.Encoder, c *txn.Change, row int) {

@@ -22,12 +22,14 @@ func appendTransactionID(dst []byte, t *txn.Header) []byte {
 	return jsontext.AppendName(dst, "file="+FileName(t.Opening.File)+",pos="+strconv.FormatInt(t.Opening.Offset, 10))
 }
 
+// Begin adds the BEGIN record.
 func (f *Format) Begin(e *format.Encoder) {
 	if !e.Piece.Continued {
 		f.addFrame(e, OpBegin, e.Piece.Logged().Opening.Time)
 	}
 }
 
+// End adds the END record.
 func (f *Format) End(e *format.Encoder) {
 	if e.Piece.Last {
 		f.addFrame(e, OpEnd, e.Piece.Logged().ClosingTime)
@@ -65,6 +67,7 @@ type orders struct {
 	byTable map[string]int64
 }
 
+// NewFiller returns what numbers the records of a transaction.
 func (*Format) NewFiller() format.Filler { return (&orders{byTable: map[string]int64{}}).fill }
 
 func (o *orders) fill(dst []byte, r *format.Record) []byte {

@@ -97,10 +97,12 @@ type plan struct {
 	database, name     string // in the source block
 }
 
+// PlanTable chooses the table's key, and writes its schemas.
 func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	p, o := &plan{format: f, table: t, key: f.keyOf(t)}, &f.options
 	if len(t.Columns) > 0 && !t.IsDefined() {
-		t.Warn("a table is known only from the log, which leaves out defaults and BOOLEAN, so its keys and values may differ from Debezium's",
+		t.Warn("a table is known only from the log, which leaves out defaults and BOOLEAN, "+
+			"so its keys and values may differ from Debezium's",
 			"give the connector's history topic as --schema")
 	}
 	var valueFields, keyFields []string
@@ -134,6 +136,7 @@ func (f *Format) fieldOf(col *value.Column) string {
 	return typed.field(col.Column, col.JSONDefault)
 }
 
+// PlanColumn gives a column its type in Kafka Connect, and its default.
 func (f *Format) PlanColumn(col *value.Column) {
 	col.UseJavaText()
 	typed := f.typeOf(col)

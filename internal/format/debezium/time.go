@@ -22,9 +22,10 @@ func (f *Format) temporalType(col *value.Column) connectType {
 	}}
 	switch connect := f.options.TimePrecision == "connect"; {
 	case col.Type == parser.TypeYear:
-		return connectType{kind: "int32", name: named + "Year", write: func(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-			return jsontext.AppendUint(dst, max(col.Uint(data), 1900))
-		}}
+		return connectType{kind: "int32", name: named + "Year",
+			write: func(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
+				return jsontext.AppendUint(dst, max(col.Uint(data), 1900))
+			}}
 	case col.IsTimestamp():
 		t.kind, t.name = "string", named+"ZonedTimestamp"
 	case col.Type == parser.TypeDate && connect:
@@ -91,7 +92,8 @@ func (f *Format) adjustYear(year int) int {
 }
 
 func (f *Format) daysSinceEpoch(t *parser.Temporal) int64 {
-	return time.Date(f.adjustYear(int(t.Year)), time.Month(t.Month), int(t.Day), 0, 0, 0, 0, time.UTC).Unix() / (microsPerDay / microsPerSecond)
+	return time.Date(f.adjustYear(int(t.Year)), time.Month(t.Month), int(t.Day), 0, 0, 0, 0,
+		time.UTC).Unix() / (microsPerDay / microsPerSecond)
 }
 
 // epochOf returns what stands for a zero date in a column that has no better answer.

@@ -46,7 +46,8 @@ func (f *Format) typeOf(col *value.Column) connectType {
 		if col.Precision == 1 {
 			return connectType{kind: "boolean", write: writeBoolean}
 		}
-		return connectType{kind: "bytes", name: "io.debezium.data.Bits", parameters: fmt.Sprintf(`"length":"%d"`, col.Precision), write: writeBits}
+		return connectType{kind: "bytes", name: "io.debezium.data.Bits", parameters: fmt.Sprintf(`"length":"%d"`, col.Precision),
+			write: writeBits}
 	case parser.TypeEnum:
 		return connectType{kind: "string", name: "io.debezium.data.Enum", parameters: allowed(col), write: value.Enum}
 	case parser.TypeSet:
@@ -56,7 +57,8 @@ func (f *Format) typeOf(col *value.Column) connectType {
 	case parser.TypeGeometry:
 		return f.spatialType(col)
 	case parser.TypeVector:
-		return connectType{kind: "array", parts: `,"items":{"type":"float","optional":false}`, name: "io.debezium.data.FloatVector", write: value.JavaVector}
+		return connectType{kind: "array", parts: `,"items":{"type":"float","optional":false}`, name: "io.debezium.data.FloatVector",
+			write: value.JavaVector}
 	case parser.TypeNull, parser.TypeTypedArray:
 		return connectType{kind: "string", write: col.Write}
 	}

@@ -28,26 +28,25 @@ type Options struct {
 // Database is where Maxwell keeps its own state.
 const Database = "maxwell"
 
-// Format is a [format.Format].
-type Format struct {
+type maxwellFormat struct {
 	options Options
 	topics  format.Topics
 }
 
 // New returns the format.
-func New(options Options, topics format.Topics) *Format { return &Format{options, topics} }
+func New(options Options, topics format.Topics) format.Format { return &maxwellFormat{options, topics} }
 
-func (f *Format) Traits() format.Traits {
+func (f *maxwellFormat) Traits() format.Traits {
 	return format.Traits{Topics: f.topics, NeedsRows: true, FirstLeftOut: []string{"mysql", Database}}
 }
 
-func (*Format) Publishes(c *txn.Change) bool { return c.Statement == nil }
-func (*Format) Begin(*format.Encoder)        {}
-func (*Format) End(*format.Encoder)          {}
+func (*maxwellFormat) Publishes(c *txn.Change) bool { return c.Statement == nil }
+func (*maxwellFormat) Begin(*format.Encoder)        {}
+func (*maxwellFormat) End(*format.Encoder)          {}
 
-func (f *Format) has(field string) bool { return slices.Contains(f.options.Fields, field) }
+func (f *maxwellFormat) has(field string) bool { return slices.Contains(f.options.Fields, field) }
 
-func (f *Format) NewFiller() format.Filler {
+func (f *maxwellFormat) NewFiller() format.Filler {
 	return func(dst []byte, r *format.Record) []byte {
 		switch {
 		case r.Last:
@@ -59,7 +58,7 @@ func (f *Format) NewFiller() format.Filler {
 	}
 }
 
-func (*Format) PlanColumn(col *value.Column) {
+func (*maxwellFormat) PlanColumn(col *value.Column) {
 	col.UseJavaText()
 	col.Write = writerFor(col)
 }
@@ -98,7 +97,7 @@ func writerFor(col *value.Column) value.Writer {
 }
 
 type plan struct {
-	format        *Format
+	format        *maxwellFormat
 	table         *format.Table
 	key, spreadBy []int    // columns
 	keyNames      []string // as they stand before each value
@@ -107,7 +106,7 @@ type plan struct {
 	keyHead, valueHead, keyColumns string
 }
 
-func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
+func (f *maxwellFormat) PlanTable(t *format.Table) (format.Plan, error) {
 	database, table := javatext.Quote(t.Map.Database), javatext.Quote(t.Map.Table)
 	p := &plan{format: f, table: t, valueHead: `{"database":` + database + `,"table":` + table}
 	if !t.Map.PromotedKey {
@@ -144,7 +143,7 @@ func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	return p, t.CheckShown(p.key)
 }
 
-func (f *Format) hash(text []byte) int32 {
+func (f *maxwellFormat) hash(text []byte) int32 {
 	const seed = 25342
 	if f.options.PartitionHash == "murmur3" {
 		return int32(murmur3.SeedSum32(seed, text))

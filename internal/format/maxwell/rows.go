@@ -25,7 +25,7 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 	return e.EachRow(p.table, c, func(row int) { p.addRow(e, c, row) })
 }
 
-func (f *Format) appendOptional(dst []byte, t *txn.Header, c *txn.Change) []byte {
+func (f *maxwellFormat) appendOptional(dst []byte, t *txn.Header, c *txn.Change) []byte {
 	if f.has("position") {
 		dst = jsontext.AppendName(append(dst, `,"position":`...), path.Base(c.File)+":"+strconv.FormatInt(c.Offset, 10))
 	}

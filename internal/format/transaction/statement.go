@@ -9,7 +9,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-func (f *Format) appendStatement(dst []byte, s *value.Scratch, statement *txn.Statement) []byte {
+func (f *transactionFormat) appendStatement(dst []byte, s *value.Scratch, statement *txn.Statement) []byte {
 	op := "ddl"
 	if statement.DML {
 		op = "statement"
@@ -33,7 +33,7 @@ func (f *Format) appendStatement(dst []byte, s *value.Scratch, statement *txn.St
 	return append(dst, '}')
 }
 
-func (f *Format) appendContext(dst []byte, s *value.Scratch, context *txn.Context) []byte {
+func (f *transactionFormat) appendContext(dst []byte, s *value.Scratch, context *txn.Context) []byte {
 	dst = append(dst, '{')
 	number := func(name string, n *uint64) {
 		if n != nil {

@@ -23,26 +23,25 @@ type Options struct {
 	OmitAbove int
 }
 
-// Format is a [format.Format].
-type Format struct {
+type transactionFormat struct {
 	options Options
 	headers []format.Header
 }
 
 // New returns the format.
-func New(options Options) *Format {
-	return &Format{options, []format.Header{
+func New(options Options) format.Format {
+	return &transactionFormat{options, []format.Header{
 		{Name: "content-type", Value: []byte("application/json")}, {Name: "binlog2kafka-format", Value: []byte("transaction/1")},
 	}}
 }
 
-func (f *Format) Traits() format.Traits {
+func (f *transactionFormat) Traits() format.Traits {
 	return format.Traits{Topics: format.Topics{Base: f.options.Topic}}
 }
-func (*Format) Publishes(*txn.Change) bool { return true }
+func (*transactionFormat) Publishes(*txn.Change) bool { return true }
 
 // PlanColumn quotes, if asked to, the numbers that can pass 2^53, where a double starts to round them.
-func (f *Format) PlanColumn(col *value.Column) {
+func (f *transactionFormat) PlanColumn(col *value.Column) {
 	isWide := col.Type == parser.TypeBigInt || col.Type == parser.TypeBit && col.Precision > 53 ||
 		col.Type == parser.TypeSet && col.Labels == nil && col.Length == 8
 	if isWide && f.options.Int64AsStrings {
@@ -51,12 +50,12 @@ func (f *Format) PlanColumn(col *value.Column) {
 }
 
 type plan struct {
-	format *Format
+	format *transactionFormat
 	table  *format.Table
 	heads  [parser.Delete + 1][]byte // by op: the change as far as its first image
 }
 
-func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
+func (f *transactionFormat) PlanTable(t *format.Table) (format.Plan, error) {
 	p := &plan{format: f, table: t}
 	for op := parser.Insert; op <= parser.Delete; op++ {
 		head := jsontext.AppendName([]byte(`{"op":"`+op.String()+`","db":`), t.Map.Database)
@@ -80,7 +79,7 @@ func appendKeyNames(dst []byte, t *format.Table) []byte {
 }
 
 // Begin writes the key, and the message as far as its list of changes.
-func (f *Format) Begin(e *format.Encoder) {
+func (f *transactionFormat) Begin(e *format.Encoder) {
 	t, entry := &e.Piece.Header, &e.Open
 	entry.Topic, entry.Constant = f.options.Topic, f.headers
 	entry.Key = e.Extend(jsontext.AppendInt(append(append(e.Text, t.File...), ':'), t.Offset))
@@ -107,19 +106,19 @@ func (f *Format) Begin(e *format.Encoder) {
 	entry.ListAt = e.Extend(append(e.Text, `,"changes":[`...)).End
 }
 
-func (*Format) End(e *format.Encoder) {
+func (*transactionFormat) End(e *format.Encoder) {
 	e.Text = append(jsontext.Close(e.Text, ']'), '}')
 	e.Open.Value.End = len(e.Text)
 	e.Add(&e.Open)
 }
 
-func (*Format) NewFiller() format.Filler {
+func (*transactionFormat) NewFiller() format.Filler {
 	return func(dst []byte, r *format.Record) []byte {
 		return strconv.AppendBool(append(jsontext.AppendInt(dst, int64(r.Progress.Parts-1)), `,"last":`...), r.Last)
 	}
 }
 
-func (f *Format) appendUint64(dst []byte, n uint64) []byte {
+func (f *transactionFormat) appendUint64(dst []byte, n uint64) []byte {
 	if f.options.Int64AsStrings {
 		return append(jsontext.AppendUint(append(dst, '"'), n), '"')
 	}

@@ -187,7 +187,8 @@ func appendTextOrBytes(dst, data []byte) []byte {
 // errNoSuchLabel says that the labels that a column is read by are not those that it was written with.
 var errNoSuchLabel = &parser.Fault{
 	Problem: "an ENUM or SET value is past the column's last label",
-	Remedy:  "If the labels came from a schema file, supply the definition that the table had at this point; otherwise restore the file from another copy",
+	Remedy: "If the labels came from a schema file, supply the definition that the table had at this point; " +
+		"otherwise restore the file from another copy",
 }
 
 // Enum writes an ENUM's label.

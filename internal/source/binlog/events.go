@@ -24,7 +24,8 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 		return source.ErrStop
 	}
 	before, m := r.mark.After, &r.mark
-	m.After, m.DoneBytes, m.Previous, m.Catalog, m.Joined = r.stream.Bookmark(), r.stream.DoneBytes(), nil, r.tracker.Catalog(), r.history.Joined
+	m.After, m.DoneBytes, m.Previous = r.stream.Bookmark(), r.stream.DoneBytes(), nil
+	m.Catalog, m.Joined = r.tracker.Catalog(), r.history.Joined
 	err := r.checkStep(&before, &m.After)
 	switch {
 	case err != nil:

@@ -102,7 +102,8 @@ func (r *Reader) lacks(ctx context.Context, ended error) (what wait, patient boo
 		return wait{moreData, r.stream.Bookmark().NextFile}, true, nil
 	case isLast:
 		return wait{moreData, "more in " + r.stream.Name()}, true, nil
-	case archive.MayBeUnwritten(err) || err == nil && junction.Later.Bare && junction.Gap == nil && r.stream.Index()+2 == len(r.log.Files.Files):
+	case archive.MayBeUnwritten(err) || err == nil && junction.Later.Bare && junction.Gap == nil &&
+		r.stream.Index()+2 == len(r.log.Files.Files):
 		return wait{incompleteFile, "the beginning of " + r.log.Files.Files[r.stream.Index()+1].Name}, true, nil
 	case err != nil:
 		return wait{}, false, err

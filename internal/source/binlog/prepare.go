@@ -84,7 +84,8 @@ func (l *Log) checkStop(ctx context.Context, stop config.Position) error {
 		return nil
 	}
 	alone := &Log{Options: l.Options, Files: l.Files.Only(index)}
-	_, err := alone.Skim(ctx, checkpoint.State{}, ReadOptions{Bounds: UpTo(stop), Catalog: OnDDL(func(*txn.Header, *txn.Statement) {})}, nil)
+	_, err := alone.Skim(ctx, checkpoint.State{}, ReadOptions{Bounds: UpTo(stop), Catalog: OnDDL(func(*txn.Header, *txn.Statement) {})},
+		nil)
 	if source.IsBadInput(err) {
 		return nil // damage is for the replay itself to reach
 	}

@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -61,8 +60,11 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 		FoldCase: l.foldCase(), RequireNames: l.Settings.RequireNames || l.RequireNames, AlibabaRowIDs: l.Settings.AlibabaRowIDs,
 		Warn: r.WarnOfTable,
 	})
+	if o.Catalog == nil {
+		o.Catalog = binder{r}
+	}
 	r.assembler = txn.NewAssembler(txn.Options{
-		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: cmp.Or[txn.Catalog](o.Catalog, binder{r}),
+		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: o.Catalog,
 		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
 		Notify: func(n txn.Notice) {
 			r.Tell(assemblerNotices[n.Kind], config.Position(n.Position), slog.String("event", n.Type.String()))
@@ -95,6 +97,7 @@ func (r *Reader) position() config.Position { return checkpoint.PositionAfter(&r
 
 func (r *Reader) keepsOmissions() bool { return r.options.KeepsDDL != nil && !r.options.Quiet }
 
+// Tell gives a notice, and keeps in the mark that changes may be missing.
 func (r *Reader) Tell(what source.Notice, at config.Position, details ...slog.Attr) {
 	if what.Loss != "" && r.keepsOmissions() {
 		r.mark.Omitted.AddReason(what.Reason)
@@ -104,18 +107,22 @@ func (r *Reader) Tell(what source.Notice, at config.Position, details ...slog.At
 	}
 }
 
+// WarnOfTable warns once for each table.
 func (r *Reader) WarnOfTable(table schema.Name, message, detail string) {
 	if !r.options.Quiet {
 		r.log.Notices.WarnOfTable(table, message, detail)
 	}
 }
 
+// Describe goes by the definitions in force.
 func (r *Reader) Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error) {
 	return r.tracker.Describe(table, mariaDB)
 }
 
+// Executed includes the transaction that is being handed over.
 func (r *Reader) Executed() string { return r.history.All.String() }
 
+// Read can be called once.
 func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 	r.handler = to
 	if r.partial == nil && r.mark.After.File != "" && r.isAtStop() {

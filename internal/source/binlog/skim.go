@@ -12,7 +12,8 @@ import (
 )
 
 // Skim reads on from a state, decodes no rows, and returns the state where it stops. until, if set, is one more stop.
-func (l *Log) Skim(ctx context.Context, from checkpoint.State, o ReadOptions, until func(*checkpoint.State) bool) (checkpoint.State, error) {
+func (l *Log) Skim(ctx context.Context, from checkpoint.State, o ReadOptions, until func(*checkpoint.State) bool,
+) (checkpoint.State, error) {
 	o.Quiet, o.stateOnly, o.Bounds.start, from = true, true, point{}, from.WithoutPartial()
 	r, err := l.NewReader(ctx, &from, o)
 	if err != nil {
@@ -25,7 +26,8 @@ func (l *Log) Skim(ctx context.Context, from checkpoint.State, o ReadOptions, un
 }
 
 // SkimTo skims up to a position in the archive, and goes past damage in the files before that one's.
-func (l *Log) SkimTo(ctx context.Context, from checkpoint.State, to config.Position, keepsDDL func(*txn.Header, *txn.Change) bool) (checkpoint.State, error) {
+func (l *Log) SkimTo(ctx context.Context, from checkpoint.State, to config.Position, keepsDDL func(*txn.Header, *txn.Change) bool,
+) (checkpoint.State, error) {
 	isThere := l.Files.Index(to.File) >= 0
 	s, err := l.Skim(ctx, from, ReadOptions{Bounds: UpTo(to), KeepsDDL: keepsDDL, Survives: func(fault error) bool {
 		at := source.PositionOf(fault)
@@ -62,5 +64,8 @@ func (k skimmer) Skip(t *txn.Header, m *checkpoint.Mark) error {
 // OnDDL is the catalogue that drops all rows, and shows each DDL statement to a function.
 type OnDDL func(group *txn.Header, ddl *txn.Statement)
 
-func (f OnDDL) Apply(group *txn.Header, ddl *txn.Statement)   { f(group, ddl) }
+// Apply calls the function.
+func (f OnDDL) Apply(group *txn.Header, ddl *txn.Statement) { f(group, ddl) }
+
+// Bind drops the table.
 func (OnDDL) Bind(*parser.TableMap) (*parser.TableMap, error) { return nil, nil }

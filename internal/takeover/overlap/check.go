@@ -68,7 +68,8 @@ type Check struct {
 
 // New returns a check that has read nothing yet.
 func New(options Options) *Check {
-	return &Check{options: options, earlier: NewSkipper(options.Earlier, options.CompareFiles), found: options.Earlier.clone(), inRun: map[kafka.Partition]bool{}}
+	return &Check{options: options, earlier: NewSkipper(options.Earlier, options.CompareFiles), found: options.Earlier.clone(),
+		inRun: map[kafka.Partition]bool{}}
 }
 
 // Found returns nil if the topics are as the offset says.
@@ -145,14 +146,16 @@ func unreadable(name string, cause error) error {
 	case errors.Is(cause, kafka.ErrMayNotRead):
 		return config.Errorf("topic %q can't be checked for what Debezium has sent: %w. Allow Read on it. %s", name, cause, unchecked)
 	case isUnreadable(cause):
-		return config.Errorf("topic %q can't be filled: %w. Publish under another --topic, and convert the records from there. %s", name, cause, unchecked)
+		return config.Errorf("topic %q can't be filled: %w. Publish under another --topic, and convert the records from there. %s", name,
+			cause, unchecked)
 	}
 	return cause
 }
 
 func otherSchemas(name, part, setting string, has bool) error {
 	have := map[bool]string{true: "have", false: "have no"}[has]
-	return config.Errorf("the %s in topic %q %s schemas, unlike those that would follow them. Set output.debezium.%s to %t. %s", part, name, have, setting, has, unchecked)
+	return config.Errorf("the %s in topic %q %s schemas, unlike those that would follow them. Set output.debezium.%s to %t. %s", part,
+		name, have, setting, has, unchecked)
 }
 
 // IsDone reports whether the records from a cursor on are all newer than the topics.
@@ -192,7 +195,8 @@ func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, stand
 	to := kafka.Partition{Topic: r.Topic, Index: r.Partition}
 	switch {
 	case underOtherKey:
-		return config.Errorf("topic %q has the change at %s under another key than this run would give it, so rows would land on the wrong partitions. "+
+		return config.Errorf("topic %q has the change at %s under another key than this run would give it, "+
+			"so rows would land on the wrong partitions. "+
 			"Compare output.debezium with the connector's settings, and give its history topic as --schema", r.Topic, placeOf(r))
 	case standing == Doubtful && present:
 		c.rowBegun = true
@@ -260,9 +264,11 @@ func (c *Check) checkOrder(t *topic, r *format.Record) error {
 	if c.options.AllowOlder {
 		return nil
 	}
-	return config.Errorf("partition %d of topic %q lacks the change at %s, and has a newer one, from %s. Was the connector restarted past the hole? "+
+	return config.Errorf("partition %d of topic %q lacks the change at %s, and has a newer one, from %s. "+
+		"Was the connector restarted past the hole? "+
 		"Nothing is published, since consumers would take the old rows for the latest. Publish under another --topic; "+
-		"or if they compare source.file and source.pos, set output.debezium.topic_check to allow_older", r.Partition, r.Topic, placeOf(r), describe(newer))
+		"or if they compare source.file and source.pos, "+
+		"set output.debezium.topic_check to allow_older", r.Partition, r.Topic, placeOf(r), describe(newer))
 }
 
 func describe(s *sent) string {
@@ -301,7 +307,8 @@ func (c *Check) CheckUnseen(at *Cursor, r *format.Record) error {
 	case t.problem != nil:
 		return t.problem
 	case slices.ContainsFunc(t.tails, func(end *tail) bool { return !at.hasPassed(&end.last.Source) }):
-		return config.Errorf("topic %q has records from %s or later, which was not in the archive when this run checked it. Run again", r.Topic, placeOf(r))
+		return config.Errorf("topic %q has records from %s or later, which was not in the archive when this run checked it. Run again",
+			r.Topic, placeOf(r))
 	}
 	return nil
 }

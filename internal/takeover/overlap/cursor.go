@@ -52,7 +52,8 @@ func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
 func comparePlace(sent *debezium.Source, at txn.Position) (order int, inSeries bool) {
 	series := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 	file := debezium.FileName(at.File)
-	return cmp.Or(cmp.Compare(archive.Number(sent.File), archive.Number(file)), cmp.Compare(sent.Pos, at.Offset)), series(sent.File) == series(file)
+	return cmp.Or(cmp.Compare(archive.Number(sent.File), archive.Number(file)),
+		cmp.Compare(sent.Pos, at.Offset)), series(sent.File) == series(file)
 }
 
 // hasPassed reports whether no record from here on can be the same as a connector's.

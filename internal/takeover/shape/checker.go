@@ -86,7 +86,8 @@ func (c *Checker) Awaits(topic string) bool {
 // Keep forgets the samples of tables that the replay leaves out.
 func (c *Checker) Keep(selects func(database, table string) bool) {
 	for topic, samples := range c.samples {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(samples)), func(name schema.Name) bool { return selects(name.Database, name.Table) }) {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(samples)),
+			func(name schema.Name) bool { return selects(name.Database, name.Table) }) {
 			delete(c.samples, topic)
 		}
 	}
@@ -195,7 +196,8 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 func (c *Checker) warn(r *format.Record, theirs *sample) {
 	if theirs.isElsewhere {
 		c.options.Logger.Warn("a topic's newest record is not on the partition that this run would give its key; "+
-			"unless partitions were added since, the connector has a partitioner of its own, and a row's changes will be on two", "topic", r.Topic)
+			"unless partitions were added since, the connector has a partitioner of its own, "+
+			"and a row's changes will be on two", "topic", r.Topic)
 	}
 	if theirs.source.get("query") != nil {
 		c.options.Logger.Warn("a topic's records have source.query, which is null in those of this run", "topic", r.Topic)

@@ -73,7 +73,8 @@ const giveHistory = "give the connector's history topic as --schema"
 func (c *comparison) compareTables() {
 	// A table that is made anew may have gained the column; but then the connector may also never have sent it.
 	for _, name := range lacking(c.ours.row(), c.theirs.row()) {
-		const lacks = "it has no field %q: if the connector's column.exclude.list or column.include.list leaves that out, add it to filter.columns.drop; "
+		const lacks = "it has no field %q: if the connector's column.exclude.list or column.include.list leaves that out, " +
+			"add it to filter.columns.drop; "
 		switch {
 		case names(c.ddl.Added, name):
 		case c.ddl.Replaced:
@@ -97,7 +98,8 @@ func (c *comparison) compareTables() {
 		}
 	}
 	if c.theirs.rowSchema.Name != c.ours.rowSchema.Name {
-		c.note("its schema is named %q: binlog2kafka follows neither schema.name.adjustment.mode nor a router's names", c.theirs.rowSchema.Name)
+		c.note("its schema is named %q: binlog2kafka follows neither schema.name.adjustment.mode nor a router's names",
+			c.theirs.rowSchema.Name)
 	}
 	c.compareKeys(len(c.found) > before)
 }
@@ -111,14 +113,16 @@ func (c *comparison) compareField(field *value.Column) {
 		c.note("its field %q is cut short by column.truncate.to, which binlog2kafka can't do: add it to filter.columns.mask", field.Name)
 	case c.ddl.Replaced || names(c.ddl.Redefined, field.Name):
 	case !isSameType(theirs, ours):
-		c.note("its field %q has the type %s, and this run's has %s: %s", field.Name, describe(theirs), describe(ours), explain(field, theirs))
+		c.note("its field %q has the type %s, and this run's has %s: %s", field.Name, describe(theirs), describe(ours),
+			explain(field, theirs))
 	case !allFit(c.theirs.values[field.Name], field, c.settings), !allFit(c.theirs.keyValues[field.Name], field, c.settings):
 		c.note("its field %q has values of another form than this run's: %s", field.Name, explain(field, theirs))
 	}
 }
 
 func masked(column string) string {
-	return fmt.Sprintf("its field %q is masked or hashed, and this run would send it in clear: add it to filter.columns.mask or filter.columns.hash", column)
+	return fmt.Sprintf("its field %q is masked or hashed, and this run would send it in clear: "+
+		"add it to filter.columns.mask or filter.columns.hash", column)
 }
 
 const connectJSON = "io.debezium.data.Json"

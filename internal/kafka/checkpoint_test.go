@@ -1,0 +1,61 @@
+package kafka_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+)
+
+const (
+	first           = "mysql-bin.000001"
+	topic           = testrun.Topic
+	checkpointTopic = testrun.CheckpointTopic
+	transactions    = "named-transactions-80"
+)
+
+func TestUnsafeOrMissingTopicsAreRefused(t *testing.T) {
+	c, folder := testrun.NewCluster(t), binlogtest.Folder(transactions)
+	c.CreateTopic("expiring", 1, map[string]string{"cleanup.policy": "compact,delete"})
+	c.CreateTopic("plain", 1, nil)
+	c.CreateTopic("wide", 2, map[string]string{"cleanup.policy": "compact"})
+	c.RequireFailure(exporter.Settings, "cleanup.policy=compact,delete", folder, "kafka.checkpoint_topic", "expiring")
+	c.RequireFailure(exporter.Settings, "cleanup.policy=delete", folder, "kafka.checkpoint_topic", "plain")
+	c.RequireFailure(exporter.Settings, "2 partitions", folder, "kafka.checkpoint_topic", "wide")
+	c.RequireFailure(exporter.Settings, "kafka.create.enabled", folder, "kafka.create.enabled", "false")
+	assert.Nil(t, c.Checkpoint().Position)
+}
+
+func TestATopicThatWasMadeAgainIsNoticed(t *testing.T) {
+	c, folder := testrun.NewCluster(t), binlogtest.Folder(transactions)
+	c.Run(folder)
+	_, err := c.Admin.DeleteTopic(t.Context(), topic)
+	require.NoError(t, err)
+	c.RequireFailure(exporter.Settings, "deleted and made again", folder)
+	require.NoError(t, exporter.Reset(t.Context(), c.Options(""), exporter.ResetOptions{}))
+	c.Run(folder)
+	conformance.Check(t, transactions, c.Lines())
+}
+
+func TestACheckpointThatCannotBeReadIsNeverTakenForNone(t *testing.T) {
+	c := testrun.NewCluster(t)
+	c.CreateTopic(checkpointTopic, 1, map[string]string{"cleanup.policy": "compact"})
+	for value, want := range map[string]string{`{"version":99}`: "newer build", "text": "not a checkpoint", `{"version":1,"state":{"gtids":"x"}}`: "can't be read"} {
+		c.Produce(checkpointTopic, topic, value)
+		c.RequireFailure(exporter.Settings, want, binlogtest.Folder(transactions))
+	}
+}
+
+func TestACheckpointIsFoundBehindManyOthers(t *testing.T) {
+	c := testrun.NewCluster(t)
+	c.Run(binlogtest.Folder(transactions))
+	for range 400 {
+		c.Produce(checkpointTopic, "another pipeline", testrun.Noise(300))
+	}
+	assert.Zero(t, c.Run(binlogtest.Folder(transactions)).Records)
+}
