@@ -25,7 +25,21 @@ const chunkCount = 64
 type Catalog struct{ chunks [chunkCount]*chunk }
 
 // A chunk maps the keys of entries to their values. Both are a stored format.
-type chunk struct{ entries map[string]string }
+type chunk struct {
+	entries map[string]string
+	// edits are the last few changes, as key and value. They spare each DDL statement a copy of the map.
+	edits [][2]string
+}
+
+const mostEdits = 16
+
+func setEntry(entries map[string]string, key, value string) {
+	if value == "" {
+		delete(entries, key)
+	} else {
+		entries[key] = value
+	}
+}
 
 // A key is a kind of entry, a database, a table and a qualifier, with zero bytes between.
 type key struct {
@@ -70,10 +84,32 @@ func (c *Catalog) chunk(i int) map[string]string {
 	if c == nil || c.chunks[i] == nil {
 		return nil
 	}
-	return c.chunks[i].entries
+	if len(c.chunks[i].edits) == 0 {
+		return c.chunks[i].entries
+	}
+	entries := map[string]string{}
+	maps.Copy(entries, c.chunks[i].entries)
+	for _, edit := range c.chunks[i].edits {
+		setEntry(entries, edit[0], edit[1])
+	}
+	return entries
 }
 
-func (c *Catalog) get(k key) string { return c.chunk(k.chunk())[k.String()] }
+func (c *Catalog) get(k key) string {
+	if c == nil {
+		return ""
+	}
+	in, text := c.chunks[k.chunk()], k.String()
+	if in == nil {
+		return ""
+	}
+	for _, edit := range slices.Backward(in.edits) {
+		if edit[0] == text {
+			return edit[1]
+		}
+	}
+	return in.entries[text]
+}
 
 func (c *Catalog) all(yield func(key, string) bool) {
 	for i := range chunkCount {

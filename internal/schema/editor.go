@@ -1,7 +1,7 @@
 package schema
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,15 +67,15 @@ func (e *editor) put(k key, value string) {
 		return
 	}
 	i := k.chunk()
-	if !e.owned[i] {
-		entries := map[string]string{}
-		maps.Copy(entries, e.catalog.chunk(i))
-		e.catalog.chunks[i], e.owned[i] = &chunk{entries}, true
+	e.published = nil
+	if e.owned[i] {
+		setEntry(e.catalog.chunks[i].entries, k.String(), value)
+		return
 	}
-	if e.published = nil; value == "" {
-		delete(e.catalog.chunks[i].entries, k.String())
-	} else {
-		e.catalog.chunks[i].entries[k.String()] = value
+	old := cmp.Or(e.catalog.chunks[i], new(chunk))
+	e.catalog.chunks[i] = &chunk{old.entries, append(slices.Clip(old.edits), [2]string{k.String(), value})}
+	if len(old.edits) == mostEdits {
+		e.catalog.chunks[i], e.owned[i] = &chunk{entries: e.catalog.chunk(i)}, true
 	}
 }
 
