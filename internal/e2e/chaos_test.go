@@ -255,7 +255,7 @@ func TestThreeBrokersUnderFire(t *testing.T) {
 
 	t.Run("a broken recovery is caught", func(t *testing.T) {
 		k.t = t
-		r := k.replay(random, mutant(t, "../kafka/checkpoint.go", "if marker.Type == commit {", "if marker.Type <= commit {"), archive, "transaction")
+		r := k.replay(random, mutant(t, "../kafka/checkpoint.go", "if b.marker == commit {", "if b.marker <= commit {"), archive, "transaction")
 		require.True(t, r.advance() && atProxy(kmsg.EndTxn, testserver.DropRequest).strike(r))
 		r.finish()
 		want, got := r.lines()
