@@ -9,6 +9,7 @@ import "time"
 type Config struct {
 	// Name is the pipeline's transactional id and checkpoint key. Empty means the topic.
 	Name      string    `koanf:"name"`
+	Connector Connector `koanf:"connector"`
 	Source    Source    `koanf:"source"`
 	Filter    Filter    `koanf:"filter"`
 	Output    Output    `koanf:"output"`
@@ -19,6 +20,8 @@ type Config struct {
 	Fetch     Fetch     `koanf:"fetch"`
 	Metrics   Metrics   `koanf:"metrics"`
 	Log       Log       `koanf:"log"`
+
+	given map[string]bool // the keys that a layer has set, if a connector could set them too
 }
 
 // Source says what to read, and which losses to go past.

@@ -31,6 +31,9 @@ func keysOf(section reflect.Type, prefix string, index []int) (found []key) {
 	for field := range section.Fields() {
 		field.Index = slices.Concat(index, field.Index)
 		name := prefix + field.Tag.Get("koanf")
+		if !field.IsExported() {
+			continue
+		}
 		if field.Type.Kind() == reflect.Struct {
 			found = append(found, keysOf(field.Type, name+".", field.Index)...)
 		} else {
@@ -140,6 +143,9 @@ func (k key) parse(text string) (reflect.Value, error) {
 		*target = splitList(text)
 	case *map[string]string:
 		*target, err = parsePairs(text)
+	case *Overrides:
+		*target, err = parsePairs(text)
+		text = hidden
 	}
 	if err != nil {
 		err = fmt.Errorf("%s is %q: %w", k.name, text, err)

@@ -63,6 +63,12 @@ func Load(sources Sources) (c Config, warnings []string, err error) {
 	if err := merged.UnmarshalWithConf("", &c, koanf.UnmarshalConf{DecoderConfig: onto}); err != nil {
 		return c, warnings, &Error{err}
 	}
+	if c.Connector.Config != "" {
+		c.given = map[string]bool{}
+		for _, name := range merged.Keys() {
+			c.given[name] = true
+		}
+	}
 	return c, warnings, c.Validate()
 }
 

@@ -31,7 +31,7 @@ type Output struct {
 // Debezium has the settings of the connector and of its converter, by their own names.
 type Debezium struct {
 	Connector string `koanf:"connector" oneof:"mysql mariadb"`
-	Version   string `koanf:"version" oneof:"3.6 3.7"`
+	Version   string `koanf:"version" oneof:"1.9 2.0 2.1 2.2 2.3 2.4 2.5 2.6 2.7 3.0 3.1 3.2 3.3 3.4 3.5 3.6 3.7"`
 
 	Schemas                bool   `koanf:"schemas"`
 	KeySchemas             *bool  `koanf:"key_schemas"` // nil for the same as Schemas
@@ -51,6 +51,8 @@ type Debezium struct {
 
 	// TopicCheck says what to make of the records that the topics have already.
 	TopicCheck string `koanf:"topic_check" oneof:"strict allow_older off"`
+	// Ambiguous says what to do with records that may or may not be in their topic.
+	Ambiguous string `koanf:"ambiguous" oneof:"stop repeat skip"`
 	// AllowOtherShape has db.table globs. The records of those tables may differ in shape from those in their topics.
 	AllowOtherShape []string `koanf:"allow_other_shape"`
 }
@@ -81,7 +83,7 @@ func defaultOutput() Output {
 			Connector: "mysql", Version: "3.7", Schemas: true, ReplaceNullWithDefault: true, DecimalFormat: "base64",
 			DecimalHandlingMode: "precise", BigintUnsignedHandlingMode: "long", BinaryHandlingMode: "bytes",
 			TimePrecisionMode: "adaptive_time_microseconds", EnableTimeAdjuster: true,
-			SkippedOperations: []string{"t"}, TombstonesOnDelete: true, TopicCheck: "strict",
+			SkippedOperations: []string{"t"}, TombstonesOnDelete: true, TopicCheck: "strict", Ambiguous: "stop",
 		},
 		Maxwell: Maxwell{KeyFormat: "hash", PartitionBy: "database", PartitionHash: "default", XOffset: true},
 		Canal:   Canal{DatabaseHash: true, TimeZone: "UTC"},
@@ -92,8 +94,8 @@ func defaultOutput() Output {
 func (o *Output) HasRowRecords() bool { return o.Format != "transaction" }
 
 func avroHint(value string) string {
-	if strings.Contains(value, "avro") || strings.Contains(value, "proto") {
-		return ". All of them are JSON: topics that hold Avro or Protobuf can't be filled"
+	if strings.Contains(value, "avro") {
+		return ". For a connector's Avro, pass its settings as --connector"
 	}
 	return ""
 }
@@ -110,6 +112,8 @@ func (c *Config) validateOutput(p *problems) {
 	parses(p, "output.canal.time_zone", o.Canal.TimeZone, time.LoadLocation)
 	p.require(o.Canal.PartitionsNum >= 0 && o.Canal.PartitionsNum <= 1e6,
 		"output.canal.partitions_num is %d: want canal.mq.partitionsNum, or 0 for as many as the topic has", o.Canal.PartitionsNum)
+	p.require(c.Connector.Config == "" || o.Debezium.TopicCheck != "allow_older",
+		"output.debezium.topic_check is allow_older, which needs a position in each record, and doesn't go with --connector: use strict or off")
 	skipped := o.Debezium.SkippedOperations
 	p.require(len(skipped) < 2 || !slices.Contains(skipped, "none"), "output.debezium.skipped_operations has none, and others too")
 

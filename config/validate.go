@@ -39,6 +39,9 @@ func (c *Config) Validate() error {
 	var p problems
 	for _, k := range keys() {
 		choices := Choices(k.name)
+		if k.name == "output.debezium.ambiguous" && c.Output.Debezium.Ambiguous == "" { // a program may predate it
+			continue
+		}
 		for _, value := range k.words(c) {
 			p.require(len(choices) == 0 || slices.Contains(choices, value), "%s is %q: want one of %s%s", k.name, value,
 				strings.Join(choices, ", "), avroHint(value))
@@ -48,6 +51,7 @@ func (c *Config) Validate() error {
 	p.require(c.Metrics.Listen == "" || isAddress(c.Metrics.Listen), "metrics.listen is %q: want an address such as :9464, or nothing",
 		c.Metrics.Listen)
 	p.require(c.RateLimit.Records >= 0, "rate_limit.records is %d: want a number a second, or 0 for no limit", c.RateLimit.Records)
+	c.Connector.validate(&p)
 	c.Source.validate(&p)
 	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
@@ -158,8 +162,9 @@ func (c *Config) Require(needs Need) error {
 	var p problems
 	p.require(needs&NeedPaths == 0 || len(c.Source.Paths) > 0, "no binlogs are given: name a file or a folder, or set source.paths")
 	p.require(needs&NeedPipeline == 0 || len(c.Kafka.Brokers) > 0, "no brokers are given: pass --brokers HOST:PORT, or set kafka.brokers")
-	p.require(needs&NeedTopic == 0 || c.Kafka.Topic != "", "no topic is given: pass --topic, or set kafka.topic")
-	p.require(needs&NeedPipeline == 0 || needs&NeedTopic != 0 || c.Pipeline() != "", "no pipeline is given: pass --name or --topic")
+	p.require(needs&NeedTopic == 0 || c.Kafka.Topic != "" || c.Connector.Config != "", "no topic is given: pass --topic, or set kafka.topic")
+	p.require(needs&NeedPipeline == 0 || needs&NeedTopic != 0 || c.Pipeline() != "" || c.Connector.Config != "",
+		"no pipeline is given: pass --name or --topic")
 	p.require(needs&NeedServer == 0 || c.Fetch.Server != "", "no server is given: pass --server HOST:PORT, or set fetch.server")
 	p.require(needs&NeedServer == 0 || c.Fetch.User != "", "no account is given: pass --user, or set fetch.user")
 	p.require(needs&NeedServer == 0 || c.Fetch.Dir != "", "no folder is given: pass --dir, or set fetch.dir")

@@ -33,10 +33,11 @@ type Checkpoint struct {
 
 // ReadCheckpoint returns the pipeline's checkpoint, and disturbs no running instance.
 func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
-	if err := options.Config.Require(config.NeedPipeline); err != nil {
+	r := newReplay(options)
+	if err := r.require(ctx, config.NeedPipeline); err != nil {
 		return Checkpoint{}, err
 	}
-	client := newReplay(options).checkpointClient(10 * time.Second)
+	client := r.checkpointClient(10 * time.Second)
 	defer client.Close()
 	stored, err := client.Load(ctx)
 	if err != nil {
@@ -50,7 +51,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		s, err = sink.LoadState(ctx, client, &stored)
 	}
 	shown := Checkpoint{
-		Pipeline: options.Config.Pipeline(), GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
+		Pipeline: r.config.Pipeline(), GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
 		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(takeover.HandBackAt(&s)),
 	}
 	if s.HasBegun() {

@@ -16,7 +16,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/connector"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
@@ -35,6 +37,17 @@ type Options struct {
 	Stdin   io.Reader        // for the path "-"; the default is os.Stdin
 	Logger  *slog.Logger     // the default logs nothing
 	Metrics *metrics.Metrics // optional
+	Environ []string         // for the placeholders in a connector's properties; the default is os.Environ
+
+	// These are set once Config has the connector's settings.
+	connector *connector.Connector
+	schemas   *registry.IDs
+}
+
+// quiet returns the options for another reading, which logs and counts nothing.
+func (o Options) quiet() Options {
+	o.Logger, o.Metrics = nil, nil
+	return o
 }
 
 // A Position is an offset in a binlog.
@@ -101,7 +114,14 @@ func (r *replay) print(ctx context.Context, from checkpoint.State) error {
 	}
 	defer reader.Close()
 	printer := &sink.Printer{Output: r.options.Output, Records: r.options.Records, Published: r.progress.add}
-	return r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, r.defaultTopic, nil)
+	if r.options.connector != nil {
+		printer.Binary = r.options.connector.Chain.HasBinaryValues()
+	}
+	err = r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, r.defaultTopic, nil)
+	if subjects := r.options.schemas.Missing(); subjects != nil {
+		r.logger.Warn("schemas are not in the registry yet, so their records have ids that are made up; a run would register them", "subjects", subjects)
+	}
+	return err
 }
 
 // WriteSchema writes the table definitions in force where reading stops, as SQL

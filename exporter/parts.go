@@ -3,6 +3,7 @@ package exporter
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"os"
 	"time"
 
@@ -19,10 +20,10 @@ import (
 
 // The parts that are made of settings, which have been validated.
 
-func (r *replay) newFormat(router *sink.Router) (format.Format, error) {
+func (r *replay) newFormat(ctx context.Context, router *sink.Router) (format.Format, error) {
 	switch o := &r.config.Output; o.Format {
 	case "debezium":
-		return r.newDebezium()
+		return r.newDebezium(ctx, r.purpose)
 	case "maxwell":
 		return maxwell.New(maxwell.Options(o.Maxwell), r.topics()), nil
 	case "canal":
@@ -48,22 +49,18 @@ func (r *replay) topics() format.Topics {
 	return format.Topics{Base: cmp.Or(base, "binlog"), Template: r.config.Output.TopicTemplate}
 }
 
-func (r *replay) newDebezium() (*debezium.Format, error) {
-	d := &r.config.Output.Debezium
-	return debezium.New(debezium.Options{
-		Topics: r.topics(), Connector: d.Connector, Version: d.Version,
-		KeySchemas: *cmp.Or(d.KeySchemas, &d.Schemas), ValueSchemas: d.Schemas, ReplaceNullWithDefault: d.ReplaceNullWithDefault,
-		Decimals: d.DecimalHandlingMode, DecimalFormat: d.DecimalFormat, UnsignedBigints: d.BigintUnsignedHandlingMode,
-		Binary: d.BinaryHandlingMode, TimePrecision: d.TimePrecisionMode, AdjustsYears: d.EnableTimeAdjuster,
-		KeyColumns: d.MessageKeyColumns, Skipped: d.SkippedOperations, Tombstones: d.TombstonesOnDelete,
-		TransactionMetadata: d.ProvideTransactionMetadata,
-	})
+func (r *replay) shaping() *debezium.Shaping {
+	if r.options.connector == nil {
+		return new(debezium.Shaping)
+	}
+	return &r.options.connector.Shaping
 }
 
 // leastHashKey is where guessing the key stops being easier than guessing the values.
 const leastHashKey = 16
 
-func newFilter(c *config.Config) (f *filter.Filter, hashKey []byte, err error) {
+func (r *replay) newFilter() (f *filter.Filter, hashKey []byte, err error) {
+	c := r.config
 	columns := &c.Filter.Columns
 	if len(columns.Hash) > 0 {
 		text, err := os.ReadFile(columns.HashKeyFile)
@@ -79,6 +76,7 @@ func newFilter(c *config.Config) (f *filter.Filter, hashKey []byte, err error) {
 		Include: c.Filter.Include, Exclude: c.Filter.Exclude, FoldCase: c.Source.LowerCaseTableNames != 0,
 		Drop: columns.Drop, Mask: columns.Mask, Hash: columns.Hash, HashKey: hashKey,
 	}
+	options.Captured = r.shaping().Captured
 	if c.Output.Format == "maxwell" {
 		options.ToolSchemas = []string{maxwell.Database}
 	}

@@ -22,6 +22,10 @@ type publication struct {
 }
 
 func (r *replay) publish(ctx context.Context) error {
+	if err := r.options.schemas.Check(ctx); err != nil {
+		return err
+	}
+	r.purpose = toPublish
 	client := kafka.New(r.kafkaOptions(0))
 	defer client.Close()
 	p := &publication{replay: r, logged: map[string]bool{}}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
@@ -34,6 +34,8 @@ type replay struct {
 	log    *binlog.Log
 	bounds binlog.Bounds
 	first  *checkpoint.State // once it has been made
+
+	purpose purpose
 }
 
 func newReplay(options Options) *replay {
@@ -57,22 +59,34 @@ func newFiniteReplay(options Options) *replay {
 	return newReplay(options)
 }
 
+// require checks the settings, with the connector's among them.
+func (r *replay) require(ctx context.Context, needs config.Need) error {
+	if err := r.config.Require(needs); err != nil {
+		return err
+	}
+	return r.resolve(ctx)
+}
+
 // open checks the settings, and lists the archive.
 func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
-	if err := r.config.Require(needs); err != nil {
+	if err := r.require(ctx, needs); err != nil {
 		return err
 	}
 	r.offset, err = takeover.ReadOffset(r.config, r.logger)
 	if err != nil {
 		return err
 	}
-	chosen, hashKey, err := newFilter(r.config)
+	chosen, hashKey, err := r.newFilter()
 	if err != nil {
 		return err
 	}
 	r.job = checkpoint.JobOf(r.config, hashKey, r.offset.Text())
+	if r.options.connector != nil {
+		r.job["connector.config"] = r.options.connector.Digest
+	}
 	r.log, err = binlog.Open(ctx, binlog.Options{
 		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
+		KeepsQueries: r.shaping().IncludesQuery, Reading: debezium.ReadingOf(connect.ParseRelease(r.config.Output.Debezium.Version)),
 		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: storage.Local{}, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
 	})
@@ -126,7 +140,7 @@ func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(str
 ) (err error) {
 	router := &sink.Router{Open: open}
 	parts.Config, parts.Filter, parts.Gate = r.config, r.log.Filter, router.Admit
-	parts.Format, err = r.newFormat(router)
+	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
 		return err
 	}
@@ -147,13 +161,13 @@ func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *
 	if !takeover.Applies(r.job) {
 		return nil, nil
 	}
-	f, err := r.newDebezium()
+	f, err := r.newDebezium(ctx, toCompare)
 	if err != nil {
 		return nil, err
 	}
 	return takeover.CheckTopics(ctx, takeover.CheckOptions{
 		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger,
-		Written: slices.Collect(maps.Keys(stored.Ends)),
+		Ends: stored.Ends, Schemas: r.options.schemas,
 		DryRun: func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
 			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds, Quiet: true})
 			if err != nil {

@@ -41,7 +41,7 @@ func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error
 		return nil, err
 	}
 	// What run checks first depends on the checkpoint, so it takes a reading of its own.
-	resumed := newFiniteReplay(Options{Config: options.Config})
+	resumed := newFiniteReplay(whole.options.quiet())
 	if err := resumed.open(ctx, needs); err != nil {
 		return nil, err
 	}
@@ -65,14 +65,20 @@ type clusterCheck struct {
 	refusals  []error
 }
 
+// unreachable says so if an error comes from a cluster that has never answered.
+func unreachable(client *kafka.Client, err error) error {
+	if err != nil && KindOf(err) == Other && !client.HasAnswered() && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w: %w. Check kafka.brokers, and that the cluster is up", ErrUnreachable, err)
+	}
+	return err
+}
+
 // keep returns an error that is no refusal.
 func (c *clusterCheck) keep(err error) error {
 	switch {
 	case err == nil:
-	case KindOf(err) == Other && !c.client.HasAnswered() && !errors.Is(err, context.Canceled):
-		return fmt.Errorf("%w: %w. Check kafka.brokers, and that the cluster is up", ErrUnreachable, err)
 	case KindOf(err) == Other:
-		return err
+		return unreachable(c.client, err)
 	default:
 		c.refusals = append(c.refusals, err)
 	}

@@ -112,6 +112,8 @@ type Column struct {
 	// No server logs these. They come from the table's definition.
 
 	Declared      string // the type, such as "boolean" or "varchar(20)"
+	Spelling      string // the type in the words of its DDL, such as "int(11) zerofill"
 	Default       string // as SQL; empty for none
+	WasRequired   bool   // an older connector takes it for NOT NULL all the same
 	SeemsNullable bool   // it isn't Nullable, though its declaration doesn't say so
 }

@@ -25,6 +25,8 @@ type Options struct {
 	Notify  func(Notice) // optional
 	// Repeats, if set, says whether a group was read before, in another server's log.
 	Repeats func(parser.GTID) bool
+	// KeepsQueries asks for [Change.Query].
+	KeepsQueries bool
 }
 
 // A Catalog knows what table maps leave out. It is called in log order.
@@ -202,8 +204,12 @@ func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
 		}
 	case parser.EventLoad, parser.EventNewLoad, parser.EventCreateFile, parser.EventExecLoad, parser.EventStartV3:
 		return false, parser.ErrUnsupported.With("events of this type come from servers before MySQL 5.0.3")
+	case parser.EventRowsQuery, parser.EventAnnotateRows:
+		if a.options.KeepsQueries && a.state == open {
+			return false, a.keep(e, nil)
+		}
 	case parser.EventRotate, parser.EventStop, parser.EventPreviousGTIDs, parser.EventGTIDList, parser.EventBinlogCheckpoint,
-		parser.EventRowsQuery, parser.EventAnnotateRows, parser.EventAppendBlock, parser.EventHeartbeat, parser.EventHeartbeatV2,
+		parser.EventAppendBlock, parser.EventHeartbeat, parser.EventHeartbeatV2,
 		parser.EventViewChange, parser.EventTransactionContext, parser.EventIgnorable:
 	default:
 		if a.state != idle && e.Flags&parser.FlagIgnorable == 0 {
@@ -228,6 +234,7 @@ func (a *Assembler) beginIfIdle(e *parser.Event) {
 func (a *Assembler) noteOpening(thread uint32, standalone bool) {
 	a.number = 0
 	a.current.Opening = Opening{Position: Position{a.file, a.event.Offset}, Thread: thread, Time: a.previousTime, Standalone: standalone}
+	a.current.Opening.OwnTime = a.event.Timestamp
 	if a.current.Opening.Position == a.current.Position { // what came before may not have been read
 		a.current.Opening.Time = a.event.Timestamp
 	}

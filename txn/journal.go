@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -29,6 +30,7 @@ type journal struct {
 	origins []origin
 	indexes map[origin]int // of the origins past the first fewOrigins
 	change  Change
+	query   string // of the rows that are being visited
 }
 
 // journalFacts are what a ROLLBACK TO must restore along with the length.
@@ -105,6 +107,7 @@ func (j *journal) rewind(to journalMark) error {
 
 func (j *journal) each(visit func(*Change) error) error {
 	var context Context
+	j.query = ""
 	if j.spilled.size > 0 {
 		if err := j.eachSpilled(&context, visit); err != nil {
 			return err
@@ -154,6 +157,11 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 	switch {
 	case from.table != nil:
 		change.Rows, err = e.Rows()
+		change.Query = j.query
+	case e.Type == parser.EventRowsQuery || e.Type == parser.EventAnnotateRows:
+		query, err := e.RowsQuery()
+		j.query = strings.ToValidUTF8(string(query), "\uFFFD")
+		return parser.InFile(from.file, err)
 	case e.Type == parser.EventIntVar || e.Type == parser.EventRand || e.Type == parser.EventUserVar:
 		return parser.InFile(from.file, context.add(&e))
 	default:

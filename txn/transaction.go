@@ -67,6 +67,7 @@ type Opening struct {
 	Position
 	Thread     uint32 // the session that ran it; MariaDB doesn't say
 	Time       uint32 // of the group's event before it, or else its own, in Unix seconds
+	OwnTime    uint32
 	LastEvent  int32  // the number of the group's last, as [Change.Event] counts
 	Standalone bool   // it is a statement with no BEGIN
 }
@@ -106,6 +107,8 @@ type Change struct {
 	Table     *parser.TableMap // nil for a statement
 	Rows      parser.Rows
 	Statement *Statement
+	// Query is the statement behind rows, if the log has it and [Options.KeepsQueries] is set.
+	Query string
 }
 
 // Wrap returns err as a [*parser.Error] at the change's event.

@@ -26,6 +26,12 @@ var (
 	topicFlags = []settingFlag{
 		{name: "topic", key: "kafka.topic", value: "TOPIC", usage: "the topic to publish to; for Debezium, its topic.prefix"},
 	}
+	connectorFlags = []settingFlag{
+		{name: "connector", key: "connector.config", value: "URL|FILE", usage: "write as this Debezium connector would: its URL, or its settings"},
+		{name: "worker", key: "connector.worker", value: "FILE", usage: "the worker's properties, for converters that the connector leaves to it"},
+		{name: "debezium-version", key: "output.debezium.version", value: "X.Y",
+			usage: "from 1.9 to 3.7 (default: as Connect or the topics say)"},
+	}
 	archiveFlags = []settingFlag{
 		{name: "keyring", key: "source.keyring", value: "FILE", usage: "MySQL's keyring file, for encrypted binlogs"},
 	}
@@ -58,7 +64,7 @@ var (
 		{name: "follow", key: "source.follow", usage: "stay for new files, and for the last one to grow"},
 	}
 	// replayFlags choose what is read and what is made of it.
-	replayFlags = slices.Concat(archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, outputFlags)
+	replayFlags = slices.Concat(connectorFlags, archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, outputFlags)
 
 	outputFlags = []settingFlag{
 		{name: "format", key: "output.format", value: "FORMAT", usage: "the message format: transaction, debezium, maxwell or canal"},

@@ -103,5 +103,5 @@ func (a *app) configured(run func(context.Context) error) func(*cobra.Command, [
 }
 
 func (a *app) options() exporter.Options {
-	return exporter.Options{Config: a.config, Stdin: a.stdin, Logger: a.logger}
+	return exporter.Options{Config: a.config, Stdin: a.stdin, Logger: a.logger, Environ: a.environ}
 }

@@ -29,6 +29,6 @@ func (a *app) statusCommand() *cobra.Command {
 		}),
 	}
 	addOutputFlag(command.Flags(), &asJSON)
-	a.addFlags(command.Flags(), pipelineFlags, topicFlags)
+	a.addFlags(command.Flags(), pipelineFlags, topicFlags, connectorFlags)
 	return command
 }

@@ -45,7 +45,7 @@ func (a *app) verifyCommand() *cobra.Command {
 // verify insists on brokers that its flag names. Those of a settings file may be out of reach from where the archive is.
 func (a *app) verify(ctx context.Context, options exporter.Options) (*exporter.Verification, error) {
 	insists := slices.ContainsFunc(a.sources.Flags, func(flag config.Flag) bool { return flag.Name == "--brokers" })
-	canRun := a.config.Kafka.Topic != "" && !slices.Contains(a.config.Source.Paths, "-")
+	canRun := (a.config.Kafka.Topic != "" || a.config.Connector.Config != "") && !slices.Contains(a.config.Source.Paths, "-")
 	if len(a.config.Kafka.Brokers) == 0 || !insists && !canRun {
 		return exporter.Verify(ctx, options)
 	}

@@ -51,6 +51,7 @@ func JobOf(c *config.Config, hashKey []byte, offset string) Job {
 	}
 	maps.Copy(j, c.Changed("output."+c.Output.Format))
 	delete(j, "output.debezium.topic_check")
+	delete(j, "output.debezium.ambiguous")
 	delete(j, "output.debezium.allow_other_shape")
 	maps.DeleteFunc(j, func(_, value string) bool { return value == "" })
 	return j

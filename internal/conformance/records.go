@@ -14,15 +14,62 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
-// A Record is a line of `dump --records`, or the same read from Kafka. An empty key or value is null.
+// A Record is a line of `dump --records`, or the same read from Kafka. An empty key or value is null, and [Empty] has no bytes.
 type Record struct {
 	Topic     string            `json:"topic"`
 	Partition int32             `json:"partition"`
 	Key       string            `json:"key"`
 	Headers   map[string]string `json:"headers"`
 	Value     string            `json:"value"`
+}
+
+// These stand for a key or a value with no bytes, and for a header that is null.
+const Empty, Null = "<empty>", "<null>"
+
+// TextOf returns a key or a value as a [Record] has it.
+func TextOf(data []byte) string {
+	if data != nil && len(data) == 0 {
+		return Empty
+	}
+	return string(data)
+}
+
+// BytesOf undoes [TextOf], and takes a header too.
+func BytesOf(text string) []byte {
+	if text == "" || text == Null {
+		return nil
+	}
+	return []byte(strings.TrimPrefix(text, Empty))
+}
+
+// UnmarshalJSON decodes the members that are in base64.
+func (r *Record) UnmarshalJSON(text []byte) error {
+	var line struct {
+		Topic     string
+		Partition int32
+		Headers   jsontext.Object
+	}
+	err := json.Unmarshal(text, &line)
+	members := func(object jsontext.Object, null string) map[string]string {
+		found := map[string]string{}
+		for _, m := range object {
+			switch name, isBinary := strings.CutSuffix(m.Name, "_base64"); {
+			case string(m.Value) == "null":
+				found[name] = null
+			case isBinary:
+				found[name] = string(jsontext.Read[[]byte](m.Value))
+			default:
+				found[name] = cmp.Or(jsontext.Read[string](m.Value), Empty)
+			}
+		}
+		return found
+	}
+	own := members(jsontext.Read[jsontext.Object](text), "")
+	*r = Record{line.Topic, line.Partition, own["key"], members(line.Headers, Null), own["value"]}
+	return err
 }
 
 // Records reads what `dump --records` printed.
@@ -75,7 +122,7 @@ func (r Record) steady() Record {
 	})
 	headers := map[string]string{}
 	maps.Copy(headers, r.Headers)
-	if id := "__debezium.context.runId"; len(headers[id]) == 36 {
+	if id := "__debezium.context.runId"; len(strings.Trim(headers[id], `"`)) == 36 {
 		headers[id] = "some UUID"
 	}
 	r.Headers = headers

@@ -16,6 +16,8 @@ type Options struct {
 	FoldCase         bool // of databases and tables
 	// ToolSchemas are left out as the server's own are.
 	ToolSchemas []string
+	// Captured applies to rows, besides the patterns.
+	Captured Captured
 }
 
 // An Action is what happens to a column. Where rules overlap, the one that hides more wins.
@@ -31,6 +33,8 @@ const (
 
 // A Filter belongs to one goroutine, except where a method says otherwise.
 type Filter struct {
+	Captured Captured
+
 	include, exclude []pattern
 	columns          [Drop + 1][]pattern
 	hashKey          []byte
@@ -41,7 +45,7 @@ type Filter struct {
 
 // New returns an error for a pattern that is not one.
 func New(options Options) (*Filter, error) {
-	f := &Filter{hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
+	f := &Filter{Captured: options.Captured, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
 	f.systemSchemas = slices.Concat(ServerSchemas, options.ToolSchemas)
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)

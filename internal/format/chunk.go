@@ -11,6 +11,12 @@ type Chunk struct {
 	entries  []Entry
 	counts   []Count
 	itemEnds []int // in text
+	headers  []ownHeader
+}
+
+type ownHeader struct {
+	name  string
+	value Extent
 }
 
 // IsOversize reports whether an unusual row has grown the chunk, which is then not worth using again.
@@ -27,30 +33,45 @@ type Entry struct {
 	// ListAt, unless zero, is where the first item begins. Commas stand between the items.
 	ListAt int
 
-	HeaderName string
-	Header     Extent
-	Constant   []Header
-	Topic      string
-	Spread     Spread
-	Origin     Origin
+	Constant []Header
+	Topic    string
+	Spread   Spread
+	Millis   int64
+	Origin   Origin
+	// Finish, if set, may overwrite bytes of the record when its turn has come.
+	Finish func(*Record) error
 
-	counts, items Extent // in the chunk's lists
-	largest       int    // item
-	piece         int
-	isMessage     bool
-	last          bool
+	counts, items, headers Extent // in the chunk's lists
+	largest                int    // item
+	piece                  int
+	isMessage              bool
+	last                   bool
 }
 
-// An Extent is a stretch of a chunk's text. An empty key or value is null.
+// An Extent is a stretch of a chunk's text. A key or value of no length is null, unless it is [Empty].
 type Extent struct{ Start, End int }
+
+// Empty has no bytes, and is not null.
+var Empty = Extent{-1, -1}
+
+// OrEmpty returns an extent that is not null.
+func (x Extent) OrEmpty() Extent {
+	if x.Start == x.End {
+		return Empty
+	}
+	return x
+}
 
 // Len returns its size.
 func (x Extent) Len() int { return x.End - x.Start }
 
 // In returns its part of a chunk's text, or nil.
 func (x Extent) In(text []byte) []byte {
-	if x.Start == x.End {
-		return nil
+	switch {
+	case x.Start != x.End:
+		return text[x.Start:x.End]
+	case x == Empty:
+		return []byte{}
 	}
-	return text[x.Start:x.End]
+	return nil
 }

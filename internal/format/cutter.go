@@ -12,7 +12,6 @@ type Cutter struct {
 	met  int64    // changes of this transaction, in this run
 
 	record     Record
-	header     [1]Header
 	key, value []byte
 
 	// The part of a list that is being gathered.
@@ -38,8 +37,10 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 		case e.ListAt > 0:
 			err = c.cutList(chunk, e, emit)
 		case e.isMessage:
-			c.complete(chunk, e)
-			err = emit(r)
+			err = c.complete(chunk, e)
+			if err == nil {
+				err = emit(r)
+			}
 		default:
 			err = emit(r)
 		}
@@ -53,19 +54,18 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 
 func (c *Cutter) begin(chunk *Chunk, e *Entry) *Record {
 	r := &c.record
-	r.Key, r.Value, r.Headers, r.Constant = e.Key.In(chunk.text), e.Value.In(chunk.text), nil, e.Constant
+	r.Key, r.Value, r.Headers, r.Constant = e.Key.In(chunk.text), e.Value.In(chunk.text), r.Headers[:0], e.Constant
 	r.Topic, r.Spread, r.Origin, r.Tombstone = e.Topic, e.Spread, e.Origin, e.isMessage && r.Value == nil
 	r.Transaction, r.Piece, r.Last, r.Resumed = &chunk.unit.pieces[e.piece].Header, e.piece, e.last, false
-	r.Counts, r.LargestChange = chunk.counts[e.counts.Start:e.counts.End], e.largest
-	if e.HeaderName != "" {
-		c.header[0] = Header{e.HeaderName, e.Header.In(chunk.text)}
-		r.Headers = c.header[:]
+	r.Counts, r.LargestChange, r.Millis = chunk.counts[e.counts.Start:e.counts.End], e.largest, e.Millis
+	for _, h := range chunk.headers[e.headers.Start:e.headers.End] {
+		r.Headers = append(r.Headers, Header{h.name, h.value.In(chunk.text)})
 	}
 	return r
 }
 
 // complete makes one record of an entry with no list, which counts as one change.
-func (c *Cutter) complete(chunk *Chunk, e *Entry) {
+func (c *Cutter) complete(chunk *Chunk, e *Entry) error {
 	r := &c.record
 	c.met++
 	r.Resumed = c.met <= c.done.Changes
@@ -80,6 +80,10 @@ func (c *Cutter) complete(chunk *Chunk, e *Entry) {
 	if len(r.Counts) > 0 {
 		r.LargestChange = len(r.Value)
 	}
+	if e.Finish != nil {
+		return e.Finish(r)
+	}
+	return nil
 }
 
 func (c *Cutter) cutList(chunk *Chunk, e *Entry, emit func(*Record) error) error {

@@ -3,10 +3,12 @@ package format
 import (
 	"cmp"
 	"sync"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // An Encoder turns units into chunks, and is what a format writes with. Each goroutine needs its own.
@@ -19,6 +21,13 @@ type Encoder struct {
 	Open Entry
 	// These are for the format's own use. Common is emptied before each piece.
 	Common, Lead, Tail, Spare []byte
+	// Change and RowNumber say what is being encoded.
+	Change    *txn.Change
+	RowNumber int
+	// Repeats has text of this change's earlier rows.
+	Repeats []Repeat
+	// Orders numbers the records of the piece's transaction.
+	Orders Orders
 
 	format Format
 	spare  *sync.Pool // of chunks
@@ -27,12 +36,27 @@ type Encoder struct {
 
 	index                             int // of the piece
 	firstEntry, firstCount, firstItem int // of the piece; and of the next entry
-	largest                           int
+	firstHeader, largest              int
+	nanos                             int64 // zero until the piece asks the time
 	unrehearsed                       bool
 	rehearser                         *Encoder
 
 	file       string
 	quotedFile []byte
+}
+
+// A Repeat is text in the chunk that a format has given a name.
+type Repeat struct {
+	Name uint64
+	Extent
+}
+
+// Now returns the time in nanoseconds, which stands still for a piece.
+func (e *Encoder) Now() int64 {
+	if e.nanos == 0 {
+		e.nanos = time.Now().UnixNano()
+	}
+	return e.nanos
 }
 
 // NewEncoder returns an encoder that takes its chunks from a pool.
@@ -66,8 +90,9 @@ func (e *Encoder) startChunk(u *Unit) {
 	if c == nil {
 		c = new(Chunk)
 	}
-	*c = Chunk{unit: u, text: c.text, entries: c.entries[:0], counts: c.counts[:0], itemEnds: c.itemEnds[:0]}
+	*c = Chunk{unit: u, text: c.text, entries: c.entries[:0], counts: c.counts[:0], itemEnds: c.itemEnds[:0], headers: c.headers[:0]}
 	e.chunk, e.Text, e.firstEntry, e.firstCount, e.firstItem = c, c.text[:0], 0, 0, 0
+	e.firstHeader, e.Repeats = 0, e.Repeats[:0]
 }
 
 func (e *Encoder) sendChunk() error {
@@ -79,14 +104,10 @@ func (e *Encoder) encodePiece(index int) error {
 	p, changes := &e.chunk.unit.pieces[index], e.chunk.unit.changesOf(index)
 	e.Piece, e.index, e.firstEntry, e.Common = p, index, len(e.chunk.entries), e.Common[:0]
 	if !p.Passed {
-		e.format.Begin(e)
-		for i := range changes {
-			if err := changes[i].plan.Encode(e, &changes[i].Change); err != nil {
-				e.chunk.entries = e.chunk.entries[:e.firstEntry]
-				return err
-			}
+		if err := e.encodeChanges(changes); err != nil {
+			e.chunk.entries = e.chunk.entries[:e.firstEntry]
+			return err
 		}
-		e.format.End(e)
 	}
 	if !p.Last {
 		return nil
@@ -95,6 +116,24 @@ func (e *Encoder) encodePiece(index int) error {
 		e.chunk.entries = append(e.chunk.entries, Entry{piece: index})
 	}
 	e.chunk.entries[len(e.chunk.entries)-1].last = true
+	return nil
+}
+
+func (e *Encoder) encodeChanges(changes []change) error {
+	e.nanos, e.Repeats = 0, e.Repeats[:0]
+	e.Orders.resume(e.Piece.Orders)
+	e.format.Begin(e)
+	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {
+		e.Change, e.Repeats = &changes[i].Change, e.Repeats[:0]
+		if err := changes[i].table.plan.Encode(e, e.Change); err != nil {
+			return err
+		}
+	}
+	e.format.End(e)
+	if err := e.Scratch.Err; err != nil {
+		e.Scratch.Err = nil
+		return &parser.Error{File: e.Piece.File, Offset: e.Piece.Offset, Err: err}
+	}
 	return nil
 }
 
@@ -110,6 +149,9 @@ func (e *Encoder) rehearse(index int) error {
 	e.rehearser.startChunk(e.chunk.unit)
 	return cmp.Or(e.rehearser.encodePiece(index), e.rehearser.sendChunk())
 }
+
+// HasChanges reports whether the piece has any.
+func (e *Encoder) HasChanges() bool { return len(e.chunk.unit.changesOf(e.index)) > 0 }
 
 // IsFull reports whether it is time for [Encoder.NextChunk].
 func (e *Encoder) IsFull() bool { return len(e.Text) >= ChunkSize }
@@ -145,12 +187,18 @@ func (e *Encoder) AddItem(text []byte, kind Count) {
 	e.Count(kind)
 }
 
+// AddHeader adds one to the next entry.
+func (e *Encoder) AddHeader(name string, value Extent) {
+	e.chunk.headers = append(e.chunk.headers, ownHeader{name, value})
+}
+
 // Add adds an entry, with what has been counted since the last.
 func (e *Encoder) Add(entry *Entry) {
 	c := e.chunk
 	c.entries = append(c.entries, *entry)
 	added := &c.entries[len(c.entries)-1]
 	added.counts, added.items = Extent{e.firstCount, len(c.counts)}, Extent{e.firstItem, len(c.itemEnds)}
+	added.headers, e.firstHeader = Extent{e.firstHeader, len(c.headers)}, len(c.headers)
 	added.piece, added.largest, added.isMessage = e.index, e.largest, true
 	for i := e.firstCount; e.Scratch.Altered && i < len(c.counts); i++ {
 		c.counts[i].Altered = true

@@ -21,7 +21,7 @@ type Format interface {
 	// Begin and End are called around the changes of each piece.
 	Begin(*Encoder)
 	End(*Encoder)
-	// NewFiller returns what fills the holes of one run's records, in order.
+	// NewFiller returns what fills the holes of one run's records, in order. It is nil if they have none.
 	NewFiller() Filler
 }
 
@@ -38,10 +38,16 @@ type Traits struct {
 	Topics Topics
 	// NeedsRows is true if it can publish neither DML as text, nor an image that leaves out columns.
 	NeedsRows bool
-	// DescribesStatements is true if the record of DDL needs its table's columns.
+	// DescribesStatements is true if the record of TRUNCATE needs its table's columns.
 	DescribesStatements bool
 	// NeedsExecuted asks for [Piece.Executed].
 	NeedsExecuted bool
+	// NeedsQueries asks for the statement behind each change.
+	NeedsQueries bool
+	// NumbersRecords asks for [Piece.Orders].
+	NumbersRecords bool
+	// These ask for [Table.Effects] and for [Piece.EarlierRow].
+	NeedsEffects, NeedsEarlierRow bool
 	// FirstLeftOut has the databases that the first release left out in this format.
 	FirstLeftOut []string
 }

@@ -15,12 +15,13 @@ type Progress struct {
 type Record struct {
 	Key, Value []byte
 	Tombstone  bool // it is a message though it has no value
-	// Headers are its own. They come before the Constant ones, which are the same list in every record that has any.
+	// Headers are its own. They come before the Constant ones, which are a list that never changes.
 	Headers, Constant []Header
 
 	Topic     string
 	Spread    Spread
 	Partition int32 // once it is routed
+	Millis    int64 // its timestamp, if the format gives it one
 
 	Transaction   *txn.Header
 	Piece         int      // its number in the unit
@@ -46,6 +47,8 @@ type Spread struct {
 	KeyBytes int32 // unless zero, by Java's murmur2 of so much of the key
 	Hash     int32 // or else by the size of this one's remainder
 	Among    int32 // the first partitions that a hash goes to; zero for all
+	// IsPartition is true if the hash is the partition's own number.
+	IsPartition bool
 }
 
 // An Origin is the row that a record was made of, in a format that says so.
@@ -54,6 +57,8 @@ type Origin struct {
 	Table  *Table
 	Row    int
 	Op     byte // the format's own letter for the kind of record
+	// Hash is that of an update's value, and Earlier that of the value that the row before it would have. Few readings ask for them.
+	Hash, Earlier uint64
 }
 
 // A Count is a run of changes of one kind.

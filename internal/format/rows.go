@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -30,6 +31,24 @@ func (e *Encoder) ErrorIn(c *txn.Change) error {
 	return c.Wrap(err)
 }
 
+// A columnError says which column an error is in.
+type columnError struct {
+	column, table string
+	err           error
+}
+
+func (e *columnError) Error() string {
+	return fmt.Sprintf("column %s of %q: %v", e.column, e.table, e.err)
+}
+func (e *columnError) Unwrap() error { return e.err }
+
+// BlameColumn adds a column's name to the scratch's error, unless that has one.
+func (e *Encoder) BlameColumn(col *value.Column) {
+	if _, isBlamed := errors.AsType[*columnError](e.Scratch.Err); !isBlamed {
+		e.Scratch.Err = &columnError{string(col.Key[1 : len(col.Key)-1]), e.Change.Table.Database + "." + e.Change.Table.Table, e.Scratch.Err}
+	}
+}
+
 // EachRow calls write with the number of each row, for a format whose entries end with their row.
 func (e *Encoder) EachRow(t *Table, c *txn.Change, write func(row int)) error {
 	e.ReadRows(t, c)
@@ -39,6 +58,7 @@ func (e *Encoder) EachRow(t *Table, c *txn.Change, write func(row int)) error {
 				return err
 			}
 		}
+		e.RowNumber = row
 		write(row)
 	}
 	return e.ErrorIn(c)
@@ -71,7 +91,7 @@ func (e *Encoder) AppendImage(dst []byte, t *Table, image []parser.Cell) []byte 
 			dst = col.Write(s, dst, col, cell.Data)
 		}
 		if s.Err != nil {
-			s.Err = fmt.Errorf("column %q of %q: %w", t.ColumnName(int(cell.Column)), t.Name, s.Err)
+			e.BlameColumn(col)
 			break
 		}
 	}

@@ -6,21 +6,26 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A Table is the plan for writing the rows behind one table map. It never changes.
 type Table struct {
-	Map     *parser.TableMap
-	Name    string // database.table
-	Topic   string
-	Columns []value.Column
+	Map   *parser.TableMap
+	Name  string // database.table
+	Topic string
+	// FinalTopic is where its rows end up, or empty if that depends on the row.
+	FinalTopic string
+	Columns    []value.Column
 	// Warnings say where its records may not be those of the format's own tool.
 	Warnings []Warning
 	// Weight is about how much memory it takes, in columns.
 	Weight int
 	// CutAnew is true if the first release made other records of its rows.
 	CutAnew bool
+	// Effects say what DDL has done, if this is the plan for that.
+	Effects *schema.Effects
 
 	plan   Plan
 	layout *parser.Layout
@@ -50,6 +55,7 @@ func (t *Table) Twin(f Format, described *parser.TableMap) (*Table, error) {
 func (t *Table) planWith(f Format) (err error) {
 	const ownWeight = 3
 	t.Name, t.Topic, t.Weight = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table), t.Weight+ownWeight
+	t.FinalTopic = t.Topic
 	t.plan, err = f.PlanTable(t)
 	return err
 }

@@ -1,6 +1,11 @@
 package format
 
-import "github.com/binlog2kafka/binlog2kafka/txn"
+import (
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
 
 // A Unit is a run of transactions to encode, with its own copy of their rows.
 // A large transaction is spread over several units, a piece in each.
@@ -22,6 +27,10 @@ type Piece struct {
 	Passed bool
 	// Executed is the server's GTIDs with this transaction, if [Traits.NeedsExecuted] asks for them.
 	Executed string
+	// Orders counts the transaction's records in earlier pieces, if [Traits.NumbersRecords] asks for that.
+	Orders *Orders
+	// EarlierRow is the number of the last row before it in its event, if the piece has DDL.
+	EarlierRow int
 	// Last is true once [Unit.End] has said that the transaction ends here.
 	Last bool
 
@@ -30,7 +39,7 @@ type Piece struct {
 
 type change struct {
 	txn.Change
-	plan Plan
+	table *Table
 }
 
 // What a piece and a change cost besides their bytes, in memory and in output.
@@ -61,12 +70,29 @@ func (u *Unit) Add(c *txn.Change, table *Table) {
 	u.rows = append(u.rows, c.Rows.Data...)
 	u.changes = append(u.changes, change{})
 	added := &u.changes[len(u.changes)-1]
-	added.Change, added.plan = *c, table.plan
+	added.Change, added.table = *c, table
 	added.Rows.Data = u.rows[start:]
 	u.size += changeOverhead + len(c.Rows.Data)
+	if n := len(u.changes); c.Query != "" && (n == 1 || u.changes[n-2].Query != c.Query) {
+		u.size += len(c.Query)
+	}
 	if c.Statement != nil {
 		u.size += len(c.Statement.SQL) + len(c.Statement.Original)
 	}
+}
+
+// LastRow returns the number of the last row in the unit's last rows event, if it has one.
+func (u *Unit) LastRow() (row int, ok bool) {
+	for _, c := range slices.Backward(u.changes) {
+		if c.Statement == nil {
+			var rows parser.RowReader
+			for rows.ResetWith(&c.Rows, c.Table, c.table.layout); rows.Next(); {
+				row++
+			}
+			return row - 1, true
+		}
+	}
+	return 0, false
 }
 
 // End marks the current piece as its transaction's last.

@@ -66,6 +66,9 @@ func (c *Client) fewOffsets(ctx context.Context, topic string, partitions []int3
 	return found, nil
 }
 
+// A Header is one of a record that was read back.
+type Header = protocol.Header
+
 // A Fetched is a committed record that was read back.
 type Fetched struct {
 	Offset     int64

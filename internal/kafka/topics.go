@@ -52,6 +52,8 @@ type Spread struct {
 	KeyBytes int32 // unless zero, as PartitionFor does for so much of the key
 	Hash     int32 // or else by the size of this one's remainder
 	Among    int32 // the first partitions that a hash goes to; zero for all
+	// IsPartition is true if the hash is the partition's own number.
+	IsPartition bool
 }
 
 // Place returns the index of a record's partition.

@@ -30,6 +30,9 @@ type loader struct {
 	err      error
 	// oldPartial is true until the transaction that the first release published in part has been checked.
 	oldPartial bool
+	// numberer counts the records of a transaction that is spread over units.
+	numberer format.Encoder
+	lastRow  int // of the units that are handed over
 }
 
 func newLoader(o *Options, dispatch func(*task) (*task, error)) *loader {
@@ -42,9 +45,20 @@ func newLoader(o *Options, dispatch func(*task) (*task, error)) *loader {
 // flush keeps failing once it has: work that was not handed over is lost, so none may follow it.
 func (l *loader) flush() error {
 	if l.err == nil && (l.task.unit.Size() > 0 || l.task.thenIdle) {
+		l.lastRow = l.earlierRow()
 		l.task, l.err = l.dispatch(l.task)
 	}
 	return l.err
+}
+
+// earlierRow returns the number that the last row had in its event.
+func (l *loader) earlierRow() int {
+	if l.traits.NeedsEarlierRow {
+		if row, ok := l.task.unit.LastRow(); ok {
+			return row
+		}
+	}
+	return l.lastRow
 }
 
 func (l *loader) Idle() error {
@@ -117,17 +131,24 @@ func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) er
 	if l.traits.NeedsExecuted {
 		piece.Executed = l.options.Source.Executed()
 	}
+	if t.HasDDL {
+		piece.EarlierRow = l.earlierRow()
+	}
+	l.numberer.Orders = format.Orders{}
 	l.begin(&piece, m)
 	err := t.Each(func(change *txn.Change) error {
 		table, err := l.plan(change, rehearsal)
-		if table == nil || l.options.WantsTopic != nil && !l.options.WantsTopic(table.Topic) {
+		if table == nil || !l.wants(table) {
 			return err
 		}
 		if split && l.task.unit.Size() >= unitSize {
-			err, piece.Continued = l.flush(), true
+			err, piece.Continued, piece.Orders = l.flush(), true, l.numberer.Orders.Clone()
 			l.begin(&piece, m)
 		}
 		l.task.unit.Add(change, table)
+		if split && l.traits.NumbersRecords {
+			l.numberer.Number(table, change)
+		}
 		return err
 	})
 	if err != nil {
@@ -136,6 +157,10 @@ func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) er
 	}
 	l.task.marks[len(l.task.marks)-1].Omitted = m.Omitted // with what this transaction has added
 	return l.end()
+}
+
+func (l *loader) wants(table *format.Table) bool {
+	return l.options.WantsTopic == nil || table.FinalTopic == "" || table.Effects != nil || l.options.WantsTopic(table.FinalTopic)
 }
 
 // checkOldPartial refuses to go on in a transaction whose records the first release counted in another way.

@@ -43,7 +43,11 @@ func newPlanner(o *Options) *planner {
 
 func (p *planner) plan(change *txn.Change) (*format.Table, error) {
 	if change.Statement != nil && p.traits.NeedsRows {
-		return p.planStatement(change.Statement)
+		table, err := p.planStatement(change.Statement)
+		if err == nil && p.traits.NeedsEffects {
+			table.Effects = p.options.Source.EffectsOf(change.Statement)
+		}
+		return table, err
 	}
 	bound := cmp.Or(change.Table, &p.noTable)
 	if table, ok := p.plans.Get(bound); ok {
@@ -63,7 +67,7 @@ func (p *planner) planStatement(ddl *txn.Statement) (*format.Table, error) {
 	if p.options.Config.Source.LowerCaseTableNames == 1 {
 		name = schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
 	}
-	if !p.traits.DescribesStatements {
+	if !p.traits.DescribesStatements || !format.Truncates(ddl) || !p.options.Filter.Selects(name.Database, name.Table) {
 		return p.planTable(&parser.TableMap{Database: name.Database, Table: name.Table})
 	}
 	described, err := p.options.Source.Describe(name, ddl.MariaDB)

@@ -70,6 +70,7 @@ func (d *draft) placeColumns() error {
 		i := slices.IndexFunc(d.columns, func(c columnChange) bool { return sameName(c.replaces, column.Name) })
 		if i >= 0 {
 			column, placed[i] = d.columns[i].resolve(d.new.Charset, d.convertTo), true
+			column.WasRequired = d.reading.keepsRequired(&d.old.Columns[at], &d.columns[i])
 		} else if err := d.carryOver(&column); err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ func (s *createTable) apply(e *editor) {
 		return
 	}
 	e.drop(s.name)
+	s.reading = e.reading
 	switch table, err := s.applyTo(new(Table), e.databaseCharset(s.name.Database)); {
 	case s.doubt != "":
 		e.doubt(s.name, s.doubt)
@@ -43,6 +44,7 @@ func (s *createTable) apply(e *editor) {
 
 func (s *alterTable) apply(e *editor) {
 	e.checkSpelling(s.name)
+	s.reading = e.reading
 	if old, _ := e.table(s.name); old != nil {
 		if table, err := s.applyTo(old, e.databaseCharset(s.name.Database)); err != nil {
 			e.cannotApply(s.name, err)

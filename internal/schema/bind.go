@@ -181,6 +181,7 @@ func (t *Tracker) complete(name Name, table *Table, places []int, logged *parser
 			have.Name = columns[i].Name
 		}
 		have.Declared, have.Default, have.SeemsNullable = columns[i].String(), columns[i].Default, columns[i].SeemsNullable
+		have.Spelling, have.WasRequired = columns[i].Spelled(), columns[i].WasRequired
 		columns[i].storedOn(logged).fill(have, logged.HasSigns, assumptionFails)
 	}
 	if !logged.HasNames {

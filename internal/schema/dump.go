@@ -47,6 +47,7 @@ type Dump struct {
 type DumpOptions struct {
 	Database string // for tables whose file names none
 	FoldCase bool
+	Reading  Reading
 	Warn     func(table Name, message, detail string)
 	Store    storage.Store
 	// ReadJSON takes a file that is JSON and not SQL, and reports whether it has definitions.
@@ -81,6 +82,7 @@ type loader struct {
 
 func newLoader(options DumpOptions) *loader {
 	l := &loader{options: options, editor: newEditor(nil, options.FoldCase), writers: map[key]*dumpFile{}, databases: map[string]string{}}
+	l.editor.reading = options.Reading
 	l.editor.onSet = func(k key) { l.writers[k] = l.file }
 	return l
 }

@@ -10,6 +10,7 @@ import (
 
 // An editor changes a copy of a catalogue.
 type editor struct {
+	reading   Reading
 	catalog   Catalog
 	owned     [chunkCount]bool // copied since the last snapshot
 	published *Catalog         // the last snapshot, until something changes

@@ -47,8 +47,10 @@ func (d *draft) placeIdentity() {
 	for _, added := range d.addKeys {
 		switch {
 		case kept != nil:
-		case added.ofColumn && d.creates: // even one that can be NULL
+		case added.ofColumn && (d.creates || d.reading.AddsColumnKeys): // even one that can be NULL
 			kept = added.Parts
+		case !added.ofColumn && d.reading.TakesAnyUnique:
+			kept = t.takeAnyUnique(added.Key)
 		case !added.ofColumn:
 			kept = t.firstIdentifying([]Key{added.Key})
 		}

@@ -13,6 +13,8 @@ import (
 const (
 	assumedComment       = "binlog2kafka: character set assumed"
 	seemsNullableComment = "binlog2kafka: not declared NOT NULL"
+	spellingComment      = "binlog2kafka: declared as "
+	wasRequiredComment   = "binlog2kafka: NOT NULL to the connector"
 	doubtComment         = "binlog2kafka: in doubt: "
 )
 
@@ -74,13 +76,23 @@ func (c *Column) sql() string {
 	if c.Default != "" {
 		text += " DEFAULT " + c.Default
 	}
-	switch {
-	case c.SeemsNullable && c.Charset.Assumed:
-		return text + " COMMENT " + sqltext.QuoteString(assumedComment+"; "+seemsNullableComment)
-	case c.SeemsNullable:
-		return text + " COMMENT " + sqltext.QuoteString(seemsNullableComment)
+	var comments []string
+	if c.Charset.Assumed {
+		comments = append(comments, assumedComment)
 	}
-	return text + c.Charset.comment()
+	if c.SeemsNullable {
+		comments = append(comments, seemsNullableComment)
+	}
+	if c.WasRequired {
+		comments = append(comments, wasRequiredComment)
+	}
+	if c.spelling != "" {
+		comments = append(comments, spellingComment+c.spelling)
+	}
+	if comments == nil {
+		return text
+	}
+	return text + " COMMENT " + sqltext.QuoteString(strings.Join(comments, "; "))
 }
 
 var textSizes = []string{1: "tiny", 2: "", 3: "medium", 4: "long"}

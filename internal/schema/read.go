@@ -147,7 +147,7 @@ func (r *reader) createIndex(orReplace bool) statement {
 	key.optional, key.Name = r.Accept("IF", "NOT", "EXISTS"), r.name()
 	r.keyMethod(&key.Key)
 	r.expect("ON")
-	s := &alterTable{name: r.tableName()}
+	s := &alterTable{name: r.tableName(), ofIndex: true}
 	r.keyParts(&key.Key)
 	if s.addKeys = []keyChange{key}; orReplace {
 		s.dropKeys = []string{key.Name}
@@ -219,7 +219,7 @@ func (r *reader) drop() statement {
 		return &dropDatabase{r.name()}
 	case r.Accept("INDEX"), r.Accept("ONLINE", "INDEX"), r.Accept("OFFLINE", "INDEX"):
 		r.Accept("IF", "EXISTS")
-		s := &alterTable{alteration: alteration{dropKeys: []string{r.name()}}}
+		s := &alterTable{alteration: alteration{dropKeys: []string{r.name()}}, ofIndex: true}
 		r.expect("ON")
 		s.name = r.tableName()
 		r.skipRest()

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
@@ -11,14 +12,18 @@ import (
 type columnChange struct {
 	name     string
 	replaces string // for CHANGE and MODIFY
-	optional bool   // IF EXISTS or IF NOT EXISTS
+	isChange bool
+	optional bool // IF EXISTS or IF NOT EXISTS
 	first    bool
 	after    string
 
 	declaredType
 	notNull, saysNull bool
 	saysNotNull       bool
-	seemsNullable     bool // as our own comment says
+	seemsNullable     bool   // as our own comment says
+	wasRequired       bool   // likewise
+	keptSpelling      string // likewise
+	onUpdate          bool
 	generated         bool
 	counts            bool // AUTO_INCREMENT
 	versioned         bool
@@ -59,11 +64,13 @@ func (r *reader) typeAttribute(c *columnChange) bool {
 		c.charset = charsetChoice{Charset: Charset{Charset: charset.ByName(name)}, given: true}
 		return true
 	}
-	if r.AcceptAny("UNSIGNED", "ZEROFILL") {
-		c.Unsigned = c.Kind != "year"
-		return true
+	word := strings.ToLower(r.Peek().Keyword())
+	if !r.AcceptAny("UNSIGNED", "ZEROFILL", "SIGNED", "BINARY") {
+		return r.charsetOption(&c.charset)
 	}
-	return r.AcceptAny("SIGNED", "BINARY") || r.charsetOption(&c.charset)
+	c.Unsigned = c.Unsigned || (word == "unsigned" || word == "zerofill") && c.Kind != "year"
+	c.spelling += " " + word
+	return true
 }
 
 func (r *reader) valueAttribute(c *columnChange) bool {
@@ -79,7 +86,7 @@ func (r *reader) valueAttribute(c *columnChange) bool {
 	case r.Accept("DEFAULT"):
 		c.defaultValue = r.value()
 	case r.Accept("ON", "UPDATE"):
-		r.value()
+		c.onUpdate = r.value() != ""
 	case r.Accept("GENERATED", "ALWAYS", "AS"), r.Accept("AS"):
 		if c.generated = true; r.Accept("ROW") {
 			c.period = strings.ToUpper(r.name())
@@ -175,6 +182,8 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 	case r.Accept("COMMENT"):
 		comment := r.word()
 		c.charset.Assumed, c.seemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
+		c.wasRequired = strings.Contains(comment, wasRequiredComment)
+		_, c.keptSpelling, _ = strings.Cut(comment, spellingComment)
 	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
 		c.versioned = true
 	case r.Accept("COMPRESSED"):
@@ -197,8 +206,17 @@ func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
 	if convertTo != nil && within != binary {
 		within = *convertTo
 	}
-	return Column{
+	column := Column{
 		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue,
+		WasRequired:   c.wasRequired,
 		AutoIncrement: c.counts, Generated: c.generated, Period: c.period, SeemsNullable: c.seemsNullable || !c.saysNotNull && c.period == "",
 	}
+	spelling := cmp.Or(c.keptSpelling, c.spelling)
+	if c.onUpdate {
+		spelling += OnUpdate
+	}
+	if spelling != column.Spelled() {
+		column.spelling = spelling
+	}
+	return column
 }

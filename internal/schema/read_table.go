@@ -16,6 +16,7 @@ type alteration struct {
 	sizesByOldType bool
 	// placesExpressions is set for a server that logs the hidden columns behind functional indexes.
 	placesExpressions bool
+	reading           Reading
 
 	columns     []columnChange
 	dropColumns []target
@@ -130,7 +131,7 @@ func (r *reader) alterClauses(s *alterTable) {
 			r.dropClause(a)
 		case r.Accept("CHANGE"):
 			old := r.columnTarget()
-			r.column(a, columnChange{replaces: old.name, optional: old.optional})
+			r.column(a, columnChange{isChange: true, replaces: old.name, optional: old.optional})
 		case r.Accept("MODIFY"):
 			r.Accept("COLUMN")
 			optional, ahead := r.Accept("IF", "EXISTS"), *r

@@ -26,6 +26,7 @@ type (
 		name, renameTo Name
 		// MariaDB turns a partition into a table, and a table into a partition.
 		copyTo, absorbs Name
+		ofIndex         bool // it is CREATE or DROP INDEX
 		alteration
 	}
 	renameTables struct{ pairs [][2]Name }

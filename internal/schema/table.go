@@ -12,6 +12,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,11 +50,26 @@ type Column struct {
 	Nullable bool
 	// SeemsNullable is true if only a key, AUTO_INCREMENT or a server's setting keeps NULL out. A connector goes by the words.
 	SeemsNullable bool
+	// WasRequired is true if the connector takes it for NOT NULL all the same, as its [Reading] says.
+	WasRequired   bool
 	Default       string // as SQL; empty for none
 	AutoIncrement bool
 	Generated     bool // from an expression, which isn't kept
 	// Period marks the columns of system versioning that a table declares: "START" or "END".
 	Period string
+	// spelling is empty if it is the type's own text.
+	spelling string
+}
+
+// OnUpdate ends the spelling of a column that an update sets.
+const OnUpdate = " on update"
+
+// Spelled returns the type in the words that it was declared with, less any labels. A connector passes those on.
+func (c *Column) Spelled() string {
+	if c.hasLabels() {
+		return cmp.Or(c.spelling, c.Kind)
+	}
+	return cmp.Or(c.spelling, c.String())
 }
 
 // A Type is a column's type.

@@ -11,6 +11,7 @@ import (
 
 // Options configure a [Tracker].
 type Options struct {
+	Reading      Reading
 	FoldCase     bool // the server's lower_case_table_names is 1 or 2
 	RequireNames bool
 	// AlibabaRowIDs takes a last BIGINT that the definition of a table with no primary key lacks for Alibaba RDS's row id.
@@ -25,12 +26,14 @@ type Tracker struct {
 	editor   *editor
 	twins    cache.Map[definition, twin]
 	warnings int
+	// foundTable is true if the last statement was CREATE TABLE IF NOT EXISTS, of a table that did.
+	foundTable bool
 }
 
 // NewTracker starts from a catalogue.
 func NewTracker(from *Catalog, options Options) *Tracker {
 	t := &Tracker{options: options, editor: newEditor(from, options.FoldCase)}
-	t.twins.Limit, t.editor.followsLog = maxTwinColumns, true
+	t.twins.Limit, t.editor.followsLog, t.editor.reading = maxTwinColumns, true, options.Reading
 	t.editor.doubtHint = " (a schema that is newer than the log does this: say when it was taken with --schema-at)"
 	// The setting may be newer than the catalogue.
 	for k, value := range from.all {
@@ -67,6 +70,8 @@ func (t *Tracker) Apply(group *txn.Header, ddl *txn.Statement) {
 	e.at, e.tookEffect = placeOf(group), ddl.Session.AtomicDDL
 	e.serverCharset = charset.ByCollation(uint32(ddl.Session.ServerCollation))
 	s := e.withoutTemporaries(readLogged(ddl), group, ddl)
+	create, creates := s.(*createTable)
+	t.foundTable = creates && create.ifNotExists && !e.tookEffect && e.exists(create.name)
 	if is[*harmless](s) || is[*renameTables](s) { // no dump has a say in these
 		s.apply(e)
 		return

@@ -88,6 +88,7 @@ type declaredType struct {
 	characters int // of TEXT(n)
 	labels     []sqltext.Token
 	serial     bool
+	spelling   string
 }
 
 func (r *reader) typeName() (name string, national bool) {
@@ -118,6 +119,7 @@ func (r *reader) typeName() (name string, national bool) {
 }
 
 func (r *reader) columnType() (d declaredType) {
+	start := r.Lexer
 	name, national := r.typeName()
 	d.Type, d.serial = synonyms[name], name == "serial"
 	d.Kind = cmp.Or(d.Kind, name)
@@ -135,7 +137,26 @@ func (r *reader) columnType() (d declaredType) {
 	} else if d.hasLabels() {
 		r.fail()
 	}
+	if !d.serial {
+		d.spelling = spellingOf(start, &r.Lexer)
+	}
 	return d
+}
+
+// spellingOf joins the words and numbers of a type, and ends before any labels.
+func spellingOf(from sqltext.Lexer, to *sqltext.Lexer) string {
+	var text strings.Builder
+	for from != *to && from.Peek().Kind != sqltext.End {
+		token := from.Next()
+		if token.Kind == sqltext.String || token.Kind == sqltext.Bytes {
+			return strings.TrimSuffix(text.String(), "(")
+		}
+		if token.IsName() && text.Len() > 0 {
+			text.WriteByte(' ')
+		}
+		text.WriteString(strings.ToLower(token.Text))
+	}
+	return text.String()
 }
 
 var mariaDBJSON = Type{Kind: "text", Length: 4, Charset: Charset{Charset: charset.UTF8MB4}}

@@ -1,7 +1,10 @@
 package sink
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,7 +100,9 @@ func (b *batcher) Write(r *format.Record) error {
 		b.record.UnixMilli = r.Transaction.CommitMicros / 1000
 	}
 	batch := b.batchFor(kafka.Partition{Topic: r.Topic, Index: r.Partition})
-	batch.Append(&b.record)
+	record := b.record
+	record.UnixMilli = cmp.Or(r.Millis, record.UnixMilli)
+	batch.Append(&record)
 	b.open.size, b.open.largest, b.written, b.records = b.open.size+size, max(b.open.largest, batch.Size()), b.written+size, b.records+1
 	return nil
 }
@@ -164,16 +169,19 @@ func (b *batcher) release(sent *request) {
 	b.room.Release(b.weigh(sent))
 }
 
-// A headerEncoder encodes a format's constant headers once.
-type headerEncoder struct{ constant, own kafka.Headers }
+// A headerEncoder encodes a list of constant headers once for all the records in a row that have it.
+type headerEncoder struct {
+	constant, own kafka.Headers
+	list          []format.Header // that constant has
+}
 
 func (h *headerEncoder) encode(r *format.Record) kafka.Headers {
 	into := &h.own
 	if len(r.Headers) == 0 && len(r.Constant) > 0 {
-		if h.constant != nil {
+		if slices.EqualFunc(h.list, r.Constant, isSameHeader) {
 			return h.constant
 		}
-		into = &h.constant
+		into, h.list = &h.constant, r.Constant
 	}
 	into.Reset(len(r.Headers) + len(r.Constant))
 	for _, list := range [...][]format.Header{r.Headers, r.Constant} {
@@ -182,4 +190,9 @@ func (h *headerEncoder) encode(r *format.Record) kafka.Headers {
 		}
 	}
 	return *into
+}
+
+// isSameHeader is quick for the bytes that a format's records share.
+func isSameHeader(a, b format.Header) bool {
+	return a.Name == b.Name && (a.Value == nil) == (b.Value == nil) && bytes.Equal(a.Value, b.Value)
 }

@@ -3,10 +3,13 @@
 package sink
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -21,6 +24,8 @@ type Printer struct {
 	Output io.Writer
 	// Records makes each line an object with the topic, partition, key and headers too.
 	Records bool
+	// Binary makes a line that has only a value base64.
+	Binary bool
 	// Published is told of what has been written.
 	Published func(*pipeline.Receipt)
 
@@ -39,6 +44,8 @@ func (*Printer) Boundary() bool { return false }
 // Write adds a line.
 func (p *Printer) Write(r *format.Record) (err error) {
 	switch {
+	case p.Binary && !p.Records && !r.Tombstone:
+		p.lines = base64.StdEncoding.AppendEncode(p.lines, r.Value)
 	case p.isLarge(r):
 		err = p.print(r.Value)
 	case p.Records:
@@ -74,16 +81,22 @@ func (p *Printer) print(text []byte) error {
 func appendRecord(dst []byte, r *format.Record) []byte {
 	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(r.Topic))
 	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
-	dst = append(appendNullable(append(dst, `,"key":`...), r.Key), `,"headers":{`...)
+	dst = append(appendMember(append(dst, ','), "key", r.Key), `,"headers":{`...)
 	for _, header := range slices.Concat(r.Headers, r.Constant) {
-		dst = append(jsontext.AppendString(append(jsontext.AppendString(dst, []byte(header.Name)), ':'), header.Value), ',')
+		dst = append(appendMember(dst, header.Name, header.Value), ',')
 	}
-	return append(appendNullable(append(jsontext.Close(dst, '}'), `,"value":`...), r.Value), '}')
+	return append(appendMember(append(jsontext.Close(dst, '}'), ','), "value", r.Value), '}')
 }
 
-func appendNullable(dst, text []byte) []byte {
-	if text == nil {
-		return append(dst, "null"...)
+func isText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }
+
+// appendMember writes what is not text in base64, and says so in its name.
+func appendMember(dst []byte, name string, data []byte) []byte {
+	switch {
+	case data == nil:
+		return append(jsontext.AppendName(dst, name), ":null"...)
+	case isText(data):
+		return jsontext.AppendString(append(jsontext.AppendName(dst, name), ':'), data)
 	}
-	return jsontext.AppendString(dst, text)
+	return append(base64.StdEncoding.AppendEncode(append(jsontext.AppendName(dst, name+"_base64"), `:"`...), data), '"')
 }

@@ -43,6 +43,9 @@ func (r *Router) Admit(record *format.Record, _ *checkpoint.State) (due bool, er
 	case int(record.Spread.Among) > topic.Partitions:
 		return false, config.Errorf("output.canal.partitions_num is %d, and topic %q has only %d partitions. "+
 			"Add partitions, or correct the setting", record.Spread.Among, topic.Name, topic.Partitions)
+	case record.Spread.IsPartition && (record.Spread.Hash < 0 || int(record.Spread.Hash) >= topic.Partitions):
+		return false, config.Errorf("a transform of the connector puts a record of the transaction at %s on a partition that topic %q, "+
+			"which has %d, lacks. Add partitions", config.Position(record.Transaction.Position), topic.Name, topic.Partitions)
 	case record.Key == nil && topic.NeedsKeys():
 		return false, config.Errorf("topic %q is compacted, so it refuses a record with no key, such as that of the transaction at %s. "+
 			"Set its cleanup.policy to delete, or leave the table out with --exclude",

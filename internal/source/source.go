@@ -22,6 +22,8 @@ type Source interface {
 	WarnOfTable(table schema.Name, message, detail string)
 	// Describe returns the map that a table's rows would have.
 	Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error)
+	// EffectsOf says what the transaction's DDL has done.
+	EffectsOf(*txn.Statement) *schema.Effects
 	// Executed returns the GTIDs that the server has executed.
 	Executed() string
 }

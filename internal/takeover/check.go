@@ -10,8 +10,10 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
@@ -27,15 +29,21 @@ type CheckOptions struct {
 	Offset  *Offset
 	Cluster overlap.Kafka
 	Logger  *slog.Logger
-	// Written has the topics that the pipeline has written to.
-	Written []string
+	// Ends has the offsets after the records that the pipeline has written.
+	Ends map[string]map[int32]int64
+	// Schemas is nil without a connector's own settings.
+	Schemas *registry.IDs
 	// DryRun shows a gate the records after a state, and returns the state where it ends. wantsTopic may be nil.
 	DryRun func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error)
 }
 
 // A Check has found what the topics hold already, and whether our records look like theirs.
 type Check struct {
-	overlap           *overlap.Check
+	// Doubts say which records may be repeated or left out.
+	Doubts []string
+
+	overlap           *overlap.Check // nil if records were matched by their content
+	found             *overlap.Found
 	shapes            *shape.Checker
 	isDone, overtaken bool
 	end               config.Position // of the last transaction that it saw whole
@@ -47,14 +55,18 @@ func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*C
 	if settings.TopicCheck == "off" {
 		return nil, nil
 	}
-	earlier, foundErr := foundIn(&from)
-	shapes, err := newShapeChecker(&o)
-	if err := cmp.Or(foundErr, err); err != nil {
+	if o.Schemas != nil {
+		return checkContent(ctx, &o, from)
+	}
+	earlier, err := foundIn(&from)
+	if err != nil {
 		return nil, err
 	}
-	topics := options.Topics.Pattern()
+	shapes, topics := newShapeChecker(&o, new(shape.Decoder), &from), options.Topics.Pattern()
+	key, _ := options.Key.(connect.JSON)
+	value, _ := options.Value.(connect.JSON)
 	c := &Check{shapes: shapes, overlap: overlap.New(overlap.Options{
-		Cluster: o.Cluster, KeySchemas: options.KeySchemas, ValueSchemas: options.ValueSchemas,
+		Cluster: o.Cluster, KeySchemas: key.Schemas, ValueSchemas: value.Schemas,
 		AllowOlder: settings.TopicCheck == "allow_older", Shapes: shapes, Earlier: earlier, CompareFiles: o.Log.Files.Snapshot().Compare,
 		IsTarget: func(name string) bool {
 			return topics.MatchString(name) || options.TransactionMetadata && name == options.TransactionTopic()
@@ -62,12 +74,13 @@ func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*C
 	})}
 	err = c.findOverlap(ctx, &o, from)
 	// An earlier run that has written has proved them. Another shape is the likeliest cause of what is refused here.
-	if _, isRefused := errors.AsType[*config.Error](err); len(o.Written) == 0 && (err == nil || isRefused) {
+	if _, isRefused := errors.AsType[*config.Error](err); len(o.Ends) == 0 && (err == nil || isRefused) {
 		err = cmp.Or(err, c.proveShapes(ctx, &o, from))
 	}
 	if err := errors.Join(shapes.Refusal(), err); err != nil {
 		return nil, err
 	}
+	c.found = c.overlap.Found()
 	if c.overlap.Older > 0 {
 		o.Logger.Warn("putting old rows after newer ones, as output.debezium.topic_check says", "records", c.overlap.Older)
 	}

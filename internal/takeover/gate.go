@@ -30,7 +30,7 @@ func NewGate(log *binlog.Log, o *Offset, check *Check, from *checkpoint.State) (
 	found, err := foundIn(from)
 	g.stored = found
 	if check != nil {
-		found, g.known.Overtaken = check.overlap.Found(), from.Overtaken || check.overtaken
+		found, g.known.Overtaken = check.found, from.Overtaken || check.overtaken
 	}
 	g.skipper = overlap.NewSkipper(found, g.log.Files.Compare)
 	return g, err

@@ -3,10 +3,12 @@ package testrun
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
@@ -34,4 +36,13 @@ func SentBy(t testing.TB, name conformance.DebeziumCase, sent func(*conformance.
 		}
 	}
 	return some
+}
+
+// PipelineSettings are those for a recorded connector, whose file is given.
+func PipelineSettings(t testing.TB, p *conformance.Pipeline, connector string, keysAndValues ...string) config.Config {
+	t.Helper()
+	return Settings(t, p.Binlogs, append([]string{
+		"connector.config", connector, "output.debezium.version", p.Version, "source.schema", p.History, "source.start.debezium_offset", p.Offset,
+		"kafka.create.partitions", strconv.Itoa(p.Partitions), "kafka.create.enabled", "true",
+	}, keysAndValues...)...)
 }

@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -39,10 +40,10 @@ func CommittedUnder(t testing.TB, brokers []string, prefix string) (records []co
 		return nil
 	}
 	for _, read := range committed(t, brokers, topics, nil) {
-		record := conformance.Record{Topic: read.Topic, Partition: read.Partition, Key: string(read.Key), Value: string(read.Value), Headers: map[string]string{}}
-		require.Equal(t, [2]bool{record.Key == "", record.Value == ""}, [2]bool{read.Key == nil, read.Value == nil}, "what is empty is null")
+		record := conformance.Record{Topic: read.Topic, Partition: read.Partition, Headers: map[string]string{}}
+		record.Key, record.Value = conformance.TextOf(read.Key), conformance.TextOf(read.Value)
 		for _, header := range read.Headers {
-			record.Headers[header.Key] = string(header.Value)
+			record.Headers[header.Key] = cmp.Or(conformance.TextOf(header.Value), conformance.Null)
 		}
 		records = append(records, record)
 	}
@@ -66,9 +67,9 @@ func Produce(t testing.TB, brokers []string, records []conformance.Record, optio
 			require.NoError(t, err)
 			created[record.Topic] = true
 		}
-		w := &kgo.Record{Topic: record.Topic, Partition: record.Partition, Key: append([]byte(nil), record.Key...), Value: append([]byte(nil), record.Value...)}
+		w := &kgo.Record{Topic: record.Topic, Partition: record.Partition, Key: conformance.BytesOf(record.Key), Value: conformance.BytesOf(record.Value)}
 		for name, value := range record.Headers {
-			w.Headers = append(w.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
+			w.Headers = append(w.Headers, kgo.RecordHeader{Key: name, Value: conformance.BytesOf(value)})
 		}
 		written = append(written, w)
 	}

@@ -1,65 +1,96 @@
-// Package debezium is the format of Debezium's MySQL and MariaDB connectors, behind Kafka Connect's JsonConverter.
+// Package debezium is the format of Debezium's MySQL and MariaDB connectors. It makes their records, which a [connect.Chain] then writes.
 package debezium
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// Options are the connector's settings, and its converter's. They must be valid.
+// Options are the connector's settings. They must be valid.
 type Options struct {
 	Topics    format.Topics // whose base is topic.prefix
 	Connector string
-	Version   string
+	Release   connect.Release
 
-	KeySchemas, ValueSchemas bool
-	ReplaceNullWithDefault   bool
-
-	Decimals, DecimalFormat, UnsignedBigints, Binary, TimePrecision string
-	AdjustsYears                                                    bool
+	Decimals, UnsignedBigints, Binary, TimePrecision string
+	AdjustsYears                                     bool
 
 	KeyColumns          string
 	Skipped             []string
 	Tombstones          bool
 	TransactionMetadata bool
+
+	// Frozen, if set, is the time of writing. Each record's origin then has its hashes.
+	Frozen time.Time
+
+	Shaping
+	connect.Chain
 }
 
-// template names topics as the connector does.
-const template = "{topic}.{database}.{table}"
+// Shaping has the settings that only a connector's own properties give. The zero value shapes nothing.
+type Shaping struct {
+	Delimiter, TransactionName string
+	SchemaNames, FieldNames    connect.Adjustment
+	Columns                    ColumnRules
+	Captured                   filter.Captured
+
+	IncludesQuery, SkipsUnchanged, WithoutContext bool
+	// SchemaChanges are published, perhaps only those of the captured tables or databases.
+	SchemaChanges, OnlyOfTables, OnlyOfDatabases bool
+}
 
 // Format is a [format.Format].
 type Format struct {
 	options  Options
 	keyRules []keyRule
-	headers  []format.Header
-	// The text of the source block up to its time, and of a framing record up to its payload.
-	sourceHead, frameKeyHead, frameValueHead string
+	context  []connect.Member // headers
+	frames   sync.Map         // of *connect.Program, by the number of tables; -1 for BEGIN
 }
 
 // New returns the format for one run of a connector.
 func New(o Options) (*Format, error) {
-	const context = "__debezium.context."
-	o.Topics.Template = cmp.Or(o.Topics.Template, template)
+	o.Delimiter = cmp.Or(o.Delimiter, ".")
+	o.Topics.Template = cmp.Or(o.Topics.Template, o.template())
+	if o.Release == 202 && o.FieldNames == "avro" {
+		o.FieldNames = connect.AvroOf22
+	}
 	rules, err := parseKeyRules(o.KeyColumns)
-	return &Format{
-		options: o, keyRules: rules,
-		headers: []format.Header{
-			{Name: context + "connectorLogicalName", Value: []byte(o.Topics.Base)}, {Name: context + "taskId", Value: []byte("0")},
-			{Name: context + "connectorName", Value: []byte(o.Connector)}, {Name: RunHeader, Value: []byte(uuid.NewString())},
-		},
-		sourceHead: fmt.Sprintf(`,"source":{"version":"%s.1.Final","connector":%q,"name":%s,"ts_ms":`,
-			o.Version, o.Connector, javatext.Quote(o.Topics.Base)),
-		frameKeyHead: withSchema(o.KeySchemas, frameKeySchema), frameValueHead: withSchema(o.ValueSchemas, frameValueSchema),
-	}, err
+	f := &Format{options: o, keyRules: rules}
+	if o.Release >= 302 && !o.WithoutContext {
+		for _, header := range [][2]string{
+			{contextHeader + "connectorLogicalName", o.Topics.Base}, {contextHeader + "taskId", "0"},
+			{contextHeader + "connectorName", o.Connector}, {RunHeader, uuid.NewString()},
+		} {
+			f.context = append(f.context, member(header[0], connect.ConstantText(header[1], false)))
+		}
+		if o.Release < 304 {
+			f.context = f.context[:3]
+		}
+	}
+	return f, err
+}
+
+// ReadingOf returns how a release takes DDL.
+func ReadingOf(r connect.Release) schema.Reading {
+	return schema.Reading{AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 306, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201}
+}
+
+// template names topics as the connector does.
+func (o *Options) template() string {
+	return strings.Join([]string{"{topic}", "{database}", "{table}"}, o.Delimiter)
 }
 
 // Options returns those that the format was made with.
@@ -67,8 +98,11 @@ func (f *Format) Options() *Options { return &f.options }
 
 // Traits says that rows must be whole.
 func (f *Format) Traits() format.Traits {
+	o := &f.options
 	return format.Traits{
-		Topics: f.options.Topics, NeedsRows: true, DescribesStatements: f.options.ValueSchemas, FirstLeftOut: filter.ServerSchemas,
+		Topics: o.Topics, NeedsRows: true, NeedsQueries: o.IncludesQuery, NumbersRecords: o.TransactionMetadata, NeedsEffects: o.SchemaChanges,
+		NeedsEarlierRow:     o.SchemaChanges || !f.skips('t'),
+		DescribesStatements: o.Value != connect.Converter(connect.JSON{}) && !f.skips('t'), FirstLeftOut: filter.ServerSchemas,
 	}
 }
 
@@ -78,10 +112,38 @@ func (f *Format) skips(op byte) bool {
 	return slices.ContainsFunc(f.options.Skipped, func(skipped string) bool { return len(skipped) == 1 && skipped[0] == op })
 }
 
-// Publishes goes by skipped.operations.
+// Publishes goes by skipped.operations and include.schema.changes.
 func (f *Format) Publishes(c *txn.Change) bool {
-	if c.Statement != nil {
-		return !f.skips('t') && format.Truncates(c.Statement)
+	if c.Statement == nil {
+		return !f.skips(ops[c.Rows.Op])
 	}
-	return !f.skips(ops[c.Rows.Op])
+	return f.truncates(c.Statement) || f.isSchemaChange(c.Statement)
+}
+
+func (f *Format) truncates(s *txn.Statement) bool {
+	if f.skips('t') || f.options.Release < firstWithTruncates || !format.Truncates(s) {
+		return false
+	}
+	tables, _ := schema.Subjects(s)
+	return len(tables) > 0 && f.options.Captured.Table(tables[0].Database, tables[0].Table)
+}
+
+const firstWithTruncates = 201
+
+// PlanColumn says what Connect's type of a column is.
+func (f *Format) PlanColumn(col *value.Column) { col.Kind = f.typeOf(col).Type.String() }
+
+// NewFiller returns nil.
+func (*Format) NewFiller() format.Filler { return nil }
+
+func member(name string, v *connect.Value) connect.Member {
+	return connect.Member{Name: name, Value: v}
+}
+
+// named returns a struct's schema, which before Debezium 2.0 has no version.
+func (f *Format) named(name string, version int, optional bool) connect.Schema {
+	if f.options.Release < 200 {
+		version = 0
+	}
+	return connect.Schema{Name: name, Version: version, Optional: optional}
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
-	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
@@ -43,6 +43,14 @@ func readLiteral(sql string) (l literal, ok bool) {
 	return l, token.Kind == sqltext.String || token.Kind == sqltext.Number || l.isBytes
 }
 
+// escaped returns a string as a server prints it between its quotes. The connector takes that for the value.
+func (l *literal) escaped() string {
+	if l.isBytes {
+		return l.text
+	}
+	return strings.NewReplacer("'", "''", `\`, `\\`).Replace(l.text)
+}
+
 var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 // number returns nil for text that is none.
@@ -58,31 +66,31 @@ func (l *literal) number() *big.Rat {
 }
 
 // defaultOf returns the column's default as a value, or nil if Debezium sees none.
-func (f *Format) defaultOf(col *value.Column) []byte {
+func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
 	l, ok := readLiteral(col.Default)
 	var s value.Scratch
 	switch t := col.Type; {
 	case !ok, t == parser.TypeJSON, t == parser.TypeGeometry, t == parser.TypeVector:
 		return nil
 	case col.IsBinary():
-		return col.Write(&s, nil, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text)) // with no padding
+		return ifThere(read(&s, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text))) // with no padding
 	case t.IsString(), t == parser.TypeEnum, t == parser.TypeSet:
 		if l.isBytes && col.Charset != nil && col.Charset != charset.Binary {
 			text, _ := col.Charset.AppendUTF8(nil, []byte(l.text))
 			l.text = string(text)
 		}
-		return []byte(javatext.Quote(l.text))
+		return new(connect.Text(strings.ToValidUTF8(l.escaped(), "\uFFFD")))
 	case t.IsInteger(), t == parser.TypeBit, t == parser.TypeYear, t == parser.TypeDecimal, t == parser.TypeFloat, t == parser.TypeDouble:
 		if n := l.number(); n != nil {
-			return f.numericDefault(&s, col, n)
+			return f.numericDefault(&s, col, n, read)
 		}
 		return nil
 	}
 	return f.temporalDefault(&s, col, l)
 }
 
-// numericDefault stores the number as the log would, so that the column's own writer can take it.
-func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat) []byte {
+// numericDefault stores the number as the log would, so that the column's own reader can take it.
+func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat, read cellReader) *connect.Datum {
 	rounded, _ := new(big.Int).SetString(n.FloatString(0), 10)
 	number, _ := n.Float64()
 	whole := rounded.Uint64()
@@ -95,26 +103,33 @@ func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat)
 		if math.Abs(number) >= 1e65 { // no server takes it
 			return nil
 		}
-		return f.appendDecimal(s, nil, []byte(n.FloatString(col.Scale)))
+		return new(f.decimal([]byte(n.FloatString(col.Scale))))
 	case parser.TypeYear:
-		return strconv.AppendInt(nil, int64(f.adjustYear(int(whole))), 10)
+		return &connect.Datum{Int: int64(withCentury(int(whole)))}
 	case parser.TypeBigInt:
 		if !rounded.IsInt64() && f.options.UnsignedBigints != "precise" {
-			return strconv.AppendInt(nil, math.MaxInt64, 10)
+			return &connect.Datum{Int: math.MaxInt64}
 		}
 	case parser.TypeBit:
 		data = binary.BigEndian.AppendUint64(nil, whole)[8-min((col.Precision+7)/8, 8):]
 	case parser.TypeFloat, parser.TypeDouble:
 		double := *col.Column
 		double.Type = parser.TypeDouble
-		return col.Write(s, nil, &value.Column{Column: &double}, binary.LittleEndian.AppendUint64(nil, math.Float64bits(number)))
+		return ifThere(read(s, &value.Column{Column: &double}, binary.LittleEndian.AppendUint64(nil, math.Float64bits(number))))
 	}
-	return col.Write(s, nil, col, data)
+	return ifThere(read(s, col, data))
+}
+
+func ifThere(d connect.Datum, ok bool) *connect.Datum {
+	if !ok {
+		return nil
+	}
+	return &d
 }
 
 var temporalLiteral = regexp.MustCompile(`^\s*(?:(\d{4})-(\d\d?)-(\d\d?))?[ T]?(?:(-?)(\d{1,3}):(\d\d?)(?::(\d\d?)(?:\.(\d{1,6}))?)?)?\s*$`)
 
-func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal) []byte {
+func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal) *connect.Datum {
 	var t parser.Temporal
 	if match := temporalLiteral.FindStringSubmatch(l.text); match != nil {
 		part := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
@@ -128,7 +143,7 @@ func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal)
 	case l.isNow && !col.IsTimestamp():
 		return epochOf(col)
 	case col.IsTime() || isRealDate(&t):
-		return f.appendTemporal(s, nil, col, &t)
+		return ifThere(f.temporal(s, col, &t))
 	case isOptional(col.Column):
 		return nil
 	}

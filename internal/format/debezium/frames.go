@@ -1,94 +1,134 @@
 package debezium
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
-	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
-	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // The records and counts of provide.transaction.metadata.
 
 // TransactionTopic returns where BEGIN and END go.
-func (o *Options) TransactionTopic() string { return o.Topics.Base + ".transaction" }
-
-func appendTransactionID(dst []byte, t *txn.Header) []byte {
-	if !t.GTID.IsZero() {
-		return value.AppendGTID(dst, t.GTID)
+func (o *Options) TransactionTopic() string {
+	if o.Release < 200 && o.TransactionName != "" { // it is the whole name
+		return o.TransactionName
 	}
-	return jsontext.AppendName(dst, "file="+FileName(t.Opening.File)+",pos="+strconv.FormatInt(t.Opening.Offset, 10))
+	return o.Topics.Base + o.Delimiter + cmp.Or(o.TransactionName, "transaction")
+}
+
+func transactionID() *connect.Value {
+	return text(false, func(e *format.Encoder, dst []byte) []byte {
+		t := e.Piece.Logged()
+		if !t.GTID.IsZero() {
+			return t.GTID.Append(dst)
+		}
+		return strconv.AppendInt(append(append(append(dst, "file="...), validName(t.Opening.File)...), ",pos="...), t.Opening.Offset, 10)
+	})
+}
+
+// order returns a leaf that each record has its own of.
+func order(optional bool, read func(*format.Orders) int64) *connect.Value {
+	v := number(optional, func(e *format.Encoder) int64 { return read(&e.Orders) })
+	v.PerChange = false
+	return v
+}
+
+func total(o *format.Orders) int64 { return o.Total }
+
+// eventSchema has no name before Debezium 2.0.
+func (f *Format) eventSchema(name string) connect.Schema {
+	if f.options.Release < 200 {
+		name = ""
+	}
+	return f.named(name, 1, true)
+}
+
+func (f *Format) transactionBlock(ofRow bool) *connect.Value {
+	block := connect.NewStruct(f.eventSchema("event.block"), member("id", transactionID()), member("total_order", order(false, total)),
+		member("data_collection_order", order(false, func(o *format.Orders) int64 { return o.Tables[o.Latest].Records })))
+	if !f.options.TransactionMetadata || !ofRow {
+		return connect.Null(block.Schema)
+	}
+	return block
 }
 
 // Begin adds the BEGIN record.
 func (f *Format) Begin(e *format.Encoder) {
-	if !e.Piece.Continued {
-		f.addFrame(e, OpBegin, e.Piece.Logged().Opening.Time)
+	if !e.Piece.Continued && (!f.missesBegin(e) || e.HasChanges()) {
+		f.addFrame(e, OpBegin, -1)
 	}
 }
 
 // End adds the END record.
 func (f *Format) End(e *format.Encoder) {
-	if e.Piece.Last {
-		f.addFrame(e, OpEnd, e.Piece.Logged().ClosingTime)
+	if e.Piece.Last && (!f.missesBegin(e) || e.HasChanges() || e.Piece.Continued) {
+		f.addFrame(e, OpEnd, len(e.Orders.Tables))
 	}
 }
 
-func (f *Format) addFrame(e *format.Encoder, op byte, time uint32) {
-	t := e.Piece.Logged()
-	if !f.options.TransactionMetadata || t.Opening.Standalone || t.Opening.File == "" {
+func (f *Format) addFrame(e *format.Encoder, op byte, tables int) {
+	const mostKept = 64
+	if t := e.Piece.Logged(); !f.options.TransactionMetadata || t.Opening.Standalone || t.Opening.File == "" {
 		return
 	}
-	entry := format.Entry{Topic: f.options.TransactionTopic(), Origin: format.Origin{Op: op}}
-	text := appendTransactionID(append(append(e.Text, f.frameKeyHead...), `{"id":`...), t)
-	entry.Key = e.Extend(closeSchema(append(text, '}'), f.options.KeySchemas))
-	entry.Spread.KeyBytes = int32(entry.Key.Len())
-
-	text = append(e.Text, f.frameValueHead...)
-	if op == OpBegin {
-		text = appendTransactionID(append(text, `{"status":"BEGIN","id":`...), t)
-		text = append(text, `,"event_count":null,"data_collections":null`...)
-	} else {
-		text = appendTransactionID(append(text, `{"status":"END","id":`...), t)
-		entry.Hole = format.Extent{Start: len(text), End: len(text)}
-	}
-	text = strconv.AppendInt(append(text, `,"ts_ms":`...), moment(t, time)/1000, 10)
-	entry.Value = e.Extend(closeSchema(append(text, '}'), f.options.ValueSchemas))
-	e.Add(&entry)
-}
-
-// orders counts a transaction's records, in all and by table.
-type orders struct {
-	of      txn.Position
-	total   int64
-	tables  []string
-	byTable map[string]int64
-}
-
-// NewFiller returns what numbers the records of a transaction.
-func (*Format) NewFiller() format.Filler { return (&orders{byTable: map[string]int64{}}).fill }
-
-func (o *orders) fill(dst []byte, r *format.Record) []byte {
-	if o.of != r.Transaction.Position {
-		o.of, o.total, o.tables = r.Transaction.Position, 0, o.tables[:0]
-		clear(o.byTable)
-	}
-	if r.Origin.Op == OpEnd {
-		dst = append(strconv.AppendInt(append(dst, `,"event_count":`...), o.total, 10), `,"data_collections":[`...)
-		for _, name := range o.tables {
-			dst = append(append(append(dst, `{"data_collection":`...), javatext.Quote(name)...), `,"event_count":`...)
-			dst = append(strconv.AppendInt(dst, o.byTable[name], 10), "},"...)
+	kept, _ := f.frames.Load(tables)
+	program, isKept := kept.(*connect.Program)
+	if !isKept {
+		var err error
+		program, err = f.options.Compile(f.frame(tables))
+		if err != nil {
+			e.Scratch.Check(err)
+			return
 		}
-		return jsontext.Close(dst, ']')
+		if tables <= mostKept {
+			f.frames.Store(tables, program)
+		}
 	}
-	name := r.Origin.Table.Name
-	if o.byTable[name] == 0 {
-		o.tables = append(o.tables, name)
+	e.Repeats = e.Repeats[:0]
+	program.Add(e, format.Origin{Op: op}, nil)
+}
+
+// frame returns the END of a transaction with so many tables, or for -1 its BEGIN.
+func (f *Format) frame(tables int) connect.Record {
+	const name = "io.debezium.connector.common.TransactionMetadata"
+	var items []*connect.Value
+	item := f.eventSchema("event.collection")
+	item.Optional = f.options.Release >= 200
+	for i := range max(tables, 1) {
+		items = append(items, connect.NewStruct(item,
+			member("data_collection", text(false, func(e *format.Encoder, dst []byte) []byte { return append(dst, e.Orders.Tables[i].Name...) })),
+			member("event_count", order(false, func(o *format.Orders) int64 { return o.Tables[i].Records }))))
 	}
-	o.byTable[name]++
-	o.total++
-	dst = strconv.AppendInt(append(dst, `,"total_order":`...), o.total, 10)
-	return append(strconv.AppendInt(append(dst, `,"data_collection_order":`...), o.byTable[name], 10), '}')
+	list := &connect.Schema{Type: connect.Array, Optional: true, Items: items[0].Schema}
+	status, count, collections := "BEGIN", connect.Null(connect.Optional(connect.Int64)), connect.Null(list)
+	if tables >= 0 {
+		status, count, collections = "END", order(true, total), connect.NewArray(list, items[:tables])
+	}
+	members := []connect.Member{
+		member("status", connect.ConstantText(status, false)), member("id", transactionID()), member("event_count", count),
+		member("data_collections", collections),
+	}
+	if f.options.Release >= 200 {
+		members = append(members, member("ts_ms", number(false, func(e *format.Encoder) int64 {
+			return f.microsOfFrame(e.Piece.Logged(), tables < 0) / 1000
+		})))
+	}
+	return connect.Record{
+		Topic: f.options.TransactionTopic(), Key: connect.NewStruct(f.named(name+"Key", 1, false), member("id", transactionID())),
+		Value: connect.NewStruct(f.named(name+"Value", 1, false), members...),
+	}
+}
+
+// microsOfFrame goes by the event itself, or from 2.5 on by the one before it. A commit has the time of its group's first event.
+func (f *Format) microsOfFrame(t *txn.Header, begins bool) int64 {
+	switch isOld := f.options.Release < 205; {
+	case begins && isOld:
+		return f.moment(t, t.Opening.OwnTime)
+	case begins || isOld:
+		return f.moment(t, t.Opening.Time)
+	}
+	return f.moment(t, t.ClosingTime)
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
+const contextHeader = "__debezium.context."
+
 // RunHeader changes each time that a connector starts.
-const RunHeader = "__debezium.context.runId"
+const RunHeader = contextHeader + "runId"
 
 // The ops of records, besides c, u, d and t. Only the first is one of Debezium's own letters.
 const (
@@ -22,6 +24,8 @@ const (
 	OpTombstone = 'T'
 	OpBegin     = 'B'
 	OpEnd       = 'E'
+	// OpSchemaChange is that of a record on the schema change topic.
+	OpSchemaChange = 'S'
 )
 
 // FileName returns a file's name as its server knows it, with no label.
@@ -43,8 +47,8 @@ type Source struct {
 
 // The errors of [ReadSource].
 var (
-	ErrAvro        = errors.New("its records are in a schema registry's format, such as Avro, and binlog2kafka writes only JSON")
-	ErrNotEnvelope = errors.New("its records are not Debezium's envelopes as JSON, and binlog2kafka applies no transforms")
+	ErrAvro        = errors.New("its records are in a schema registry's format, such as Avro, and these settings write JSON")
+	ErrNotEnvelope = errors.New("its records are not Debezium's envelopes as JSON, and these settings have no transforms")
 )
 
 type envelope struct {

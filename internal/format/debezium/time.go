@@ -1,10 +1,11 @@
 package debezium
 
 import (
+	"bytes"
 	"time"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
-	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -13,66 +14,69 @@ const (
 	microsPerDay    = 24 * 60 * 60 * microsPerSecond
 )
 
-func (f *Format) temporalType(col *value.Column) connectType {
+func (f *Format) temporalType(col *value.Column) columnType {
 	const named = "io.debezium.time."
-	t := connectType{kind: "int64", write: func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
+	read := func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
 		moment, err := col.Temporal(data)
 		s.Check(err)
-		return f.appendTemporal(s, dst, col, &moment)
-	}}
-	switch connect := f.options.TimePrecision == "connect"; {
-	case col.Type == parser.TypeYear:
-		return connectType{kind: "int32", name: named + "Year",
-			write: func(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-				return jsontext.AppendUint(dst, max(col.Uint(data), 1900))
-			}}
-	case col.IsTimestamp():
-		t.kind, t.name = "string", named+"ZonedTimestamp"
-	case col.Type == parser.TypeDate && connect:
-		t.kind, t.name = "int32", connectDate
-	case col.Type == parser.TypeDate:
-		t.kind, t.name = "int32", named+"Date"
-	case col.IsTime() && connect:
-		t.kind, t.name = "int32", connectTime
-	case col.IsTime():
-		t.name = named + "MicroTime"
-	case connect:
-		t.name = connectTimestamp
-	case col.Scale <= 3:
-		t.name = named + "Timestamp"
-	default:
-		t.name = named + "MicroTimestamp"
+		return f.temporal(s, col, &moment)
 	}
-	return t
+	switch ofConnect := f.options.TimePrecision == "connect"; {
+	case col.Type == parser.TypeYear:
+		return logical(connect.Int32, named+"Year", func(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+			return connect.Datum{Int: int64(max(col.Uint(data), 1900))}, true
+		})
+	case col.IsTimestamp():
+		return logical(connect.String, named+"ZonedTimestamp", read)
+	case col.Type == parser.TypeDate && ofConnect:
+		return logical(connect.Int32, connect.Date, read)
+	case col.Type == parser.TypeDate:
+		return logical(connect.Int32, named+"Date", read)
+	case col.IsTime() && ofConnect:
+		return logical(connect.Int32, connect.Time, read)
+	case col.IsTime():
+		return logical(connect.Int64, named+"MicroTime", read)
+	case ofConnect:
+		return logical(connect.Int64, connect.Timestamp, read)
+	case col.Scale <= 3:
+		return logical(connect.Int64, named+"Timestamp", read)
+	}
+	return logical(connect.Int64, named+"MicroTimestamp", read)
 }
 
-func (f *Format) appendTemporal(s *value.Scratch, dst []byte, col *value.Column, t *parser.Temporal) []byte {
-	connect := f.options.TimePrecision == "connect"
+func (f *Format) temporal(s *value.Scratch, col *value.Column, t *parser.Temporal) (d connect.Datum, ok bool) {
+	ofConnect := f.options.TimePrecision == "connect"
 	micros := (int64(t.Hour)*3600+int64(t.Minute)*60+int64(t.Second))*microsPerSecond + int64(t.Microsecond)
 	switch {
-	case col.IsTime() && connect && (t.Negative || micros > microsPerDay):
+	case col.IsTime() && ofConnect && (t.Negative || micros > microsPerDay):
 		s.Altered = true
-		return append(dst, col.Zero...)
-	case col.IsTime() && connect:
-		return jsontext.AppendInt(dst, micros/1000)
+		return d, false
+	case col.IsTime() && ofConnect:
+		d.Int = micros / 1000
 	case col.IsTime() && t.Negative:
-		return jsontext.AppendInt(dst, -micros)
+		d.Int = -micros
 	case col.IsTime():
-		return jsontext.AppendInt(dst, micros)
+		d.Int = micros
+	case col.IsTimestamp() && *t == parser.Temporal{} && f.options.Release < 306:
+		return f.temporal(s, col, &parser.Temporal{Year: 1970, Month: 1, Day: 1})
 	case !isRealDate(t):
 		s.Altered = s.Altered || *t != parser.Temporal{}
-		return append(dst, col.Zero...)
+		return d, false
 	case col.IsTimestamp():
-		return value.AppendUTC(dst, t, col.Scale)
-	}
-	days := f.daysSinceEpoch(t)
-	switch {
+		s.Bytes = t.AppendTime(append(t.AppendDate(s.Bytes[:0]), 'T'), col.Scale)
+		if col.Scale > 0 && f.options.Release < 201 {
+			s.Bytes = bytes.TrimSuffix(bytes.TrimRight(s.Bytes, "0"), []byte("."))
+		}
+		s.Bytes = append(s.Bytes, 'Z')
+		d.Bytes = s.Bytes
 	case col.Type == parser.TypeDate:
-		return jsontext.AppendInt(dst, days)
-	case connect || col.Scale <= 3:
-		return jsontext.AppendInt(dst, days*(microsPerDay/1000)+micros/1000)
+		d.Int = f.daysSinceEpoch(t)
+	case ofConnect || col.Scale <= 3:
+		d.Int = f.daysSinceEpoch(t)*(microsPerDay/1000) + micros/1000
+	default:
+		d.Int = f.daysSinceEpoch(t)*microsPerDay + micros
 	}
-	return jsontext.AppendInt(dst, days*microsPerDay+micros)
+	return d, true
 }
 
 func isRealDate(t *parser.Temporal) bool {
@@ -81,25 +85,28 @@ func isRealDate(t *parser.Temporal) bool {
 		(t.Day <= shortestMonth || time.Date(int(t.Year), time.Month(t.Month), int(t.Day), 0, 0, 0, 0, time.UTC).Day() == int(t.Day))
 }
 
-func (f *Format) adjustYear(year int) int {
+func withCentury(year int) int {
 	switch {
-	case f.options.AdjustsYears && year < 70:
+	case year < 70:
 		return year + 2000
-	case f.options.AdjustsYears && year < 100:
+	case year < 100:
 		return year + 1900
 	}
 	return year
 }
 
 func (f *Format) daysSinceEpoch(t *parser.Temporal) int64 {
-	return time.Date(f.adjustYear(int(t.Year)), time.Month(t.Month), int(t.Day), 0, 0, 0, 0,
-		time.UTC).Unix() / (microsPerDay / microsPerSecond)
+	year := int(t.Year)
+	if f.options.AdjustsYears {
+		year = withCentury(year)
+	}
+	return time.Date(year, time.Month(t.Month), int(t.Day), 0, 0, 0, 0, time.UTC).Unix() / (microsPerDay / microsPerSecond)
 }
 
 // epochOf returns what stands for a zero date in a column that has no better answer.
-func epochOf(col *value.Column) []byte {
+func epochOf(col *value.Column) *connect.Datum {
 	if col.IsTimestamp() {
-		return []byte(`"1970-01-01T00:00:00Z"`)
+		return new(connect.Text("1970-01-01T00:00:00Z"))
 	}
-	return []byte("0")
+	return new(connect.Datum)
 }

@@ -5,264 +5,231 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"math"
-	"math/big"
 	"math/bits"
 	"strconv"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
-	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-const (
-	connectDecimal   = "org.apache.kafka.connect.data.Decimal"
-	connectDate      = "org.apache.kafka.connect.data.Date"
-	connectTime      = "org.apache.kafka.connect.data.Time"
-	connectTimestamp = "org.apache.kafka.connect.data.Timestamp"
-)
+// A cellReader returns false for a value that Debezium has no form for, such as a zero date.
+type cellReader func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool)
+
+// A columnType is a column's type in Kafka Connect, and the way to its values.
+type columnType struct {
+	connect.Schema
+	read cellReader
+}
+
+func plain(t connect.Type, read cellReader) columnType {
+	return columnType{connect.Schema{Type: t}, read}
+}
+
+func logical(t connect.Type, name string, read cellReader, parameters ...connect.Parameter) columnType {
+	return columnType{connect.Schema{Type: t, Name: name, Version: 1, Parameters: parameters}, read}
+}
+
+const enumName = "io.debezium.data.Enum"
 
 // typeOf goes by the DDL's spelling where that is known, as Debezium does.
-func (f *Format) typeOf(col *value.Column) connectType {
+func (f *Format) typeOf(col *value.Column) columnType {
 	switch t := col.Type; {
 	case t.IsInteger():
 		return f.integerType(col)
 	case col.IsBinary():
 		return f.binaryType()
 	case col.Plugin == parser.PluginUUID:
-		return connectType{kind: "string", name: "io.debezium.data.Uuid", write: value.JavaText}
+		return logical(connect.String, "io.debezium.data.Uuid", readText)
 	case t.IsString():
-		return connectType{kind: "string", write: value.JavaText}
+		return plain(connect.String, readText)
 	}
 	switch col.Type {
 	case parser.TypeFloat, parser.TypeDouble:
-		return floatType(col)
+		return f.floatType(col)
 	case parser.TypeDecimal:
 		return f.decimalType(col)
 	case parser.TypeBit:
 		if col.Precision == 1 {
-			return connectType{kind: "boolean", write: writeBoolean}
+			return plain(connect.Boolean, readBoolean)
 		}
-		return connectType{kind: "bytes", name: "io.debezium.data.Bits", parameters: fmt.Sprintf(`"length":"%d"`, col.Precision),
-			write: writeBits}
+		return logical(connect.Bytes, "io.debezium.data.Bits", readBits, connect.Parameter{Name: "length", Value: strconv.Itoa(col.Precision)})
 	case parser.TypeEnum:
-		return connectType{kind: "string", name: "io.debezium.data.Enum", parameters: allowed(col), write: value.Enum}
+		return logical(connect.String, enumName, f.enumReader(col), allowed(col))
 	case parser.TypeSet:
-		return connectType{kind: "string", name: "io.debezium.data.EnumSet", parameters: allowed(col), write: writeJoinedSet}
+		return logical(connect.String, "io.debezium.data.EnumSet", setReader(col), allowed(col))
 	case parser.TypeJSON:
-		return connectType{kind: "string", name: "io.debezium.data.Json", write: writeConnectJSON}
+		return logical(connect.String, "io.debezium.data.Json", readJSON)
 	case parser.TypeGeometry:
-		return f.spatialType(col)
+		return plain(connect.Struct, nil)
 	case parser.TypeVector:
-		return connectType{kind: "array", parts: `,"items":{"type":"float","optional":false}`, name: "io.debezium.data.FloatVector",
-			write: value.JavaVector}
-	case parser.TypeNull, parser.TypeTypedArray:
-		return connectType{kind: "string", write: col.Write}
+		vector := logical(connect.Array, "io.debezium.data.FloatVector", readVector)
+		vector.Items = connect.Required(connect.Float32)
+		return vector
+	case parser.TypeNull, parser.TypeTypedArray: // only the server's own columns have these
+		return plain(connect.String, func(*value.Scratch, *value.Column, []byte) (d connect.Datum, ok bool) { return d, false })
 	}
 	return f.temporalType(col)
 }
 
-func (f *Format) integerType(col *value.Column) connectType {
-	kind := "int64"
+func (f *Format) integerType(col *value.Column) columnType {
+	// Before 2.1 the connector doesn't know that ZEROFILL alone takes the sign away.
+	kind, unsigned := connect.Int64, col.Unsigned && (f.options.Release >= 201 || !strings.HasSuffix(col.Spelling, "zerofill") ||
+		strings.Contains(col.Spelling, "unsigned"))
 	switch t := col.Type; {
 	case strings.HasPrefix(col.Declared, "boolean"):
-		return connectType{kind: "boolean", write: writeBoolean}
-	case t == parser.TypeBigInt && col.Unsigned && f.options.UnsignedBigints == "precise":
-		return f.connectDecimal(20, 0, func(s *value.Scratch, col *value.Column, data []byte) []byte {
+		return plain(connect.Boolean, readBoolean)
+	case t == parser.TypeBigInt && unsigned && f.options.UnsignedBigints == "precise":
+		schema := connect.DecimalOf(20, 0)
+		if f.options.Release < 204 {
+			schema.Parameters = schema.Parameters[:1]
+		}
+		return columnType{schema, func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
 			s.Bytes = jsontext.AppendUint(s.Bytes[:0], col.Uint(data))
-			return s.Bytes
+			return connect.Datum{Bytes: s.Bytes}, true
+		}}
+	case t == parser.TypeTinyInt && !unsigned && f.options.Release >= 307:
+		kind = connect.Int8
+	case t == parser.TypeTinyInt, t == parser.TypeSmallInt && !unsigned:
+		kind = connect.Int16
+	case t == parser.TypeSmallInt, t == parser.TypeMediumInt, t == parser.TypeInt && !unsigned:
+		kind = connect.Int32
+	}
+	if unsigned && col.Type != parser.TypeBigInt {
+		return plain(kind, readUnsigned)
+	}
+	return plain(kind, readSigned)
+}
+
+func readSigned(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	return connect.Datum{Int: col.Int(data)}, true
+}
+
+func readUnsigned(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	return connect.Datum{Int: int64(col.Uint(data))}, true
+}
+
+func readBoolean(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	return connect.Truth(col.Uint(data) != 0), true
+}
+
+func readText(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	return connect.Datum{Bytes: s.Text(col, data)}, true
+}
+
+func (f *Format) floatType(col *value.Column) columnType {
+	isSingle := col.Type == parser.TypeFloat && !strings.Contains(col.Declared, "(") && f.options.Release >= 200
+	if isSingle || strings.HasPrefix(col.Declared, "real") {
+		return plain(connect.Float32, func(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+			return connect.Real(float64(float32(col.Float(data)))), true
 		})
-	case t == parser.TypeTinyInt && !col.Unsigned && f.options.Version != "3.6":
-		kind = "int8"
-	case t == parser.TypeTinyInt, t == parser.TypeSmallInt && !col.Unsigned:
-		kind = "int16"
-	case t == parser.TypeSmallInt, t == parser.TypeMediumInt, t == parser.TypeInt && !col.Unsigned:
-		kind = "int32"
 	}
-	if col.Unsigned && col.Type != parser.TypeBigInt {
-		return connectType{kind: kind, write: value.Unsigned}
-	}
-	return connectType{kind: kind, write: value.Signed}
+	return plain(connect.Float64, func(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		return connect.Real(col.Float(data)), true
+	})
 }
 
-func writeBoolean(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	return strconv.AppendBool(dst, col.Uint(data) != 0)
-}
-
-func floatType(col *value.Column) connectType {
-	kind, bitSize := "double", 64
-	if strings.HasPrefix(col.Declared, "real") || col.Type == parser.TypeFloat && !strings.Contains(col.Declared, "(") {
-		kind, bitSize = "float", 32
-	}
-	return connectType{kind: kind, write: func(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-		f := col.Float(data)
-		if bitSize == 32 {
-			f = float64(float32(f))
-		}
-		return value.AppendJavaFloat(dst, f, bitSize)
-	}}
-}
-
-func (f *Format) decimalType(col *value.Column) connectType {
-	if f.options.Decimals == "precise" {
-		return f.connectDecimal(col.Precision, col.Scale, (*value.Scratch).PlainDecimal)
-	}
-	return connectType{kind: f.options.Decimals, write: func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-		return f.appendDecimal(s, dst, s.PlainDecimal(col, data))
-	}}
-}
-
-func (f *Format) connectDecimal(precision, scale int, digits func(*value.Scratch, *value.Column, []byte) []byte) connectType {
-	return connectType{
-		kind: "bytes", name: connectDecimal, parameters: fmt.Sprintf(`"scale":"%d","connect.decimal.precision":"%d"`, scale, precision),
-		write: func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-			return f.appendPrecise(s, dst, digits(s, col, data))
-		},
-	}
-}
-
-// appendDecimal takes plain digits.
-func (f *Format) appendDecimal(s *value.Scratch, dst, digits []byte) []byte {
+func (f *Format) decimalType(col *value.Column) columnType {
+	t := plain(connect.String, func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		return f.decimal(s.PlainDecimal(col, data)), true
+	})
 	switch f.options.Decimals {
-	case "string":
-		return append(append(append(dst, '"'), digits...), '"')
+	case "precise":
+		t.Schema = connect.DecimalOf(col.Precision, col.Scale)
 	case "double":
+		t.Type = connect.Float64
+	}
+	return t
+}
+
+// decimal takes plain digits.
+func (f *Format) decimal(digits []byte) connect.Datum {
+	if f.options.Decimals == "double" {
 		number, _ := strconv.ParseFloat(string(digits), 64) // no DECIMAL is out of range
-		return javatext.AppendFloat(dst, number, 64)
+		return connect.Real(number)
 	}
-	return f.appendPrecise(s, dst, digits)
+	return connect.Datum{Bytes: digits}
 }
 
-// appendPrecise writes the digits without their point, in as few bytes of two's complement as hold them.
-func (f *Format) appendPrecise(s *value.Scratch, dst, digits []byte) []byte {
-	const longestInt64 = 18
-	if f.options.DecimalFormat == "numeric" {
-		return javatext.AppendDecimal(dst, digits)
-	}
-	var buffer [40]byte
-	if len(digits) > longestInt64 {
-		n, _ := s.Number.SetString(string(bytes.Replace(digits, []byte("."), nil, 1)), 10)
-		negative := n.Sign() < 0
-		if negative {
-			n.Not(n)
-		}
-		size := n.BitLen()/8 + 1
-		if negative {
-			n.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*size)), n.Add(n, big.NewInt(1)))
-		}
-		return value.AppendBase64(dst, n.FillBytes(buffer[:size]))
-	}
-	var n int64
-	for _, digit := range digits {
-		if digit >= '0' {
-			n = 10*n + int64(digit-'0')
-		}
-	}
-	if digits[0] == '-' {
-		n = -n
-	}
-	size := bits.Len64(uint64(n^n>>63))/8 + 1
-	return value.AppendBase64(dst, binary.BigEndian.AppendUint64(buffer[:0], uint64(n))[8-size:])
+func readBits(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	s.Bytes = binary.LittleEndian.AppendUint64(s.Bytes[:0], col.Uint(data))
+	return connect.Datum{Bytes: s.Bytes[:len(data)]}, true
 }
 
-func writeBits(_ *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	var buffer [8]byte
-	return value.AppendBase64(dst, binary.LittleEndian.AppendUint64(buffer[:0], col.Uint(data))[:len(data)])
+var binaryModes = map[string]func(dst, data []byte) []byte{
+	"hex": hex.AppendEncode, "base64": base64.StdEncoding.AppendEncode, "base64-url-safe": base64.URLEncoding.AppendEncode,
 }
 
-func (f *Format) binaryType() connectType {
-	kind, encode := "string", base64.StdEncoding.AppendEncode
-	switch f.options.Binary {
-	case "bytes":
-		kind = "bytes"
-	case "hex":
-		encode = hex.AppendEncode
-	case "base64-url-safe":
-		encode = base64.URLEncoding.AppendEncode
+func (f *Format) binaryType() columnType {
+	kind, encode := connect.String, binaryModes[f.options.Binary]
+	if encode == nil {
+		kind = connect.Bytes
 	}
-	return connectType{kind: kind, write: func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
+	return plain(kind, func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		s.Bytes = s.Bytes[:0]
 		if col.Type == parser.TypeChar {
-			s.Bytes = col.AppendBytes(s.Bytes[:0], data)
+			s.Bytes = col.AppendBytes(s.Bytes, data)
 			data = s.Bytes
 		}
-		return append(encode(append(dst, '"'), data), '"')
-	}}
+		if encode != nil {
+			start := len(s.Bytes)
+			s.Bytes = encode(s.Bytes, data)
+			data = s.Bytes[start:]
+		}
+		return connect.Datum{Bytes: data}, true
+	})
 }
 
-func escapeCommas(label string) string { return strings.ReplaceAll(label, ",", `\,`) }
-
-func allowed(col *value.Column) string {
-	labels := make([]string, len(col.Labels))
+func labelsOf(col *value.Column, escapesCommas bool) [][]byte {
+	labels := make([][]byte, len(col.Labels))
 	for i, label := range col.Labels {
-		labels[i] = escapeCommas(label)
-	}
-	return `"allowed":` + javatext.Quote(strings.Join(labels, ","))
-}
-
-func writeJoinedSet(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	dst = append(dst, '"')
-	for mask := s.Members(col, data); mask != 0; mask &= mask - 1 {
-		label := col.JSONLabels[bits.TrailingZeros64(mask)]
-		dst = append(append(dst, label[1:len(label)-1]...), ',')
-	}
-	return jsontext.Close(dst, '"')
-}
-
-func writeConnectJSON(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	switch {
-	case len(data) > 0 || s.Patch != nil:
-		return javatext.AppendString(dst, s.Valid(s.Document(value.ConnectorJSON(), data)))
-	case col.Nullable:
-		return append(dst, col.Null...)
-	}
-	return append(dst, `"{}"`...)
-}
-
-func (f *Format) spatialType(col *value.Column) connectType {
-	const (
-		point      = 1
-		srid       = `{"type":"int32","optional":true,"field":"srid"}`
-		extensions = `{"type":"map","keys":{"type":"string","optional":false},"values":{"type":"string","optional":false},"optional":true,"field":"extensions"}`
-	)
-	if col.Declared == "point" || col.Declared == "" && col.GeometryType == point {
-		return connectType{
-			kind: "struct", name: "io.debezium.data.geometry.Point", doc: "Geometry (POINT)", write: writePoint,
-			parts: `,"fields":[{"type":"double","optional":false,"field":"x"},{"type":"double","optional":false,"field":"y"},` +
-				`{"type":"bytes","optional":true,"field":"wkb"},` + srid + "]",
+		labels[i] = bytes.ToValidUTF8([]byte(label), []byte("\uFFFD"))
+		if escapesCommas {
+			labels[i] = bytes.ReplaceAll(labels[i], []byte(","), []byte(`\,`))
 		}
 	}
-	fields, end, version := `{"type":"bytes","optional":false,"field":"wkb"},`+srid, "}", 1
-	if f.options.Version != "3.6" {
-		fields, end, version = fields+","+extensions, `,"extensions":null}`, 2
-	}
-	return connectType{
-		kind: "struct", parts: `,"fields":[` + fields + "]", name: "io.debezium.data.geometry.Geometry", version: version, doc: "Geometry",
-		write: func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-			return append(appendWKB(s, append(dst, '{'), col, data), end...)
-		},
+	return labels
+}
+
+func allowed(col *value.Column) connect.Parameter {
+	return connect.Parameter{Name: "allowed", Value: string(bytes.Join(labelsOf(col, true), []byte(",")))}
+}
+
+func (f *Format) enumReader(col *value.Column) cellReader {
+	labels := labelsOf(col, f.options.Release < 307)
+	return func(s *value.Scratch, col *value.Column, data []byte) (d connect.Datum, _ bool) {
+		if index := s.Label(col, data); index > 0 {
+			d.Bytes = labels[index-1]
+		}
+		return d, true
 	}
 }
 
-func appendWKB(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	srid, wkb, err := col.Geometry(data)
-	s.Check(err)
-	dst = append(value.AppendBase64(append(dst, `"wkb":`...), wkb), `,"srid":`...)
-	if srid == 0 {
-		return append(dst, "null"...)
+func setReader(col *value.Column) cellReader {
+	labels := labelsOf(col, false)
+	return func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		s.Bytes = s.Bytes[:0]
+		for mask := s.Members(col, data); mask != 0; mask &= mask - 1 {
+			s.Bytes = append(append(s.Bytes, labels[bits.TrailingZeros64(mask)]...), ',')
+		}
+		return connect.Datum{Bytes: s.Bytes[:max(len(s.Bytes)-1, 0)]}, true
 	}
-	return jsontext.AppendInt(dst, int64(int32(srid)))
 }
 
-// writePoint takes what servers store, which is always little-endian.
-//
-//	| SRID 4 | byte order 1 | type 4 | x 8 | y 8 |
-func writePoint(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-	var point [25]byte
-	copy(point[:], data)
-	dst = value.AppendJavaFloat(append(dst, `{"x":`...), math.Float64frombits(binary.LittleEndian.Uint64(point[9:])), 64)
-	dst = value.AppendJavaFloat(append(dst, `,"y":`...), math.Float64frombits(binary.LittleEndian.Uint64(point[17:])), 64)
-	return append(appendWKB(s, append(dst, ','), col, data), '}')
+func readJSON(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	if len(data) > 0 || s.Patch != nil {
+		return connect.Datum{Bytes: s.Valid(s.Document(value.ConnectorJSON(), data))}, true
+	}
+	return connect.Text("{}"), !col.Nullable
+}
+
+func readVector(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	items := connect.Datum{Bytes: s.Bytes[:0]}
+	for _, element := range s.Vector(col, data) {
+		items = items.With(connect.Real(float64(element)))
+	}
+	s.Bytes = items.Bytes
+	return items, true
 }

@@ -15,14 +15,12 @@ import (
 // A Column is the plan for writing one column's cells.
 type Column struct {
 	*parser.Column
-	Key         []byte // ,"name":
-	Write       Writer
-	Null        []byte // what stands for NULL
-	Zero        []byte // and for a zero date, where that can't be written
-	JSONLabels  [][]byte
-	JSONDefault []byte // nil if the format sees none
-	Kind        string // its type, in the format's own words
-	Hidden      bool
+	Key        []byte // ,"name":
+	Write      Writer
+	Null       []byte // what stands for NULL
+	JSONLabels [][]byte
+	Kind       string // its type, in the format's own words
+	Hidden     bool
 	// Redact, if set, replaces the JSON value that ends dst from start on.
 	Redact func(dst []byte, start int) []byte
 	Masked bool

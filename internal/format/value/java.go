@@ -38,24 +38,28 @@ func AppendJavaFloat(dst []byte, f float64, bitSize int) []byte {
 	return javatext.AppendFloat(dst, f, bitSize)
 }
 
-// JavaText has U+FFFD for what doesn't convert: these formats have no other way to say it.
+// JavaText writes [Scratch.Text].
 func JavaText(s *Scratch, dst []byte, col *Column, data []byte) []byte {
-	from, padded := cmp.Or(col.Charset, charset.UTF8MB4), col.Type == parser.TypeChar
-	if col.Plugin != 0 {
-		return append(col.AppendPlugin(append(dst, '"'), data), '"')
+	return javatext.AppendString(dst, s.Text(col, data))
+}
+
+// Text returns a string's UTF-8, which lasts until the scratch is used again.
+// It has U+FFFD for what doesn't convert: these formats have no other way to say it.
+func (s *Scratch) Text(col *Column, data []byte) []byte {
+	from, whole := cmp.Or(col.Charset, charset.UTF8MB4), true
+	switch {
+	case col.Plugin != 0:
+		s.Bytes = col.AppendPlugin(s.Bytes[:0], data)
+		return s.Bytes
+	case from == charset.UTF8MB4 && utf8.Valid(data):
+	default:
+		s.Bytes, whole = from.AppendUTF8(s.Bytes[:0], data)
+		data, s.Altered = s.Bytes, s.Altered || !whole
 	}
-	if from.KeepsASCII() && (!padded || !bytes.HasSuffix(data, []byte{' '})) {
-		if text, isPlain := javatext.AppendPlainString(dst, data); isPlain {
-			return text
-		}
+	if col.Type == parser.TypeChar {
+		return bytes.TrimRight(data, " ")
 	}
-	var whole bool
-	s.Bytes, whole = from.AppendUTF8(s.Bytes[:0], data)
-	if padded {
-		s.Bytes = bytes.TrimRight(s.Bytes, " ")
-	}
-	s.Altered = s.Altered || !whole
-	return javatext.AppendString(dst, s.Bytes)
+	return data
 }
 
 // Valid replaces what is not UTF-8.
@@ -72,13 +76,18 @@ func AppendBase64(dst, data []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"')
 }
 
-// JavaVector writes a VECTOR as an array.
-func JavaVector(s *Scratch, dst []byte, col *Column, data []byte) []byte {
+// Vector returns a VECTOR's elements, which last until the scratch is used again.
+func (s *Scratch) Vector(col *Column, data []byte) []float32 {
 	var err error
 	s.floats, err = col.AppendVector(s.floats[:0], data)
 	s.Check(err)
+	return s.floats
+}
+
+// JavaVector writes a VECTOR as an array.
+func JavaVector(s *Scratch, dst []byte, col *Column, data []byte) []byte {
 	dst = append(dst, '[')
-	for _, element := range s.floats {
+	for _, element := range s.Vector(col, data) {
 		dst = append(AppendJavaFloat(dst, float64(element), 32), ',')
 	}
 	return jsontext.Close(dst, ']')

@@ -3,7 +3,6 @@ package value
 
 import (
 	"encoding/base64"
-	"math/big"
 	"math/bits"
 	"unicode/utf8"
 
@@ -17,9 +16,8 @@ type Writer func(s *Scratch, dst []byte, col *Column, data []byte) []byte
 
 // Scratch is the memory that one goroutine's writers share.
 type Scratch struct {
-	Bytes  []byte
-	Number big.Int
-	Err    error
+	Bytes []byte
+	Err   error
 	// Altered says that the format had no exact form for a value.
 	Altered bool
 	// Patch is to be applied to the next JSON value.
@@ -193,13 +191,20 @@ var errNoSuchLabel = &parser.Fault{
 
 // Enum writes an ENUM's label.
 func Enum(s *Scratch, dst []byte, col *Column, data []byte) []byte {
-	switch index := col.Uint(data); {
-	case index > uint64(len(col.JSONLabels)):
-		s.Check(errNoSuchLabel)
-	case index > 0:
+	if index := s.Label(col, data); index > 0 {
 		return append(dst, col.JSONLabels[index-1]...)
 	}
 	return append(dst, `""`...)
+}
+
+// Label returns the number of an ENUM's label, from 1, or zero if it has none.
+func (s *Scratch) Label(col *Column, data []byte) uint64 {
+	index := col.Uint(data)
+	if index > uint64(len(col.JSONLabels)) {
+		s.Check(errNoSuchLabel)
+		return 0
+	}
+	return index
 }
 
 // Members returns a SET's mask, or none if it names a label that the column lacks.
@@ -228,11 +233,8 @@ func writeGeometry(s *Scratch, dst []byte, col *Column, data []byte) []byte {
 }
 
 func writeVector(s *Scratch, dst []byte, col *Column, data []byte) []byte {
-	var err error
-	s.floats, err = col.AppendVector(s.floats[:0], data)
-	s.Check(err)
 	dst = append(dst, '[')
-	for _, element := range s.floats {
+	for _, element := range s.Vector(col, data) {
 		dst = append(jsontext.AppendFloat(dst, float64(element), 32), ',')
 	}
 	return jsontext.Close(dst, ']')

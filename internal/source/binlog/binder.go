@@ -28,6 +28,8 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 	case why != nil:
 		r.WarnOfTable(name, why.Message, "its rows can't be read, so they are not counted")
 		return nil, nil
+	case !f.Captured.Table(name.Database, name.Table): // the connector wouldn't send it either
+		return nil, nil
 	case !f.KeepsTable(name.Database, name.Table):
 		if r.keepsOmissions() {
 			r.mark.Omitted.AddTable(name.String())

@@ -46,7 +46,8 @@ func (d *datedDump) isOlder(l *Log, s *checkpoint.State) bool {
 
 // DumpOptions returns those of the settings.
 func (l *Log) DumpOptions() schema.DumpOptions {
-	return schema.DumpOptions{Database: l.Settings.SchemaDatabase, FoldCase: l.foldCase(), Warn: l.Notices.WarnOfTable, Store: l.Store}
+	return schema.DumpOptions{Database: l.Settings.SchemaDatabase, FoldCase: l.foldCase(), Reading: l.Reading,
+		Warn: l.Notices.WarnOfTable, Store: l.Store}
 }
 
 // TakeBack returns the definitions of dumps as they were at a state.

@@ -12,6 +12,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
@@ -26,6 +27,8 @@ type Options struct {
 	Memory int
 	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
 	RequireNames bool
+	KeepsQueries bool
+	Reading      schema.Reading
 
 	Filter  *filter.Filter
 	Store   storage.Store

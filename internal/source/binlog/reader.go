@@ -58,13 +58,13 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 	r.history, r.partial = from.Clone(), from.Partial
 	r.tracker = schema.NewTracker(from.Catalog, schema.Options{
 		FoldCase: l.foldCase(), RequireNames: l.Settings.RequireNames || l.RequireNames, AlibabaRowIDs: l.Settings.AlibabaRowIDs,
-		Warn: r.WarnOfTable,
+		Warn: r.WarnOfTable, Reading: l.Reading,
 	})
 	if o.Catalog == nil {
 		o.Catalog = binder{r}
 	}
 	r.assembler = txn.NewAssembler(txn.Options{
-		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: o.Catalog,
+		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: o.Catalog, KeepsQueries: l.KeepsQueries,
 		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
 		Notify: func(n txn.Notice) {
 			r.Tell(assemblerNotices[n.Kind], config.Position(n.Position), slog.String("event", n.Type.String()))
@@ -118,6 +118,9 @@ func (r *Reader) WarnOfTable(table schema.Name, message, detail string) {
 func (r *Reader) Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error) {
 	return r.tracker.Describe(table, mariaDB)
 }
+
+// EffectsOf goes by the definitions in force.
+func (r *Reader) EffectsOf(ddl *txn.Statement) *schema.Effects { return r.tracker.EffectsOf(ddl) }
 
 // Executed includes the transaction that is being handed over.
 func (r *Reader) Executed() string { return r.history.All.String() }

@@ -33,9 +33,9 @@ type Options struct {
 // Shapes is shown what the check reads, to compare it with the replay's records.
 type Shapes interface {
 	// Sample takes the last records of each of a topic's partitions, from any goroutine.
-	Sample(topic kafka.Topic, partitions [][]kafka.Fetched)
-	// Same takes a record, and the partition and the value of the connector's own for the same change.
-	Same(r *format.Record, partition int32, value []byte)
+	Sample(topic kafka.Topic, partitions [][]kafka.Fetched) error
+	// Same takes a record, and the connector's own for the same change, with its partition.
+	Same(r *format.Record, partition int32, theirs *kafka.Fetched) error
 }
 
 // Standing says what a connector's offset makes of a record.
@@ -126,8 +126,7 @@ func (c *Check) open(ctx context.Context, t *topic, from *Cursor) error {
 			t.tails = append(t.tails, end)
 		}
 	}
-	c.options.Shapes.Sample(t.Topic, newest)
-	return nil
+	return c.options.Shapes.Sample(t.Topic, newest)
 }
 
 func (c *Check) hidden(in kafka.Partition) (offsets [2]int64) {
@@ -146,7 +145,7 @@ func unreadable(name string, cause error) error {
 	case errors.Is(cause, kafka.ErrMayNotRead):
 		return config.Errorf("topic %q can't be checked for what Debezium has sent: %w. Allow Read on it. %s", name, cause, unchecked)
 	case isUnreadable(cause):
-		return config.Errorf("topic %q can't be filled: %w. Publish under another --topic, and convert the records from there. %s", name,
+		return config.Errorf("topic %q can't be filled: %w. Pass the connector's own settings as --connector. %s", name,
 			cause, unchecked)
 	}
 	return cause
@@ -168,7 +167,7 @@ func (c *Check) IsDone(at *Cursor) bool {
 
 // Compare takes the next record, and fails if that must not be published.
 func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, standing Standing) error {
-	t, header := c.topics[r.Topic], r.Transaction
+	t := c.topics[r.Topic]
 	if t == nil { // it doesn't exist yet
 		return nil
 	}
@@ -177,16 +176,14 @@ func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, stand
 	if t.problem != nil {
 		return t.problem
 	}
-	offset := header.EndOffset - 1
-	if change := r.Origin.Change; change != nil && !header.XA {
-		offset = change.Offset
-	}
-	if err := t.advance(ctx, at, offset); err != nil {
+	if err := t.advance(ctx, at, offsetOf(r)); err != nil {
 		return unreadable(r.Topic, err)
 	}
 	theirs, present, underOtherKey := t.take(r)
 	if theirs.value != nil && !isInPayload(r) {
-		c.options.Shapes.Same(r, theirs.partition, theirs.value)
+		if err := c.options.Shapes.Same(r, theirs.partition, &kafka.Fetched{Key: r.Key, Value: theirs.value}); err != nil {
+			return err
+		}
 	}
 	if r.Tombstone && r.Key == nil { // nothing ties it to its delete
 		present = c.lastPresent
@@ -195,9 +192,7 @@ func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, stand
 	to := kafka.Partition{Topic: r.Topic, Index: r.Partition}
 	switch {
 	case underOtherKey:
-		return config.Errorf("topic %q has the change at %s under another key than this run would give it, "+
-			"so rows would land on the wrong partitions. "+
-			"Compare output.debezium with the connector's settings, and give its history topic as --schema", r.Topic, placeOf(r))
+		return errOtherKey(r)
 	case standing == Doubtful && present:
 		c.rowBegun = true
 		return nil
@@ -210,6 +205,12 @@ func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, stand
 	}
 	c.inRun[to] = false
 	return c.checkOrder(t, r)
+}
+
+func errOtherKey(r *format.Record) error {
+	return config.Errorf("topic %q has the change at %s under another key than this run would give it, "+
+		"so rows would land on the wrong partitions. "+
+		"Compare output.debezium with the connector's settings, and give its history topic as --schema", r.Topic, placeOf(r))
 }
 
 func placeOf(r *format.Record) config.Position {

@@ -43,7 +43,7 @@ func (s *RecordID) UnmarshalText(text []byte) error {
 
 // Found says where the topics differ from what the offset promises. It is a stored format, and never changes once made.
 type Found struct {
-	// Present has, by topic and partition, the first and last of each run of records that are there.
+	// Present has, by topic and partition, the first and last of each run of records that are there. Partition -1 is for those with no key.
 	Present map[string]map[int32][][2]RecordID `json:"present,omitempty"`
 	// Owed are the missing records of the row that the connector stopped in.
 	Owed []RecordID `json:"owed,omitempty"`
@@ -122,7 +122,9 @@ func (s *Skipper) Has(r *format.Record) bool {
 		s.found = (&Found{Newer: s.found.Newer}).orNil()
 		return false
 	}
-	return slices.ContainsFunc(s.found.Present[r.Topic][r.Partition], func(run [2]RecordID) bool {
-		return s.compare(at, run[0]) >= 0 && s.compare(at, run[1]) <= 0
-	})
+	runs, hasOwnRuns := s.found.Present[r.Topic][noKey]
+	if !hasOwnRuns || !isKeyless(r) {
+		runs = s.found.Present[r.Topic][r.Partition]
+	}
+	return slices.ContainsFunc(runs, func(run [2]RecordID) bool { return s.compare(at, run[0]) >= 0 && s.compare(at, run[1]) <= 0 })
 }

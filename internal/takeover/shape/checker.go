@@ -7,6 +7,7 @@ package shape
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -18,13 +19,20 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
 )
 
 // Options configure a [Checker].
 type Options struct {
 	Settings *debezium.Options
+	// OfConnector is true if those are the connector's own, and not a copy by hand.
+	OfConnector bool
+	Decoder     *Decoder
+	// Start is where the replay begins.
+	Start Place
 	// Allows reports whether a table's records may differ.
 	Allows func(database, table string) bool
 	// IsProved reports whether the pipeline has written to a topic, whose newest records may then be its own.
@@ -42,8 +50,8 @@ type Checker struct {
 	samples map[string]map[schema.Name]*sample // by topic, until all is proved of them
 
 	ddl    []DDL
-	tables map[string]*progress // by name
-	latest *format.Table        // has nothing left to prove
+	tables map[[2]string]*progress // by topic and name
+	latest *format.Table           // has nothing left to prove
 	// matches says for each topic that was compared whether no difference was found.
 	matches     map[string]bool
 	differences map[string]string // by table
@@ -58,22 +66,23 @@ type progress struct {
 // NewChecker returns one with no samples.
 func NewChecker(options Options) *Checker {
 	return &Checker{
-		options: options, samples: map[string]map[schema.Name]*sample{}, tables: map[string]*progress{},
+		options: options, samples: map[string]map[schema.Name]*sample{}, tables: map[[2]string]*progress{},
 		matches: map[string]bool{}, differences: map[string]string{},
 	}
 }
 
 // Sample takes the last records of each of a topic's partitions.
-func (c *Checker) Sample(topic kafka.Topic, partitions [][]kafka.Fetched) {
-	if c.options.IsProved(topic.Name) {
-		return
+func (c *Checker) Sample(topic kafka.Topic, partitions [][]kafka.Fetched) error {
+	if c.options.IsProved(topic.Name) || topic.Name == c.options.Settings.Topics.Base || topic.Name == c.options.Settings.TransactionTopic() {
+		return nil
 	}
-	samples := samplesOf(topic, partitions)
+	samples, err := samplesOf(topic, partitions, c.options.Decoder)
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if len(samples) > 0 {
 		c.samples[topic.Name] = samples
 	}
+	return err
 }
 
 // Awaits reports whether there is more to prove of a topic.
@@ -87,7 +96,7 @@ func (c *Checker) Awaits(topic string) bool {
 func (c *Checker) Keep(selects func(database, table string) bool) {
 	for topic, samples := range c.samples {
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(samples)),
-			func(name schema.Name) bool { return selects(name.Database, name.Table) }) {
+			func(name schema.Name) bool { return name.Database == "" || selects(name.Database, name.Table) }) {
 			delete(c.samples, topic)
 		}
 	}
@@ -105,35 +114,69 @@ func (c *Checker) Check(ctx context.Context, r *format.Record) error {
 	if table == nil || table == c.latest || r.Tombstone || r.Origin.Change.Statement != nil {
 		return nil
 	}
-	known := c.tables[table.Name]
+	id := [2]string{r.Topic, table.Name}
+	known := c.tables[id]
 	if known != nil && len(known.suspects) == 0 {
-		c.latest = table
+		if table.FinalTopic != "" {
+			c.latest = table
+		}
 		return nil
 	}
-	ours := parse(r.Key, r.Value)
-	if ours == nil { // every column is dropped
-		return nil
+	ours, err := c.parse(overlap.AsFetched(r), r)
+	if ours == nil || err != nil { // a transform has made it null, or every column is dropped
+		return err
 	}
 	var found []string
 	if known == nil {
-		var err error
 		known = new(progress)
-		if found, err = c.compare(ctx, r, ours, known); err != nil {
+		found, err = c.compare(ctx, r, ours, known)
+		if err != nil {
 			return err
 		}
-		c.tables[table.Name] = known
+		c.tables[id] = known
 	}
 	found = append(found, known.clearSuspects(ours)...)
 	if len(known.suspects) == 0 {
-		c.forget(r.Topic, ours.table)
+		c.forget(r.Topic, ours)
 	}
 	c.note(r, "the records of %q in topic %q differ from those that this run would add", found)
 	return nil
 }
 
+// parse takes a record of one of the replay's changes.
+func (c *Checker) parse(fetched *kafka.Fetched, of *format.Record) (*record, error) {
+	key, value, err := c.options.Decoder.AsJSON(fetched)
+	r := parse(key, value)
+	if r != nil {
+		r.table = schema.Name{Database: of.Origin.Table.Map.Database, Table: of.Origin.Table.Map.Table}
+		r.place = Place{File: of.Origin.Change.File, Offset: of.Origin.Change.Offset, Time: of.Transaction.CommitTime()}
+	}
+	return r, err
+}
+
+// sampleFor returns the one of a record's table. Of those that name none it takes the likest, or the newest if the topic is the table's own.
+func (c *Checker) sampleFor(topic string, ours *record) (best *sample) {
+	samples := c.samples[topic]
+	if samples[ours.table] != nil {
+		return samples[ours.table]
+	}
+	unlike := func(s *sample) int {
+		if !c.options.Settings.Routes {
+			return 0
+		}
+		return len(onlyInOne(s.row(), ours.row()))
+	}
+	for name, s := range samples {
+		isCandidate := name.Database == "" && (unlike(s) <= len(ours.row()) || c.options.Settings.IsFreeForm)
+		if isCandidate && (best == nil || cmp.Or(cmp.Compare(unlike(s), unlike(best)), cmp.Compare(best.written, s.written)) < 0) {
+			best = s
+		}
+	}
+	return best
+}
+
 func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, known *progress) (found []string, err error) {
-	samples := c.samples[r.Topic]
-	theirs := samples[ours.table]
+	theirs := c.sampleFor(r.Topic, ours)
 	if c.options.Allows(ours.table.Database, ours.table.Table) {
 		return nil, nil
 	}
@@ -141,9 +184,9 @@ func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, k
 		c.options.Logger.Warn("a table's shape is unchecked, since its topic ends with no record of it to compare with",
 			"table", r.Origin.Table.Name, "topic", r.Topic)
 	}
-	with := comparison{settings: c.options.Settings, theirs: theirs, ours: ours, fields: columnsOf(r.Origin.Table)}
+	with := comparison{options: &c.options, theirs: theirs, ours: ours, fields: columnsOf(r.Origin.Table)}
 	if theirs == nil {
-		for _, with.theirs = range samples { // a topic that tables share
+		for _, with.theirs = range c.samples[r.Topic] { // a topic that tables share
 			with.compareEnvelopes()
 			break
 		}
@@ -151,19 +194,20 @@ func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, k
 	}
 	c.matches[r.Topic] = c.differences[r.Origin.Table.Name] == ""
 	c.warn(r, theirs)
-	for name, field := range with.fields {
-		isText := field.Type.IsString() && !field.IsBinary() && field.Redact == nil && !field.Hidden
-		if isText && theirs.rowSchema.Type == "" && seemMasked(theirs.values[name]) {
+	with.compareEnvelopes()
+	if !with.isComparable() {
+		return with.found, nil
+	}
+	for _, name := range ours.row().Names() {
+		field := with.fields[name]
+		isText := field == nil || field.Type.IsString() && !field.IsBinary() && field.Redact == nil
+		if isText && theirs.rowSchema.field(name).Parameters["masked"] == "" && seemMasked(theirs.values[name]) {
 			known.suspects = append(known.suspects, name)
 		}
 	}
-	slices.Sort(known.suspects)
-
-	if err := c.compareTables(ctx, &with); err != nil {
-		return nil, err
-	}
-	with.compareEnvelopes()
-	return with.found, nil
+	ofEnvelopes := with.found
+	err = c.compareTables(ctx, &with)
+	return append(with.found, ofEnvelopes...), err
 }
 
 // compareTables looks for more DDL only while a difference is left.
@@ -172,6 +216,10 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 		with.found, with.ddl = nil, changeBetween(c.ddl, with.ours.table, with.theirs.place, with.ours.place)
 		among := changeBetween(c.ddl, with.ours.table, with.theirs.oldest, with.theirs.place)
 		with.ddl.Redefined = append(with.ddl.Redefined, among.Redefined...)
+		if with.theirs.envelope == nil { // it may be of any time, though hardly of an earlier table of the same name
+			with.ddl = changeBetween(c.ddl, with.ours.table, Place{isEarliest: true}, with.ours.place)
+			with.ddl.Replaced = changeBetween(c.ddl, with.ours.table, c.options.Start, with.ours.place).Replaced
+		}
 		with.compareTables()
 	}
 	compare()
@@ -194,12 +242,12 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 }
 
 func (c *Checker) warn(r *format.Record, theirs *sample) {
-	if theirs.isElsewhere {
+	if theirs.isElsewhere && !r.Spread.IsPartition {
 		c.options.Logger.Warn("a topic's newest record is not on the partition that this run would give its key; "+
 			"unless partitions were added since, the connector has a partitioner of its own, "+
 			"and a row's changes will be on two", "topic", r.Topic)
 	}
-	if theirs.source.get("query") != nil {
+	if theirs.source.Get("query") != nil && !c.options.Settings.IncludesQuery {
 		c.options.Logger.Warn("a topic's records have source.query, which is null in those of this run", "topic", r.Topic)
 	}
 }
@@ -208,8 +256,8 @@ func (c *Checker) warn(r *format.Record, theirs *sample) {
 func (p *progress) clearSuspects(ours *record) (found []string) {
 	p.suspects = slices.DeleteFunc(p.suspects, func(name string) bool {
 		decided := false
-		for _, image := range [...]object{ours.before, ours.after} {
-			value := image.get(name)
+		for _, image := range [...]jsontext.Object{ours.before, ours.after} {
+			value := image.Get(name)
 			if len(value) > len(`""`) && !decided && !isMask(value) && !hashText.Match(value) {
 				found = append(found, masked(name))
 			}
@@ -220,54 +268,58 @@ func (p *progress) clearSuspects(ours *record) (found []string) {
 	return found
 }
 
-func (c *Checker) forget(topic string, table schema.Name) {
+// forget keeps the samples that name no table for any other that the topic has.
+func (c *Checker) forget(topic string, ours *record) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	delete(c.samples[topic], table)
+	maps.DeleteFunc(c.samples[topic], func(name schema.Name, _ *sample) bool {
+		return name == ours.table || name.Database == "" && !c.options.Settings.Routes
+	})
 	if len(c.samples[topic]) == 0 {
 		delete(c.samples, topic)
 	}
 }
 
 // Same compares a record with the connector's own of the same change, which has the same key.
-func (c *Checker) Same(r *format.Record, partition int32, value []byte) {
+func (c *Checker) Same(r *format.Record, partition int32, fetched *kafka.Fetched) error {
 	if r.Origin.Table == nil || r.Tombstone || c.differences[r.Origin.Table.Name] != "" {
-		return
+		return nil
 	}
 	const problem = "this run would write a change of %q otherwise than topic %q has it"
 	if r.Key != nil && partition != r.Partition {
 		c.note(r, problem, []string{
 			"its key would go to another partition: the topic has gained partitions, or the connector has a partitioner of its own",
 		})
-		return
+		return nil
 	}
 	const afterRows = `,"source":{"version":"`
-	if end := bytes.LastIndex(value, []byte(afterRows)); end > 0 && bytes.HasPrefix(r.Value, value[:end+len(afterRows)]) {
-		return
+	if end := bytes.LastIndex(fetched.Value, []byte(afterRows)); end > 0 && bytes.HasPrefix(r.Value, fetched.Value[:end+len(afterRows)]) {
+		return nil
 	}
-	theirs, ours := parse(r.Key, value), parse(r.Key, r.Value)
+	theirs, theirErr := c.parse(fetched, r)
+	ours, err := c.parse(overlap.AsFetched(r), r)
 	if theirs == nil || ours == nil {
-		return
+		return cmp.Or(theirErr, err)
 	}
-	with := comparison{settings: c.options.Settings, ours: ours, fields: columnsOf(r.Origin.Table)}
-	with.theirs = &sample{record: theirs}
+	with := comparison{options: &c.options, theirs: &sample{record: theirs}, ours: ours, fields: columnsOf(r.Origin.Table)}
 	with.compareTables()
 	if len(with.found) == 0 {
 		with.compareValues(theirs.before, ours.before)
 		with.compareValues(theirs.after, ours.after)
 	}
 	c.note(r, problem, slices.Compact(slices.Sorted(slices.Values(with.found))))
+	return nil
 }
 
-func (c *comparison) compareValues(theirs, ours object) {
+func (c *comparison) compareValues(theirs, ours jsontext.Object) {
 	for _, m := range theirs {
-		field, own := c.fields[m.name], ours.get(m.name)
+		field, own := c.fields[m.Name], ours.Get(m.Name)
 		switch {
-		case field == nil || field.Redact != nil || isSameValue(theirs.get(m.name), own, field):
-		case field.Type.IsString() && !field.IsBinary() && isMask(m.value):
-			c.found = append(c.found, masked(m.name))
+		case field == nil || field.Redact != nil || isSameValue(theirs.Get(m.Name), own, field):
+		case field.Type.IsString() && !field.IsBinary() && isMask(m.Value):
+			c.found = append(c.found, masked(m.Name))
 		default:
-			c.note("its field %q has another value: %s", m.name, explain(field, connectSchema{}))
+			c.note("its field %q has another value: %s", m.Name, explain(field, connectSchema{}))
 		}
 	}
 }

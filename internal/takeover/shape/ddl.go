@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
@@ -16,12 +17,16 @@ type Place struct {
 	File   string
 	Offset int64
 	Time   time.Time
+
+	isEarliest bool
 }
 
 // compare returns zero if it can't tell.
 func (p Place) compare(other Place) int {
 	own, others := debezium.FileName(p.File), debezium.FileName(other.File)
 	switch {
+	case other.isEarliest:
+		return 1
 	case p.File != "" && archive.Series(own) == archive.Series(others):
 		return cmp.Or(cmp.Compare(archive.Number(own), archive.Number(others)), cmp.Compare(p.Offset, other.Offset))
 	case p.Time.IsZero() || other.Time.IsZero():
@@ -64,7 +69,18 @@ func changeBetween(statements []DDL, table schema.Name, from, to Place) (sum sch
 	return sum
 }
 
-// names reports whether a list has a column, in any case.
-func names(list []string, column string) bool {
-	return slices.ContainsFunc(list, func(name string) bool { return strings.EqualFold(name, column) })
+// Touches reports whether any of some statements makes or changes a table.
+func Touches(statements []DDL, table schema.Name) bool {
+	return slices.ContainsFunc(statements, func(s DDL) bool {
+		return slices.ContainsFunc(s.Changes, func(c schema.Change) bool { return strings.EqualFold(c.Table.String(), table.String()) })
+	})
+}
+
+// names reports whether a list has the column of a field, whose name may be adjusted, or have a transform's prefix.
+func names(list []string, field string) bool {
+	plain := func(name string) string { return strings.ToLower(connect.Adjustment("avro").Field("_" + name)) }
+	return slices.ContainsFunc(list, func(column string) bool {
+		return plain(field) == plain(column) || strings.HasSuffix(plain(field), "_after"+plain(column)) ||
+			strings.HasSuffix(plain(field), "_before"+plain(column)) || plain(field) == "_"+plain(column)
+	})
 }

@@ -2,68 +2,15 @@ package shape
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
-
-// An object is a JSON object with its members in order. Null reads as nil.
-type object []member
-
-type member struct {
-	name  string
-	value json.RawMessage
-}
-
-func (o *object) UnmarshalJSON(text []byte) error {
-	tokens := json.NewDecoder(bytes.NewReader(text))
-	opening, err := tokens.Token()
-	if err != nil || opening == nil {
-		return err
-	}
-	if opening != json.Delim('{') {
-		return errors.New("not an object")
-	}
-	*o = object{}
-	for tokens.More() {
-		var m member
-		name, err := tokens.Token()
-		if err := cmp.Or(err, tokens.Decode(&m.value)); err != nil {
-			return err
-		}
-		m.name, _ = name.(string) // the decoder allows nothing else here
-		*o = append(*o, m)
-	}
-	return nil
-}
-
-func (o object) names() []string {
-	names := make([]string, len(o))
-	for i := range o {
-		names[i] = o[i].name
-	}
-	return names
-}
-
-// get returns nil for a member that is null or missing.
-func (o object) get(name string) json.RawMessage {
-	at := slices.IndexFunc(o, func(m member) bool { return m.name == name })
-	if at < 0 || string(o[at].value) == "null" {
-		return nil
-	}
-	return o[at].value
-}
-
-// read returns the zero value for JSON of another type, which comparing then finds.
-func read[T any](text json.RawMessage) (value T) {
-	_ = json.Unmarshal(text, &value)
-	return value
-}
 
 // A connectSchema is a Kafka Connect schema as JsonConverter writes it, less what changes no value's meaning.
 type connectSchema struct {
@@ -72,6 +19,8 @@ type connectSchema struct {
 	Field      string            `json:"field"`
 	Parameters map[string]string `json:"parameters"`
 	Fields     []connectSchema   `json:"fields"`
+	// Avro is a hash of the schema that it was made of.
+	Avro string `json:"avro,omitempty"`
 }
 
 // field returns a zero schema for one that is missing.
@@ -83,78 +32,92 @@ func (s *connectSchema) field(name string) connectSchema {
 	return s.Fields[at]
 }
 
-// A keyForm is how a key was converted.
-type keyForm string
+// A form is how a key or a value was converted.
+type form string
 
 const (
-	noKey       keyForm = "null"
-	jsonKey     keyForm = "JSON objects"
-	stringKey   keyForm = "StringConverter's text, as in Struct{id=1}"
-	registryKey keyForm = "in a schema registry's format, such as Avro"
-	otherKey    keyForm = "single values, as the transform ExtractField makes them"
+	noForm       form = "null"
+	jsonForm     form = "JSON objects with no schema"
+	schemaForm   form = "JSON with schemas"
+	avroForm     form = "Avro"
+	stringForm   form = "StringConverter's text, as in Struct{id=1}"
+	registryForm form = "in a schema registry's format, such as Avro"
+	otherForm    form = "single values, as the transform ExtractField makes them"
 )
 
-// A record is one of Debezium's envelopes with its key.
+// A part is a key or a value.
+type part struct {
+	form   form
+	fields jsontext.Object // nil unless it is a struct
+	schema json.RawMessage
+}
+
+var structField = regexp.MustCompile(`^Struct\{([^=,]+)=`)
+
+func partOf(text []byte) part {
+	outer := jsontext.Read[jsontext.Object](text)
+	switch {
+	case text == nil:
+		return part{form: noForm}
+	case slices.Equal(outer.Names(), []string{"schema", "payload"}) && bytes.HasPrefix(outer.Get("schema"), []byte("{")):
+		p := part{schemaForm, jsontext.Read[jsontext.Object](outer.Get("payload")), outer.Get("schema")}
+		if jsontext.Read[connectSchema](p.schema).Avro != "" {
+			p.form = avroForm
+		}
+		return p
+	case outer != nil:
+		return part{form: jsonForm, fields: outer}
+	case structField.Match(text): // a value can look like more fields, so only the first is sure
+		return part{form: stringForm, fields: jsontext.Object{{Name: string(structField.FindSubmatch(text)[1]), Value: []byte("null")}}}
+	case bytes.HasPrefix(text, []byte{0}):
+		return part{form: registryForm}
+	}
+	return part{form: otherForm}
+}
+
+// A record is one of a table's: an envelope, or what a transform has made of that.
 type record struct {
+	// These are zero if it is no envelope.
 	table schema.Name
 	place Place
 	op    string
 	// written is when its connector wrote it, in milliseconds.
 	written int64
 
-	keyForm   keyForm
-	key       object
-	keySchema json.RawMessage
+	key       part
+	valueForm form
 
-	envelope, source object
-	before, after    object
+	envelope, source jsontext.Object
+	before, after    jsontext.Object
 	rowSchema        connectSchema
 }
 
-// parse returns nil for a value that has no row.
+// parse returns nil for a value that is null, or an envelope with no row.
 func parse(key, value []byte) *record {
-	envelope, valueSchema := unwrap(value)
-	r := &record{envelope: envelope, source: read[object](envelope.get("source")), op: read[string](envelope.get("op"))}
-	r.before, r.after = read[object](envelope.get("before")), read[object](envelope.get("after"))
+	whole := partOf(value)
+	r := &record{key: partOf(key), valueForm: whole.form, after: whole.fields, rowSchema: jsontext.Read[connectSchema](whole.schema)}
+	source := jsontext.Read[jsontext.Object](whole.fields.Get("source"))
+	switch {
+	case value == nil, string(value) == "null", bytes.HasSuffix(value, []byte(`,"payload":null}`)) && whole.fields == nil:
+		return nil
+	case source == nil || whole.fields.Get("op") == nil:
+		return r
+	}
+	r.envelope, r.source, r.op = whole.fields, source, jsontext.Read[string](whole.fields.Get("op"))
+	r.before, r.after = jsontext.Read[jsontext.Object](r.envelope.Get("before")), jsontext.Read[jsontext.Object](r.envelope.Get("after"))
 	if r.row() == nil {
 		return nil
 	}
-	r.rowSchema = new(read[connectSchema](valueSchema)).field("after")
-	r.written = read[int64](envelope.get("ts_ms"))
-	r.table = schema.Name{Database: read[string](r.source.get("db")), Table: read[string](r.source.get("table"))}
+	r.rowSchema, r.written = r.rowSchema.field("after"), jsontext.Read[int64](r.envelope.Get("ts_ms"))
+	r.table = schema.Name{Database: jsontext.Read[string](source.Get("db")), Table: jsontext.Read[string](source.Get("table"))}
 	r.place = Place{
-		File: read[string](r.source.get("file")), Offset: read[int64](r.source.get("pos")),
-		Time: time.UnixMilli(read[int64](r.source.get("ts_ms"))),
+		File: jsontext.Read[string](source.Get("file")), Offset: jsontext.Read[int64](source.Get("pos")),
+		Time: time.UnixMilli(jsontext.Read[int64](source.Get("ts_ms"))),
 	}
-	r.key, r.keySchema = unwrap(key)
-	r.keyForm = formOf(key, r.key)
 	return r
 }
 
-// unwrap returns what JsonConverter was given, and its schema if it wrote one.
-func unwrap(text []byte) (payload object, itsSchema json.RawMessage) {
-	outer := read[object](text)
-	if slices.Equal(outer.names(), []string{"schema", "payload"}) && bytes.HasPrefix(outer.get("schema"), []byte("{")) {
-		return read[object](outer.get("payload")), outer.get("schema")
-	}
-	return outer, nil
-}
-
-func formOf(key []byte, fields object) keyForm {
-	switch {
-	case key == nil:
-		return noKey
-	case fields != nil:
-		return jsonKey
-	case bytes.HasPrefix(key, []byte("Struct{")):
-		return stringKey
-	case bytes.HasPrefix(key, []byte{0}):
-		return registryKey
-	}
-	return otherKey
-}
-
-func (r *record) row() object {
+func (r *record) row() jsontext.Object {
 	if r.after != nil {
 		return r.after
 	}

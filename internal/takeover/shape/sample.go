@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
@@ -38,21 +40,28 @@ type fetched struct {
 	isElsewhere                  bool
 }
 
-// samplesOf takes the last records of each of a topic's partitions, in order.
-func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched) map[schema.Name]*sample {
+// samplesOf takes the last records of each of a topic's partitions, in order. Those that name no table go by the names of their fields.
+func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched, decoder *Decoder) (map[schema.Name]*sample, error) {
 	var all []fetched
 	for index, records := range partitions {
 		for i := len(records) - 1; i >= 0; i-- {
-			f := fetched{record: parse(records[i].Key, records[i].Value), run: runOf(&records[i])}
+			key, value, err := decoder.AsJSON(&records[i])
+			if err != nil {
+				return nil, err
+			}
+			f := fetched{record: parse(key, value), run: runOf(&records[i])}
 			if f.record == nil {
 				continue
+			}
+			if f.envelope == nil {
+				f.table, f.written = schema.Name{Table: strings.Join(f.row().Names(), ",")}, records[i].Time.UnixMilli()
 			}
 			// After a gap in the offsets, compaction may have taken the tombstone.
 			if f.op == "d" && i+1 < len(records) && records[i+1].Offset == records[i].Offset+1 {
 				f.hasTombstone = records[i+1].Value == nil
-				f.lacksTombstone = !f.hasTombstone && f.keyForm != noKey && runOf(&records[i+1]) == f.run
+				f.lacksTombstone = !f.hasTombstone && f.key.form != noForm && runOf(&records[i+1]) == f.run
 			}
-			f.isElsewhere = f.keyForm != noKey && int(topic.PartitionFor(records[i].Key).Index) != index
+			f.isElsewhere = f.key.form != noForm && int(topic.PartitionFor(records[i].Key).Index) != index
 			all = append(all, f)
 		}
 	}
@@ -68,11 +77,11 @@ func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched) map[schema.Name]
 			}
 		}
 		// Settings change only between a connector's runs, and a table's columns only with DDL.
-		if first := newest[f.table]; f.run == first.run && slices.Equal(f.row().names(), first.row().names()) {
+		if first := newest[f.table]; f.run == first.run && slices.Equal(f.row().Names(), first.row().Names()) {
 			samples[f.table].add(f)
 		}
 	}
-	return samples
+	return samples, nil
 }
 
 func runOf(r *kafka.Fetched) string {
@@ -87,7 +96,7 @@ func runOf(r *kafka.Fetched) string {
 func (s *sample) add(f fetched) {
 	s.oldest = f.place
 	addValues(s.values, f.row())
-	addValues(s.keyValues, f.key)
+	addValues(s.keyValues, f.key.fields)
 	if s.streamed == nil && !f.isOfSnapshot() {
 		s.streamed = f.withoutValues()
 	}
@@ -96,12 +105,12 @@ func (s *sample) add(f fetched) {
 	}
 }
 
-func addValues(values map[string][]json.RawMessage, row object) {
+func addValues(values map[string][]json.RawMessage, row jsontext.Object) {
 	for _, m := range row {
-		newer := values[m.name]
-		isRetyped := len(newer) > 0 && isNumber(newer[0]) != isNumber(m.value)
-		if string(m.value) != "null" && len(m.value) <= longestValue && len(newer) < valuesPerColumn && !isRetyped {
-			values[m.name] = append(values[m.name], m.value)
+		newer := values[m.Name]
+		isRetyped := len(newer) > 0 && isNumber(newer[0]) != isNumber(m.Value)
+		if string(m.Value) != "null" && len(m.Value) <= longestValue && len(newer) < valuesPerColumn && !isRetyped {
+			values[m.Name] = append(values[m.Name], m.Value)
 		}
 	}
 }
@@ -111,11 +120,11 @@ func (r *record) withoutValues() *record {
 	c := *r
 	c.before, c.after, c.envelope = nil, slices.Clone(r.row()), slices.Clone(r.envelope)
 	for i := range c.after {
-		c.after[i].value = nil
+		c.after[i].Value = nil
 	}
 	for i := range c.envelope {
-		if name := c.envelope[i].name; name == "before" || name == "after" {
-			c.envelope[i].value = nil
+		if name := c.envelope[i].Name; name == "before" || name == "after" {
+			c.envelope[i].Value = nil
 		}
 	}
 	return &c

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -36,7 +38,7 @@ func allFit(values []json.RawMessage, field *value.Column, settings *debezium.Op
 func fits(text []byte, field *value.Column, settings *debezium.Options) bool {
 	isPrecise := field.Kind == "bytes" && (field.Type == parser.TypeDecimal || field.Type == parser.TypeBigInt)
 	switch {
-	case isPrecise && settings.DecimalFormat == "numeric":
+	case isPrecise && jsonOf(settings).NumericDecimals:
 		_, fraction, _ := bytes.Cut(text, []byte("."))
 		return isNumber(text) && (len(fraction) == field.Scale || bytes.Contains(text, []byte("E")))
 	case isPrecise:
@@ -52,7 +54,12 @@ func fits(text []byte, field *value.Column, settings *debezium.Options) bool {
 	case field.Kind == "float" || field.Kind == "double":
 		return true // NaN is a string
 	}
-	return isNumber(text) && fitsTime(read[float64](text), field, settings.TimePrecision == "connect")
+	return isNumber(text) && fitsTime(jsontext.Read[float64](text), field, settings.TimePrecision == "connect")
+}
+
+func jsonOf(settings *debezium.Options) connect.JSON {
+	converter, _ := settings.Value.(connect.JSON)
+	return converter
 }
 
 func isNumber(text []byte) bool { return strings.IndexByte(numberBeginning, text[0]) >= 0 }
@@ -99,7 +106,9 @@ func explain(field *value.Column, theirs connectSchema) string {
 	const compare = "compare output.debezium."
 	switch {
 	case theirs.Parameters["__debezium.source.column.type"] != "":
-		return "binlog2kafka does not follow column.propagate.source.type"
+		return "compare column.propagate.source.type with the connector's, in settings that you pass as --connector"
+	case field == nil:
+		return "compare the transforms with the connector's"
 	case field.Type == parser.TypeDecimal:
 		return compare + "decimal_handling_mode and decimal_format with the connector's"
 	case field.Type == parser.TypeBigInt && field.Unsigned:

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Connector says where a Debezium connector's own settings are.
+type Connector struct {
+	Config Address `koanf:"config"` // its URL on Kafka Connect's REST API, or a file
+	Worker string  `koanf:"worker"` // a file with the worker's properties
+	// Overrides take the place of some of its properties. Ignore lists those that are known to change no record.
+	Overrides Overrides `koanf:"overrides"`
+	Ignore    []string  `koanf:"ignore"`
+	// OffsetsTopic is the worker's offset.storage.topic, where its API has no offsets.
+	OffsetsTopic string `koanf:"offsets_topic"`
+	// TLS secures the calls to Connect and to the schema registry.
+	TLS HTTPS `koanf:"tls"`
+}
+
+// HTTPS has files in PEM.
+type HTTPS struct {
+	CAFile   string `koanf:"ca_file"` // empty for the system's roots
+	CertFile string `koanf:"cert_file"`
+	KeyFile  string `koanf:"key_file"`
+}
+
+// An Address is a file or a URL. It prints with no password.
+type Address string
+
+// IsURL reports whether it begins as one does.
+func (a Address) IsURL() bool { return strings.Contains(string(a), "://") }
+
+func (a Address) String() string {
+	scheme, rest, _ := strings.Cut(string(a), "://")
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		return scheme + "://" + hidden + rest[at:]
+	}
+	return string(a)
+}
+
+// UnmarshalText takes any text.
+func (a *Address) UnmarshalText(text []byte) error {
+	*a = Address(text)
+	return nil
+}
+
+// Overrides are values by the names of properties. Any of them may be a secret.
+type Overrides map[string]string
+
+// MarshalYAML hides the values.
+func (o Overrides) MarshalYAML() (any, error) {
+	shown := map[string]string{}
+	for name := range o {
+		shown[name] = hidden
+	}
+	return shown, nil
+}
+
+func (c *Connector) validate(p *problems) {
+	address, err := url.Parse(string(c.Config))
+	p.require(!c.Config.IsURL() || err == nil && strings.HasPrefix(address.Scheme, "http") && strings.Contains(address.Path, "/connectors/"),
+		"connector.config is %q: want a file, or a URL such as http://connect:8083/connectors/NAME", c.Config)
+	p.require(!strings.Contains(string(c.Config), hidden) && !slices.Contains(slices.Collect(maps.Values(c.Overrides)), hidden),
+		"a secret under connector is %s, as `binlog2kafka config` prints it: give the real one", hidden)
+	p.require(c.Config != "" || c.Worker == "" && len(c.Overrides)+len(c.Ignore) == 0,
+		"settings under connector are given, and connector.config is not: pass --connector")
+	p.require(c.OffsetsTopic == "" || isTopic(c.OffsetsTopic), "connector.offsets_topic is %q, which is no topic's name", c.OffsetsTopic)
+	p.require((c.TLS.CertFile == "") == (c.TLS.KeyFile == ""), "connector.tls.cert_file and connector.tls.key_file go together")
+}
+
+// IsGiven reports whether a layer has set a key, or its value is not the default.
+func (c *Config) IsGiven(name string) bool {
+	k, _ := findKey(name)
+	return c.given[name] || k.text(k.in(c)) != k.text(k.in(new(Default())))
+}
+
+// Suggest sets a key that is not given.
+func (c *Config) Suggest(name, text string) error {
+	k, err := lookUp(name)
+	if err != nil || c.IsGiven(name) {
+		return err
+	}
+	value, err := k.parse(text)
+	if err == nil {
+		k.in(c).Set(value)
+	}
+	return err
+}

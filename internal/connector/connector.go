@@ -1,0 +1,201 @@
+// Package connector reads a Debezium connector's own settings, from a file or from Kafka Connect, and says what they mean for a replay.
+package connector
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect/transform"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/properties"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+)
+
+// A Connector has what its properties say besides the settings that they suggest.
+type Connector struct {
+	Name string
+	// API is nil if it was read from a file.
+	API *API
+	// HistoryTopic is empty if the history is kept elsewhere. OffsetsTopic is empty if it is unknown.
+	HistoryTopic, OffsetsTopic string
+
+	Shaping    debezium.Shaping
+	Chain      connect.Chain
+	Registries map[string]*registry.Client
+
+	Verdicts []properties.Verdict
+	// Digest changes with any property that shapes records, and gives none away.
+	Digest string
+
+	settings  *config.Config
+	release   connect.Release
+	environ   []string
+	namesAvro bool // its own properties have an Avro converter
+}
+
+// Options say where a connector's settings are.
+type Options struct {
+	// Settings gets all that the connector says, and that is not given.
+	Settings *config.Config
+	Environ  []string
+	// VersionInTopics returns what the newest records under a prefix say, or "".
+	VersionInTopics func(ctx context.Context, prefix string) (string, error)
+}
+
+// Load returns nil if the settings name no connector. If properties are refused, it returns the connector with the error.
+func Load(ctx context.Context, o Options) (*Connector, error) {
+	if o.Settings.Connector.Config == "" {
+		return nil, nil
+	}
+	c := &Connector{settings: o.Settings, environ: o.Environ, Registries: map[string]*registry.Client{}}
+	values, err := c.fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	worker, err := readOptional("connector.worker", o.Settings.Connector.Worker)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(values, o.Settings.Connector.Overrides)
+	c.Name = cmp.Or(c.Name, values["name"])
+	if err := checkClass(values["connector.class"]); err != nil {
+		return nil, err
+	}
+	if err := c.findRelease(ctx, &o, values); err != nil {
+		return nil, err
+	}
+	c.read(values, worker)
+	return c, cmp.Or(c.refusal(), o.Settings.Validate())
+}
+
+func (c *Connector) fetch(ctx context.Context) (values map[string]string, err error) {
+	where := &c.settings.Connector
+	if !where.Config.IsURL() {
+		return readOptional("connector.config", string(where.Config))
+	}
+	c.API, err = newAPI(where)
+	if err != nil {
+		return nil, err
+	}
+	c.Name = c.API.name
+	return c.API.config(ctx)
+}
+
+var classes = regexp.MustCompile(`(?i)(?:^|\.)(mysql|mariadb)(?:Connector)?$`)
+
+func checkClass(class string) error {
+	switch {
+	case class == "":
+		return config.Errorf("connector.config has no connector.class, so it is not a connector's. " +
+			"Save what `curl CONNECT/connectors/NAME/config` prints")
+	case !classes.MatchString(strings.TrimSpace(class)):
+		return config.Errorf("the connector's class is %q, and binlog2kafka stands in only for Debezium's MySQL and MariaDB connectors", class)
+	}
+	return nil
+}
+
+func (c *Connector) findRelease(ctx context.Context, o *Options, values map[string]string) (err error) {
+	const key = "output.debezium.version"
+	version := ""
+	switch {
+	case c.settings.IsGiven(key):
+		version = c.settings.Output.Debezium.Version
+	case c.API != nil:
+		version, err = c.API.version(ctx, strings.TrimSpace(values["connector.class"]))
+	}
+	if version == "" && err == nil && len(c.settings.Kafka.Brokers) > 0 {
+		version, err = o.VersionInTopics(ctx, cmp.Or(values["topic.prefix"], values["database.server.name"]))
+	}
+	c.release = connect.ParseRelease(version)
+	switch known := config.Choices(key); {
+	case err != nil:
+		return err
+	case c.release == 0:
+		return config.Errorf("the connector's version of Debezium is unknown, and its records depend on it. " +
+			"Pass --debezium-version, such as 2.7: `curl CONNECT/connector-plugins` shows it")
+	case !slices.Contains(known, c.release.String()):
+		return config.Errorf("the connector is of Debezium %s, and binlog2kafka knows the records of %s to %s. "+
+			"To try the nearest, pass --debezium-version: a run compares its records with the topics' first", c.release, known[0], known[len(known)-1])
+	}
+	return c.settings.Suggest(key, c.release.String())
+}
+
+func (c *Connector) read(values, worker map[string]string) {
+	c.namesAvro = slices.ContainsFunc([]string{values["key.converter"], values["value.converter"]}, func(class string) bool {
+		return class == confluentAvro || class == apicurioAvro
+	})
+	own := inherit(values, worker)
+	all := properties.New(own, c.expand)
+	for _, name := range c.settings.Connector.Ignore {
+		delete(own, name)
+	}
+	for _, p := range table {
+		p.apply(c, all)
+	}
+	transform.Read(all, c.release, &c.Chain)
+	c.readConverters(all)
+	c.OffsetsTopic = cmp.Or(c.settings.Connector.OffsetsTopic, c.OffsetsTopic, worker["offset.storage.topic"])
+
+	digest := sha256.New()
+	for _, v := range all.Verdicts() {
+		if v.Kind == properties.Honoured && !notOfRecords.MatchString(v.Name) {
+			fmt.Fprintf(digest, "%q=%q\n", v.Name, own[v.Name])
+		}
+		c.Verdicts = append(c.Verdicts, properties.Verdict{Name: salt.ReplaceAllString(v.Name, "$1<hidden>"), Kind: v.Kind, Why: v.Why})
+	}
+	for _, name := range c.settings.Connector.Ignore {
+		c.Verdicts = append(c.Verdicts, properties.Verdict{Name: name, Kind: properties.NoEffect, Why: "connector.ignore says so"})
+	}
+	c.Digest = fmt.Sprintf("the settings with the check value %x", digest.Sum(nil)[:4])
+}
+
+var (
+	notOfRecords = regexp.MustCompile(`registry\.(url|ssl)|auth\.|^topic\.creation\.|history.*topic$|^offsets\.`)
+	salt         = regexp.MustCompile(`(\.with\.salt\.).*`)
+)
+
+// inherit adds what a worker gives its connectors. One that names a converter takes none of the worker's settings for it.
+func inherit(values, worker map[string]string) map[string]string {
+	all := maps.Clone(values)
+	for _, converter := range []string{"key.converter", "value.converter", "header.converter"} {
+		if values[converter] != "" || worker[converter] == "" {
+			continue
+		}
+		maps.DeleteFunc(all, func(name, _ string) bool { return strings.HasPrefix(name, converter) })
+		for name, value := range worker {
+			if strings.HasPrefix(name, converter) {
+				all[name] = value
+			}
+		}
+	}
+	for name, value := range worker {
+		if setting, ok := strings.CutPrefix(name, "producer."); ok && placesRecords.MatchString(setting) {
+			all["producer.override."+setting] = cmp.Or(all["producer.override."+setting], value)
+		}
+	}
+	return all
+}
+
+var placesRecords = regexp.MustCompile(`^(partitioner\.(class|ignore\.keys)|interceptor\.classes)$`)
+
+func (c *Connector) refusal() error {
+	var lines []string
+	for _, v := range c.Verdicts {
+		if v.Kind == properties.Refused {
+			lines = append(lines, fmt.Sprintf("- %s: %s", v.Name, v.Why))
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return config.Errorf("binlog2kafka can't be sure of writing this connector's records:\n%s\n"+
+		"If a property changes no record, list it in connector.ignore. To give one another value, use connector.overrides", strings.Join(lines, "\n"))
+}

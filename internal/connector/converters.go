@@ -1,0 +1,164 @@
+package connector
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/properties"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+)
+
+const (
+	confluentAvro = "io.confluent.connect.avro.AvroConverter"
+	apicurioAvro  = "io.apicurio.registry.utils.converter.AvroConverter"
+)
+
+func (c *Connector) readConverters(all properties.Section) {
+	c.Chain.Key, c.Chain.Value = c.converter(all, "key"), c.converter(all, "value")
+	c.Chain.Headers = connect.SimpleHeader{}
+	if all.Text("header.converter", "") != "" {
+		c.Chain.Headers = c.converter(all, "header")
+	}
+	all.Ignore("the connector names no such converter", "header.converter.*")
+	c.reconcileJSON(all)
+}
+
+func (c *Connector) converter(all properties.Section, part string) (converter connect.Converter) {
+	name := part + ".converter"
+	class, s := all.Text(name, ""), all.Under(name+".")
+	switch simple := strings.TrimSuffix(class[strings.LastIndexByte(class, '.')+1:], "Converter"); {
+	case class == "":
+		all.Refuse(name, "the connector leaves it to its worker: pass that one's properties as --worker")
+	case class == confluentAvro && part != "header":
+		converter = c.confluent(s, part)
+	case class == apicurioAvro && part != "header":
+		converter = c.apicurio(s, part)
+	case strings.Contains(class, ".") && !strings.HasPrefix(class, "org.apache.kafka.connect."):
+	case simple == "Json":
+		converter = connect.JSON{
+			Schemas: s.Bool("schemas.enable", true), NumericDecimals: s.Choice("decimal.format", "base64", "numeric") == "numeric",
+			KeepsNull: !s.Bool("replace.null.with.default", true),
+		}
+	case simple == "String":
+		s.Choice("converter.encoding", "UTF-8", "UTF8")
+		converter = connect.StringConverter{}
+	case simple == "ByteArray":
+		converter = connect.ByteArray{}
+	case simple == "SimpleHeader" && part == "header":
+		converter = connect.SimpleHeader{}
+	}
+	if _, isAvro := converter.(connect.Avro); converter == nil {
+		all.Refuse(name, "binlog2kafka can't write as %s does: it has JSON, String, ByteArray, and Confluent's and Apicurio's Avro", class)
+		s.Ignore("its converter is refused", "*")
+	} else if !isAvro {
+		s.Ignore("this converter doesn't read it", "schema.registry.*", "apicurio.*", "basic.auth.*", "schemas.cache.size")
+	}
+	s.Ignore("this converter doesn't read it", "schemas.enable", "decimal.format", "replace.null.with.default")
+	return converter
+}
+
+// reconcileJSON shows the converters' settings in our own, and lets those that are given win.
+func (c *Connector) reconcileJSON(all properties.Section) {
+	key, isKeyJSON := c.Chain.Key.(connect.JSON)
+	value, isValueJSON := c.Chain.Value.(connect.JSON)
+	own, suggest := &c.settings.Output.Debezium, func(name, text string) { c.suggest(all, "value.converter", "output.debezium."+name, text) }
+	if isKeyJSON && !c.settings.IsGiven("output.debezium.schemas") {
+		suggest("key_schemas", strconv.FormatBool(key.Schemas))
+	}
+	if isValueJSON {
+		suggest("schemas", strconv.FormatBool(value.Schemas))
+		suggest("replace_null_with_default", strconv.FormatBool(!value.KeepsNull))
+		suggest("decimal_format", map[bool]string{true: "numeric", false: "base64"}[value.NumericDecimals])
+		ownKey, ownValue := JSONOf(own)
+		if ownValue.NumericDecimals != value.NumericDecimals || ownValue.KeepsNull != value.KeepsNull {
+			key = ownKey
+		}
+		c.Chain.Value = ownValue
+	}
+	if isKeyJSON {
+		ownKey, _ := JSONOf(own)
+		key.Schemas = ownKey.Schemas
+		c.Chain.Key = key
+	}
+}
+
+// JSONOf returns the converters that our own settings describe.
+func JSONOf(d *config.Debezium) (key, value connect.JSON) {
+	value = connect.JSON{Schemas: d.Schemas, NumericDecimals: d.DecimalFormat == "numeric", KeepsNull: !d.ReplaceNullWithDefault}
+	key = value
+	key.Schemas = *cmp.Or(d.KeySchemas, &d.Schemas)
+	return key, value
+}
+
+// avroData reads what both Avro converters have of turning Connect's schemas into Avro's.
+func avroData(s properties.Section, part string) connect.Avro {
+	s.Choice("discard.type.doc.default", "false")
+	s.Ignore("no record of Debezium's has what it is about", "enhanced.avro.schema.support", "generalized.sum.type.support",
+		"allow.optional.map.keys", "flatten.singleton.unions", "schemas.cache.config")
+	return connect.Avro{
+		Registry: part, IDBytes: 4, WithoutMetadata: !s.Bool("connect.meta.data", true), ScrubsNames: s.Bool("scrub.invalid.names", false),
+	}
+}
+
+func (c *Connector) confluent(s properties.Section, part string) connect.Avro {
+	const strategies = "io.confluent.kafka.serializers.subject."
+	avro := avroData(s, part)
+	avro.KeepsNull = s.Bool("ignore.default.for.nullables", false)
+	avro.Subjects = map[string]connect.Strategy{strategies + "RecordNameStrategy": connect.ByRecord,
+		strategies + "TopicRecordNameStrategy": connect.ByTopicAndRecord}[s.Choice(part+".subject.name.strategy",
+		strategies+"TopicNameStrategy", strategies+"RecordNameStrategy", strategies+"TopicRecordNameStrategy")]
+	s.Ignore("it is for the other part of a record", "key.subject.name.strategy", "value.subject.name.strategy")
+
+	o := registry.Options{MayRegister: s.Bool("auto.register.schemas", true), Normalizes: s.Bool("normalize.schemas", false)}
+	if s.Bool("use.latest.version", false) && !o.MayRegister {
+		s.Refuse("use.latest.version", "binlog2kafka writes a record only with its own schema")
+	}
+	s.Required("schema.registry.url")
+	o.URLs = s.List("schema.registry.url")
+	c.confluentLogin(s, &o)
+	o.TLS = c.registryTLS(s.Under("schema.registry.ssl."))
+	s.Ignore("it is about the converter's own workings", "max.*", "http.*", "retries.*", "latest.*", "id.compatibility.strict",
+		"schema.registry.url.randomize")
+	c.addRegistry(s, "schema.registry.url", part, o)
+	return avro
+}
+
+func (c *Connector) apicurio(s properties.Section, part string) connect.Avro {
+	avro, r := avroData(s, part), s.Under("apicurio.registry.")
+	avro.Apicurio = true
+	id := r.Choice("use-id", "globalId", "contentId")
+	const handlers = "io.apicurio.registry.serde."
+	handler := r.Choice("id-handler", handlers+"DefaultIdHandler", handlers+"Legacy4ByteIdHandler")
+	if !r.Bool("as-confluent", false) && handler == handlers+"DefaultIdHandler" {
+		avro.IDBytes = 8
+	}
+	if r.Bool("headers.enabled", true) {
+		avro.IDHeader = id
+	}
+	r.Choice("artifact-resolver-strategy", handlers+"strategy.TopicIdStrategy")
+	o := registry.Options{
+		Apicurio: true, URLs: []string{r.Required("url")}, Group: r.Text("artifact.group-id", "default"), UsesContentID: id == "contentId",
+		MayRegister: r.Bool("auto-register", false),
+	}
+	if r.Bool("find-latest", false) && !o.MayRegister {
+		r.Refuse("find-latest", "binlog2kafka writes a record only with its own schema")
+	}
+	if !strings.HasSuffix(strings.TrimSuffix(o.URLs[0], "/"), "/apis/registry/v2") {
+		r.Refuse("url", "binlog2kafka knows Apicurio's converter 2.x, whose URL ends in /apis/registry/v2")
+	}
+	r.Choice("auto-register.if-exists", "RETURN_OR_UPDATE")
+	r.Ignore("it is about the converter's own workings", "check-period-ms", "retry-*", "cache-latest", "fault-tolerant-refresh")
+	c.apicurioLogin(s.Under("apicurio.auth."), &o)
+	o.TLS = c.registryTLS(r.Under("request.ssl."))
+	c.addRegistry(r, "url", part, o)
+	return avro
+}
+
+func (c *Connector) addRegistry(s properties.Section, name, part string, o registry.Options) {
+	client, err := registry.New(o)
+	s.Check(name, err)
+	c.Registries[part] = client
+}
