@@ -31,7 +31,7 @@ func (r *replay) resolve(ctx context.Context) (err error) {
 	o.connector, err = connector.Load(ctx, connector.Options{
 		Settings: &o.Config, Environ: o.Environ,
 		VersionInTopics: func(ctx context.Context, prefix string) (string, error) {
-			client := r.checkpointClient(verifyPatience)
+			client := r.readOnlyClient()
 			defer client.Close()
 			version, err := takeover.VersionInTopics(ctx, client, prefix)
 			return version, unreachable(client, err)

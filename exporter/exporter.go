@@ -21,6 +21,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -39,6 +40,7 @@ type Options struct {
 	Metrics *metrics.Metrics // optional
 	Environ []string         // for the placeholders in a connector's properties; the default is os.Environ
 
+	store storage.Store
 	// These are set once Config has the connector's settings.
 	connector *connector.Connector
 	schemas   *registry.IDs

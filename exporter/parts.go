@@ -96,9 +96,16 @@ func (r *replay) checkpointClient(patience time.Duration) *kafka.Client {
 	return kafka.New(options)
 }
 
+// readOnlyClient returns one that creates no topic, and soon gives up.
+func (r *replay) readOnlyClient() *kafka.Client {
+	options := r.kafkaOptions(verifyPatience)
+	options.ReadOnly = true
+	return kafka.New(options)
+}
+
 func (r *replay) kafkaOptions(patience time.Duration) kafka.Options {
 	return kafka.Options{
-		Kafka: r.config.Kafka, Pipeline: r.config.Pipeline(), AnyTopic: r.config.Output.HasRowRecords(),
+		Kafka: r.config.Kafka, Pipeline: r.config.Pipeline(), AnyTopic: r.config.Output.HasRowRecords() || r.config.Connector.Config != "",
 		Patience: patience, Logger: r.logger, Observer: r.options.Metrics,
 	}
 }

@@ -43,6 +43,9 @@ func newReplay(options Options) *replay {
 	if options.Stdin == nil {
 		options.Stdin = os.Stdin
 	}
+	if options.store == nil {
+		options.store = storage.Local{}
+	}
 	if options.Metrics == nil {
 		options.Metrics = metrics.New("", time.Now)
 	}
@@ -72,7 +75,7 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	if err := r.require(ctx, needs); err != nil {
 		return err
 	}
-	r.offset, err = takeover.ReadOffset(r.config, r.logger)
+	r.offset, err = takeover.ReadOffset(ctx, r.options.store, r.config, r.logger)
 	if err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	r.log, err = binlog.Open(ctx, binlog.Options{
 		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
 		KeepsQueries: r.shaping().IncludesQuery, Reading: debezium.ReadingOf(connect.ParseRelease(r.config.Output.Debezium.Version)),
-		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: storage.Local{}, Stdin: r.options.Stdin,
+		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: r.options.store, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
 	})
 	if err == nil && needs&config.NeedTopic != 0 && r.log.Files.IsStdin() {

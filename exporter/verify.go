@@ -10,7 +10,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
@@ -26,7 +25,9 @@ type Verification struct {
 	From  time.Time `json:"from,omitzero"`
 	To    time.Time `json:"to,omitzero"`
 	GTIDs string    `json:"gtids"` // those that the archive holds
-	End   Position  `json:"end"`
+	// First is where the first transaction that would be published is, and End where reading ends.
+	First Position `json:"first,omitzero"`
+	End   Position `json:"end"`
 
 	Transactions int64                  `json:"transactions"`
 	Rows         int64                  `json:"rows"`
@@ -58,6 +59,8 @@ type Largest struct {
 // A TopicLoad is what a topic would get.
 type TopicLoad struct {
 	Topic           string `json:"topic"`
+	Partitions      int    `json:"partitions"`
+	Rows            int64  `json:"rows"`
 	Records         int64  `json:"records"`
 	Bytes           int64  `json:"bytes"`
 	CompressedBytes int64  `json:"compressed_bytes"`
@@ -80,7 +83,8 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verification, error) {
 	v := &Verification{Gaps: []string{}, Faults: []string{}, Topics: []TopicLoad{}, KafkaChecked: cluster != nil}
 	var firstGap error
-	reader, from, err := r.begin(ctx, checkpoint.State{}, binlog.ReadOptions{Survives: func(fault error) bool {
+	start, check := cluster.rest()
+	reader, from, err := r.begin(ctx, start, binlog.ReadOptions{Survives: func(fault error) bool {
 		if !errors.Is(fault, archive.ErrGap) {
 			return false
 		}
@@ -106,7 +110,7 @@ func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verificati
 		}
 		meter.AddTopic(topic)
 		return topic, err
-	}, nil)
+	}, check)
 	faults := []error{meter.Close(), cmp.Or(stopped, r.log.CheckIncluded(&r.progress.reached))}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -138,9 +142,10 @@ func (r *replay) describe(v *Verification, meter *sink.Meter, checks map[string]
 	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
 	v.Tables, v.Skipped, v.Undecided = result.Tables, result.Skipped, append([]Position{}, result.Undecided...)
 	v.From, v.To, v.LargestRow, v.LargestTransaction = meter.From, meter.To, Largest(meter.LargestRow), Largest(meter.LargestTransaction)
+	v.First = meter.First
 	v.Unnamed = append([]string{}, slices.Sorted(maps.Keys(meter.Unnamed))...)
 	for _, name := range slices.Sorted(maps.Keys(meter.Topics)) {
 		load := meter.Topics[name]
-		v.Topics = append(v.Topics, TopicLoad{name, load.Records, load.Bytes, load.CompressedBytes, checks[name]})
+		v.Topics = append(v.Topics, TopicLoad{name, load.Topic.Partitions, load.Rows, load.Records, load.Bytes, load.CompressedBytes, checks[name]})
 	}
 }

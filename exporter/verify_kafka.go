@@ -1,13 +1,13 @@
 package exporter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
@@ -45,9 +45,7 @@ func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error
 	if err := resumed.open(ctx, needs); err != nil {
 		return nil, err
 	}
-	settings := whole.kafkaOptions(verifyPatience)
-	settings.ReadOnly = true
-	client := kafka.New(settings)
+	client := whole.readOnlyClient()
 	defer client.Close()
 	resumed.logger = whole.logger // the other reading doesn't say what the check of the topics finds
 	cluster := &clusterCheck{client: client, hasShapes: takeover.Applies(whole.job)}
@@ -61,8 +59,11 @@ func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error
 type clusterCheck struct {
 	client    *kafka.Client
 	hasShapes bool
-	topics    *takeover.Check
-	refusals  []error
+	// isOfRest is true to measure only what a run has left to publish, and not the whole archive.
+	isOfRest bool
+	from     checkpoint.State
+	topics   *takeover.Check
+	refusals []error
 }
 
 // unreachable says so if an error comes from a cluster that has never answered.
@@ -88,19 +89,34 @@ func (c *clusterCheck) keep(err error) error {
 // begin does what a run does before its first record.
 func (c *clusterCheck) begin(ctx context.Context, r *replay) error {
 	stored, err := c.client.Check(ctx)
-	if err := cmp.Or(err, r.accept(&stored)); err != nil {
-		return err
-	}
-	from, err := sink.LoadState(ctx, c.client, &stored)
 	if err != nil {
 		return err
 	}
-	reader, from, err := r.begin(ctx, from, binlog.ReadOptions{}, false)
+	return c.checkTopics(ctx, r, &stored)
+}
+
+func (c *clusterCheck) checkTopics(ctx context.Context, r *replay, stored *kafka.Checkpoint) (err error) {
+	if err := r.accept(stored); err != nil {
+		return err
+	}
+	c.from, err = sink.LoadState(ctx, c.client, stored)
+	if err != nil {
+		return err
+	}
+	reader, from, err := r.begin(ctx, c.from, binlog.ReadOptions{}, false)
 	if err == nil {
 		reader.Close()
-		c.topics, err = r.checkTopics(ctx, c.client, &stored, from)
+		c.topics, err = r.checkTopics(ctx, c.client, stored, from)
 	}
 	return err
+}
+
+// rest returns where a verification starts, and what it leaves out.
+func (c *clusterCheck) rest() (checkpoint.State, *takeover.Check) {
+	if c == nil || !c.isOfRest {
+		return checkpoint.State{}, nil
+	}
+	return c.from, c.topics
 }
 
 // openTopic replaces a default topic with the cluster's. If that is refused the default stays, so that the rest of the archive is read.

@@ -68,8 +68,8 @@ type Opening struct {
 	Thread     uint32 // the session that ran it; MariaDB doesn't say
 	Time       uint32 // of the group's event before it, or else its own, in Unix seconds
 	OwnTime    uint32
-	LastEvent  int32  // the number of the group's last, as [Change.Event] counts
-	Standalone bool   // it is a statement with no BEGIN
+	LastEvent  int32 // the number of the group's last, as [Change.Event] counts
+	Standalone bool  // it is a statement with no BEGIN
 }
 
 // Logged returns the header of the group that the changes were logged in.

@@ -32,6 +32,10 @@ var (
 		{name: "debezium-version", key: "output.debezium.version", value: "X.Y",
 			usage: "from 1.9 to 3.7 (default: as Connect or the topics say)"},
 	}
+	repairFlags = []settingFlag{
+		{name: "offsets-topic", key: "connector.offsets_topic", value: "TOPIC",
+			usage: "the worker's offset.storage.topic, for a connector that is given as a file"},
+	}
 	archiveFlags = []settingFlag{
 		{name: "keyring", key: "source.keyring", value: "FILE", usage: "MySQL's keyring file, for encrypted binlogs"},
 	}
@@ -64,10 +68,13 @@ var (
 		{name: "follow", key: "source.follow", usage: "stay for new files, and for the last one to grow"},
 	}
 	// replayFlags choose what is read and what is made of it.
-	replayFlags = slices.Concat(connectorFlags, archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, outputFlags)
+	replayFlags = slices.Concat(connectorFlags, archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, formatFlags,
+		partitionFlags)
 
-	outputFlags = []settingFlag{
+	formatFlags = []settingFlag{
 		{name: "format", key: "output.format", value: "FORMAT", usage: "the message format: transaction, debezium, maxwell or canal"},
+	}
+	partitionFlags = []settingFlag{
 		{name: "partitions", key: "kafka.create.partitions", value: "N", usage: "partitions of a topic that is created (default 1)",
 			implies: "kafka.create.enabled"},
 	}

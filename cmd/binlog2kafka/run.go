@@ -29,14 +29,22 @@ func (a *app) run(ctx context.Context) error {
 	if err := a.config.Require(config.NeedPaths | config.NeedTopic | config.NeedPipeline); err != nil {
 		return err
 	}
-	options := a.options()
-	options.Metrics = metrics.New(version(), time.Now)
-	address, stop, err := a.serve(ctx, options.Metrics)
+	return a.withMetrics(ctx, func(m *metrics.Metrics) error {
+		options := a.options()
+		options.Metrics = m
+		return a.replay(ctx, options)
+	})
+}
+
+// withMetrics serves them during some work, and for a while after it.
+func (a *app) withMetrics(ctx context.Context, work func(*metrics.Metrics) error) error {
+	m := metrics.New(version(), time.Now)
+	address, stop, err := a.serve(ctx, m)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	err = a.replay(ctx, options)
+	err = work(m)
 	if linger := a.config.Metrics.Linger; address != "" && linger > 0 && ctx.Err() == nil {
 		logger := a.logger
 		if err != nil { // or the operator would wait to learn why

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 
 // An API is one connector on Kafka Connect's REST API.
 type API struct {
-	client     *rest.Client
-	name, path string
+	client          *rest.Client
+	name, path, url string
 }
 
 var connectorURL = regexp.MustCompile(`^(.*)/connectors/([^/?#]+)`)
@@ -39,7 +40,7 @@ func newAPI(where *config.Connector) (*API, error) {
 		return nil, &config.Error{Err: err}
 	}
 	name, _ := url.PathUnescape(parts[2]) // the settings have parsed it
-	return &API{client, name, "/connectors/" + url.PathEscape(name)}, nil
+	return &API{client, name, "/connectors/" + url.PathEscape(name), config.Address(parts[0]).String()}, nil
 }
 
 // call waits a while for workers that are rebalancing.
@@ -96,6 +97,24 @@ type State struct{ State, Trace string }
 
 // IsStopped reports whether nothing of the connector can write.
 func (s *Status) IsStopped() bool { return s.Connector.State == "STOPPED" && len(s.Tasks) == 0 }
+
+// IsRunning reports whether the connector has tasks, and all of it runs.
+func (s *Status) IsRunning() bool {
+	return s.Connector.State == "RUNNING" && len(s.Tasks) > 0 && !slices.ContainsFunc(s.Tasks, func(t State) bool { return t.State != "RUNNING" })
+}
+
+// Failure returns the part that has failed, or nil.
+func (s *Status) Failure() *State {
+	for _, part := range append([]State{s.Connector}, s.Tasks...) {
+		if part.State == "FAILED" {
+			return &part
+		}
+	}
+	return nil
+}
+
+// URL has no password.
+func (a *API) URL() string { return a.url }
 
 // Status asks for it.
 func (a *API) Status(ctx context.Context) (Status, error) {

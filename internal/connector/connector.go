@@ -26,6 +26,8 @@ type Connector struct {
 	API *API
 	// HistoryTopic is empty if the history is kept elsewhere. OffsetsTopic is empty if it is unknown.
 	HistoryTopic, OffsetsTopic string
+	// Creator says who decides how many partitions a new topic has.
+	Creator Creator
 
 	Shaping    debezium.Shaping
 	Chain      connect.Chain
@@ -40,6 +42,16 @@ type Connector struct {
 	environ   []string
 	namesAvro bool // its own properties have an Avro converter
 }
+
+// A Creator makes a connector's missing topics.
+type Creator uint8
+
+// The creators.
+const (
+	Broker       Creator = iota // if it creates topics unasked
+	DefaultGroup                // of topic.creation
+	OtherGroups
+)
 
 // Options say where a connector's settings are.
 type Options struct {

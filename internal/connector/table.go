@@ -49,7 +49,7 @@ var table = []property{
 	{names: "column.include.list column.exclude.list", read: readList},
 	{names: "database.whitelist database.blacklist table.whitelist table.blacklist", until: last1, read: readList},
 	{names: "column.whitelist column.blacklist", until: last1, read: readList},
-	{names: "signal.data.collection", read: readSignalTables},
+	{names: "signal.data.collection", since: 200, read: readSignalTables},
 	{names: "table.ignore.builtin", read: only("true")},
 	{names: "column.truncate.to.* column.mask.* column.propagate.source.type datatype.propagate.source.type", read: readMapper},
 
@@ -182,7 +182,13 @@ func readTransactionTopic(c *Connector, all properties.Section, name string) {
 // readCreation follows the default group. With others, a missing topic is refused as it is with no such settings.
 func readCreation(c *Connector, all properties.Section, name string) {
 	setting, isDefault := strings.CutPrefix(name, "topic.creation.default.")
-	if !isDefault || all.Has("topic.creation.groups") {
+	if isDefault {
+		c.Creator = DefaultGroup
+	}
+	if all.Has("topic.creation.groups") {
+		c.Creator = OtherGroups
+	}
+	if !isDefault || c.Creator == OtherGroups {
 		all.Ignore("binlog2kafka creates topics only as the default group says, and only if there is no other", name)
 		return
 	}

@@ -30,8 +30,3 @@ func (c *Captured) Table(database, table string) bool {
 	return c.Database(database) && chooses(c.Tables, c.OtherTables, name) ||
 		slices.ContainsFunc(c.Signals, func(signal string) bool { return strings.EqualFold(signal, name) })
 }
-
-// IsZero reports whether it has no list.
-func (c *Captured) IsZero() bool {
-	return c.Databases == nil && c.OtherDatabases == nil && c.Tables == nil && c.OtherTables == nil
-}

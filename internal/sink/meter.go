@@ -17,6 +17,7 @@ import (
 type Meter struct {
 	// From and To are the commit times of the first and the last transaction.
 	From, To                       time.Time
+	First                          config.Position // of the first
 	LargestRow, LargestTransaction Largest
 	Topics                         map[string]*Load
 	Unnamed                        map[string]bool // the tables whose columns have no known names
@@ -36,8 +37,8 @@ type Largest struct {
 
 // A Load is what a topic would get.
 type Load struct {
-	Records, Bytes, CompressedBytes int64
-	topic                           *kafka.Topic
+	Rows, Records, Bytes, CompressedBytes int64
+	Topic                                 *kafka.Topic
 }
 
 // NewMeter tells published of what would have been.
@@ -52,7 +53,7 @@ func NewMeter(ctx context.Context, settings *config.Config, published func(*pipe
 
 // AddTopic must be called before a topic's first record.
 func (m *Meter) AddTopic(topic *kafka.Topic) {
-	m.Topics[topic.Name] = &Load{topic: topic}
+	m.Topics[topic.Name] = &Load{Topic: topic}
 	m.loads.Store(topic.Name, m.Topics[topic.Name])
 	m.limit.bytes.Store(min(int64(m.limit.MaxBatchBytes()), int64(topic.BatchBytes())))
 }
@@ -79,7 +80,7 @@ func (m *Meter) Boundary() bool {
 func (m *Meter) Write(r *format.Record) error {
 	at, load := config.Position(r.Transaction.Position), m.Topics[r.Topic]
 	m.To = r.Transaction.CommitTime()
-	m.From = cmp.Or(m.From, m.To)
+	m.From, m.First = cmp.Or(m.From, m.To), cmp.Or(m.First, at)
 	m.transaction += int64(len(r.Value))
 	if int64(r.LargestChange) > m.LargestRow.Bytes {
 		m.LargestRow = Largest{at, int64(r.LargestChange)}
@@ -90,6 +91,9 @@ func (m *Meter) Write(r *format.Record) error {
 	load.Records++
 	load.Bytes += int64(len(r.Key) + len(r.Value))
 	for _, count := range r.Counts {
+		if count.Table != nil {
+			load.Rows += int64(count.N)
+		}
 		if count.Table != nil && !count.Table.Map.HasNames {
 			m.Unnamed[count.Table.Name] = true
 		}
@@ -103,7 +107,7 @@ func (m *Meter) weigh(published func(*pipeline.Receipt)) (refused error) {
 		for _, batch := range q.batches {
 			stored, _ := m.loads.Load(batch.Topic)
 			load, _ := stored.(*Load)
-			if err := load.topic.Takes(batch); err != nil {
+			if err := load.Topic.Takes(batch); err != nil {
 				refused = cmp.Or(refused, q.tooLarge(err))
 			}
 			load.CompressedBytes += int64(batch.StoredSize())

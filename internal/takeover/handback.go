@@ -1,11 +1,13 @@
 package takeover
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
@@ -60,20 +62,13 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 		h.caution("the replay ended at its stop, and the archive may go on: the server must still have all that follows")
 	}
 	h.cautionOfOmissions(s)
-	executed := s.All.Clone()
-	executed.AddSet(s.Executed)
-	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.
-	at := s.Position()
-	if s.After.NextFile != "" {
-		at = binlog.StartOf(s.After.NextFile)
-	}
-	prefix, to := s.Job["kafka.topic"], Position{File: debezium.FileName(at.File), Pos: at.Offset, GTIDs: executed.String()}
+	prefix, to := s.Job["kafka.topic"], PositionAfter(s)
 	h.Offsets = marshalOffset(prefix, &to)
 	for _, ddl := range s.DDL {
 		if ddl.SQL == "" {
 			h.caution("the DDL at %s holds a credential, and is left out: if its table is captured, add its record yourself", ddl.Position)
 		} else {
-			h.History = append(h.History, marshalHistory(prefix, &to, ddl.Database, ddl.SQL))
+			h.History = append(h.History, marshalHistory(prefix, &to, &ddl))
 		}
 	}
 	if len(h.History) > 0 && s.Recorded == nil {
@@ -89,6 +84,30 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 			"if it is running past the hole, leave it as it is")
 	}
 	return h
+}
+
+// PositionAfter returns the offset that a connector goes on at after a state.
+func PositionAfter(s *checkpoint.State) Position {
+	executed := s.All.Clone()
+	executed.AddSet(s.Executed)
+	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.
+	at := s.Position()
+	if s.After.NextFile != "" {
+		at = binlog.StartOf(s.After.NextFile)
+	}
+	return Position{File: debezium.FileName(at.File), Pos: at.Offset, GTIDs: executed.String()}
+}
+
+// IsHandedBack reports whether a state is that of a finished replay, and the connector is at its end or further.
+func (o *Offset) IsHandedBack(s *checkpoint.State) bool {
+	if !Applies(s.Job) || s.Job["kafka.topic"] != o.Prefix || s.Ended == "" || s.Job["source.start.debezium_offset"] == o.Text() {
+		return false
+	}
+	if !s.All.IsEmpty() && !o.Executed.IsEmpty() { // they outlast a failover
+		return binlog.ReachesAll(&o.Executed, &s.All)
+	}
+	end := PositionAfter(s)
+	return cmp.Or(cmp.Compare(archive.Number(o.File), archive.Number(end.File)), cmp.Compare(o.Pos, end.Pos)) >= 0
 }
 
 var losses = []source.Notice{

@@ -28,7 +28,8 @@ func TestHandBack(t *testing.T) {
 	back := c.RunWith(testrun.CaseSettings(t, name)).HandBack
 	assert.JSONEq(t, `{"offsets":[{"partition":{"server":"resume-inside"},"offset":`+position+`}]}`, string(back.Offsets))
 	require.Len(t, back.History, 1, "the ALTER before the offset is in the history already")
-	assert.JSONEq(t, `{"source":{"server":"resume-inside"},"position":`+position+`,"databaseName":"depot","ddl":"ALTER TABLE scan DROP parcel"}`, string(back.History[0]))
+	assert.JSONEq(t, `{"source":{"server":"resume-inside"},"position":`+position+`,"databaseName":"depot","ddl":"ALTER TABLE scan DROP parcel",`+
+		`"binlog2kafka":"mysql-bin.000004:198"}`, string(back.History[0]))
 
 	options := exporter.Options{Config: testrun.CaseSettings(t, name)}
 	options.Config.Kafka.Brokers = c.ListenAddrs()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -18,13 +19,15 @@ type HistoryRecord struct {
 	Database string    `json:"databaseName"`
 	SQL      string    `json:"ddl"`
 	Millis   int64     `json:"ts_ms,omitempty"` // when the connector wrote it
+	// Replayed is where the DDL is in the log, in a record of ours. It keeps that from being added twice, and a connector passes it over.
+	Replayed string `json:"binlog2kafka,omitempty"`
 
 	Line int `json:"-"`
 }
 
 // marshalHistory returns the record that tells a connector of DDL up to a position.
-func marshalHistory(prefix string, at *Position, database, sql string) json.RawMessage {
-	record := HistoryRecord{Source: partition{prefix}, Position: *at, Database: database, SQL: sql}
+func marshalHistory(prefix string, at *Position, ddl *checkpoint.DDL) json.RawMessage {
+	record := HistoryRecord{Source: partition{prefix}, Position: *at, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
 	text, _ := json.Marshal(record) // strings and integers can't fail
 	return text
 }

@@ -4,16 +4,17 @@ package takeover
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -73,7 +74,7 @@ type partitionOffset[T any] struct {
 const fetchOffset = "Save what `curl CONNECT/connectors/NAME/offsets` prints"
 
 // ReadOffset returns the one that the settings start at, or nil.
-func ReadOffset(settings *config.Config, logger *slog.Logger) (*Offset, error) {
+func ReadOffset(ctx context.Context, store storage.Store, settings *config.Config, logger *slog.Logger) (*Offset, error) {
 	path := settings.Source.Start.DebeziumOffset
 	if path == "" {
 		return nil, nil
@@ -81,11 +82,11 @@ func ReadOffset(settings *config.Config, logger *slog.Logger) (*Offset, error) {
 	if settings.Output.Format != "debezium" {
 		return nil, config.Errorf("--debezium-offset can point inside a transaction, so it needs --format debezium")
 	}
-	text, err := os.ReadFile(path)
+	text, err := storage.ReadFile(ctx, store, path)
 	if err != nil {
 		return nil, config.Errorf("source.start.debezium_offset: %w", err)
 	}
-	o, err := parseOffset(text, settings.Kafka.Topic)
+	o, err := ParseOffset(text, settings.Kafka.Topic)
 	if err != nil {
 		return nil, config.Errorf("the offset in %s: %w", path, err)
 	}
@@ -95,8 +96,8 @@ func ReadOffset(settings *config.Config, logger *slog.Logger) (*Offset, error) {
 	return o, nil
 }
 
-// parseOffset reads what Kafka Connect's offsets endpoint returns. prefix, if given, must be the connector's.
-func parseOffset(text []byte, prefix string) (*Offset, error) {
+// ParseOffset reads what Kafka Connect's offsets endpoint returns. prefix, if given, must be the connector's.
+func ParseOffset(text []byte, prefix string) (*Offset, error) {
 	var stored offsets[json.RawMessage]
 	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored); err != nil {
 		return nil, fmt.Errorf("it is not the JSON of a connector's offsets: %w. %s", err, fetchOffset)

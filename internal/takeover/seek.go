@@ -89,6 +89,9 @@ var errOffsetOutside = &parser.Fault{
 	Remedy:  "Add the missing files. To fill only what the archive has, leave out --debezium-offset",
 }
 
+// ErrOffsetAhead says that a connector has got further than the archive.
+var ErrOffsetAhead = new(*errOffsetOutside)
+
 func (k *seeker) check(end *checkpoint.State) error {
 	o, at, files := k.offset, k.offset.at, k.log.Files
 	opens := k.next != nil && config.Position(k.next.Opening.Position) == at
@@ -100,7 +103,7 @@ func (k *seeker) check(end *checkpoint.State) error {
 				errOffsetOutside.With("Debezium stopped in %s, and the archive begins here", at.File))
 		}
 	case k.next == nil && !atFileStart && !k.log.Reaches(end.Position(), at), k.next == nil && o.Event > 0 && at == end.Position():
-		return binlog.FaultAt(end.Position(), errOffsetOutside.With("the archive ends here, before Debezium's offset at %s", at))
+		return binlog.FaultAt(end.Position(), ErrOffsetAhead.With("the archive ends here, before Debezium's offset at %s", at))
 	case o.Event > 0 && !opens, !opens && !k.landed && !atFileStart:
 		return config.Errorf("Debezium's offset, %s, is not where a transaction of this file opens or ends. %s", o, otherLog)
 	case o.Event > 0 && k.next.GTID.MariaDB:

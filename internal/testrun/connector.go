@@ -1,17 +1,24 @@
 package testrun
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // OffsetFile writes an offset as Kafka Connect's endpoint returns it.
@@ -45,4 +52,53 @@ func PipelineSettings(t testing.TB, p *conformance.Pipeline, connector string, k
 		"connector.config", connector, "output.debezium.version", p.Version, "source.schema", p.History, "source.start.debezium_offset", p.Offset,
 		"kafka.create.partitions", strconv.Itoa(p.Partitions), "kafka.create.enabled", "true",
 	}, keysAndValues...)...)
+}
+
+// An Outage is a recorded connector that has lost its place, with all that it had written.
+type Outage struct {
+	*conformance.Pipeline
+	Cluster  *Cluster
+	Connect  *testserver.Connect
+	Registry *registry.Memory
+	// File has the connector's settings.
+	File, Prefix, HistoryTopic string
+}
+
+// NewOutage takes the name of a pipeline that was stopped.
+func NewOutage(t *testing.T, name string) *Outage {
+	t.Helper()
+	o := &Outage{Cluster: NewCluster(t), Pipeline: conformance.ReadPipeline(t, name)}
+	o.Prefix = o.Config["topic.prefix"] + o.Config["database.server.name"]
+	o.HistoryTopic = o.Config["schema.history.internal.kafka.topic"] + o.Config["database.history.kafka.topic"]
+	o.File, o.Registry = o.Serve(t, o.Schemas)
+	o.Connect = testserver.StartConnect(t, "shop", o.Version, binlogtest.Read(t, o.File), binlogtest.Read(t, o.Offset))
+	o.Cluster.CreateTopic(o.HistoryTopic, 1, nil)
+	for values := json.NewDecoder(bytes.NewReader(binlogtest.Read(t, strings.TrimSuffix(o.History, ".gz")))); values.More(); {
+		var value json.RawMessage
+		require.NoError(t, values.Decode(&value))
+		o.Cluster.Produce(o.HistoryTopic, "", string(value))
+	}
+	o.Send(o.Before)
+	return o
+}
+
+// Send writes records as the connector would.
+func (o *Outage) Send(records []conformance.Record) {
+	testserver.Produce(o.Cluster.T, o.Cluster.ListenAddrs(), records)
+}
+
+// Options are those of a repair.
+func (o *Outage) Options(keysAndValues ...string) exporter.Options {
+	s := Settings(o.Cluster.T, o.Binlogs, append([]string{
+		"connector.config", o.Connect.URL, "kafka.create.partitions", "6", "kafka.create.enabled", "true",
+	}, keysAndValues...)...)
+	s.Kafka.Brokers = o.Cluster.ListenAddrs()
+	return exporter.Options{Config: s, Logger: o.Cluster.Log.Logger()}
+}
+
+// Written returns the records of all topics but the connector's own.
+func (o *Outage) Written() []conformance.Record {
+	return slices.DeleteFunc(o.Cluster.Under(""), func(r conformance.Record) bool {
+		return r.Topic == o.HistoryTopic || r.Topic == CheckpointTopic || r.Topic == "connect-offsets"
+	})
 }

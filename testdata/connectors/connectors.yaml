@@ -1,4 +1,4 @@
-# Each connector runs on every version of Debezium from `since` on, or on those in `only`.
+# Each connector runs on every version of Debezium from `since` on, or on those in `only`, but not on those in `except`.
 versions: [1.9.8, 2.0.0, 2.1.4, 2.2.1, 2.3.4, 2.4.2, 2.5.4, 2.6.2, 2.7.4, 3.0.8, 3.1.3, 3.2.5, 3.3.2, 3.4.1, 3.5.0, 3.6.1, 3.7.1]
 scenarios: [shop.sql, ../debezium/scenarios/types.sql, ../debezium/scenarios/corners.sql, ddl.sql]
 # What older versions can't parse.
@@ -34,8 +34,11 @@ connectors:
     field.name.adjustment.mode: avro_unicode, column.include.list: 'shop.customer.(id|tier|email),shop.(2nd|line|order|visit|outbox).*', skip.messages.without.change: true,
     extended.headers.enabled: false, skipped.operations: d}
   flat: {<<: [*bare, *shop, *unwrap]}
-  rewrite: {<<: [*shop, *unwrap], provide.transaction.metadata: true, transforms.unwrap.delete.handling.mode: rewrite, transforms.unwrap.drop.tombstones: false,
+  rewrite: {<<: [*shop, *unwrap], except: [2.5.4, 2.6.2], provide.transaction.metadata: true, transforms.unwrap.delete.handling.mode: rewrite, transforms.unwrap.drop.tombstones: false,
     transforms.unwrap.add.fields: "op,table,source.ts_ms,pos:position,row,snapshot,total_order", transforms.unwrap.add.headers: "db,op,thread", transforms.unwrap.add.headers.prefix: h_}
+  # These two fail on added headers in a transaction's frames.
+  rewritten: {<<: [*shop, *unwrap], only: [2.5.4, 2.6.2], transforms.unwrap.delete.handling.mode: rewrite, transforms.unwrap.drop.tombstones: false,
+    transforms.unwrap.add.fields: "op,table,source.ts_ms,pos:position,row,snapshot", transforms.unwrap.add.headers: "db,op,thread", transforms.unwrap.add.headers.prefix: h_}
   kept: {<<: [*shop, *unwrap, *text], table.include.list: 'shop.customer', transforms.unwrap.delete.handling.mode: none, transforms.unwrap.route.by.field: region,
     transforms.unwrap.add.fields: op, transforms.unwrap.add.fields.prefix: ""}
   modern: {<<: [*bare, *shop, *unwrap], since: "2.5", transforms.unwrap.delete.tombstone.handling.mode: rewrite-with-tombstone, transforms.unwrap.add.fields: "op,file",

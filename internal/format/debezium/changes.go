@@ -71,6 +71,8 @@ func (f *Format) schemaChangesOf(s *txn.Statement, effects *schema.Effects) (cha
 		return []schemaChange{{database: effects.Database, sql: own}}
 	case format.Truncates(s) && len(tables) > 0:
 		return []schemaChange{{database: tables[0].Database, sql: own, tables: &tables[0].Table, Effect: schema.Effect{Name: tables[0]}}}
+	case effects.Verb == schema.Other && len(tables) > 0 && makesView.MatchString(own):
+		return []schemaChange{{database: tables[0].Database, sql: own, tables: &tables[0].Table}}
 	case effects.Verb == schema.Other:
 		return []schemaChange{{database: s.Database, sql: strings.TrimSpace(s.SQL), tables: new("")}}
 	}
@@ -88,6 +90,7 @@ func (f *Format) schemaChangesOf(s *txn.Statement, effects *schema.Effects) (cha
 }
 
 var (
+	makesView = regexp.MustCompile(`(?is)^(CREATE|ALTER)\s+((OR|ALGORITHM|DEFINER|SQL)\b.*?\s)?VIEW\s`)
 	dropWords = regexp.MustCompile(`(?i)^DROP\s+(TEMPORARY\s+)?\w+\s+(IF\s+EXISTS\s+)?`)
 	listItem  = regexp.MustCompile("(?:`[^`]*`|\"[^\"]*\"|/\\*.*?\\*/|[^,])+")
 )

@@ -85,7 +85,7 @@ func New(o Options) (*Format, error) {
 
 // ReadingOf returns how a release takes DDL.
 func ReadingOf(r connect.Release) schema.Reading {
-	return schema.Reading{AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 306, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201}
+	return schema.Reading{AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 305, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201}
 }
 
 // template names topics as the connector does.

@@ -79,12 +79,14 @@ func (f *Format) describeColumn(c *schema.Column, position int) *connect.Value {
 	if d.isText() {
 		name = charsetName(c.Charset.Charset)
 	}
+	// The older grammar takes ON UPDATE after a default for part of that.
+	counts := truth(c.AutoIncrement || d.onUpdate && (c.Default == "" || f.options.Release >= 306))
 	members := []connect.Member{
 		member("name", connect.ConstantText(c.Name, false)), member("jdbcType", integer(d.jdbc, false)), member("nativeType", integer(-1, true)),
 		member("typeName", connect.ConstantText(d.name, false)), member("typeExpression", optionalText(&d.name)), member("charsetName", name),
 		member("length", integer(d.length, true)), member("scale", integer(d.scale, true)), member("position", integer(position, false)),
-		member("optional", truth((c.Nullable || c.SeemsNullable) && !c.WasRequired)), member("autoIncremented", truth(c.AutoIncrement || d.onUpdate)),
-		member("generated", truth(c.AutoIncrement || d.onUpdate)), member("comment", optionalText(nil)),
+		member("optional", truth((c.Nullable || c.SeemsNullable) && !c.WasRequired)), member("autoIncremented", counts),
+		member("generated", counts), member("comment", optionalText(nil)),
 	}
 	if f.options.Release >= 200 {
 		members = append(members, member("defaultValueExpression", optionalText(f.defaultExpression(c))), member("enumValues", labelsAsSQL(c)))

@@ -33,6 +33,11 @@ func lessKnownDifferences(name string, p *conformance.Pipeline) []conformance.Re
 		if strings.Contains(r.Value, "DROP PRIMARY KEY") && strings.Contains(r.Value, "loose") && p.Version < "2.5" { // MODIFY takes it away
 			records[i].Value = strings.Replace(r.Value, `"autoIncremented":true,"generated":true`, `"autoIncremented":false,"generated":false`, 1)
 		}
+		if strings.Contains(r.Value, "DROP TABLE `change`.`copy`") && strings.HasSuffix(name, "/captured") && p.Version < "2.4" {
+			// It has lost a table that was renamed into its list.
+			records[i].Value = strings.Replace(r.Value, `"tableChanges":[]`, `"tableChanges":[{"type":"DROP","id":"\"change\".\"copy\"",`+
+				`"table":{"defaultCharsetName":null,"primaryKeyColumnNames":[],"columns":[],"comment":null}}]`, 1)
+		}
 	}
 	return records
 }

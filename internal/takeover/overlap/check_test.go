@@ -223,7 +223,7 @@ func TestTopicsThatOurRecordsWouldNotFitAreRefused(t *testing.T) {
 	const name conformance.DebeziumCase = "resume-after"
 	for mention, spoil := range map[string]func(*conformance.Record){
 		"Avro":                             func(r *conformance.Record) { r.Value = "\x00\x00\x00\x00\x01secret" },
-		"applies no transforms":            func(r *conformance.Record) { r.Value = `{"id":2,"state":"secret"}` },
+		"have no transforms":               func(r *conformance.Record) { r.Value = `{"id":2,"state":"secret"}` },
 		"output.debezium.schemas to true":  func(r *conformance.Record) { r.Value = `{"schema":{},"payload":` + r.Value + "}" },
 		"key_schemas to true":              func(r *conformance.Record) { r.Key = `{"schema":{},"payload":` + r.Key + "}" },
 		"under another key than this run ": func(r *conformance.Record) { r.Key = `{"state":"secret"}` },

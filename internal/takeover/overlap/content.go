@@ -118,7 +118,7 @@ func (c *ContentCheck) HasPassed() bool { return c.passed.Load() }
 
 // Compare takes the replay's next record.
 func (c *ContentCheck) Compare(ctx context.Context, at *Cursor, r *format.Record, standing Standing) error {
-	if c.options.IsTarget != nil && r.Transaction.CommitTime().After(c.newest.Add(clockSlack)) && standing != Doubtful {
+	if c.options.IsTarget != nil && r.Transaction.CommitTime().After(c.newest.Add(ClockSlack)) && standing != Doubtful {
 		c.passed.Store(true)
 	}
 	described, exists := c.listed[r.Topic]

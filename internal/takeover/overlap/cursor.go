@@ -21,8 +21,8 @@ type Cursor struct {
 	Undecided txn.Position
 }
 
-// clockSlack is more than clocks differ by, and than a statement runs before it is logged.
-const clockSlack = time.Hour
+// ClockSlack is more than clocks differ by, and than a statement runs before it is logged.
+const ClockSlack = time.Hour
 
 // compare orders a connector's record against a place in the cursor's transaction.
 func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
@@ -37,13 +37,13 @@ func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
 		return 0
 	case new(m.Passed.Unreached(&sent.GTID)).IsEmpty():
 		return -1
-	case later < -clockSlack && sent.File != "" && (byPlace < 0 || !inSeries): // of a server that this log has forgotten
+	case later < -ClockSlack && sent.File != "" && (byPlace < 0 || !inSeries): // of a server that this log has forgotten
 		return -1
 	default:
 		return 1
 	}
 	// Another server's positions say nothing, though its files may have the same names.
-	if !inSeries || sent.ServerID != 0 && sent.ServerID != t.ServerID && later.Abs() > clockSlack {
+	if !inSeries || sent.ServerID != 0 && sent.ServerID != t.ServerID && later.Abs() > ClockSlack {
 		return cmp.Compare(later, 0)
 	}
 	return byPlace

@@ -130,7 +130,7 @@ func chain(earlier, next uint64) uint64 { return maphash.Comparable(seed, [2]uin
 
 // isWrittenBefore reports whether a connector's record is too old to be of a change. The time of an outbox's may be anything.
 func isWrittenBefore(theirs *kafka.Fetched, r *format.Record) bool {
-	return r.Millis == 0 && r.Transaction.CommitTime().After(theirs.Time.Add(clockSlack))
+	return r.Millis == 0 && r.Transaction.CommitTime().After(theirs.Time.Add(ClockSlack))
 }
 
 func offsetOf(r *format.Record) int64 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"hash/maphash"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -52,9 +53,14 @@ func (p *printer) print(r *kafka.Fetched, isOwn bool) (uint64, error) {
 	sum.SetSeed(seed)
 	maphash.WriteComparable(&sum, keyHash(r.Key, r.Value))
 	p.add(&sum, "", value, isOwn)
+	// Which headers there are counts, and not their order or how often a transform has added one.
+	headers := map[string][]byte{}
 	for _, header := range r.Headers {
-		if !strings.HasPrefix(header.Key, "__debezium.") && !strings.HasPrefix(header.Key, "apicurio.") {
-			p.add(&sum, "header."+header.Key, header.Value, isOwn)
+		headers[header.Key] = header.Value
+	}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		if !strings.HasPrefix(name, "__debezium.") && !strings.HasPrefix(name, "apicurio.") {
+			p.add(&sum, "header."+name, headers[name], isOwn)
 		}
 	}
 	return sum.Sum64(), err

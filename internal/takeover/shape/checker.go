@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -216,9 +217,8 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 		with.found, with.ddl = nil, changeBetween(c.ddl, with.ours.table, with.theirs.place, with.ours.place)
 		among := changeBetween(c.ddl, with.ours.table, with.theirs.oldest, with.theirs.place)
 		with.ddl.Redefined = append(with.ddl.Redefined, among.Redefined...)
-		if with.theirs.envelope == nil { // it may be of any time, though hardly of an earlier table of the same name
-			with.ddl = changeBetween(c.ddl, with.ours.table, Place{isEarliest: true}, with.ours.place)
-			with.ddl.Replaced = changeBetween(c.ddl, with.ours.table, c.options.Start, with.ours.place).Replaced
+		if with.theirs.envelope == nil {
+			with.ddl = c.changeOfUnplaced(with.ours, time.UnixMilli(with.theirs.written))
 		}
 		with.compareTables()
 	}
@@ -239,6 +239,16 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 		}
 	}
 	return nil
+}
+
+// changeOfUnplaced is for a record that may be of any time before it was written, though hardly of an earlier table of the same name.
+func (c *Checker) changeOfUnplaced(ours *record, written time.Time) schema.Change {
+	sum := changeBetween(c.ddl, ours.table, Place{isEarliest: true}, ours.place)
+	sum.Replaced = changeBetween(c.ddl, ours.table, c.options.Start, ours.place).Replaced
+	if latest := written.Add(overlap.ClockSlack); latest.After(ours.place.Time) { // the connector may have been ahead of its offset
+		addChange(&sum, changeBetween(c.ddl, ours.table, Place{Time: latest}, ours.place))
+	}
+	return sum
 }
 
 func (c *Checker) warn(r *format.Record, theirs *sample) {

@@ -58,15 +58,19 @@ func changeBetween(statements []DDL, table schema.Name, from, to Place) (sum sch
 			if c.From.Table != "" {
 				names = append(names, c.From)
 			}
-			sum.Added, sum.Removed = append(sum.Added, c.Added...), append(sum.Removed, c.Removed...)
-			sum.Redefined, sum.NewDefaults = append(sum.Redefined, c.Redefined...), append(sum.NewDefaults, c.NewDefaults...)
-			sum.Keys, sum.Replaced = sum.Keys || c.Keys, sum.Replaced || c.Replaced
+			addChange(&sum, c)
 		}
 	}
 	if direction < 0 {
 		sum.Added, sum.Removed = sum.Removed, sum.Added
 	}
 	return sum
+}
+
+func addChange(sum *schema.Change, c schema.Change) {
+	sum.Added, sum.Removed = append(sum.Added, c.Added...), append(sum.Removed, c.Removed...)
+	sum.Redefined, sum.NewDefaults = append(sum.Redefined, c.Redefined...), append(sum.NewDefaults, c.NewDefaults...)
+	sum.Keys, sum.Replaced = sum.Keys || c.Keys, sum.Replaced || c.Replaced
 }
 
 // Touches reports whether any of some statements makes or changes a table.

@@ -1,0 +1,180 @@
+package exporter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/connector"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/repair"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+)
+
+// A Plan says what a [Repair] would do.
+type Plan struct {
+	Connector string `json:"connector"`
+	State     string `json:"state,omitempty"` // as Kafka Connect says, in lower case
+	Version   string `json:"debezium_version"`
+	// Offset is where the connector is, and NewOffset where it goes on.
+	Offset    string `json:"offset"`
+	NewOffset string `json:"new_offset"`
+	// Hole is what is left to publish. It is nil if an earlier repair has handed back all that the archive has.
+	Hole *Verification `json:"hole"`
+	// PresentRecords are after the offset, and in the topics already.
+	PresentRecords int64 `json:"present_records"`
+	// DDL is all that the schema history lacked at the offset.
+	DDL        []DDL    `json:"ddl"`
+	NewSchemas []string `json:"new_schemas"` // the registry's subjects that get one
+	Cautions   []string `json:"cautions"`
+	Steps      []string `json:"steps"`
+}
+
+// DDL is a statement in the hole. Its SQL is empty if that holds a credential.
+type DDL struct {
+	Position
+	Database string `json:"database"`
+	SQL      string `json:"sql"`
+}
+
+// PlanRepair reads the offset and the history of the connector in the settings, and checks the archive, the topics and the registry.
+// It changes nothing. The caller closes the repair.
+func PlanRepair(ctx context.Context, options Options) (*Repair, error) {
+	r := newFiniteReplay(options)
+	switch {
+	case r.config.Connector.Config == "":
+		return nil, config.Errorf("no connector is given: pass --connector with its URL, such as http://connect:8083/connectors/NAME")
+	case r.config.Source.Start != (config.Start{}):
+		return nil, config.Errorf("a repair starts at the connector's own offset: leave out source.start, or use `binlog2kafka run`")
+	}
+	if err := r.require(ctx, config.NeedPaths|config.NeedTopic|config.NeedPipeline); err != nil {
+		return nil, err
+	}
+	client := r.readOnlyClient()
+	p := &Repair{options: r.options, target: repair.Target{Connector: r.options.connector, Prefix: r.config.Kafka.Topic, Cluster: client}}
+	err := unreachable(client, p.followBrokers(ctx))
+	if err == nil {
+		p.saved, err = p.target.Read(ctx)
+	}
+	if err == nil {
+		err = p.plan(ctx, p.options)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// followBrokers has missing topics created as they would be for the connector, where its settings leave that to the brokers.
+func (p *Repair) followBrokers(ctx context.Context) error {
+	settings, creator := &p.options.Config, p.target.Connector.Creator
+	defaults, err := p.target.Cluster.BrokerDefaults(ctx)
+	creates := creator == connector.DefaultGroup || creator == connector.Broker && defaults.CreatesTopics
+	if err != nil || !creates || defaults.Partitions == 0 {
+		return err
+	}
+	return cmp.Or(settings.Suggest("kafka.create.partitions", strconv.Itoa(defaults.Partitions)), settings.Suggest("kafka.create.enabled", "true"))
+}
+
+// atOffset returns options that start where the connector was when it was last read.
+func (p *Repair) atOffset(options Options) Options {
+	offsets, history := "the connector's offsets", "topic "+p.target.Connector.HistoryTopic
+	options.store = storage.WithFiles{Store: options.store, Files: map[string][]byte{offsets: p.saved.Offsets, history: p.saved.History}}
+	source := &options.Config.Source
+	source.Start.DebeziumOffset, source.Schema = offsets, append(slices.Clone(source.Schema), history)
+	return options
+}
+
+func (p *Repair) plan(ctx context.Context, options Options) (err error) {
+	at := p.saved.Offset.String()
+	p.Plan = Plan{
+		Connector: p.target.Connector.Name, Version: options.Config.Output.Debezium.Version, Offset: at, NewOffset: at,
+		DDL: []DDL{}, NewSchemas: []string{}, Cautions: []string{},
+	}
+	p.Plan.State, err = p.target.State(ctx)
+	if err == nil {
+		err = p.planReplay(ctx, newReplay(p.atOffset(options)))
+	}
+	for _, s := range p.steps() {
+		p.Plan.Steps = append(p.Plan.Steps, s.text)
+	}
+	return err
+}
+
+func (p *Repair) planReplay(ctx context.Context, r *replay) error {
+	if err := r.open(ctx, config.NeedPaths|config.NeedTopic|config.NeedPipeline); err != nil {
+		return err
+	}
+	cluster := &clusterCheck{client: r.readOnlyClient(), hasShapes: true, isOfRest: true}
+	defer cluster.client.Close()
+	stored, err := cluster.client.Check(ctx)
+	earlier, unreadable := checkpoint.Decode(stored.State)
+	if err := cmp.Or(err, unreadable, r.options.schemas.Check(ctx)); err != nil {
+		return err
+	}
+	p.supersedes = p.saved.Offset.IsHandedBack(&earlier)
+	if p.supersedes {
+		stored = kafka.Checkpoint{}
+	}
+	err = cluster.checkTopics(ctx, r, &stored)
+	if p.supersedes && errors.Is(err, takeover.ErrOffsetAhead) {
+		return nil
+	}
+	var hole *Verification
+	if err == nil {
+		hole, err = r.verify(ctx, cluster)
+	}
+	end := takeover.PositionAfter(&r.progress.reached)
+	if err != nil || p.supersedes && end.String() == p.Plan.Offset {
+		return cmp.Or(errors.Join(cluster.refusals...), err)
+	}
+	p.Plan.Hole, p.Plan.NewOffset, p.Plan.PresentRecords = hole, end.String(), r.progress.result.PresentRecords
+	p.Plan.NewSchemas = append(p.Plan.NewSchemas, r.options.schemas.Missing()...)
+	for _, ddl := range r.progress.reached.DDL {
+		p.Plan.DDL = append(p.Plan.DDL, DDL(ddl))
+	}
+	p.caution(cluster.topics, takeover.HandBackAt(&r.progress.reached))
+	return cmp.Or(checkDecided(hole.Undecided), p.target.CheckWrite(ctx, len(p.Plan.DDL) > 0))
+}
+
+// checkDecided refuses to hand back after a PREPARE whose rows are not published: the connector would never see them.
+func checkDecided(undecided []Position) error {
+	if len(undecided) == 0 {
+		return nil
+	}
+	return config.Errorf("the XA transaction prepared at %s is undecided where the replay ends, and the connector would never see its rows. "+
+		"Add the file that decides it; or, if the server still has that place, pass --stop-position %[1]s", undecided[0])
+}
+
+func (p *Repair) caution(check *takeover.Check, back *takeover.HandBack) {
+	add := func(format string, args ...any) {
+		p.Plan.Cautions = append(p.Plan.Cautions, fmt.Sprintf(format, args...))
+	}
+	switch p.Plan.State {
+	case "":
+		add("without its URL the connector can't be stopped: it must be deleted, or its workers stopped, before you go on")
+	case "running":
+		add("the connector is running, so the hole may be smaller once it has stopped, or there may be none")
+	}
+	if check == nil {
+		add("output.debezium.topic_check is off, so records that the connector sent after its offset are repeated")
+	} else {
+		outcome := map[string]string{"repeat": "They are published, and may be repeated", "skip": "They are left out, and may be lost"}
+		for _, doubt := range check.Doubts {
+			add("%s. %s", doubt, outcome[p.options.Config.Output.Debezium.Ambiguous])
+		}
+	}
+	if back != nil {
+		p.Plan.Cautions = append(p.Plan.Cautions, back.Cautions...)
+	}
+	if slices.ContainsFunc(p.Plan.Hole.Topics, func(t TopicLoad) bool { return t.Records > 0 }) {
+		add("consumers need isolation.level=read_committed, or they see the records of an interrupted try twice")
+	}
+}

@@ -1,0 +1,72 @@
+package repair
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+)
+
+func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
+	topic, count := t.Connector.HistoryTopic, 0
+	partitions, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
+		var record takeover.HistoryRecord
+		switch {
+		case r.Value == nil:
+			return nil
+		case in.Index > 0 || json.Unmarshal(r.Value, &record) != nil || record.Position.File == "":
+			return config.Errorf("the record at offset %d of partition %d of topic %q is no part of Debezium's schema history. "+
+				"Check that these are the connector's brokers", r.Offset, in.Index, topic)
+		case record.Source.Server != t.Prefix: // as the connector passes it over
+			return nil
+		}
+		count++
+		return visit(&record)
+	})
+	switch {
+	case err != nil || count > 0:
+		return err
+	case partitions == 0:
+		return config.Errorf("these brokers have no topic %q, which is the connector's schema history. "+
+			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand", topic)
+	}
+	return config.Errorf("topic %q has no schema history for the topic.prefix %q. "+
+		"If it has expired, give a dump as --schema to `binlog2kafka run`, and let the connector recover its history afterwards", topic, t.Prefix)
+}
+
+// Unrecorded returns those of a hand-back's history records that the topic lacks.
+func (t *Target) Unrecorded(ctx context.Context, records []json.RawMessage) (missing []json.RawMessage, err error) {
+	type statement struct{ at, sql string }
+	present := map[statement]int{}
+	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
+		if record.Replayed != "" {
+			present[statement{record.Replayed, record.SQL}]++
+		}
+		return nil
+	})
+	for i := 0; i < len(records) && err == nil; i++ {
+		var record takeover.HistoryRecord
+		err = json.Unmarshal(records[i], &record)
+		own := statement{record.Replayed, record.SQL}
+		present[own]--
+		if present[own] < 0 {
+			missing = append(missing, records[i])
+		}
+	}
+	return missing, err
+}
+
+// Record appends those of a hand-back's history records that the topic lacks.
+func (t *Target) Record(ctx context.Context, records []json.RawMessage) error {
+	missing, err := t.Unrecorded(ctx, records)
+	for i := 0; i < len(missing) && err == nil; i++ {
+		err = t.Cluster.Append(ctx, kafka.Partition{Topic: t.Connector.HistoryTopic}, nil, missing[i])
+	}
+	if err != nil {
+		return fmt.Errorf("appending to topic %q: %w", t.Connector.HistoryTopic, err)
+	}
+	return nil
+}

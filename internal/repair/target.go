@@ -1,0 +1,121 @@
+// Package repair reads and changes what a Debezium connector keeps: its state on Kafka Connect, its offset and its schema history.
+//
+// Each change first looks whether it has been made, so a repair that is killed anywhere can begin again.
+package repair
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/connector"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+)
+
+// A Target is the connector under repair.
+type Target struct {
+	Connector *connector.Connector
+	Prefix    string // its topic.prefix
+	Cluster   *kafka.Client
+}
+
+// Saved is what a connector knows at one moment.
+type Saved struct {
+	Offset *takeover.Offset
+	// Offsets and History are as the files that a replay takes.
+	Offsets, History []byte
+
+	entry *offsetEntry // nil if the offset came from the API
+}
+
+// Equal reports whether the connector has stored nothing between two readings.
+func (s *Saved) Equal(other *Saved) bool {
+	return s.Offset.Position == other.Offset.Position && bytes.Equal(s.History, other.History)
+}
+
+// Read changes nothing.
+func (t *Target) Read(ctx context.Context) (*Saved, error) {
+	if t.Connector.HistoryTopic == "" {
+		return nil, config.Errorf("the connector keeps its schema history outside Kafka, where repair can't add to it. " +
+			"Give its history as --schema to `binlog2kafka run`, and hand back by hand")
+	}
+	s, err := t.readOffset(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lines bytes.Buffer
+	out := json.NewEncoder(&lines)
+	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error { return out.Encode(record) })
+	s.History = lines.Bytes()
+	return s, err
+}
+
+const withoutAPI = "Save its settings with `curl %s/config`, and delete it or stop its workers. Then give that file as --connector, " +
+	"and the worker's offset.storage.topic as --offsets-topic"
+
+func (t *Target) readOffset(ctx context.Context) (s *Saved, err error) {
+	s = new(Saved)
+	if api := t.Connector.API; api == nil {
+		s.entry, err = t.findOffset(ctx)
+		s.Offsets = s.entry.asOffsets(t.Prefix)
+	} else if s.Offsets, err = api.Offsets(ctx); errors.Is(err, connector.ErrNoOffsets) {
+		err = config.Errorf("%w. "+withoutAPI, err, api.URL())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.Contains(s.Offsets, []byte(`"partition"`)) {
+		return nil, config.Errorf("the connector has no stored offset, so nothing says where the hole begins. " +
+			"Use `binlog2kafka run` with --start-position or --after-gtids, and hand back by hand")
+	}
+	s.Offset, err = takeover.ParseOffset(s.Offsets, t.Prefix)
+	if err != nil {
+		return nil, config.Errorf("the connector's offset: %w", err)
+	}
+	return s, nil
+}
+
+// CheckWrite asks whether the hand-back would be allowed.
+func (t *Target) CheckWrite(ctx context.Context, appends bool) (err error) {
+	if appends {
+		err = t.Cluster.CheckWrite(ctx, t.Connector.HistoryTopic)
+	}
+	if t.Connector.API == nil && err == nil {
+		err = t.Cluster.CheckWrite(ctx, t.Connector.OffsetsTopic)
+	}
+	return err
+}
+
+// CheckUnmoved fails if the connector has stored an offset since a reading.
+func (t *Target) CheckUnmoved(ctx context.Context, since *Saved) error {
+	now, err := t.readOffset(ctx)
+	if err == nil && now.Offset.Position != since.Offset.Position {
+		err = config.Errorf("the connector has moved from %s to %s during the replay, so something has started it, and records may be there twice. "+
+			"Keep it stopped (under Strimzi, with spec.state), and repair again under another --name", since.Offset, now.Offset)
+	}
+	return err
+}
+
+// Move stores the offsets of a hand-back, and sees that they are there.
+func (t *Target) Move(ctx context.Context, from *Saved, offsets json.RawMessage) error {
+	to, err := takeover.ParseOffset(offsets, t.Prefix)
+	if err != nil {
+		return err
+	}
+	if from.entry == nil {
+		err = t.Connector.API.SetOffsets(ctx, offsets)
+	} else {
+		value, _ := json.Marshal(to.Position) // strings and integers can't fail
+		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, value)
+	}
+	now, unread := t.readOffset(ctx)
+	if unread == nil && now.Offset.Position == to.Position { // though the answer was lost
+		return nil
+	}
+	return fmt.Errorf("moving the connector's offset: %w", cmp.Or(err, unread, errors.New("the new one was taken, and is not there")))
+}
