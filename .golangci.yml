@@ -77,6 +77,7 @@ linters:
           deny: *project
           allow:
             - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/javatext
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
         format:
           files: ["**/internal/format/**", "!$test"]
@@ -87,9 +88,12 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/filter
             - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
             - github.com/binlog2kafka/binlog2kafka/internal/format/value
             - github.com/binlog2kafka/binlog2kafka/internal/javatext
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/properties
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
         config:
           files: ["**/config/**", "!$test"]
@@ -164,6 +168,40 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+        registry:
+          files: ["**/internal/registry/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/rest
+        connector:
+          files: ["**/internal/connector/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/credentials
+            - github.com/binlog2kafka/binlog2kafka/internal/format/connect
+            - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
+            - github.com/binlog2kafka/binlog2kafka/internal/javatext
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/properties
+            - github.com/binlog2kafka/binlog2kafka/internal/registry
+            - github.com/binlog2kafka/binlog2kafka/internal/rest
+        repair:
+          files: ["**/internal/repair/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/connector
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
         nothing-imports-the-wiring:
           files: ["**/internal/**", "**/metrics/**", "!**/internal/report/**", "!**/internal/testrun/**", "!$test"]
           deny: [{pkg: github.com/binlog2kafka/binlog2kafka/exporter, desc: it only joins the parts}]

@@ -45,15 +45,15 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := TakingOverFromDebezium|FlinksDecoders
+PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 18m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
 
-# Runs real Debezium and Flink's decoders, which would take CI past its time.
+# Runs more versions of Debezium, and Flink's decoders, which would take CI past its time.
 e2e-peers:
-	.ci/with-servers go test -tags e2e -count 1 -timeout 15m -run '$(PEER_TESTS)' ./internal/e2e
+	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run '$(PEER_TESTS)' ./internal/e2e
 
 # Runs the scenarios and the random tests on the releases that write their logs otherwise than their neighbours.
 e2e-versions:

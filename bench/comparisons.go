@@ -33,6 +33,11 @@ func comparisons(s *settings) (peers, variants []comparison) {
 	dumpOf := func(name, folder string) command { return command{name: name, line: "binlog2kafka dump " + folder} }
 	dump, run := dumpOf("`dump`", "$archive"), command{name: "`run`", line: runOn(s.broker)}
 	rows := command{name: "`run --format debezium`", line: run.line + debezium}
+	withSchemas := command{name: "`run --format debezium`, with schemas", line: run.line + " --format debezium --partitions 6"}
+	avro := command{name: "`run --connector`, flattened Avro", line: run.line + " --connector connectors/avro.json --debezium-version 3.7 --partitions 6"}
+	connector := func(name, shape string) command {
+		return command{name: name, line: "time-debezium $archive " + s.broker + " " + shape, timesItself: true}
+	}
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
 	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
 
@@ -45,7 +50,9 @@ func comparisons(s *settings) (peers, variants []comparison) {
 			setup: create + "; [ -f $work/$name.json ] || { binlog2kafka dump $archive >$work/$name.json && sync $work/$name.json; }",
 			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z snappy -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
 		}, both, times(1)},
-		{rows, command{name: "Debezium", line: "time-debezium $archive " + s.broker, timesItself: true}, both, times(15)},
+		{rows, connector("Debezium", "json"), both, times(15)},
+		{withSchemas, connector("Debezium, with schemas", "schemas"), both, times(15)},
+		{avro, connector("Debezium, with the same settings", "avro"), both, times(15)},
 		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
 		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
 	}

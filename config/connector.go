@@ -77,6 +77,13 @@ func (c *Config) IsGiven(name string) bool {
 	return c.given[name] || k.text(k.in(c)) != k.text(k.in(new(Default())))
 }
 
+// Give makes a key's value count as given, so that no connector's takes its place.
+func (c *Config) Give(name string) {
+	given := map[string]bool{name: true}
+	maps.Copy(given, c.given)
+	c.given = given
+}
+
 // Suggest sets a key that is not given.
 func (c *Config) Suggest(name, text string) error {
 	k, err := lookUp(name)

@@ -29,7 +29,7 @@ func (r *replay) resolve(ctx context.Context) (err error) {
 		o.Environ = os.Environ()
 	}
 	o.connector, err = connector.Load(ctx, connector.Options{
-		Settings: &o.Config, Environ: o.Environ,
+		Settings: &o.Config, Environ: o.Environ, Registry: o.Registry,
 		VersionInTopics: func(ctx context.Context, prefix string) (string, error) {
 			client := r.readOnlyClient()
 			defer client.Close()

@@ -39,6 +39,8 @@ type Options struct {
 	Logger  *slog.Logger     // the default logs nothing
 	Metrics *metrics.Metrics // optional
 	Environ []string         // for the placeholders in a connector's properties; the default is os.Environ
+	// Registry, if set, is the address of a schema registry with Apicurio's paths that takes the place of the connector's.
+	Registry string
 
 	store storage.Store
 	// These are set once Config has the connector's settings.

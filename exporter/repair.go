@@ -45,7 +45,7 @@ func (p *Repair) steps() (steps []step) {
 		add(true, "bring the schema history up to date", p.record)
 		add(true, "move the connector's offset", p.move)
 	}
-	add(hasAPI, "resume the connector, and see it running", p.target.Resume)
+	add(hasAPI, "resume the connector, and see it running", p.resume)
 	return steps
 }
 
@@ -127,4 +127,13 @@ func (p *Repair) move(ctx context.Context) error {
 		return nil
 	}
 	return p.target.Move(ctx, p.saved, p.result.HandBack.Offsets)
+}
+
+func (p *Repair) resume(ctx context.Context) error {
+	hasMoved, err := p.target.Resume(ctx)
+	if err == nil && !hasMoved {
+		p.options.Logger.Warn("the connector runs, and has stored no later offset yet; see that it does after the next write, "+
+			"since some versions stay running while they retry a position that is purged", "with", "curl "+p.target.Connector.API.URL()+"/offsets")
+	}
+	return err
 }

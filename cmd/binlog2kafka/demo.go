@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,25 +10,36 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/demo"
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	var keep bool
+	var keep, avro bool
 	command := &cobra.Command{
 		Use:   "demo [PATH...]",
 		Short: "Replay a sample into an embedded broker, and show what a consumer reads",
 		Long: "Starts an in-memory Kafka broker on loopback, and runs the real pipeline on a built-in\n" +
 			"archive that MySQL 8.4 wrote, or on PATH. It needs nothing else, and leaves nothing behind.",
-		RunE: a.configured(func(ctx context.Context) error { return a.demo(ctx, keep) }),
+		RunE: a.configured(func(ctx context.Context) error { return a.demo(ctx, keep, avro) }),
 	}
 	command.Flags().BoolVar(&keep, "keep", false, "leave the broker and the metrics up until interrupted")
+	command.Flags().BoolVar(&avro, "avro", false, "write as a Debezium connector that flattens its records, in Avro")
 	a.addFlags(command.Flags(), replayFlags, compressionFlags, listenFlags)
 	return command
 }
 
-func (a *app) demo(ctx context.Context, keep bool) error {
+func (a *app) demo(ctx context.Context, keep, avro bool) error {
+	if avro {
+		path, err := demo.WriteConnector()
+		if err != nil {
+			return err
+		}
+		defer os.Remove(path)
+		a.config.Connector = config.Connector{Config: config.Address(path)}
+	}
 	if len(a.sources.Paths) == 0 {
 		folder, err := demo.WriteSample()
 		if err != nil {
@@ -44,26 +56,30 @@ func (a *app) demo(ctx context.Context, keep bool) error {
 	a.config.Source.Follow = false
 	a.aimAtDemo(broker.Address, keep)
 	options := a.options()
-	options.Metrics = metrics.New(version(), time.Now)
+	options.Metrics, options.Registry = metrics.New(version(), time.Now), broker.Registry
 	address, stop, err := a.serve(ctx, options.Metrics)
 	if err != nil {
 		return err
 	}
 	defer stop()
 
-	if err := a.replay(ctx, options); err != nil {
+	if _, err := a.summarized(ctx, options, exporter.Run); err != nil {
 		return err
 	}
 	if err := broker.Show(ctx, a.stdout, a.config.Kafka.CheckpointTopic, options.Metrics.Status().Records); err != nil || !keep {
 		return err
 	}
-	topic := a.config.Kafka.Topic
-	read := "-C -e -t " + topic
-	if a.config.Output.HasRowRecords() {
-		read = "-L"
+	topic, read := a.config.Kafka.Topic, "-L"
+	if !a.config.Output.HasRowRecords() && a.config.Connector.Config == "" {
+		read = "-C -e -t " + topic
 	}
-	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. "+
-		"Try:\n  kcat -b %s %s\n  binlog2kafka status --brokers %[1]s --topic %[3]s\n", broker.Address, read, topic)
+	fmt.Fprintf(a.stdout, "\nThe broker stays up until Ctrl-C. Try:\n  kcat -b %s %s\n", broker.Address, read)
+	if topic != "" {
+		fmt.Fprintf(a.stdout, "  binlog2kafka status --brokers %s --topic %s\n", broker.Address, topic)
+	}
+	if avro {
+		fmt.Fprintf(a.stdout, "  curl %s%s/schemas/ids/2\n", broker.Registry, registry.ConfluentPath)
+	}
 	if address != "" {
 		fmt.Fprintf(a.stdout, "  curl http://%s/metrics\n", address)
 	}
@@ -79,8 +95,11 @@ func (a *app) aimAtDemo(broker string, keep bool) {
 	kafka := &a.config.Kafka
 	kafka.Brokers, kafka.Topic = []string{broker}, given.Topic
 	kafka.Compression, kafka.Partitioner, kafka.Create.Partitions = given.Compression, given.Partitioner, given.Create.Partitions
-	if kafka.Topic == "" {
-		kafka.Topic = "binlog"
+	switch connector := a.config.Connector.Config; {
+	case connector == "":
+		kafka.Topic = cmp.Or(kafka.Topic, "binlog")
+	case !connector.IsURL(): // the broker has no record that says which version it is
+		a.config.Give("output.debezium.version")
 	}
 	if a.config.Metrics.Listen == defaults.Metrics.Listen {
 		if a.config.Metrics.Listen = ""; keep {

@@ -115,6 +115,12 @@ func TestDemoShowsTheSampleAsAConsumerReadsIt(t *testing.T) {
 	assert.NotContains(t, shown, `"id":101`, "it was rolled back")
 }
 
+func TestDemoShowsAFlattenedAvroTopic(t *testing.T) {
+	shown := succeed(t, "demo", "--avro").stdout
+	assert.Contains(t, shown, `A consumer of topic "shop.shop.item" reads`)
+	assert.Regexp(t, `bytes of Avro, schema \d\) {"id":2,"name":"Café crème cup","price":"6.00","stock":40,"__op":"c"}`, shown)
+}
+
 func TestConfigAndVersion(t *testing.T) {
 	assert.Contains(t, succeed(t, "config", "--brokers", "a:1", "--brokers", "b:2").stdout, "  brokers:\n    - a:1\n    - b:2\n")
 	assert.Regexp(t, `^binlog2kafka \S+ \(go`, succeed(t, "version").stdout)

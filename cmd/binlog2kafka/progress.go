@@ -23,21 +23,27 @@ const (
 	barSteps  = 1000
 )
 
-// replay runs the exporter while it shows progress, and ends with a summary.
+// replay runs the exporter, and ends with the hand-back if there is one.
 func (a *app) replay(ctx context.Context, options exporter.Options) error {
-	began := time.Now()
-	var result exporter.Result
-	err := a.withProgress(options, func(options exporter.Options) (err error) {
-		result, err = exporter.Run(ctx, options)
-		return err
-	})
-	if err == nil || result.Records > 0 {
-		a.summarize(&result, time.Since(began))
-	}
+	result, err := a.summarized(ctx, options, exporter.Run)
 	if result.HandBack != nil {
 		return report.HandBack(a.stdout, result.HandBack)
 	}
 	return err
+}
+
+// summarized shows the progress of a run, and then its summary.
+func (a *app) summarized(ctx context.Context, options exporter.Options, run func(context.Context, exporter.Options) (exporter.Result, error),
+) (result exporter.Result, err error) {
+	began := time.Now()
+	err = a.withProgress(options, func(options exporter.Options) (err error) {
+		result, err = run(ctx, options)
+		return err
+	})
+	if err == nil && result.Tables != nil || result.Records > 0 {
+		a.summarize(&result, time.Since(began))
+	}
+	return result, err
 }
 
 func (a *app) withProgress(options exporter.Options, work func(exporter.Options) error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -72,15 +71,9 @@ func (a *app) repair(ctx context.Context, choices repairChoices, m *metrics.Metr
 }
 
 func (a *app) followPlan(ctx context.Context, repair *exporter.Repair, m *metrics.Metrics) error {
-	began := time.Now()
-	var result exporter.Result
-	err := a.withProgress(exporter.Options{Metrics: m}, func(exporter.Options) (err error) {
-		result, err = repair.Run(ctx, m)
-		return err
+	_, err := a.summarized(ctx, exporter.Options{Metrics: m}, func(ctx context.Context, _ exporter.Options) (exporter.Result, error) {
+		return repair.Run(ctx, m)
 	})
-	if result.Records > 0 {
-		a.summarize(&result, time.Since(began))
-	}
 	switch name := repair.Plan.Connector; {
 	case err != nil:
 	case repair.Plan.State == "":

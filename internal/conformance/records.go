@@ -27,7 +27,10 @@ type Record struct {
 }
 
 // These stand for a key or a value with no bytes, and for a header that is null.
-const Empty, Null = "<empty>", "<null>"
+const (
+	Empty = "<empty>"
+	Null  = "<null>"
+)
 
 // TextOf returns a key or a value as a [Record] has it.
 func TextOf(data []byte) string {
@@ -115,8 +118,8 @@ var (
 	collections = regexp.MustCompile(`{"data_collection":"[^}]*}(,{"data_collection":"[^}]*})+`)
 )
 
-// steady takes out what differs from run to run: the time of publishing, the run's id, and the order of a Java hash table.
-func (r Record) steady() Record {
+// Steady takes out what differs from run to run: the time of publishing, the run's id, and the order of a Java hash table.
+func (r Record) Steady() Record {
 	r.Value = collections.ReplaceAllStringFunc(publishTime.ReplaceAllString(r.Value, "$1 at some time $2"), func(list string) string {
 		return strings.Join(slices.Sorted(strings.SplitSeq(strings.Trim(list, "{}"), "},{")), " and ")
 	})
@@ -142,7 +145,7 @@ func inPlace(records []Record) []Record {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(place(a), place(b)))
 	})
 	for i := range sorted {
-		if sorted[i] = sorted[i].steady(); sorted[i].Key == "" {
+		if sorted[i] = sorted[i].Steady(); sorted[i].Key == "" {
 			sorted[i].Partition = 0
 		}
 	}

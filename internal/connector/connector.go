@@ -40,7 +40,8 @@ type Connector struct {
 	settings  *config.Config
 	release   connect.Release
 	environ   []string
-	namesAvro bool // its own properties have an Avro converter
+	standIn   string // for every registry
+	namesAvro bool   // its own properties have an Avro converter
 }
 
 // A Creator makes a connector's missing topics.
@@ -58,6 +59,8 @@ type Options struct {
 	// Settings gets all that the connector says, and that is not given.
 	Settings *config.Config
 	Environ  []string
+	// Registry, if set, takes the place of the converters' own. It has the paths of a [registry.Memory].
+	Registry string
 	// VersionInTopics returns what the newest records under a prefix say, or "".
 	VersionInTopics func(ctx context.Context, prefix string) (string, error)
 }
@@ -67,7 +70,7 @@ func Load(ctx context.Context, o Options) (*Connector, error) {
 	if o.Settings.Connector.Config == "" {
 		return nil, nil
 	}
-	c := &Connector{settings: o.Settings, environ: o.Environ, Registries: map[string]*registry.Client{}}
+	c := &Connector{settings: o.Settings, environ: o.Environ, standIn: o.Registry, Registries: map[string]*registry.Client{}}
 	values, err := c.fetch(ctx)
 	if err != nil {
 		return nil, err

@@ -158,6 +158,10 @@ func (c *Connector) apicurio(s properties.Section, part string) connect.Avro {
 }
 
 func (c *Connector) addRegistry(s properties.Section, name, part string, o registry.Options) {
+	if c.standIn != "" {
+		path := map[bool]string{false: registry.ConfluentPath, true: registry.ApicurioPath}[o.Apicurio]
+		o.URLs, o.Header, o.Tokens, o.MayRegister = []string{c.standIn + path}, nil, nil, true
+	}
 	client, err := registry.New(o)
 	s.Check(name, err)
 	c.Registries[part] = client

@@ -2,17 +2,24 @@
 package demo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math/big"
+	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 )
 
 // The sample is the case "demo" of testdata/cases.tsv.
@@ -32,10 +39,26 @@ func WriteSample() (folder string, err error) {
 	return folder, err
 }
 
-// A Broker speaks Kafka's protocol on loopback, and keeps its topics in memory.
+//go:embed connector.json
+var connector []byte
+
+// WriteConnector saves the settings of a connector that flattens its records and writes Avro. The caller removes the file.
+func WriteConnector() (path string, err error) {
+	file, err := os.CreateTemp("", "binlog2kafka-demo-*.json")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(connector)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// A Broker speaks Kafka's protocol on loopback, and keeps its topics in memory. It has a schema registry beside it.
 type Broker struct {
-	Address string
+	Address, Registry string
+
 	cluster *kfake.Cluster
+	schemas *registry.Memory
+	server  *httptest.Server
 }
 
 // StartBroker starts a broker on a free port.
@@ -44,11 +67,16 @@ func StartBroker() (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
-	return &Broker{Address: cluster.ListenAddrs()[0], cluster: cluster}, nil
+	schemas := registry.NewMemory(nil)
+	server := httptest.NewServer(schemas.Handler())
+	return &Broker{cluster.ListenAddrs()[0], server.URL, cluster, schemas, server}, nil
 }
 
 // Close stops the broker.
-func (b *Broker) Close() { b.cluster.Close() }
+func (b *Broker) Close() {
+	b.cluster.Close()
+	b.server.Close()
+}
 
 const shownRecords, shownBytes = 20, 1500
 
@@ -72,11 +100,11 @@ func (b *Broker) Show(ctx context.Context, w io.Writer, checkpoints string, reco
 				topic = record.Topic
 				fmt.Fprintf(w, "\nA consumer of topic %q reads:\n", topic)
 			}
-			value := cmp.Or(string(record.Value), "(a tombstone)")
+			value := cmp.Or(b.readable(record, "value", record.Value), "(a tombstone)")
 			if len(value) > shownBytes {
 				value = strings.ToValidUTF8(value[:shownBytes], "") + " ..."
 			}
-			fmt.Fprintf(w, "\n%s\n%s\n", record.Key, value)
+			fmt.Fprintf(w, "\n%s\n%s\n", b.readable(record, "key", record.Key), value)
 			left--
 		}
 	}
@@ -84,4 +112,30 @@ func (b *Broker) Show(ctx context.Context, w io.Writer, checkpoints string, reco
 		fmt.Fprintf(w, "\n... and %d more.\n", records-shownRecords)
 	}
 	return nil
+}
+
+// readable decodes a key or a value that is Avro. The id of its schema is in a header, or in the four or eight bytes after a zero.
+func (b *Broker) readable(r *kgo.Record, part string, data []byte) string {
+	var id, body []byte
+	at := slices.IndexFunc(r.Headers, func(h kgo.RecordHeader) bool {
+		return h.Key == "apicurio."+part+".globalId" || h.Key == "apicurio."+part+".contentId"
+	})
+	switch {
+	case at >= 0:
+		id, body = r.Headers[at].Value, data
+	case len(data) >= 9 && bytes.HasPrefix(data, make([]byte, 5)):
+		id, body = data[1:9], data[9:]
+	case len(data) >= 5 && data[0] == 0:
+		id, body = data[1:5], data[5:]
+	}
+	number := new(big.Int).SetBytes(id).Int64()
+	for _, s := range b.schemas.Versions() {
+		if s.ID != number && s.GlobalID != number {
+			continue
+		}
+		if text, err := registry.AsJSON(s.Schema, body); err == nil {
+			return fmt.Sprintf("(%d bytes of Avro, schema %d) %s", len(data), number, text)
+		}
+	}
+	return string(data)
 }

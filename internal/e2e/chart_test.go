@@ -54,7 +54,7 @@ func TestKubernetesAcceptsEveryMode(t *testing.T) {
 	restricted, asRoot, _ := strings.Cut(output, "as root:")
 	assert.NotContains(t, restricted, "would violate PodSecurity")
 	assert.Contains(t, asRoot, "would violate PodSecurity")
-	assert.Equal(t, 8+3, strings.Count(restricted, "binlog2kafka:next\n"), "eight releases of one pipeline, and one of three")
+	assert.Equal(t, 9+3, strings.Count(restricted, "binlog2kafka:next\n"), "nine releases of one pipeline, and one of three")
 	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
 }
 
@@ -62,6 +62,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 	for setting, mention := range map[string]string{
 		"config.kafka.topik=shop": "topik", "binlog.subPath=x": "binlog", "config.kafka.topic=": "config.kafka.topic",
 		"command=reset": "--yes", "config.kafka.sasl.password=x": "password", "only=other": "no pipeline has that name",
+		"command=repair": "--dry-run or --yes", "config.connector.config=http://me:x@connect/connectors/a": "password into a ConfigMap",
 		"fetch.enabled=true": "config.fetch.server", "config.fetch.password=x": "password",
 	} {
 		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()

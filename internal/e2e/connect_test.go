@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strings"
@@ -19,6 +20,7 @@ type connector struct {
 	t          *testing.T
 	home, name string
 	url        string
+	version    string // of Debezium; empty for the newest
 }
 
 func newConnector(t *testing.T, name string) *connector {
@@ -33,7 +35,8 @@ func (c *connector) startWorker(flushOffsetsEvery string) {
 	_, port, err := net.SplitHostPort(freeAddress(c.t))
 	require.NoError(c.t, err)
 	// A killed worker keeps its place in the group until its session ends.
-	tool(c.t, "env", "CONNECT_PORT="+port, "../../.ci/connect", "start", c.home, brokers(c.t), "group.id="+c.name, "offset.flush.interval.ms="+flushOffsetsEvery,
+	tool(c.t, "env", "CONNECT_PORT="+port, "DEBEZIUM="+c.version, "../../.ci/connect", "start", c.home, brokers(c.t),
+		"group.id="+c.name, "offset.flush.interval.ms="+flushOffsetsEvery,
 		"config.storage.topic=configs-"+c.name, "offset.storage.topic=offsets-"+c.name, "status.storage.topic=status-"+c.name,
 		"session.timeout.ms=6000", "heartbeat.interval.ms=1000")
 	c.url = "http://127.0.0.1:" + port + "/connectors/" + c.name
@@ -60,16 +63,29 @@ func (c *connector) call(method, path, body string) (answer []byte) {
 	}
 }
 
-func (c *connector) create(server string) {
+// create leaves out a property whose value in more is empty.
+func (c *connector) create(server string, more map[string]string) {
 	c.t.Helper()
 	host, port, err := net.SplitHostPort(server)
 	require.NoError(c.t, err)
-	settings, err := json.Marshal(map[string]string{
+	properties := map[string]string{
 		"connector.class": "io.debezium.connector.mysql.MySqlConnector", "topic.prefix": c.name, "snapshot.mode": "no_data",
 		"database.hostname": host, "database.port": port, "database.user": "root", "database.server.id": "99",
 		"topic.creation.default.partitions": "6", "topic.creation.default.replication.factor": "-1",
 		"schema.history.internal.kafka.bootstrap.servers": brokers(c.t), "schema.history.internal.kafka.topic": "history-" + c.name,
-	})
+	}
+	maps.Copy(properties, more)
+	maps.DeleteFunc(properties, func(_, value string) bool { return value == "" })
+	if strings.HasPrefix(c.version, "1.") {
+		for newer, older := range map[string]string{
+			"topic.prefix": "database.server.name", "schema.history.internal.kafka.topic": "database.history.kafka.topic",
+			"schema.history.internal.kafka.bootstrap.servers": "database.history.kafka.bootstrap.servers",
+		} {
+			properties[older] = properties[newer]
+			delete(properties, newer)
+		}
+	}
+	settings, err := json.Marshal(properties)
 	require.NoError(c.t, err)
 	c.call(http.MethodPut, "/config", string(settings))
 }

@@ -112,14 +112,19 @@ func (s *shop) archiveAndPurge(t *testing.T) string {
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(filepath.Join(archive, file[0]), data, 0o600))
 	}
-	for _, session := range s.Select("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'") { // it would hold its file
-		_, _ = s.ExecContext(t.Context(), "KILL "+session[0]) // it may have ended since
-	}
 	require.Eventually(t, func() bool {
 		s.Run("PURGE BINARY LOGS TO '" + files[len(files)-1][0] + "'")
 		return len(s.Select("SHOW BINARY LOGS")) == 1
 	}, time.Minute, 100*time.Millisecond)
 	return archive
+}
+
+// endDumps is for after a connector was killed, whose session would hold its file.
+func (s *shop) endDumps(t *testing.T) {
+	t.Helper()
+	for _, session := range s.Select("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'") {
+		_, _ = s.ExecContext(t.Context(), "KILL "+session[0]) // it may have ended since
+	}
 }
 
 func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
@@ -131,7 +136,7 @@ func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
 			debezium, topic := newConnector(t, prefix), prefix+".shop.item"
 			s.Run("CREATE DATABASE shop; USE shop")
 			debezium.startWorker("200")
-			debezium.create(address)
+			debezium.create(address, nil)
 			debezium.await("/offsets", func(offsets string) bool { return strings.Contains(offsets, `"pos"`) })
 			// Read from the log, BOOLEAN is in the key as Debezium's history has it, and not as a dump would.
 			s.Run(fmt.Sprintf(`CREATE TABLE item (id INT, live BOOLEAN, version INT, a CHAR(1), b CHAR(1), PRIMARY KEY (id, live));
@@ -153,13 +158,14 @@ func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
 			s.round(400)
 			s.Run("FLUSH BINARY LOGS; ALTER TABLE item MODIFY a CHAR(1) AFTER b")
 			s.round(500)
+			s.endDumps(t)
 			archive := s.archiveAndPurge(t)
 			s.round(600)
 
 			debezium.startWorker("200")
 			debezium.await("/status", func(status string) bool { return strings.Contains(status, "FAILED") })
 			debezium.stop()
-			repair(t, debezium, archive)
+			repairByHand(t, debezium, archive)
 			s.round(700)
 			s.awaitAll(t, topic)
 			debezium.stop()
@@ -168,8 +174,8 @@ func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
 	}
 }
 
-// repair follows docs/debezium.md.
-func repair(t *testing.T, debezium *connector, archive string) {
+// repairByHand follows docs/debezium.md.
+func repairByHand(t *testing.T, debezium *connector, archive string) {
 	t.Helper()
 	historyTopic := "history-" + debezium.name
 	offset, history := save(t, debezium.call(http.MethodGet, "/offsets", "")), save(t, consume(t, historyTopic))

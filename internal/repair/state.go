@@ -59,12 +59,12 @@ func (t *Target) Stop(ctx context.Context) error {
 	return t.await(ctx, "stopped", func(s *connector.Status) (bool, error) { return s.IsStopped(), nil })
 }
 
-// Resume returns once the connector has stored a later offset, or has kept running for a while.
-func (t *Target) Resume(ctx context.Context) error {
+// Resume returns once the connector has stored a later offset, which it reports, or has kept running for a while.
+func (t *Target) Resume(ctx context.Context) (hasMoved bool, err error) {
 	api := t.Connector.API
 	before, err := t.readOffset(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	status, err := api.Status(ctx)
 	if err == nil && status.Failure() != nil { // resuming leaves a failed task as it is
@@ -74,10 +74,10 @@ func (t *Target) Resume(ctx context.Context) error {
 		err = api.Resume(ctx)
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	since := time.Now()
-	return t.await(ctx, "running", func(s *connector.Status) (bool, error) {
+	err = t.await(ctx, "running", func(s *connector.Status) (bool, error) {
 		if failure := s.Failure(); failure != nil {
 			return false, t.explain(failure.Trace, before)
 		}
@@ -86,8 +86,10 @@ func (t *Target) Resume(ctx context.Context) error {
 			return false, nil
 		}
 		now, err := t.readOffset(ctx)
-		return err == nil && (now.Offset.Position != before.Offset.Position || time.Since(since) > proof), err
+		hasMoved = err == nil && now.Offset.Position != before.Offset.Position
+		return hasMoved || time.Since(since) > proof, err
 	})
+	return hasMoved, err
 }
 
 var (

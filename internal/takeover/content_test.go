@@ -24,7 +24,7 @@ func settingsOf(o *testrun.Outage, keysAndValues ...string) config.Config {
 
 // stoppedPipelines leaves out one that sent the frames of a transaction twice.
 func stoppedPipelines(t *testing.T) []string {
-	return slices.DeleteFunc(conformance.Pipelines(t), func(name string) bool { return !strings.Contains(name, "-") || name == "shop-2.7/plain" })
+	return slices.DeleteFunc(testrun.Pipelines(t), func(name string) bool { return !strings.Contains(name, "-") || name == "shop-2.7/plain" })
 }
 
 // someStart returns the first few records of each partition, as a connector's producer may have got through with.

@@ -46,7 +46,7 @@ func SentBy(t testing.TB, name conformance.DebeziumCase, sent func(*conformance.
 }
 
 // PipelineSettings are those for a recorded connector, whose file is given.
-func PipelineSettings(t testing.TB, p *conformance.Pipeline, connector string, keysAndValues ...string) config.Config {
+func PipelineSettings(t testing.TB, p *Pipeline, connector string, keysAndValues ...string) config.Config {
 	t.Helper()
 	return Settings(t, p.Binlogs, append([]string{
 		"connector.config", connector, "output.debezium.version", p.Version, "source.schema", p.History, "source.start.debezium_offset", p.Offset,
@@ -56,7 +56,7 @@ func PipelineSettings(t testing.TB, p *conformance.Pipeline, connector string, k
 
 // An Outage is a recorded connector that has lost its place, with all that it had written.
 type Outage struct {
-	*conformance.Pipeline
+	*Pipeline
 	Cluster  *Cluster
 	Connect  *testserver.Connect
 	Registry *registry.Memory
@@ -67,7 +67,7 @@ type Outage struct {
 // NewOutage takes the name of a pipeline that was stopped.
 func NewOutage(t *testing.T, name string) *Outage {
 	t.Helper()
-	o := &Outage{Cluster: NewCluster(t), Pipeline: conformance.ReadPipeline(t, name)}
+	o := &Outage{Cluster: NewCluster(t), Pipeline: ReadPipeline(t, name)}
 	o.Prefix = o.Config["topic.prefix"] + o.Config["database.server.name"]
 	o.HistoryTopic = o.Config["schema.history.internal.kafka.topic"] + o.Config["database.history.kafka.topic"]
 	o.File, o.Registry = o.Serve(t, o.Schemas)

@@ -5,12 +5,12 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# run, verify, status or reset. All are Jobs, except run with config.source.follow, which is a Deployment.
+# run, repair, verify, status or reset. All are Jobs, except run with config.source.follow, which is a Deployment.
 command: run
-# More arguments. reset needs --yes among them.
+# More arguments. reset needs --yes among them, and repair needs --yes or --dry-run.
 args: []
 
-# The settings of docs/settings.md. kafka.brokers and kafka.topic are needed.
+# The settings of docs/settings.md. kafka.brokers is needed, and kafka.topic or connector.config.
 # source.paths is /binlogs unless it is given. Secrets don't belong here: see secrets and env.
 config: {}
 
@@ -113,5 +113,7 @@ networkPolicy:
   enabled: false
   # Peers that may scrape; with none, any may.
   scrapers: []
-  # With none, the ports of kafka.brokers and fetch.server are open, to any address.
+  # With none, the ports of kafka.brokers, fetch.server and the URL in connector.config are open, to any address.
   egress: []
+  # More ports to open so, such as a schema registry's.
+  extraPorts: []

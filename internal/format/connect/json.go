@@ -16,7 +16,7 @@ type JSON struct {
 	KeepsNull       bool // replace.null.with.default is false
 }
 
-func (j JSON) compile(v *Value, _ destination) (field, error) {
+func (j JSON) compile(v *Value, _ destination) (field, error) { //nolint:unparam // other converters can fail
 	if v == nil {
 		return field{}, nil
 	}

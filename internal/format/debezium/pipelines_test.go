@@ -10,10 +10,10 @@ import (
 )
 
 func TestEachConnectorsRecordsAreThoseThatItWrote(t *testing.T) {
-	for _, name := range conformance.Pipelines(t) {
+	for _, name := range testrun.Pipelines(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := conformance.ReadPipeline(t, name)
+			p := testrun.ReadPipeline(t, name)
 			connector, _ := p.Serve(t, p.Schemas)
 			p.Same(t, lessKnownDifferences(name, p), testrun.Records(t, testrun.PipelineSettings(t, p, connector)))
 		})
@@ -21,7 +21,7 @@ func TestEachConnectorsRecordsAreThoseThatItWrote(t *testing.T) {
 }
 
 // lessKnownDifferences returns what the connector wrote, but for the mistakes of its that docs/connectors.md says we don't make.
-func lessKnownDifferences(name string, p *conformance.Pipeline) []conformance.Record {
+func lessKnownDifferences(name string, p *testrun.Pipeline) []conformance.Record {
 	records := slices.Clone(p.Expected)
 	if name == "shop-2.7/plain" { // it sent the frames of its last transaction again, and counted no rows in that
 		records = slices.DeleteFunc(records, func(r conformance.Record) bool { return strings.HasSuffix(r.Key, `:14"}}`) })

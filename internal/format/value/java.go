@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
-	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
@@ -82,15 +81,6 @@ func (s *Scratch) Vector(col *Column, data []byte) []float32 {
 	s.floats, err = col.AppendVector(s.floats[:0], data)
 	s.Check(err)
 	return s.floats
-}
-
-// JavaVector writes a VECTOR as an array.
-func JavaVector(s *Scratch, dst []byte, col *Column, data []byte) []byte {
-	dst = append(dst, '[')
-	for _, element := range s.Vector(col, data) {
-		dst = append(AppendJavaFloat(dst, float64(element), 32), ',')
-	}
-	return jsontext.Close(dst, ']')
 }
 
 // PlainDecimal returns a DECIMAL's digits, which last until the scratch is used again.

@@ -38,10 +38,17 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- $_ := set $p "fullname" (list (include "binlog2kafka.name" $) $own.name | compact | join "-") }}
 
   {{- $topic := dig "kafka" "topic" "" $p.config | toString }}
-  {{- if and (ne $.Values.command "verify") (not (and $topic (dig "kafka" "brokers" "" $p.config))) }}
-    {{- fail "set config.kafka.brokers and config.kafka.topic" }}
+  {{- $connector := dig "connector" "config" "" $p.config }}
+  {{- if regexMatch "://[^/]*@" $connector }}
+    {{- fail "config.connector.config would put a password into a ConfigMap: leave that out, and give the whole URL as BINLOG2KAFKA_CONNECTOR_CONFIG in env" }}
   {{- end }}
-  {{- if and (has $.Values.command (list "run" "verify")) (not $p.binlogs.volume) }}
+  {{- if and (eq $.Values.command "repair") (not (and $connector (or (has "--yes" $p.args) (has "--dry-run" $p.args)))) }}
+    {{- fail "repair needs config.connector.config, and --dry-run or --yes in args" }}
+  {{- end }}
+  {{- if and (ne $.Values.command "verify") (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
+    {{- fail "set config.kafka.brokers, and config.kafka.topic or config.connector.config" }}
+  {{- end }}
+  {{- if and (has $.Values.command (list "run" "repair" "verify")) (not $p.binlogs.volume) }}
     {{- fail "set binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
   {{- end }}
   {{- if and (eq $.Values.command "reset") (not (has "--yes" $p.args)) }}{{ fail "reset changes the checkpoint: add --yes to args" }}{{ end }}
@@ -68,7 +75,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- end }}
   {{- /* The name owns the checkpoint, so it must not depend on the release. */}}
   {{- if and $own.name (not (dig "config" "name" "" $own)) }}
-    {{- $_ := set $p.config "name" (printf "%v-%s" ($p.config.name | default $topic) $own.name) }}
+    {{- $_ := set $p.config "name" (list ($p.config.name | default $topic | toString) $own.name | compact | join "-") }}
   {{- end }}
   {{- if has $.Values.only (list "" $own.name) }}{{ $list = append $list $p }}{{ end }}
 {{- end }}

@@ -47,7 +47,7 @@ spec:
   containers:
     - name: binlog2kafka
       args: {{ concat (list .Values.command "--config=/config/settings.yaml") $p.args | toJson }}
-      {{- if eq .Values.command "run" }}
+      {{- if has .Values.command (list "run" "repair") }}
       ports:
         - {name: metrics, containerPort: 9464}
       livenessProbe:

@@ -19,10 +19,18 @@ spec:
     {{- $ports := list }}
     {{- range (include "binlog2kafka.pipelines" . | fromYaml).list }}
     {{- range dig "kafka" "brokers" list .config }}{{ $ports = append $ports (regexFind "[0-9]+$" .) }}{{ end }}
+    {{- $url := dig "connector" "config" "" .config }}
+    {{- if contains "://" $url }}
+    {{- $usual := hasPrefix "https" $url | ternary "443" "80" }}
+    {{- $ports = append $ports (regexFind ":[0-9]+$" (urlParse $url).host | trimPrefix ":" | default $usual) }}
+    {{- end }}
     {{- if .fetches }}{{ $ports = append $ports (regexFind "[0-9]+$" .config.fetch.server) }}{{ end }}
     {{- end }}
     {{- range uniq $ports }}
     - ports: [{port: {{ . }}}]
     {{- end }}
+    {{- end }}
+    {{- range .Values.networkPolicy.extraPorts }}
+    - ports: [{port: {{ . }}}]
     {{- end }}
 {{- end }}

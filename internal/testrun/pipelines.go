@@ -1,4 +1,4 @@
-package conformance
+package testrun
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 )
 
@@ -30,7 +31,7 @@ type Pipeline struct {
 	SchemasKnown int
 	// Offset, History and Before are of when it stopped. They are empty if it read the log from its start.
 	Offset, History  string
-	Before, Expected []Record
+	Before, Expected []conformance.Record
 }
 
 // Pipelines returns the names of those that were stopped, and of those that run on each version.
@@ -61,14 +62,14 @@ func ReadPipeline(t testing.TB, name string) *Pipeline {
 	if !strings.Contains(run, "-") {
 		head, lines, _ := bytes.Cut(binlogtest.Read(t, binlogtest.Path("connectors", name+".jsonl")), []byte("\n"))
 		p := readJSON[*Pipeline](t, head)
-		p.Binlogs, p.Version, p.Partitions, p.Expected = binlogtest.Path("connectors", "binlogs"), run, 3, Records(t, lines)
+		p.Binlogs, p.Version, p.Partitions, p.Expected = binlogtest.Path("connectors", "binlogs"), run, 3, conformance.Records(t, lines)
 		return p
 	}
 	in := func(file string) string { return binlogtest.Path("pipelines", name, file) }
 	p := readJSON[*Pipeline](t, binlogtest.Read(t, in("connector.json")))
 	p.Binlogs, p.Version, p.Partitions = in("../binlogs"), run[strings.IndexByte(run, '-')+1:], 6
 	p.Offset, p.History = in("offset.json"), in("history.json.gz")
-	p.Before, p.Expected = Records(t, binlogtest.Read(t, in("before.jsonl"))), Records(t, binlogtest.Read(t, in("expected.jsonl")))
+	p.Before, p.Expected = conformance.Records(t, binlogtest.Read(t, in("before.jsonl"))), conformance.Records(t, binlogtest.Read(t, in("expected.jsonl")))
 	schemas := binlogtest.Read(t, in("../registry.json"))
 	p.Schemas, p.SchemasKnown = readJSON[[]registry.Stored](t, schemas), bytes.Count(schemas, []byte(`"new": false`))
 	return p
@@ -95,15 +96,15 @@ var clocks = regexp.MustCompile(`("op":"."|"databaseName"),"ts_ms":\d+(,"ts_us":
 var sourceTime = regexp.MustCompile(`"ts_ms":\d+`)
 
 // Same requires records to be those that are wanted. Avro is compared by its schema's id and its content.
-func (p *Pipeline) Same(t testing.TB, want, got []Record) {
+func (p *Pipeline) Same(t testing.TB, want, got []conformance.Record) {
 	t.Helper()
-	SameRecords(t, p.Readable(t, want), p.Readable(t, got))
+	conformance.SameRecords(t, p.Readable(t, want), p.Readable(t, got))
 }
 
 // Readable returns records with their Avro values as JSON, and with no clocks. Those with no key are sorted.
-func (p *Pipeline) Readable(t testing.TB, records []Record) (readable []Record) {
+func (p *Pipeline) Readable(t testing.TB, records []conformance.Record) (readable []conformance.Record) {
 	t.Helper()
-	var keyless []Record
+	var keyless []conformance.Record
 	for _, r := range records {
 		r.Value = clocks.ReplaceAllString(p.decoded(t, &r), "$1$3 at some time $5$6")
 		if p.Version == "1.9" && strings.Contains(r.Value, `"ddl":`) { // its source has the time of writing
@@ -116,13 +117,13 @@ func (p *Pipeline) Readable(t testing.TB, records []Record) (readable []Record) 
 			readable = append(readable, r)
 		}
 	}
-	slices.SortStableFunc(keyless, func(a, b Record) int {
-		return cmp.Or(strings.Compare(a.Value, b.Value), strings.Compare(fmt.Sprint(a.steady().Headers), fmt.Sprint(b.steady().Headers)))
+	slices.SortStableFunc(keyless, func(a, b conformance.Record) int {
+		return cmp.Or(strings.Compare(a.Value, b.Value), strings.Compare(fmt.Sprint(a.Steady().Headers), fmt.Sprint(b.Steady().Headers)))
 	})
 	return append(readable, keyless...)
 }
 
-func (p *Pipeline) decoded(t testing.TB, r *Record) string {
+func (p *Pipeline) decoded(t testing.TB, r *conformance.Record) string {
 	t.Helper()
 	data, matches := []byte(r.Value), func(registry.Stored) bool { return false }
 	switch header := r.Headers["apicurio.value.globalId"]; {

@@ -1,0 +1,45 @@
+package registry_test
+
+import (
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+)
+
+func TestASchemaIsRegisteredOnlyIfItIsNewAndThatIsAskedFor(t *testing.T) {
+	for path, o := range map[string]registry.Options{
+		registry.ConfluentPath: {MayRegister: true},
+		registry.ApicurioPath:  {MayRegister: true, Apicurio: true, Group: "default", UsesContentID: true},
+	} {
+		memory := registry.NewMemory([]registry.Stored{{Subject: "a-value", ID: 7, GlobalID: 9, Schema: `"int"`}})
+		server := httptest.NewServer(memory.Handler())
+		defer server.Close()
+		idOf := func(base, schema string, registers, isNew bool) (int64, error) {
+			o.URLs = []string{base}
+			client, err := registry.New(o)
+			require.NoError(t, err)
+			ids := registry.IDs{Registries: map[string]*registry.Client{"value": client}}
+			return ids.Of(t.Context(), registry.Wanted{Registry: "value", Subject: "a-value", Schema: schema}, registers,
+				func() (bool, error) { return isNew, nil })
+		}
+		id, err := idOf(server.URL+path, `"int"`, true, false)
+		require.NoError(t, err)
+		assert.EqualValues(t, 7, id)
+		_, err = idOf(server.URL+"/mistyped", `"int"`, true, true)
+		require.ErrorContains(t, err, "Check the converter's URL")
+		_, err = idOf(server.URL+path, `"long"`, true, false)
+		require.ErrorContains(t, err, "no DDL explains that")
+		id, err = idOf(server.URL+path, `"long"`, false, true)
+		require.NoError(t, err)
+		assert.EqualValues(t, registry.FirstStandIn, id)
+		require.Len(t, memory.Versions(), 1)
+
+		id, err = idOf(server.URL+path, `"long"`, true, true)
+		require.NoError(t, err)
+		assert.EqualValues(t, 8, id)
+	}
+}

@@ -1,0 +1,52 @@
+package rest_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/rest"
+)
+
+func TestCallsGoToAnInstanceThatAnswersAndErrorsHoldNoSecret(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/list":
+			fmt.Fprint(w, `["a"]`)
+		case "/page":
+			fmt.Fprint(w, "<html>secret</html>")
+		default:
+			http.Error(w, `{"message":"secret"}`, http.StatusNotFound)
+		}
+	}))
+	defer server.Close()
+	down := httptest.NewServer(nil)
+	down.Close()
+	call := func(path string, addresses ...string) ([]string, error) {
+		for i := range addresses {
+			addresses[i] = strings.Replace(addresses[i], "//", "//me:secret@", 1)
+		}
+		client, err := rest.New("the service", addresses, nil)
+		if err != nil {
+			return nil, err
+		}
+		return rest.Call[[]string](t.Context(), client, rest.Request{Method: http.MethodGet, Path: path})
+	}
+	list, err := call("/list", down.URL, server.URL)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a"}, list)
+
+	for mention, arguments := range map[string][2]string{
+		"404": {"/other", server.URL}, "not of its API": {"/page", server.URL}, "refused": {"/list", down.URL}, "is no URL": {"/list", "htp://host"},
+	} {
+		_, err := call(arguments[0], arguments[1])
+		require.ErrorContains(t, err, mention)
+		require.ErrorContains(t, err, "the service")
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}
