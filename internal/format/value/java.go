@@ -45,7 +45,8 @@ func JavaText(s *Scratch, dst []byte, col *Column, data []byte) []byte {
 // Text returns a string's UTF-8, which lasts until the scratch is used again.
 // It has U+FFFD for what doesn't convert: these formats have no other way to say it.
 func (s *Scratch) Text(col *Column, data []byte) []byte {
-	from, whole := cmp.Or(col.Charset, charset.UTF8MB4), true
+	from := cmp.Or(col.Charset, charset.UTF8MB4)
+	var whole bool
 	switch {
 	case col.Plugin != 0:
 		s.Bytes = col.AppendPlugin(s.Bytes[:0], data)

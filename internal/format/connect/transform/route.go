@@ -39,7 +39,7 @@ func timestampRouter(s settings) connect.Transform {
 	return func(r *connect.Record) (bool, error) {
 		millis, has, err := r.Timestamp.Known()
 		if err != nil || !has {
-			return true, cmp.Or(err, error(ErrRecord.With("it needs a timestamp, which only the outbox's router gives Debezium's records")))
+			return true, cmp.Or(err, ErrRecord.With("it needs a timestamp, which only the outbox's router gives Debezium's records"))
 		}
 		text, err := layout.Append(nil, millis.Int)
 		if err != nil {
