@@ -11,6 +11,7 @@ type Config struct {
 	Name      string    `koanf:"name"`
 	Connector Connector `koanf:"connector"`
 	Source    Source    `koanf:"source"`
+	Storage   Storage   `koanf:"storage"`
 	Filter    Filter    `koanf:"filter"`
 	Output    Output    `koanf:"output"`
 	Kafka     Kafka     `koanf:"kafka"`
@@ -138,9 +139,10 @@ type Log struct {
 // Default returns the settings that hold where no other is given.
 func Default() Config {
 	return Config{
-		Source: Source{PollInterval: 250 * time.Millisecond, SettleTime: 10 * time.Second},
-		Filter: Filter{Statements: "error"},
-		Output: defaultOutput(),
+		Source:  Source{PollInterval: 250 * time.Millisecond, SettleTime: 10 * time.Second},
+		Storage: Storage{RetryFor: 2 * time.Minute, ListInterval: 5 * time.Second, MaxInflation: 1000},
+		Filter:  Filter{Statements: "error"},
+		Output:  defaultOutput(),
 		Kafka: Kafka{
 			SASL:               SASL{Mechanism: "none"},
 			CheckpointTopic:    "binlog2kafka-checkpoints",
@@ -153,7 +155,7 @@ func Default() Config {
 			TransactionTimeout: time.Minute,
 		},
 		Memory:  Memory{Budget: 48 << 20},
-		Fetch:   Fetch{TLS: FetchTLS{Mode: "verify"}, Heartbeat: 5 * time.Second, Listen: ":9465"},
+		Fetch:   Fetch{TLS: FetchTLS{Mode: "verify"}, Heartbeat: 5 * time.Second, UploadInterval: time.Minute, Listen: ":9465"},
 		Metrics: Metrics{Listen: ":9464"},
 		Log:     Log{Level: "info", Format: "auto"},
 	}

@@ -21,6 +21,8 @@ type Fetch struct {
 	From     string `koanf:"from"` // a file's name; empty for the end of what Dir holds, or else the oldest
 	Follow   bool   `koanf:"follow"`
 	Compress bool   `koanf:"compress"`
+	// UploadInterval is how often the open file goes to a bucket.
+	UploadInterval time.Duration `koanf:"upload_interval"`
 
 	ServerID  int           `koanf:"server_id"` // zero for a random one
 	Heartbeat time.Duration `koanf:"heartbeat"`
@@ -46,6 +48,7 @@ func (f *Fetch) validate(p *problems) {
 	p.require(f.ServerID >= 0 && int64(f.ServerID) <= math.MaxUint32,
 		"fetch.server_id is %d: want from 1 to 4294967295, or 0 for a random one", f.ServerID)
 	p.require(f.Heartbeat >= 10*time.Millisecond && f.Heartbeat <= time.Hour, "fetch.heartbeat is %s: want from 10ms to 1h", f.Heartbeat)
+	p.require(f.UploadInterval >= 0, "fetch.upload_interval is negative")
 	p.require(f.Listen == "" || isAddress(f.Listen), "fetch.listen is %q: want an address such as :9465, or nothing", f.Listen)
 	p.require((f.TLS.CertFile == "") == (f.TLS.KeyFile == ""), "fetch.tls.cert_file and fetch.tls.key_file go together")
 	p.require(f.TLS.Mode != "verify-ca" || f.TLS.CAFile != "",

@@ -34,11 +34,13 @@ type TLS struct {
 
 // SASL logs in to Kafka.
 type SASL struct {
-	Mechanism    string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer"`
+	Mechanism    string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer aws-msk-iam"`
 	Username     string `koanf:"username"`
 	Password     Secret `koanf:"password"`
 	PasswordFile string `koanf:"password_file"`
 	OAuth        OAuth  `koanf:"oauth"`
+	// AWSRegion is that of an MSK cluster. Empty means as the brokers' names or AWS's own settings say.
+	AWSRegion string `koanf:"aws_region"`
 }
 
 // OAuth gets a token from a file, or from a server with client credentials.
@@ -64,6 +66,8 @@ func (s *SASL) validate(p *problems) {
 	switch s.Mechanism {
 	case "none":
 		p.require(s.Username == "" && !hasPassword && !hasOAuth, "credentials are given, and kafka.sasl.mechanism is not")
+	case "aws-msk-iam":
+		p.require(s.Username == "" && !hasPassword && !hasOAuth, "aws-msk-iam takes AWS's usual credentials, and none under kafka.sasl")
 	case "oauthbearer":
 		p.require((o.TokenFile == "") != (o.TokenURL == ""),
 			"oauthbearer needs one of kafka.sasl.oauth.token_file and kafka.sasl.oauth.token_url")

@@ -53,6 +53,7 @@ func (c *Config) Validate() error {
 	p.require(c.RateLimit.Records >= 0, "rate_limit.records is %d: want a number a second, or 0 for no limit", c.RateLimit.Records)
 	c.Connector.validate(&p)
 	c.Source.validate(&p)
+	c.validateStorage(&p)
 	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
 	c.validateOutput(&p)

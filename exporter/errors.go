@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -41,7 +42,8 @@ func KindOf(err error) Kind {
 	switch {
 	case errors.Is(err, kafka.ErrFenced):
 		return Fenced
-	case is[*config.Error](err), is[*archive.UsageError](err), errors.Is(err, archive.ErrNoSuchPath),
+	case is[*config.Error](err), is[*archive.UsageError](err), is[*storage.SetupError](err),
+		errors.Is(err, archive.ErrNoSuchPath),
 		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables),
 		is[*fs.PathError](err) && errors.Is(err, fs.ErrPermission):
 		return Settings

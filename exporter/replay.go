@@ -16,7 +16,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -44,7 +43,7 @@ func newReplay(options Options) *replay {
 		options.Stdin = os.Stdin
 	}
 	if options.store == nil {
-		options.store = storage.Local{}
+		options.store = source.NewStore(&options.Config, options.Logger)
 	}
 	if options.Metrics == nil {
 		options.Metrics = metrics.New("", time.Now)
@@ -116,6 +115,9 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 ) (*binlog.Reader, checkpoint.State, error) {
 	var reader *binlog.Reader
 	err := r.log.Await(ctx, func() (err error) {
+		if err := r.log.Files.Adopt(ctx, &from.After, &from.History); err != nil {
+			return err
+		}
 		r.bounds, err = r.log.Bounds()
 		err = cmp.Or(err, r.offset.Place(r.log))
 		if err == nil {

@@ -87,6 +87,9 @@ func (j *resetter) plan(ctx context.Context, stored *kafka.Checkpoint) (*checkpo
 		return j.planned, nil
 	}
 	s, err := sink.LoadState(ctx, j.client, stored)
+	if err == nil {
+		err = j.replay.log.Files.Adopt(ctx, &s.After, &s.History)
+	}
 	switch {
 	case j.how.To != "" && (err == nil || KindOf(err) == Settings):
 		s, err = j.replay.moved(ctx, s, j.how.To, err != nil || j.how.Schema)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/replica"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -17,7 +18,7 @@ var fetchFlags = []settingFlag{
 	{name: "password-file", key: "fetch.password_file", value: "FILE", usage: "its password; or set BINLOG2KAFKA_FETCH_PASSWORD"},
 	{name: "tls", key: "fetch.tls.mode", value: "MODE", usage: "verify, verify-ca, required, preferred or off (default verify)"},
 	{name: "tls-ca", key: "fetch.tls.ca_file", value: "FILE", usage: "the CA of the server's certificate (default: the system's)"},
-	{name: "dir", key: "fetch.dir", value: "DIR", usage: "the folder that holds the copy"},
+	{name: "dir", key: "fetch.dir", value: "DIR", usage: "the folder or the bucket's URL that holds the copy"},
 	{name: "from", key: "fetch.from", value: "FILE", usage: "start with this binlog (default: where DIR ends, or else the oldest)"},
 	{name: "follow", key: "fetch.follow", usage: "stay for more"},
 	{name: "compress", key: "fetch.compress", usage: "compress closed files with zstd"},
@@ -43,6 +44,7 @@ func (a *app) fetch(ctx context.Context) error {
 		return err
 	}
 	options := replica.Options{Fetch: a.config.Fetch, Logger: a.logger, Metrics: metrics.NewFetch(version(), time.Now)}
+	options.Buckets, options.SpillDir = source.NewBuckets(&a.config, a.logger), a.config.Spill.Dir
 	_, stop, err := a.listen(ctx, "fetch.listen", options.Listen, config.Default().Fetch.Listen, options.Metrics.Serve)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/report"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -21,10 +21,10 @@ func (a *app) inspectCommand() *cobra.Command {
 			if err := a.config.Require(config.NeedPaths); err != nil {
 				return err
 			}
-			source := &a.config.Source
+			settings := &a.config.Source
 			files, err := archive.Open(ctx, archive.Options{
-				Paths: source.Paths, Keyring: source.Keyring, SpillDir: a.config.Spill.Dir, AllowGaps: true,
-				Store: storage.Local{}, Stdin: a.stdin, Logger: a.logger,
+				Paths: settings.Paths, Keyring: settings.Keyring, SpillDir: a.config.Spill.Dir, AllowGaps: true,
+				Store: source.NewStore(&a.config, a.logger), Stdin: a.stdin, Logger: a.logger,
 			})
 			switch {
 			case err != nil:

@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // ErrNoSuchPath says that a path that was given is wrong.
@@ -45,23 +47,30 @@ type Archive struct {
 	Files []File
 	// places has the index of each name, and firstOfSeries that of each series. Like Files, they are replaced and never changed.
 	places, firstOfSeries map[string]int
+	offsets               []int64 // the bytes before each file, and then of all
 
 	options    Options
 	passedOver map[string]bool // the paths that the log has told of
-	chosen     map[[2]File]File
+	chosen     map[[2]version]string
+	heads      map[version]Head
+	listed     []source // as the store last gave them
+	naming
+
+	byGTID, isRewritten, hasPieces bool
+	earliest                       *parser.GTIDSet // what came before the first file, if GTIDs have put that first
 }
 
 // Open lists an archive's files.
 func Open(ctx context.Context, options Options) (*Archive, error) {
-	a := &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]File]File{}}
+	a := &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]version]string{}, heads: map[version]Head{}}
+	a.ownNames = map[string]string{}
 	if options.Keyring != "" {
 		if _, err := readKeyring(options.Keyring); err != nil {
 			return nil, err
 		}
 	}
-	files, err := a.list(ctx)
-	a.setFiles(files)
-	return a, err
+	a.setFiles(nil)
+	return a, a.Relist(ctx)
 }
 
 func (a *Archive) setFiles(files []File) {
@@ -69,10 +78,14 @@ func (a *Archive) setFiles(files []File) {
 	for i, file := range slices.Backward(files) {
 		a.places[file.Name], a.firstOfSeries[Series(file.Name)] = i+1, i+1 // so that a missing one reads as -1
 	}
+	a.offsets = make([]int64, len(files)+1)
+	for i, file := range files {
+		a.offsets[i+1] = a.offsets[i] + file.Size
+	}
 }
 
-// Size returns the bytes of the files on disk.
-func (a *Archive) Size() int64 { return totalSize(a.Files) }
+// Size returns the bytes of the files as they are stored.
+func (a *Archive) Size() int64 { return a.offsets[len(a.Files)] }
 
 // IsStdin reports whether the archive can be read only once.
 func (a *Archive) IsStdin() bool { return len(a.Files) == 1 && a.Files[0].Path == Stdin }
@@ -93,8 +106,9 @@ func (a *Archive) Snapshot() *Archive { return new(*a) }
 // Resolve returns the archive's name for a file that someone has named, with or
 // without its folder, compression or label. The file needn't be there, but its series must.
 func (a *Archive) Resolve(typed string) (name string, ok bool) {
-	typed = TrimCompression(filepath.ToSlash(typed))
-	base := path.Base(typed)
+	typed = compression.TrimSuffix(filepath.ToSlash(typed))
+	base := a.ownName(path.Base(typed))
+	typed = strings.TrimSuffix(typed, path.Base(typed)) + base
 	candidates := map[string]bool{}
 	for _, file := range a.Files {
 		if Series(path.Base(file.Name)) == Series(base) {
@@ -119,15 +133,28 @@ func (a *Archive) Compare(x, y string) int {
 	return cmp.Or(cmp.Compare(a.firstOfSeries[Series(x)], a.firstOfSeries[Series(y)]), compareNames(x, y))
 }
 
-// Relist looks at the disk again, while no stream is reading.
+// BeginsBefore reports whether the archive has gained files before those that a pipeline began with.
+func (a *Archive) BeginsBefore(first string, before *parser.GTIDSet) bool {
+	if a.earliest != nil && before != nil {
+		return !new(a.earliest.Unreached(before)).IsEmpty()
+	}
+	return a.Index(first) > 0
+}
+
+// Relist looks at the store again, while no stream is reading.
 func (a *Archive) Relist(ctx context.Context) error { return a.refresh(ctx, -1) }
 
 // refresh lists the files again. Those up to the given place keep it, even if they have gone.
 func (a *Archive) refresh(ctx context.Context, upTo int) error {
-	found, err := a.list(ctx)
+	listed, err := a.list(ctx, a.laterThan(upTo))
+	if err != nil || upTo >= 0 && slices.EqualFunc(listed, a.listed, func(x, y source) bool { return slices.Equal(x.files, y.files) }) {
+		return err
+	}
+	found, err := a.arrange(ctx, listed)
 	if err != nil {
 		return err
 	}
+	a.listed = listed
 	files := slices.Clone(a.Files[:upTo+1])
 	reached := map[string]uint64{}
 	for _, file := range files {
@@ -147,6 +174,24 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 	return nil
 }
 
+// laterThan returns a path that all files after one sort behind, or "" if their names don't promise that.
+func (a *Archive) laterThan(index int) string {
+	if index < 0 {
+		return ""
+	}
+	stem := func(f File) string {
+		if name := storedName(f.Path); !collectorName.MatchString(name) {
+			return storage.Join(storage.Dir(f.Path), Series(name))
+		}
+		return storage.Dir(f.Path)
+	}
+	file := a.Files[index]
+	if !storage.IsURL(file.Path) || stem(a.Files[0]) != stem(file) || stem(a.Files[len(a.Files)-1]) != stem(file) {
+		return ""
+	}
+	return storage.Join(storage.Dir(file.Path), storedName(file.Path))
+}
+
 // loggedPassOvers keeps a folder full of other things from flooding the log.
 const loggedPassOvers = 50
 
@@ -156,7 +201,7 @@ func (a *Archive) passOver(level slog.Level, path, why string) {
 	}
 	a.passedOver[path] = true
 	switch {
-	case level > slog.LevelInfo || len(a.passedOver) <= loggedPassOvers:
+	case level != slog.LevelInfo || len(a.passedOver) <= loggedPassOvers:
 	case len(a.passedOver) == loggedPassOvers+1:
 		why += "; more such files are logged at level debug"
 	default:

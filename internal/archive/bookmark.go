@@ -49,8 +49,8 @@ func (s *Stream) Bookmark() Bookmark {
 func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 	index := s.archive.Index(b.File)
 	if next := s.archive.Index(b.NextFile); index < 0 && next >= 0 {
-		s.Close()
-		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, totalSize(s.archive.Files[:max(next-1, 0)])
+		s.closeFile()
+		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, s.archive.offsets[max(next-1, 0)]
 		s.bookmark, s.head, s.ending = *b, Head{}, ending{next: b.NextFile, offset: b.Offset}
 		return nil
 	}

@@ -23,11 +23,15 @@ type History struct {
 	Before *parser.GTIDSet `json:"gtids_before,omitempty"`
 	// Joined is true once a second server's log is read, which repeats some of the first's.
 	Joined bool `json:"joined,omitempty"`
+	// HasGTIDs is true if the last transaction had one. A server that has stopped giving them still lists its old ones.
+	HasGTIDs bool `json:"has_gtids,omitempty"`
 }
 
 // Add notes a transaction.
 func (h *History) Add(g parser.GTID) {
-	if h.All.Add(g); h.Server != nil {
+	h.All.Add(g)
+	h.HasGTIDs = !g.IsZero()
+	if h.Server != nil {
 		h.Server.Add(g)
 	}
 }
@@ -75,6 +79,8 @@ type Junction struct {
 	Crashed bool
 	// Failover: the later file is another server's, and has all that it got of the earlier one's transactions.
 	Failover bool
+	// Overlaps: the later file may repeat transactions.
+	Overlaps bool
 	// RunsOn: both are relay logs, in which a transaction can run on into the next file.
 	RunsOn bool
 	// Gap is an error that wraps [ErrGap] if something is missing.
@@ -83,8 +89,9 @@ type Junction struct {
 	Later Head
 }
 
-func join(from string, earlier *Head, end ending, to string, later *Head, history *History) (j Junction) {
+func join(from string, earlier *Head, end ending, next File, later *Head, history *History) (j Junction) {
 	var gap error
+	to := next.Name
 	hasGTIDs := later.Previous != nil && !history.All.IsEmpty()
 	sameServer := earlier.ServerID == later.ServerID || earlier.ServerID == 0
 	switch want := end.next; {
@@ -105,10 +112,29 @@ func join(from string, earlier *Head, end ending, to string, later *Head, histor
 		}
 		gap = gapInSeries(want, to, history.Server, later)
 	}
-	if j.Later = *later; gap != nil {
+	j.Later, j.Overlaps = *later, next.group != 0
+	switch missing, isProved := lackedByGTID(history, later, next.group != 0); {
+	case gap == nil || !sameServer || !isProved:
+	case missing.IsEmpty():
+		j.Crashed, gap = end.next == "", nil
+	case next.group != 0: // names say nothing here
+		gap = ErrGap.With("the server had logged %s before the transactions of %s, and no file holds that", missing.String(), to)
+	}
+	if gap != nil {
 		j.Crashed, j.RunsOn, j.Gap = false, false, &parser.Error{File: from, Offset: end.offset, Err: gap}
 	}
 	return j
+}
+
+// lackedByGTID returns what is missing before a file, if GTIDs can tell that alone. Backup tools leave out files with no transaction.
+func lackedByGTID(history *History, later *Head, mayOverlap bool) (missing parser.GTIDSet, isProved bool) {
+	switch {
+	case !history.HasGTIDs || history.Server == nil || later.Previous == nil || later.isAnonymous:
+		return missing, false
+	case mayOverlap:
+		return history.All.Lacks(later.Previous), true
+	}
+	return history.Server.Lacks(later.Previous), new(later.Previous.Lacks(history.Server)).IsEmpty()
 }
 
 // follows lets backup jobs put something in front of a name, and labels differ.

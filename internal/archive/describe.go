@@ -3,10 +3,15 @@ package archive
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"path"
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -16,17 +21,24 @@ var lookalikes = []struct {
 	what    string
 }{
 	{func(head []byte) bool { return len(head) == 0 }, "empty"},
-	{func(head []byte) bool { return len(head) > 262 && string(head[257:262]) == "ustar" }, "a tar file: unpack it"},
-	{startsWith("PK\x03\x04", "PK\x05\x06"), "a zip file: unpack it"},
-	{startsWith("\xfd7zXZ"), "compressed with xz: decompress it, or use gzip or zstd"},
-	{startsWith("BZh"), "compressed with bzip2: decompress it, or use gzip or zstd"},
-	{startsWith("\x04\x22\x4d\x18"), "compressed with lz4: decompress it, or use gzip or zstd"},
-	{startsWith("\x1f\x8b", "\x28\xb5\x2f\xfd"), "compressed twice: decompress it once"},
+	{func(head []byte) bool { return len(head) > 262 && string(head[257:262]) == "ustar" }, "a tar file: name it NAME.tar, and give it as a path"},
+	{startsWith("PK\x03\x04", "PK\x05\x06"), "a zip file: name it NAME.zip, and give it as a path"},
+	{startsWith("\x89LZO"), "compressed with lzop: decompress it with `lzop -d`"},
+	{func(head []byte) bool { return compression.Of(head, "") != nil }, "compressed twice: decompress it once"},
+	{startsWith("age-encryption.org/", "-----BEGIN AGE "), "encrypted with age: decrypt it with `age --decrypt`"},
+	{startsWith("Salted__"), "encrypted with OpenSSL: decrypt it with `openssl enc -d`"},
+	{startsWith("XBCRYP"), "encrypted by XtraBackup: decrypt it with `xbcrypt --decrypt`"},
+	{isOpenPGP, "encrypted with OpenPGP: decrypt it with `gpg --decrypt`"},
 	{textMatching(`PSEUDO_(SLAVE|REPLICA)_MODE|pseudo_replica_mode|DELIMITER /\*!\*/|(?m)^# at \d+|max_insert_delayed_threads`),
 		"the text that mysqlbinlog prints: use the file that it read, or have it copy one with --raw"},
 	{textMatching(`-- (MySQL|MariaDB) dump|CREATE TABLE`), "a dump in SQL, which goes after --schema"},
 	{textMatching(`^\S*\.\d{6,}\r?\n`), "an index of binlogs"},
 	{utf8.Valid, "text"},
+}
+
+// isOpenPGP knows the packets that hold a message's key.
+func isOpenPGP(head []byte) bool {
+	return startsWith("-----BEGIN PGP MESSAGE")(head) || startsWith("\x84", "\x85", "\x8c", "\xc1", "\xc3")(head) && !utf8.Valid(head)
 }
 
 func startsWith(prefixes ...string) func([]byte) bool {
@@ -58,15 +70,40 @@ func whatIs(head []byte) string {
 			return lookalike.what
 		}
 	}
-	return "something that does not begin with the bytes fe 62 69 6e"
+	return unknownContent
 }
 
-func (a *Archive) describe(ctx context.Context, file File) string {
+const unknownContent = "something that does not begin with the bytes fe 62 69 6e"
+
+var errWALG = &parser.Fault{
+	Problem: "the file is not compressed as its name says, so WAL-G has encrypted it, or it is damaged",
+	Remedy:  "Have WAL-G decrypt the files with `wal-g binlog-fetch --since BACKUP`, and give the folder that WALG_MYSQL_BINLOG_DST names",
+}
+
+// mayBeEncryptedByWALG goes by the folder, since such a file keeps its name, and libsodium's has no magic.
+func mayBeEncryptedByWALG(file File, content *peeked, err error) bool {
+	if path.Base(path.Dir(file.Path)) != "binlog_005" {
+		return false
+	}
+	return errors.Is(err, parser.ErrNotBinlog) && content != nil && (isOpenPGP(content.head) || whatIs(content.head) == unknownContent) ||
+		errors.Is(err, compression.ErrDamaged) && path.Ext(file.Path) == ".br"
+}
+
+// describe fails only if the store does.
+func (a *Archive) describe(ctx context.Context, file File) (string, error) {
 	content, err := OpenContent(ctx, a.options.Store, file.Path)
-	if err != nil {
-		return "unreadable"
+	if isOfStore(file, err) {
+		return "", err
+	} else if err != nil {
+		return "unreadable", nil
 	}
 	defer content.Close()
 	head, _ := io.ReadAll(io.LimitReader(content, headSize)) // what could be read tells enough
-	return whatIs(head)
+	return whatIs(head), nil
+}
+
+// isOfStore reports whether an error says nothing of a file, so that no choice may rest on it.
+func isOfStore(file File, err error) bool {
+	_, isFault := errors.AsType[*parser.Fault](err)
+	return err != nil && !isFault && !errors.Is(err, fs.ErrNotExist) && storage.IsURL(file.Path)
 }

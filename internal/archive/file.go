@@ -4,40 +4,41 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 )
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// A File is one binlog on disk.
+// A File is one binlog in a store.
 type File struct {
 	Path     string
-	Name     string // as in keys: any label and a slash, then the base name less any .gz or .zst
-	Size     int64  // on disk
+	Name     string // as in keys: any label and a slash, then the server's name for it
+	Size     int64  // as it is stored
+	modified time.Time
+	// group is the same, and not zero, for the files of one path that GTIDs alone have put in order.
+	group int
+}
+
+// A version is a file's content, as far as a listing can tell.
+type version struct {
+	path     string
+	size     int64
 	modified time.Time
 }
 
-func totalSize(files []File) (total int64) {
-	for _, file := range files {
-		total += file.Size
-	}
-	return total
-}
+func (f File) version() version { return version{f.Path, f.Size, f.modified} }
 
-var compressionSuffixes = []string{".gz", ".zst", ".zstd", ".gzip"}
-
-// TrimCompression returns a name less any .gz or .zst.
-func TrimCompression(name string) string {
-	for _, suffix := range compressionSuffixes {
-		if stem, ok := strings.CutSuffix(name, suffix); ok {
-			return stem
-		}
-	}
-	return name
+// storedName returns a path's last part, less the suffixes of what is wrapped around the binlog.
+func storedName(stored string) string {
+	return compression.TrimSuffix(bundle.TrimSuffix(strings.TrimSuffix(path.Base(filepath.ToSlash(stored)), bundle.Inside(""))))
 }
 
 // minDigits is how many a server writes at least.
@@ -75,7 +76,11 @@ func IsBinlogName(name string) bool {
 // Successor returns the name of the next file.
 func Successor(name string) string {
 	series, number := splitName(name)
-	return fmt.Sprintf("%s.%0*d", series, minDigits, number+1)
+	return numbered(series, number+1)
+}
+
+func numbered(series string, number uint64) string {
+	return fmt.Sprintf("%s.%0*d", series, minDigits, number)
 }
 
 // beside returns a base name with the label of another file's name.

@@ -1,18 +1,16 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -25,30 +23,48 @@ type source struct {
 	label, path string
 	files       []File
 	named       bool // each was named, and not found
+	// isOfBinlogServer is true for a folder of Percona Binlog Server's.
+	isOfBinlogServer bool
 }
 
-func (a *Archive) list(ctx context.Context) ([]File, error) {
+// list returns what the paths have. If it has listed before, a store need not look again before from.
+func (a *Archive) list(ctx context.Context, from string) ([]source, error) {
 	if slices.Contains(a.options.Paths, Stdin) {
 		if len(a.options.Paths) > 1 {
 			return nil, &UsageError{"standard input (-) can't be read together with other paths"}
 		}
-		return []File{{Path: Stdin, Name: "stdin"}}, nil
+		return []source{{files: []File{{Path: Stdin, Name: "stdin"}}, named: true}}, nil
 	}
 	var sources []source
 	for _, given := range a.options.Paths {
-		s, err := a.expand(ctx, given)
+		s, err := a.expand(ctx, given, from)
 		switch last := len(sources) - 1; {
 		case err != nil:
 			return nil, err
 		case last >= 0 && s.named && sources[last].named && s.label == sources[last].label &&
-			filepath.Dir(s.path) == filepath.Dir(sources[last].path):
+			storage.Dir(s.path) == storage.Dir(sources[last].path):
 			sources[last].files = append(sources[last].files, s.files...)
 		default:
 			sources = append(sources, s)
 		}
 	}
+	return sources, nil
+}
+
+// arrange picks the binlogs from what is listed, names them, and puts them in order.
+func (a *Archive) arrange(ctx context.Context, listed []source) (_ []File, err error) {
+	sources := slices.Clone(listed)
 	for i := range sources {
-		if err := a.choose(ctx, &sources[i]); err != nil {
+		s := &sources[i]
+		s.files = slices.Clone(s.files)
+		err = a.choose(ctx, s)
+		if err == nil {
+			err = a.giveOwnNames(ctx, s)
+		}
+		if err == nil {
+			err = a.orderByGTID(ctx, s, i+1)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -58,137 +74,48 @@ func (a *Archive) list(ctx context.Context) ([]File, error) {
 var labelled = regexp.MustCompile(`^(\w[\w.-]*)=(.+)$`)
 
 // expand takes LABEL=PATH apart, unless the whole names something, as dt=2026-* may in a partitioned bucket.
-func (a *Archive) expand(ctx context.Context, given string) (source, error) {
+func (a *Archive) expand(ctx context.Context, given, from string) (source, error) {
+	list := a.options.Store.List
+	if a.listed != nil {
+		list = func(ctx context.Context, path string) ([]storage.Object, error) {
+			return a.options.Store.Relist(ctx, path, from)
+		}
+	}
 	s := source{path: given}
-	listed, err := a.options.Store.List(ctx, given)
+	listed, err := list(ctx, given)
 	if parts := labelled.FindStringSubmatch(given); err != nil && parts != nil {
 		s.label, s.path = parts[1], parts[2]
-		listed, err = a.options.Store.List(ctx, s.path)
+		listed, err = list(ctx, s.path)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && a.options.Growing && strings.ContainsAny(s.path, "*?["):
+	// A bucket has no empty folders.
+	case errors.Is(err, fs.ErrNotExist) && a.options.Growing && (strings.ContainsAny(s.path, "*?[") || storage.IsURL(s.path)):
 	case errors.Is(err, fs.ErrNotExist):
 		return s, fmt.Errorf("%s: %w", given, ErrNoSuchPath)
 	case err != nil:
 		return s, err
 	}
 	s.named = storage.IsFile(listed, s.path)
+	s.path, _ = storage.CutOptions(s.path)
+	return s, s.addAll(listed)
+}
+
+func (s *source) addAll(listed []storage.Object) error {
 	for _, object := range listed {
 		if object.Err == nil {
 			s.add(object)
-		} else if Number(TrimCompression(object.Path)) > 0 {
-			return s, object.Err
+		} else if Number(storedName(object.Path)) > 0 {
+			return object.Err
 		}
 	}
-	return s, nil
+	return nil
 }
 
+// add takes a bundle with a binlog's name for that binlog.
 func (s *source) add(o storage.Object) {
-	s.files = append(s.files, File{o.Path, path.Join(s.label, TrimCompression(filepath.Base(o.Path))), o.Size, o.Modified})
-}
-
-var (
-	temporaryName = regexp.MustCompile(`(?i)^\.|(~|\.(te?mp|part|partial|filepart|crdownload|download|inprogress|gstmp|_COPYING_|swp))$`)
-	packedName    = regexp.MustCompile(`(?i)\.\d{6,}\.(xz|bz2|lz4|zip|7z|tar|tgz|gpg|age|enc)$`)
-	copyName      = regexp.MustCompile(`\.\d{6,}\D`)
-)
-
-// choose keeps the source's binlogs. A file with a binlog's name is kept unseen,
-// so that a damaged one is an error and not passed over.
-func (a *Archive) choose(ctx context.Context, s *source) error {
-	found := s.files
-	numbered := func(f File) bool { return Number(f.Name) > 0 && !temporaryName.MatchString(path.Base(f.Name)) }
-	hasNumbered := slices.ContainsFunc(found, numbered)
-	if s.named && !hasNumbered {
-		return a.expandIndexes(ctx, s)
+	file := File{Path: o.Path, Name: path.Join(s.label, storedName(o.Path)), Size: o.Size, modified: o.Modified}
+	if bundle.IsName(o.Path) && Number(file.Name) > 0 {
+		file.Path = bundle.Inside(o.Path)
 	}
-	s.files = nil
-	var content string // of the first that is passed over
-	for _, file := range found {
-		base := path.Base(file.Name)
-		if numbered(file) && (s.named || len(base)-len(Series(base)) == minDigits+1) {
-			s.files = append(s.files, file)
-			continue
-		}
-		if a.passedOver[file.Path] && !numbered(file) {
-			continue
-		}
-		isUnpacked := func(f File) bool { return f.Name == strings.TrimSuffix(file.Name, path.Ext(base)) }
-		inSeries := func(f File) bool { return Series(f.Name) == Series(file.Name) }
-		switch what := a.describe(ctx, file); {
-		case temporaryName.MatchString(base):
-			a.passOver(slog.LevelInfo, file.Path, "it has a temporary file's name")
-		case packedName.MatchString(base) && !slices.ContainsFunc(found, isUnpacked):
-			s.files = append(s.files, file) // to be refused, with what it is
-		case what != "" && (!numbered(file) || !slices.ContainsFunc(s.files, inSeries)):
-			a.passOver(slog.LevelInfo, file.Path, "it is "+what)
-			content = cmp.Or(content, fmt.Sprintf("%s is %s", filepath.Base(file.Path), what))
-		case numbered(file) || (s.named || !hasNumbered) && !copyName.MatchString(base):
-			s.files = append(s.files, file)
-		default:
-			a.passOver(slog.LevelWarn, file.Path, "it is a binlog with no server's name for one; rename it to have it read")
-		}
-	}
-	switch {
-	case len(s.files) > 0 || a.options.Growing:
-		return nil
-	case len(found) == 0:
-		content = "the folder is empty"
-	case content == "":
-		content = "only files that are temporary, or copies"
-	}
-	return fmt.Errorf("%s: %w. %s", s.path, errNoBinlogs.With("%s", content), errNoBinlogs.Remedy)
-}
-
-func (a *Archive) expandIndexes(ctx context.Context, s *source) error {
-	given := s.files
-	s.files = nil
-	for _, file := range given {
-		if !strings.HasSuffix(file.Path, ".index") {
-			s.files = append(s.files, file)
-		} else if err := a.readIndex(ctx, s, file.Path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// addListed looks beside the index first, since that has the paths of the machine that wrote it.
-func (a *Archive) addListed(ctx context.Context, s *source, folder, line string) (isThere bool) {
-	places := []string{filepath.Join(folder, path.Base(line)), filepath.Join(folder, line)}
-	if path.IsAbs(line) {
-		places = append(places, line)
-	}
-	for _, at := range places {
-		for _, suffix := range append([]string{""}, compressionSuffixes...) {
-			if listed, _ := a.options.Store.List(ctx, at+suffix); storage.IsFile(listed, at+suffix) && listed[0].Err == nil {
-				s.add(listed[0])
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (a *Archive) readIndex(ctx context.Context, s *source, index string) error {
-	text, err := storage.ReadFile(ctx, a.options.Store, index)
-	if err != nil {
-		return err
-	}
-	before := len(s.files)
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		line = strings.ReplaceAll(strings.TrimSpace(line), `\`, "/")
-		switch {
-		case line == "", a.addListed(ctx, s, filepath.Dir(index), line), a.options.Growing:
-		case a.options.AllowGaps:
-			a.passOver(slog.LevelWarn, line, "the index lists it, and it isn't there")
-		default:
-			return fmt.Errorf("%s: %w. %s", index, ErrGap.With("the index lists %.200q, which is not beside it", path.Base(line)),
-				ErrGap.Remedy)
-		}
-	}
-	if len(s.files) == before && !a.options.Growing {
-		return fmt.Errorf("%s: %w. %s", index, errNoBinlogs.With("the index lists none that exists"), errNoBinlogs.Remedy)
-	}
-	return nil
+	s.files = append(s.files, file)
 }

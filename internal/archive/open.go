@@ -1,35 +1,28 @@
 package archive
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-const (
-	// maxZstdWindow is what the zstd command reads with no special flag.
-	maxZstdWindow = 128 << 20
-	// headSize is enough to tell what a file is.
-	headSize = 512
-)
-
-// errCompression says that a .gz or .zst file is damaged.
-var errCompression = &parser.Fault{Problem: "the compressed file is damaged or cut short", Remedy: "Copy it again from the backup"}
+// headSize is enough to tell what a file is.
+const headSize = 512
 
 // An openFile is a file's events, whatever it is wrapped in.
 type openFile struct {
 	*parser.Reader
 	disk       diskReader
 	compressed bool
+	isWrapped  bool
 	closers    []func()
 }
 
@@ -38,16 +31,13 @@ type diskReader struct {
 	ctx    context.Context //nolint:containedctx // io.Reader has no other way to take one
 	source io.Reader
 	offset int64
-	err    error
 }
 
 func (d *diskReader) Read(p []byte) (n int, err error) {
 	if err = context.Cause(d.ctx); err == nil {
 		n, err = d.source.Read(p)
 	}
-	if d.offset += int64(n); err != nil && !errors.Is(err, io.EOF) {
-		d.err = err
-	}
+	d.offset += int64(n)
 	return n, err
 }
 
@@ -71,7 +61,7 @@ type peeked struct {
 // peek reads past the magic only for what isn't a binlog, so that a slow pipe isn't waited for.
 func peek(source io.Reader) (*peeked, error) {
 	head, err := io.ReadAll(io.LimitReader(source, int64(len(parser.Magic))))
-	if err == nil && !isBinlog(head) && !isGzip(head) && !isZstd(head) {
+	if err == nil && !isBinlog(head) && compression.Of(head, "") == nil {
 		var more []byte
 		more, err = io.ReadAll(io.LimitReader(source, headSize))
 		head = append(head, more...)
@@ -91,9 +81,9 @@ func (p *peeked) Read(buffer []byte) (int, error) {
 // Seek comes only after the head has been read.
 func (p *peeked) Seek(offset int64, whence int) (int64, error) { return seek(p.source, offset, whence) }
 
-func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
-	f := &openFile{disk: diskReader{ctx: ctx}}
-	content, err := f.openContent(ctx, a.options.Store, file.Path, a.options.Stdin)
+func (a *Archive) open(ctx context.Context, from storage.Opener, file File) (*openFile, error) {
+	f := &openFile{disk: diskReader{ctx: ctx}, isWrapped: strings.HasSuffix(file.Path, bundle.Inside(""))}
+	content, err := f.openContent(ctx, from, file.Path, a.options.Stdin)
 	if err == nil && bytes.HasPrefix(content.head, []byte(parser.EncryptedMagic)) {
 		content, err = a.decrypted(content)
 	}
@@ -108,6 +98,9 @@ func (a *Archive) open(ctx context.Context, file File) (*openFile, error) {
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:
 		err = parser.ErrNotBinlog.With("it is %s", whatIs(content.head))
+	}
+	if mayBeEncryptedByWALG(file, content, err) {
+		err = errWALG
 	}
 	if err != nil {
 		f.close()
@@ -128,8 +121,7 @@ func (a *Archive) decrypted(content io.Reader) (*peeked, error) {
 	return head, err
 }
 
-// openContent knows compression by content, since names lie.
-func (f *openFile) openContent(ctx context.Context, from storage.Store, path string, stdin io.Reader) (*peeked, error) {
+func (f *openFile) openContent(ctx context.Context, from storage.Opener, path string, stdin io.Reader) (*peeked, error) {
 	if path == Stdin && stdin != nil {
 		f.disk.source = f.interruptible(ctx, stdin)
 	} else {
@@ -140,31 +132,22 @@ func (f *openFile) openContent(ctx context.Context, from storage.Store, path str
 		f.disk.source, f.closers = opened, append(f.closers, func() { _ = opened.Close() })
 	}
 	stored, err := peek(&f.disk)
-	var content io.Reader
-	switch {
-	case err != nil:
+	method := compression.Of(stored.head, path)
+	if err != nil || method == nil || isBinlog(stored.head) {
+		return stored, err
+	}
+	f.compressed = true
+	content, err := method.NewReader(stored)
+	if err != nil {
 		return nil, err
-	case isGzip(stored.head):
-		content, err = gzip.NewReader(bufio.NewReaderSize(stored, 64<<10))
-	case isZstd(stored.head):
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(bufio.NewReaderSize(stored, 64<<10), zstd.WithDecoderConcurrency(1),
-			zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
-			content, f.closers = decoder, append(f.closers, decoder.Close)
-		}
-	default:
-		return stored, nil
 	}
-	if f.compressed = true; err != nil {
-		return nil, f.disk.blame(err)
-	}
-	return peek(decompressor{content, &f.disk})
+	return peek(content)
 }
 
 // openOrCompressed finds a file that has been compressed since it was listed, as fetch and backup jobs do.
-func openOrCompressed(ctx context.Context, from storage.Store, path string) (io.ReadSeekCloser, error) {
+func openOrCompressed(ctx context.Context, from storage.Opener, path string) (io.ReadSeekCloser, error) {
 	opened, err := from.Open(ctx, path)
-	for _, suffix := range compressionSuffixes {
+	for _, suffix := range compression.Suffixes() {
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
@@ -187,41 +170,16 @@ func (f *openFile) interruptible(ctx context.Context, source io.Reader) io.Reade
 	return reader
 }
 
-var isGzip = startsWith("\x1f\x8b")
-
-// isZstd also knows the skippable frame that parallel compressors start with.
-func isZstd(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || len(head) >= 4 && head[0]&0xf0 == 0x50 &&
-		string(head[1:4]) == "\x2a\x4d\x18"
-}
-
-type decompressor struct {
-	content io.Reader
-	disk    *diskReader
-}
-
-func (d decompressor) Read(p []byte) (int, error) {
-	n, err := d.content.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = d.disk.blame(err)
-	}
-	return n, err
-}
-
-// blame tells a failed read, which another try may get past, from damage.
-func (d *diskReader) blame(err error) error {
-	if d.err != nil {
-		return d.err
-	}
-	return errCompression.With("%v", err)
-}
-
 // diskOffset returns about how much of the file on disk has been read.
-func (f *openFile) diskOffset() int64 {
+func (f *openFile) diskOffset(size int64) int64 {
+	offset := f.Position()
 	if f.compressed {
-		return f.disk.offset
+		offset = f.disk.offset
 	}
-	return f.Position()
+	if f.isWrapped { // its bytes are counted once they are out of the bundle
+		return min(offset, size)
+	}
+	return offset
 }
 
 func (f *openFile) close() {
@@ -241,8 +199,8 @@ func (c content) Close() error {
 	return nil
 }
 
-// OpenContent opens any file, and undoes gzip or zstd.
-func OpenContent(ctx context.Context, from storage.Store, path string) (io.ReadCloser, error) {
+// OpenContent opens any file, and undoes its compression.
+func OpenContent(ctx context.Context, from storage.Opener, path string) (io.ReadCloser, error) {
 	f := &openFile{disk: diskReader{ctx: ctx}}
 	unwrapped, err := f.openContent(ctx, from, path, nil)
 	if err != nil {

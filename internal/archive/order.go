@@ -3,13 +3,11 @@ package archive
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 )
 
 // A series is one server's run of files.
@@ -23,7 +21,15 @@ type series struct {
 func (a *Archive) order(ctx context.Context, sources []source) (files []File, err error) {
 	var all []*series
 	for _, s := range sources {
-		for _, found := range a.split(ctx, &s, len(sources) > 1) {
+		if len(s.files) > 0 && s.files[0].group != 0 {
+			all = append(all, &series{files: s.files})
+			continue
+		}
+		split, err := a.split(ctx, &s, len(sources) > 1)
+		if err != nil {
+			return nil, err
+		}
+		for _, found := range split {
 			at := slices.IndexFunc(all, func(known *series) bool {
 				return known.name == found.name && (known.first.ServerID == found.first.ServerID || known.first.ServerID == 0 ||
 					found.first.ServerID == 0)
@@ -37,7 +43,9 @@ func (a *Archive) order(ctx context.Context, sources []source) (files []File, er
 	}
 	places := map[string]int{}
 	for _, s := range all {
-		sortByNumber(s.files)
+		if s.files[0].group == 0 {
+			sortByNumber(s.files)
+		}
 		for _, file := range s.files {
 			at, twice := places[file.Name]
 			if !twice {
@@ -59,7 +67,7 @@ func sortByNumber(files []File) {
 }
 
 // split returns a source's series. Those that were found together go by age, and a server's relay logs give way to its own.
-func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*series) {
+func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*series, err error) {
 	byName := map[string]*series{}
 	for _, file := range s.files {
 		name := Series(file.Name)
@@ -69,17 +77,23 @@ func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*
 		}
 		byName[name].files = append(byName[name].files, file)
 	}
+	var firsts []File
 	for _, found := range all {
-		if sortByNumber(found.files); needHeads || len(all) > 1 {
-			found.first, _ = a.head(ctx, found.files[0]) // reading it will tell what is wrong
+		sortByNumber(found.files)
+		firsts = append(firsts, found.files[0])
+	}
+	if needHeads || len(all) > 1 {
+		err = a.readHeads(ctx, firsts)
+		for _, found := range all {
+			found.first = a.heads[found.files[0].version()] // if it has none, reading it will tell why
 		}
 	}
-	if s.named {
-		return all
+	if s.named || err != nil {
+		return all, err
 	}
 	slices.SortStableFunc(all, func(x, y *series) int { return cmp.Compare(x.first.Time-1, y.first.Time-1) }) // unreadable ones last
 	if !slices.ContainsFunc(all, func(found *series) bool { return !found.first.Relay }) {
-		return all
+		return all, nil
 	}
 	return slices.DeleteFunc(all, func(found *series) bool {
 		if found.first.Relay {
@@ -87,60 +101,58 @@ func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*
 				"it starts a series of relay logs, and binlogs are beside them; to read those, name them")
 		}
 		return found.first.Relay
-	})
+	}), nil
 }
 
 // better returns the more complete of two copies of a file.
 func (a *Archive) better(ctx context.Context, x, y File) (File, error) {
-	if chosen, known := a.chosen[[2]File{x, y}]; known || x.Path == y.Path {
-		return cmp.Or(chosen, x), nil
+	pair := [2]version{x.version(), y.version()}
+	switch {
+	case x.Path == y.Path || a.chosen[pair] == x.Path:
+		return x, nil
+	case a.chosen[pair] == y.Path:
+		return y, nil
 	}
-	headX, errX := a.head(ctx, x)
-	headY, errY := a.head(ctx, y)
-	if errX == nil && errY == nil && headX.sum != headY.sum {
+	if err := a.readHeads(ctx, []File{x, y}); err != nil {
+		return x, err
+	}
+	if sumX, sumY := a.heads[pair[0]].sum, a.heads[pair[1]].sum; sumX != 0 && sumY != 0 && sumX != sumY {
 		return x, &UsageError{fmt.Sprintf("%s and %s have the same name, and are different binlogs. "+
 			"If they come from two servers, give each folder as LABEL=PATH, such as old=/a new=/b, "+
 			"which keeps the keys unique", x.Path, y.Path)}
 	}
-	chosen, other := x, y
-	if !a.isClosed(ctx, x) && (a.isClosed(ctx, y) || a.length(ctx, y) > a.length(ctx, x)) {
-		chosen, other = y, x
+	isLonger, err := a.isLonger(ctx, y, x)
+	if err != nil {
+		return x, err
+	} else if isLonger {
+		x, y = y, x
 	}
-	a.chosen[[2]File{x, y}] = chosen
-	a.passOver(slog.LevelInfo, other.Path, "it is a copy of "+chosen.Path)
-	return chosen, nil
+	a.chosen[pair] = x.Path
+	a.passOver(slog.LevelInfo, y.Path, "it is a copy of "+x.Path)
+	return x, nil
 }
 
-// isClosed reports whether a plain file ends in a closing event, which spares decompressing its twin.
-func (a *Archive) isClosed(ctx context.Context, file File) bool {
-	opened, err := a.options.Store.Open(ctx, file.Path)
-	if err != nil {
-		return false
+func (a *Archive) isLonger(ctx context.Context, file, other File) (bool, error) {
+	if a.isPlainMember(file) && a.isPlainMember(other) {
+		return file.Size > other.Size, nil
 	}
-	defer opened.Close()
-	tail := make([]byte, min(file.Size, headSize))
-	if _, err := opened.Seek(file.Size-int64(len(tail)), io.SeekStart); err != nil {
-		return false
-	}
-	if _, err := io.ReadFull(opened, tail); err != nil {
-		return false
-	}
-	for ; len(tail) >= parser.HeaderSize; tail = tail[1:] {
-		kind, size, next := parser.EventType(tail[4]), binary.LittleEndian.Uint32(tail[9:]), binary.LittleEndian.Uint32(tail[13:])
-		if (kind == parser.EventRotate || kind == parser.EventStop) && int(size) == len(tail) && next == uint32(file.Size) {
-			return true
+	// A plain file that is closed spares inflating its twin.
+	for _, f := range []File{other, file} {
+		if end, err := a.storedTail(ctx, f); err != nil || end.isClosed() {
+			return f == file, err
 		}
 	}
-	return false
+	own, err := a.contentTail(ctx, file)
+	if err != nil {
+		return false, err
+	}
+	others, err := a.contentTail(ctx, other)
+	return own.size > others.size, err
 }
 
-// length returns how much of a file's content can be read.
-func (a *Archive) length(ctx context.Context, file File) int64 {
-	content, err := OpenContent(ctx, a.options.Store, file.Path)
-	if err != nil {
-		return 0
-	}
-	defer content.Close()
-	n, _ := io.Copy(io.Discard, content)
-	return n
+// isPlainMember reports whether a file is whole in a bundle, where its end would take long to reach.
+func (a *Archive) isPlainMember(file File) bool {
+	_, name := bundle.Split(file.Path)
+	head := a.heads[file.version()]
+	return name != "" && head.sum != 0 && !head.isCompressed
 }

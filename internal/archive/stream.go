@@ -1,17 +1,22 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A Stream reads the events of an archive's files in order. Begin with NextFile or ResumeAfter.
 type Stream struct {
 	archive *Archive
+	store   storage.Sequence
 
 	index       int // of the open file
 	opened      File
@@ -25,10 +30,17 @@ type Stream struct {
 }
 
 // Stream returns a stream that has opened nothing yet. Close it.
-func (a *Archive) Stream() *Stream { return &Stream{archive: a, index: -1} }
+func (a *Archive) Stream() *Stream {
+	return &Stream{archive: a, store: a.options.Store.InOrder(), index: -1}
+}
 
-// Close closes the open file.
+// Close closes the open file, and ends the reading ahead.
 func (s *Stream) Close() {
+	s.closeFile()
+	s.store.Close()
+}
+
+func (s *Stream) closeFile() {
 	if s.file != nil {
 		s.file.close()
 	}
@@ -51,7 +63,7 @@ func (s *Stream) DoneBytes() int64 {
 	if s.file == nil {
 		return s.bytesBefore
 	}
-	return s.bytesBefore + s.file.diskOffset()
+	return s.bytesBefore + s.file.diskOffset(s.opened.Size)
 }
 
 // Next returns the open file's next event, which is valid until the next call, or [io.EOF].
@@ -97,8 +109,8 @@ func MayBeUnwritten(err error) bool {
 	// On network volumes a file can have its size before its bytes.
 	zeros := located != nil && located.Type == 0 && (errors.Is(err, parser.ErrEventSize) || errors.Is(err, parser.ErrNoFormat) ||
 		errors.Is(err, parser.ErrNotBinlog))
-	return zeros || IsCut(err) || errors.Is(err, errCompression) || errors.Is(err, errShorter) || errors.Is(err, errBookmarkFile) ||
-		errors.Is(err, fs.ErrNotExist)
+	return zeros || IsCut(err) || errors.Is(err, compression.ErrDamaged) || errors.Is(err, bundle.ErrDamaged) ||
+		errors.Is(err, errShorter) || errors.Is(err, errBookmarkFile) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged)
 }
 
 // Junction says how the next file joins the open one, or returns [io.EOF] if there is none.
@@ -110,14 +122,36 @@ func (s *Stream) Junction(ctx context.Context, history *History) (Junction, erro
 		return Junction{}, nil
 	}
 	next := s.archive.Files[s.index+1]
-	head, err := s.archive.head(ctx, next)
+	s.expect(s.index + 1)
+	head, err := s.archive.head(ctx, s.store, next)
 	if err != nil && head.sum == 0 { // damage past the format description is found by reading
 		return Junction{}, err
 	}
 	if s.Name() == "" {
 		return Junction{Later: head}, nil
 	}
-	return join(s.Name(), &s.head, s.ending, next.Name, &head, history), nil
+	return join(s.Name(), &s.head, s.ending, next, &head, history), nil
+}
+
+// filesAhead is how many a store is told of.
+const filesAhead = 128
+
+func (s *Stream) expect(from int) {
+	coming := s.archive.Files[from:min(from+filesAhead, len(s.archive.Files))]
+	paths := make([]string, len(coming))
+	for i := range coming {
+		paths[i] = coming[i].Path
+	}
+	s.store.Expect(paths)
+}
+
+// Previous returns what the open file's event says came before its transactions, or nil if it is of another type.
+func (s *Stream) Previous(e *parser.Event) (*parser.GTIDSet, error) {
+	previous, err := previousGTIDs(e)
+	if head := s.archive.heads[s.opened.version()]; previous != nil && head.isPiece {
+		previous.AddSet(*head.Previous)
+	}
+	return previous, err
 }
 
 // NextFile opens the next file, or returns [io.EOF].
@@ -130,10 +164,11 @@ func (s *Stream) NextFile(ctx context.Context) error {
 
 // openAt opens a file, and peeks at its format description.
 func (s *Stream) openAt(ctx context.Context, index int) (err error) {
-	s.Close()
-	s.opened, s.bytesBefore = s.archive.Files[index], totalSize(s.archive.Files[:index])
+	s.closeFile()
+	s.expect(index)
+	s.opened, s.bytesBefore = s.archive.Files[index], s.archive.offsets[index]
 	s.index, s.peeked, s.bookmark, s.head, s.ending = index, false, Bookmark{File: s.opened.Name}, Head{}, ending{}
-	if s.file, err = s.archive.open(ctx, s.opened); err != nil {
+	if s.file, err = s.archive.open(ctx, s.store, s.opened); err != nil {
 		return err
 	}
 	if _, err := s.Next(); err != nil {
@@ -143,10 +178,12 @@ func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	return nil
 }
 
-// Refresh looks at the disk again. If the open file has changed, it opens it
+// Refresh looks at the store again. If the open file has changed, it opens it
 // anew after its last whole event, since a sync job may have replaced it, and reports true.
 func (s *Stream) Refresh(ctx context.Context) (reopened bool, err error) {
-	if err := s.archive.refresh(ctx, s.index); err != nil || s.file == nil || s.IsClosed() || s.archive.Files[s.index] == s.opened {
+	s.archive.unlabelled = cmp.Or(s.archive.unlabelled, s.head.ServerID) // so that the open file keeps its name
+	err = s.archive.refresh(ctx, s.index)
+	if err != nil || s.file == nil || s.IsClosed() || s.archive.Files[s.index].version() == s.opened.version() {
 		return false, err
 	}
 	at, fresh := s.Bookmark(), s.archive.Stream()

@@ -129,7 +129,7 @@ func (s *State) CheckJob(pipeline string, job Job, selects func(database, table 
 
 // CheckFiles refuses an archive that has gained earlier files. With a start of its own, a job doesn't want those.
 func (s *State) CheckFiles(settings *config.Config, files *archive.Archive) error {
-	if !s.HasBegun() || files.Index(s.FirstFile) <= 0 || settings.Source.Start != (config.Start{}) {
+	if !s.HasBegun() || !files.BeginsBefore(s.FirstFile, s.Before) || settings.Source.Start != (config.Start{}) {
 		return nil
 	}
 	return config.Errorf("pipeline %q began at %s, so %s, which comes before it, would never be published. Leave the earlier files out. %s",

@@ -43,6 +43,8 @@ func (c *Client) asDenial(ctx context.Context, err error) error {
 	case alert != nil && alert.Op == "remote error":
 		return denied("the broker refused this client's certificate (%v). "+
 			"Check that kafka.tls.cert_file is current, and from a CA that the broker trusts", alert.Err)
+	case errors.Is(err, kafkago.SASLAuthenticationFailed) && c.options.SASL.Mechanism == mskLogin:
+		return errMSKRefused
 	case errors.Is(err, kafkago.SASLAuthenticationFailed):
 		return denied("the broker refused the login with %s. Check the user name and the password, or the token", c.options.SASL.Mechanism)
 	case errors.Is(err, kafkago.UnsupportedSASLMechanism):

@@ -82,11 +82,12 @@ const requestTimeout = 15 * time.Second
 // New returns a client that has not connected yet.
 func New(options Options) *Client {
 	options.Patience, options.SASL.Mechanism = cmp.Or(options.Patience, time.Minute), strings.ToUpper(options.SASL.Mechanism)
+	options.TLS.Enabled = options.TLS.Enabled || options.SASL.Mechanism == mskLogin // MSK takes it no other way
 	// Without a list of topics, one that we may not use reads as missing.
 	transport := &kafkago.Transport{ClientID: options.ClientID, Dial: dialer(options.TLS),
 		MetadataTopics: []string{options.CheckpointTopic}}
 	if options.SASL.Mechanism != noLogin {
-		transport.SASL = &login{settings: options.SASL}
+		transport.SASL = &login{settings: options.SASL, brokersRegion: regionOf(options.Brokers)}
 	}
 	if mechanism := options.SASL.Mechanism; options.TLS == (config.TLS{}) && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
 		options.Logger.Warn("without TLS this mechanism sends its secret as it is; set kafka.tls.enabled", "mechanism", mechanism)

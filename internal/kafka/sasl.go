@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
@@ -31,15 +32,23 @@ func readSecret(value config.Secret, file, setting string) (string, error) {
 
 // A login is a [sasl.Mechanism] that reads its secrets anew each time.
 type login struct {
-	settings config.SASL
-	mutex    sync.Mutex
-	token    *oauth2.Token // from TokenURL
+	settings      config.SASL
+	brokersRegion string
+
+	mutex sync.Mutex
+	token *oauth2.Token // from TokenURL
+	aws   *aws.Config
 }
 
-func (l *login) Name() string { return l.settings.Mechanism }
+func (l *login) Name() string {
+	if l.settings.Mechanism == mskLogin {
+		return "OAUTHBEARER"
+	}
+	return l.settings.Mechanism
+}
 
 func (l *login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	if l.settings.Mechanism == "OAUTHBEARER" {
+	if l.Name() == "OAUTHBEARER" {
 		return l.startBearer(ctx)
 	}
 	password, err := readSecret(l.settings.Password, l.settings.PasswordFile, "password_file")
@@ -66,6 +75,8 @@ func (l *login) startBearer(ctx context.Context) (sasl.StateMachine, []byte, err
 	token, err := readSecret("", o.TokenFile, "oauth.token_file")
 	if o.TokenURL != "" {
 		token, err = l.fetchToken(ctx)
+	} else if l.settings.Mechanism == mskLogin {
+		token, err = l.signToken(ctx)
 	}
 	fields := []string{"n,,", "auth=Bearer " + strings.TrimSpace(token)}
 	for _, name := range slices.Sorted(maps.Keys(o.Extensions)) {
@@ -81,7 +92,10 @@ func (l *login) Next(_ context.Context, challenge []byte) (done bool, response [
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.token = nil
+	l.token, l.aws = nil, nil
+	if l.settings.Mechanism == mskLogin {
+		return false, nil, errMSKRefused
+	}
 	return false, nil, denied("the broker refused the OAuth token. Check that it has not expired, and its issuer, audience and scopes")
 }
 

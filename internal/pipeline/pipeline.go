@@ -53,6 +53,7 @@ type Options struct {
 }
 
 // Shares of memory.budget: for a source's open transaction, for units and their text, and for a sink's batches.
+// Reading ahead in a bucket comes out of the units' share.
 const (
 	SourceShare = 8
 	unitShare   = 2
@@ -82,7 +83,7 @@ type stages struct {
 // Run goes on until the source or the sink ends. Whatever else fails, it flushes all that came before. It returns the state after that.
 func Run(ctx context.Context, o Options) (checkpoint.State, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	cores, budget := runtime.GOMAXPROCS(0), int64(o.Config.Memory.Budget)/unitShare
+	cores, budget := runtime.GOMAXPROCS(0), int64(o.Config.Memory.Budget)/unitShare-source.ReadAhead(o.Config)
 	s := &stages{budget: budget, room: semaphore.NewWeighted(budget), toEncode: make(chan *task, 4*cores),
 		inOrder: make(chan *task, 4*cores)}
 	var running sync.WaitGroup

@@ -53,8 +53,11 @@ func (f *fetcher) copyFrom(ctx context.Context, end *copied) (err error) {
 		if event, err = events.next(); err == nil {
 			err = c.take(event)
 		}
-		if err == nil && (events.isDrained() || c.output.isFull()) {
+		if err == nil && (events.isDrained() || c.output.isFull() || c.uploader != nil && c.uploader.isDue && c.output != nil) {
 			err = c.flush()
+			if err == nil {
+				err = c.uploader.keepUp(ctx)
+			}
 		}
 	}
 	if errors.Is(err, errServerEnd) && !f.Follow {
@@ -142,6 +145,7 @@ func (c *copier) turnTo(event []byte) error {
 	if err := cmp.Or(err, c.closeFile()); err != nil {
 		return err
 	}
+	c.uploader.fileClosed()
 	c.Logger.Debug("a file is whole", "file", c.had.name, "bytes", c.offset)
 	c.had, c.offset, c.format = &copied{name: name}, firstEvent, nil
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -50,7 +51,8 @@ const (
 func isFinal(err error) bool {
 	_, isSetting := errors.AsType[*config.Error](err)
 	_, isFault := errors.AsType[*parser.Fault](err)
-	return isSetting || isFault || isOfDisk(err) && errors.Is(err, fs.ErrPermission)
+	_, isOfSetup := errors.AsType[*storage.SetupError](err)
+	return isSetting || isFault || isOfSetup || isOfDisk(err) && errors.Is(err, fs.ErrPermission)
 }
 
 func isOfDisk(err error) bool {
@@ -59,6 +61,9 @@ func isOfDisk(err error) bool {
 }
 
 func explainOutage(err error) error {
+	if errors.Is(err, errUpload) {
+		return err
+	}
 	if isOfDisk(err) {
 		return fmt.Errorf("%w. If the disk is full, make room: the copy goes on from its last whole event", err)
 	}

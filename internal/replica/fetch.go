@@ -5,14 +5,17 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -21,6 +24,9 @@ type Options struct {
 	config.Fetch
 	Logger  *slog.Logger
 	Metrics *metrics.Fetch
+	// Buckets is for a Dir that is a URL. The open file then lies in a folder under SpillDir.
+	Buckets  Buckets
+	SpillDir string
 }
 
 // Result says what one call added, and where the copy ends. It holds after an error too.
@@ -37,9 +43,10 @@ const (
 
 type fetcher struct {
 	Options
-	folder *folder
-	result Result
-	heard  bool // the server has begun to send, in this try
+	folder   *folder
+	uploader *uploader
+	result   Result
+	heard    bool // the server has begun to send, in this try
 }
 
 // Fetch copies up to the server's end. With Follow it stays for more, outlasts any outage, and the end of its context is no error.
@@ -47,18 +54,53 @@ func Fetch(ctx context.Context, options Options) (Result, error) {
 	if options.ServerID == 0 { // the upper half, which people don't choose
 		options.ServerID = 1<<30 + rand.IntN(1<<30)
 	}
+	if storage.IsURL(options.Dir) {
+		return fetchToBucket(ctx, options)
+	}
 	folder, err := openFolder(options.Dir)
 	if err != nil {
 		return Result{}, err
 	}
 	defer folder.close()
-	f := &fetcher{Options: options, folder: folder}
 	if options.Compress {
 		folder.startCompressing(ctx, options.Logger)
 	}
-	err = f.persist(ctx)
-	switch packErr := folder.stopCompressing(); {
-	case ctx.Err() != nil && options.Follow:
+	return (&fetcher{Options: options, folder: folder}).run(ctx)
+}
+
+// lastUpload is how long a stop waits for the open file to reach its bucket. The next run copies again what hasn't.
+const lastUpload = 20 * time.Second
+
+func fetchToBucket(ctx context.Context, options Options) (Result, error) {
+	temporary, err := os.MkdirTemp(options.SpillDir, "binlog2kafka-fetch-")
+	if err != nil {
+		return Result{}, config.Errorf("%w. Set spill.dir to a writable folder with room for two binlogs", err)
+	}
+	defer os.RemoveAll(temporary)
+	f := &fetcher{Options: options}
+	f.folder, err = openFolder(temporary)
+	if err != nil {
+		return Result{}, err
+	}
+	defer f.folder.close()
+	f.uploader, err = newUploader(ctx, &f.Options, f.folder)
+	if err != nil {
+		return Result{}, err
+	}
+	f.Dir, _ = storage.CutOptions(f.Dir)
+	result, err := f.run(ctx)
+	if ctx.Err() != nil {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastUpload)
+		defer cancel()
+	}
+	return result, cmp.Or(err, f.uploader.upload(ctx))
+}
+
+func (f *fetcher) run(ctx context.Context) (Result, error) {
+	err := f.persist(ctx)
+	switch packErr := f.folder.stopCompressing(); {
+	case ctx.Err() != nil && f.Follow:
 		err = nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -76,7 +118,7 @@ func (f *fetcher) persist(ctx context.Context) error {
 		if err == nil || ctx.Err() != nil || isFinal(err) {
 			return err
 		}
-		if f.result.Bytes > before || f.heard && f.Follow && !isOfDisk(err) {
+		if f.result.Bytes > before || f.heard && f.Follow && !isOfDisk(err) && !errors.Is(err, errUpload) {
 			failures = 0
 		}
 		if failures++; failures >= maxFailures && !f.Follow {
@@ -94,6 +136,9 @@ func (f *fetcher) persist(ctx context.Context) error {
 
 // try finds where the copy ends, and goes on from there for as long as one connection lasts.
 func (f *fetcher) try(ctx context.Context) error {
+	if err := f.uploader.keepUp(ctx); err != nil {
+		return err
+	}
 	end, err := f.folder.findEnd(ctx)
 	if err != nil {
 		return err

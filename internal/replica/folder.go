@@ -15,6 +15,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -45,21 +46,34 @@ func openFolder(path string) (*folder, error) {
 
 func (f *folder) close() { _ = f.handle.Close() } // nothing was written through it
 
-// list returns the binlogs in order, with a plain file after its compressed twin.
-func (f *folder) list() (files []archive.File, err error) {
+func (f *folder) list() ([]archive.File, error) {
 	entries, err := os.ReadDir(f.path)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
 	for _, entry := range entries {
-		if name := archive.TrimCompression(entry.Name()); archive.IsBinlogName(name) && !entry.IsDir() {
-			files = append(files, archive.File{Path: filepath.Join(f.path, entry.Name()), Name: name})
+		if !entry.IsDir() {
+			paths = append(paths, filepath.Join(f.path, entry.Name()))
+		}
+	}
+	return binlogsAmong(paths)
+}
+
+// binlogsAmong returns those of one folder in order, with a plain file after its compressed twin.
+func binlogsAmong(paths []string) (files []archive.File, err error) {
+	for _, path := range paths {
+		if name := compression.TrimSuffix(filepath.Base(path)); archive.IsBinlogName(name) {
+			files = append(files, archive.File{Path: path, Name: name})
 			if archive.Series(name) != archive.Series(files[0].Name) {
-				return nil, config.Errorf("%s holds both %s and %s. Give each server a folder of its own", f.path, files[0].Name, name)
+				return nil, config.Errorf("%s holds both %s and %s. Give each server a folder of its own", storage.Dir(path), files[0].Name, name)
 			}
 		}
 	}
 	slices.SortFunc(files, func(a, b archive.File) int {
 		return cmp.Or(cmp.Compare(archive.Number(a.Name), archive.Number(b.Name)), cmp.Compare(len(b.Path), len(a.Path)))
 	})
-	return files, err
+	return files, nil
 }
 
 // copied is as much of a file as the copy has in whole events.

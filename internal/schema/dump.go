@@ -19,6 +19,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -117,7 +119,7 @@ func (l *loader) dumps() (dumps []Dump) {
 }
 
 var (
-	sqlFile = regexp.MustCompile(`(?i)\.sql(\.gz|\.zst)?$`)
+	sqlFile = regexp.MustCompile(`(?i)\.sql$`)
 	// Data, views, routines and accounts, as mydumper and MySQL Shell name their files. A routine's body could be taken for DDL.
 	needlessFile = regexp.MustCompile(`(-schema-(post|triggers|view)|\.\d{5}|\.triggers|\.pre|^@(\.post|\.users)?)\.sql`)
 	// db.table-schema.sql and db-schema-create.sql are mydumper's, and db@table.sql is MySQL Shell's.
@@ -130,20 +132,24 @@ func (l *loader) readPath(ctx context.Context, path string) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the schema %s: %w", path, archive.ErrNoSuchPath)
+	case err != nil:
+		return err
+	case storage.IsFile(listed, path) && bundle.IsName(listed[0].Path):
+		return l.readPath(ctx, bundle.Inside(listed[0].Path))
 	case storage.IsFile(listed, path):
-		return l.readFile(ctx, path, Origin{})
+		return l.readFile(ctx, listed[0].Path, Origin{})
 	}
 	var databaseFiles, tableFiles []string
 	for _, file := range listed {
 		switch base := filepath.Base(file.Path); {
-		case !sqlFile.MatchString(base) || needlessFile.MatchString(base):
+		case !sqlFile.MatchString(compression.TrimSuffix(base)) || needlessFile.MatchString(base):
 		case tableFile.MatchString(base):
 			tableFiles = append(tableFiles, file.Path)
 		default:
 			databaseFiles = append(databaseFiles, file.Path)
 		}
 	}
-	origin := folderOrigin(ctx, l.options.Store, path)
+	origin, err := folderOrigin(ctx, l.options.Store, listed)
 	for _, file := range slices.Concat(databaseFiles, tableFiles) {
 		if err == nil {
 			err = l.readFile(ctx, file, origin)

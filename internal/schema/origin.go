@@ -3,8 +3,9 @@ package schema
 import (
 	"context"
 	"encoding/json"
-	"path/filepath"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,21 +50,28 @@ func (o *Origin) note(text []byte, gtids *regexp.Regexp) {
 	}
 }
 
-// folderOrigin reads what mydumper and MySQL Shell note beside their files.
-func folderOrigin(ctx context.Context, store storage.Store, folder string) (o Origin) {
-	if text, err := storage.ReadFile(ctx, store, filepath.Join(folder, "metadata")); err == nil {
-		// What follows is about the server's own source, if it is a replica.
-		own, _, _ := strings.Cut(string(text), "SHOW SLAVE STATUS")
-		own, _, _ = strings.Cut(own, "[replication")
-		o.note([]byte(own), gtidPatterns[1])
+// folderOrigin reads what mydumper and MySQL Shell note beside their files, if the listing is of one such dump.
+func folderOrigin(ctx context.Context, store storage.Opener, listed []storage.Object) (o Origin, _ error) {
+	notes := slices.DeleteFunc(slices.Clone(listed), func(file storage.Object) bool {
+		return path.Base(file.Path) != "metadata" && path.Base(file.Path) != "@.json"
+	})
+	depth := func(file storage.Object) int { return strings.Count(file.Path, "/") }
+	slices.SortStableFunc(notes, func(x, y storage.Object) int { return depth(x) - depth(y) })
+	if len(notes) == 0 || len(notes) > 1 && depth(notes[1]) == depth(notes[0]) && path.Dir(notes[1].Path) != path.Dir(notes[0].Path) {
+		return o, nil
 	}
+	text, err := storage.ReadFile(ctx, store, notes[0].Path)
 	var shell struct {
 		File   string `json:"binlogFile"`
 		Offset int64  `json:"binlogPosition"`
 		GTIDs  string `json:"gtidExecuted"`
 	}
-	if text, err := storage.ReadFile(ctx, store, filepath.Join(folder, "@.json")); err == nil && json.Unmarshal(text, &shell) == nil {
-		o = Origin(shell)
+	if json.Unmarshal(text, &shell) == nil {
+		return Origin(shell), err
 	}
-	return o
+	// What follows is about the server's own source, if it is a replica.
+	own, _, _ := strings.Cut(string(text), "SHOW SLAVE STATUS")
+	own, _, _ = strings.Cut(own, "[replication")
+	o.note([]byte(own), gtidPatterns[1])
+	return o, err
 }

@@ -37,6 +37,19 @@ func (Local) List(_ context.Context, path string) (found []Object, err error) {
 	return found, err
 }
 
+// Relist lists all again.
+func (l Local) Relist(ctx context.Context, path, _ string) ([]Object, error) {
+	return l.List(ctx, path)
+}
+
+// InOrder leaves reading ahead to the kernel.
+func (l Local) InOrder() Sequence { return localSequence{l} }
+
+type localSequence struct{ Opener }
+
+func (localSequence) Expect([]string) {}
+func (localSequence) Close()          {}
+
 // maxDepth ends a loop of links.
 const maxDepth = 16
 

@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// WithFiles is a store that has some more files, in memory.
+// WithFiles is a store that has some more files, in memory. They are for List and Open alone.
 type WithFiles struct {
 	Store
 	Files map[string][]byte // by path

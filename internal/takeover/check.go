@@ -97,8 +97,8 @@ func foundIn(s *checkpoint.State) (found *overlap.Found, err error) {
 	return found, err
 }
 
-func cursorAt(t *txn.Header, before *checkpoint.State) *overlap.Cursor {
-	c := &overlap.Cursor{Transaction: t, Passed: &before.All}
+func cursorAt(log *binlog.Log, t *txn.Header, before *checkpoint.State) *overlap.Cursor {
+	c := &overlap.Cursor{Transaction: t, Passed: &before.All, ByGTID: log.Files.ByGTID()}
 	if len(before.Undecided) > 0 {
 		c.Undecided = txn.Position(before.Undecided[0].Position)
 	}
@@ -121,7 +121,7 @@ func (c *Check) findOverlap(ctx context.Context, o *CheckOptions, from checkpoin
 			last = *r.Transaction
 		}
 		if r.IsMessage() {
-			refusal = c.compare(ctx, cursorAt(r.Transaction, before), r, standingOf(o.Log, o.Offset, r))
+			refusal = c.compare(ctx, cursorAt(o.Log, r.Transaction, before), r, standingOf(o.Log, o.Offset, r))
 		}
 		return false, refusal
 	}, nil)
@@ -132,11 +132,11 @@ func (c *Check) findOverlap(ctx context.Context, o *CheckOptions, from checkpoin
 		return err
 	}
 	if o.Config.Source.Follow {
-		if err := c.overlap.Begin(ctx, cursorAt(&last, &end)); err != nil {
+		if err := c.overlap.Begin(ctx, cursorAt(o.Log, &last, &end)); err != nil {
 			return err
 		}
 	}
-	c.end, c.overtaken = end.Position(), c.overlap.End(cursorAt(&last, &end))
+	c.end, c.overtaken = end.Position(), c.overlap.End(cursorAt(o.Log, &last, &end))
 	return nil
 }
 

@@ -20,7 +20,7 @@ func checkContent(ctx context.Context, o *CheckOptions, from checkpoint.State) (
 	shapes := newShapeChecker(o, decoder, &from)
 	options := overlap.ContentOptions{
 		Cluster: o.Cluster, Shapes: shapes, AsJSON: decoder.AsJSON, Clock: settings.Frozen, Ends: o.Ends,
-		CompareFiles: o.Log.Files.Snapshot().Compare, Ambiguous: o.Config.Output.Debezium.Ambiguous,
+		CompareFiles: o.Log.Files.Snapshot().Compare, Ambiguous: o.Config.Output.Debezium.Ambiguous, ByGTID: o.Log.Files.ByGTID(),
 	}
 	if ofTables := settings.Topics.Pattern(); !settings.Routes {
 		options.IsTarget = func(name string) bool {
@@ -36,7 +36,7 @@ func checkContent(ctx context.Context, o *CheckOptions, from checkpoint.State) (
 	_, err = o.DryRun(from, func(r *format.Record, before *checkpoint.State) (bool, error) {
 		standing := standingOf(o.Log, o.Offset, r)
 		if r.IsMessage() {
-			failure = content.Compare(ctx, cursorAt(r.Transaction, before), r, standing)
+			failure = content.Compare(ctx, cursorAt(o.Log, r.Transaction, before), r, standing)
 		}
 		if r.IsMessage() && failure == nil && standing == overlap.Due {
 			failure = shapes.Check(ctx, r)

@@ -64,7 +64,7 @@ func (g *Gate) Before(ctx context.Context, route pipeline.Gate) pipeline.Gate {
 		if err := cmp.Or(g.check.shapes.Check(ctx, r), g.check.shapes.Refusal()); err != nil || !g.isUnchecked(r) {
 			return true, err
 		}
-		return true, g.check.overlap.CheckUnseen(cursorAt(r.Transaction, before), r)
+		return true, g.check.overlap.CheckUnseen(cursorAt(g.log, r.Transaction, before), r)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -25,13 +27,35 @@ func KeepsDDL(log *binlog.Log, o *Offset, from *checkpoint.State) func(*txn.Head
 	if !Applies(from.Job) {
 		return nil
 	}
-	var recorded []Position
+	var recorded []laterRecord
 	_ = json.Unmarshal(from.Recorded, &recorded) // without them, no DDL is left out
 	return func(t *txn.Header, change *txn.Change) bool {
-		return o.standing(log, t, &format.Origin{Change: change}) == overlap.Due && !slices.ContainsFunc(recorded, func(p Position) bool {
-			return p.File == debezium.FileName(t.File) && (p.Event == 0 && p.Pos == t.EndOffset || p.Event > 0 && p.Pos == t.Opening.Offset)
-		})
+		return o.standing(log, t, &format.Origin{Change: change}) == overlap.Due &&
+			!slices.ContainsFunc(recorded, func(r laterRecord) bool { return r.covers(t, change.Statement) })
 	}
+}
+
+// A laterRecord is a record of the history from after the offset. It has GTIDs and a sum only where positions mean nothing.
+type laterRecord struct {
+	Position
+	Sum uint32 `json:"sum,omitempty"`
+}
+
+// sumOf goes by a statement's first words, since the history has it trimmed.
+func sumOf(sql string) uint32 {
+	words := strings.Fields(sql)
+	return crc32.ChecksumIEEE([]byte(strings.Join(words[:min(len(words), 3)], " ")))
+}
+
+// covers reports whether the history has a statement if it has this record. A record's GTIDs are those before its own.
+func (r *laterRecord) covers(t *txn.Header, ddl *txn.Statement) bool {
+	if r.GTIDs == "" {
+		return r.File == debezium.FileName(t.File) && (r.Event == 0 && r.Pos == t.EndOffset || r.Event > 0 && r.Pos == t.Opening.Offset)
+	}
+	had, _ := parser.ParseGTIDSet(r.GTIDs) // one that can't be read covers nothing
+	before := t.GTID
+	before.Number--
+	return had.Reaches(t.GTID) || (before.Number == 0 || had.Reaches(before)) && r.Sum == sumOf(ddl.SQL)
 }
 
 // A HandBack is what a connector needs to go on where a replay has got to. The exporter's type of that name says what is in it.

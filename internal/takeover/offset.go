@@ -56,6 +56,8 @@ type Offset struct {
 	Incremental bool
 
 	at config.Position // by the archive's name for the file
+	// byGTID is true if the archive's files and offsets may not be the connector's.
+	byGTID bool
 }
 
 type partition struct {

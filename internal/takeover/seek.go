@@ -20,6 +20,8 @@ func (o *Offset) Place(log *binlog.Log) (err error) {
 	case o == nil:
 	case log.Files.IsStdin():
 		err = config.Errorf("the log must be read twice to find Debezium's offset in it, and standard input can't be: save it to a file")
+	case log.Files.ByGTID() && !o.Executed.IsEmpty():
+		o.byGTID = true
 	default:
 		o.at, err = log.Resolve("Debezium's offset", config.Position{File: o.File, Offset: o.Pos}.String())
 	}
@@ -45,7 +47,7 @@ func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State,
 	if err == nil {
 		err = k.check(&s)
 	}
-	known, recorded := checkpoint.Takeover{Executed: o.Executed}, []Position{}
+	known, recorded := checkpoint.Takeover{Executed: o.Executed}, []laterRecord{}
 	for i := 0; i < len(histories) && err == nil; i++ {
 		catalog, later, err := histories[i].at(log, o, s.Position())
 		if err != nil {
@@ -69,12 +71,20 @@ type seeker struct {
 }
 
 func (k *seeker) stopsBefore(t *txn.Header) bool {
-	if k.log.Reaches(k.offset.at, config.Position{File: t.File, Offset: t.EndOffset}) {
+	if o := k.offset; o.byGTID && o.hasFinished(t.GTID) || !o.byGTID && k.log.Reaches(o.at, config.Position{File: t.File, Offset: t.EndOffset}) {
 		k.last = t.GTID
 		return false
 	}
 	k.next = new(*t)
 	return true
+}
+
+// hasFinished allows for MariaDB's connector, whose set may have the transaction that it is inside.
+func (o *Offset) hasFinished(g parser.GTID) bool {
+	if g.MariaDB && o.Event > 0 {
+		g.Number++
+	}
+	return o.Executed.Reaches(g)
 }
 
 func (k *seeker) note(s *checkpoint.State) bool {
@@ -94,6 +104,9 @@ var ErrOffsetAhead = new(*errOffsetOutside)
 
 func (k *seeker) check(end *checkpoint.State) error {
 	o, at, files := k.offset, k.offset.at, k.log.Files
+	if o.byGTID {
+		return k.checkByGTID(end)
+	}
 	opens := k.next != nil && config.Position(k.next.Opening.Position) == at
 	atFileStart := at == binlog.StartOf(at.File) && (files.Index(at.File) >= 0 || end.After.NextFile == at.File)
 	switch first := files.Files[0].Name; {
@@ -113,6 +126,28 @@ func (k *seeker) check(end *checkpoint.State) error {
 		return config.Errorf("Debezium's offset, %s, counts more events than its transaction has. %s", o, otherLog)
 	}
 	return k.checkGTIDs(end)
+}
+
+func (k *seeker) checkByGTID(end *checkpoint.State) error {
+	switch o := k.offset; {
+	case end.Before != nil && !binlog.ReachesAll(&o.Executed, end.Before):
+		return binlog.FaultAt(binlog.StartOf(k.log.Files.Files[0].Name),
+			errOffsetOutside.With("%s came after Debezium's offset, and before the archive begins", new(o.Executed.Unreached(end.Before))))
+	case k.next == nil && (o.Event > 0 || !binlog.ReachesAll(&end.All, &o.Executed)):
+		return binlog.FaultAt(end.Position(), ErrOffsetAhead.With("the archive ends here, before Debezium's offset at %s", o))
+	case k.next != nil && (k.next.GTID.IsZero() || end.All.IsEmpty() && !o.Executed.Reaches(k.next.GTID)):
+		return config.Errorf("the \"gtids\" of Debezium's offset are not of this log. Give the files of the connector's server")
+	case k.next != nil && o.Event > 0 && !o.opens(k.next):
+		k.log.Logger.Warn("Debezium's offset is inside a transaction of a file that this archive has otherwise, " +
+			"so all of that transaction is replayed, less what run finds in the topics")
+	}
+	return nil
+}
+
+// opens reports whether the offset is where a transaction opens.
+func (o *Offset) opens(t *txn.Header) bool {
+	opening := config.Position(t.Opening.Position)
+	return opening == o.at || o.byGTID && opening.Offset == o.Pos && debezium.FileName(opening.File) == o.File
 }
 
 // checkGTIDs allows for DDL at the offset, which its set leaves out.
@@ -138,9 +173,9 @@ func (o *Offset) standing(log *binlog.Log, t *txn.Header, of *format.Origin) ove
 	isXA, logged := t.Prepared != nil, t.Logged()
 	switch opening := config.Position(logged.Opening.Position); {
 	case o == nil || opening.File == "":
-	case isXA && !log.Reaches(opening, o.at):
+	case o.byGTID && o.hasFinished(logged.GTID), !o.byGTID && isXA && !log.Reaches(opening, o.at):
 		return overlap.Sent
-	case opening != o.at || o.Event == 0 || logged.GTID.MariaDB:
+	case !o.opens(logged) || o.Event == 0 || logged.GTID.MariaDB:
 	case of.Change == nil:
 		if of.Op == debezium.OpBegin || o.Event >= logged.Opening.LastEvent {
 			return overlap.Sent

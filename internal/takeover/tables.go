@@ -32,6 +32,9 @@ func (h *history) split(log *binlog.Log, at config.Position, executed *parser.GT
 		file, inSeries := log.Files.Resolve(p.File)
 		place := config.Position{File: file, Offset: p.Pos}
 		isLater := inSeries && log.Reaches(place, at) && (place != at || p.Event > 0)
+		if log.Files.ByGTID() && !executed.IsEmpty() {
+			isLater = !bool(p.Snapshot)
+		}
 		// GTIDs outlast a failover. The set that goes with DDL leaves that out, so equal sets decide nothing.
 		if had, _ := parser.ParseGTIDSet(p.GTIDs); !had.IsEmpty() && !executed.IsEmpty() {
 			isLater = !binlog.ReachesAll(executed, &had) || isLater && binlog.ReachesAll(&had, executed)
@@ -75,7 +78,7 @@ func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.D
 }
 
 // at returns the definitions that the connector had at its offset, and the later places that the history has DDL for.
-func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *schema.Catalog, recorded []Position, err error) {
+func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *schema.Catalog, recorded []laterRecord, err error) {
 	if prefix := h.records[0].Source.Server; prefix != o.Prefix {
 		return nil, nil, config.Errorf("%s is the history of the connector %q, and the offset is that of %q", h.path, prefix, o.Prefix)
 	}
@@ -86,7 +89,11 @@ func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *sche
 	}
 	for _, record := range later {
 		if p := &record.Position; !p.Snapshot {
-			recorded = append(recorded, Position{File: p.File, Pos: p.Pos, Event: p.Event})
+			known := laterRecord{Position: Position{File: p.File, Pos: p.Pos, Event: p.Event}}
+			if o.byGTID {
+				known.GTIDs, known.Sum = p.GTIDs, sumOf(record.SQL)
+			}
+			recorded = append(recorded, known)
 		}
 	}
 	catalog, err := h.tables(log, earlier)

@@ -69,7 +69,7 @@ func (r *Reader) cross(ctx context.Context, ended error) error {
 		return err
 	}
 	// A replica that reconnects can be sent a transaction twice.
-	r.history.Joined = r.history.Joined || junction.Failover || junction.Later.Relay
+	r.history.Joined = r.history.Joined || junction.Failover || junction.Overlaps || junction.Later.Relay
 	if err := r.stream.NextFile(ctx); err != nil {
 		return r.passDamage(ctx, err)
 	}

@@ -42,7 +42,7 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 
 // between takes an event that is in no transaction.
 func (r *Reader) between(event *parser.Event) error {
-	previous, err := archive.PreviousGTIDs(event)
+	previous, err := r.stream.Previous(event)
 	if err != nil {
 		return parser.InFile(r.stream.Name(), err)
 	}

@@ -179,8 +179,8 @@ func (c *Check) Compare(ctx context.Context, at *Cursor, r *format.Record, stand
 	if err := t.advance(ctx, at, offsetOf(r)); err != nil {
 		return unreadable(r.Topic, err)
 	}
-	theirs, present, underOtherKey := t.take(r)
-	if theirs.value != nil && !isInPayload(r) {
+	theirs, present, underOtherKey := t.take(at, r)
+	if theirs.value != nil && !at.sharesPlace(r) {
 		if err := c.options.Shapes.Same(r, theirs.partition, &kafka.Fetched{Key: r.Key, Value: theirs.value}); err != nil {
 			return err
 		}

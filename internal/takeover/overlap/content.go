@@ -34,6 +34,8 @@ type ContentOptions struct {
 	CompareFiles func(x, y string) int
 	// Ambiguous is what happens to records that may or may not be there: stop, repeat or skip.
 	Ambiguous string
+	// ByGTID is as in a [Cursor].
+	ByGTID bool
 }
 
 // A ContentCheck finds what a connector has sent by the records' keys and values, so they need no position and can have any converter.
@@ -137,7 +139,7 @@ func (c *ContentCheck) Compare(ctx context.Context, at *Cursor, r *format.Record
 		return nil
 	}
 	r.Partition = t.Place(r.Key, kafka.Spread(r.Spread))
-	if err := c.compareSame(t, r); err != nil || standing != Due {
+	if err := c.compareSame(at, t, r); err != nil || standing != Due {
 		return err
 	}
 	if !isKeyless(r) {
@@ -155,8 +157,8 @@ func followsInRow(r *format.Record) bool {
 }
 
 // compareSame holds a record against the connector's own for the same change, if a partition ends with that.
-func (c *ContentCheck) compareSame(t *contentTopic, r *format.Record) error {
-	if r.Origin.Table == nil || isInPayload(r) || len(t.byRow) == 0 {
+func (c *ContentCheck) compareSame(at *Cursor, t *contentTopic, r *format.Record) error {
+	if r.Origin.Table == nil || at.sharesPlace(r) || len(t.byRow) == 0 {
 		return nil
 	}
 	change := r.Origin.Change

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -19,6 +20,8 @@ type Cursor struct {
 	Passed *parser.GTIDSet
 	// Undecided is where the oldest XA transaction that was waiting before it was prepared, or zero. Debezium sent its rows then.
 	Undecided txn.Position
+	// ByGTID is true if the files and offsets of the replay may not be the connector's.
+	ByGTID bool
 }
 
 // ClockSlack is more than clocks differ by, and than a statement runs before it is logged.
@@ -31,7 +34,7 @@ func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
 	later := sent.Time.Sub(t.CommitTime())
 	switch {
 	case sent.GTID.IsEmpty() || t.GTID.IsZero():
-	case sent.GTID.Contains(t.GTID) && sent.File == debezium.FileName(t.File):
+	case sent.GTID.Contains(t.GTID) && !m.ByGTID && sent.File == debezium.FileName(t.File):
 		return byPlace
 	case sent.GTID.Contains(t.GTID):
 		return 0
@@ -58,8 +61,13 @@ func comparePlace(sent *debezium.Source, at txn.Position) (order int, inSeries b
 
 // hasPassed reports whether no record from here on can be the same as a connector's.
 func (m *Cursor) hasPassed(sent *debezium.Source) bool {
-	if order, inSeries := comparePlace(sent, m.Undecided); m.Undecided.File != "" && (inSeries && order >= 0 || sent.File == "") {
+	if order, inSeries := comparePlace(sent, m.Undecided); m.Undecided.File != "" && (inSeries && order >= 0 || sent.File == "" || m.ByGTID) {
 		return false
 	}
 	return m.compare(sent, m.Transaction.Offset) < 0
+}
+
+// sharesPlace reports whether other changes of a record's transaction can't be told from it by position, as in a compressed one.
+func (m *Cursor) sharesPlace(r *format.Record) bool {
+	return m.ByGTID || r.Origin.Change != nil && r.Origin.Change.Position == r.Transaction.Logged().Opening.Position
 }

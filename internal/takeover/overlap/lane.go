@@ -146,7 +146,7 @@ func isNoEarlier(at *Cursor, theirs *debezium.Source, r *format.Record) bool {
 		return false
 	}
 	order := at.compare(theirs, offsetOf(r))
-	return order > 0 || order == 0 && theirs.Row > r.Origin.Row && !isInPayload(r)
+	return order > 0 || order == 0 && theirs.Row > r.Origin.Row && !at.sharesPlace(r)
 }
 
 func (l *lane) take(at *Cursor, r *format.Record) error {

@@ -31,6 +31,7 @@ func newPrinter(o *ContentOptions) *printer {
 var (
 	// unsteady has what a connector counts anew when it is restarted.
 	unsteady    = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|\.event_count|\.data_collections|^\.schema)$`)
+	placePath   = regexp.MustCompile(`(source[._]|__)(file|pos|server_id)$`)
 	versionText = regexp.MustCompile(`^"\d+\.\d+\.\d+\.(Final|CR|Beta|Alpha)`)
 )
 
@@ -67,7 +68,7 @@ func (p *printer) print(r *kafka.Fetched, isOwn bool) (uint64, error) {
 }
 
 func (p *printer) add(sum *maphash.Hash, path string, value json.RawMessage, isOwn bool) {
-	if unsteady.MatchString(path) || versionText.Match(value) {
+	if unsteady.MatchString(path) || versionText.Match(value) || p.options.ByGTID && placePath.MatchString(path) {
 		return
 	}
 	if object := jsontext.Read[jsontext.Object](value); object != nil {

@@ -48,17 +48,21 @@ type rowID struct {
 // mostWaiting bounds the memory for records that nothing matches, such as rolled-back ones.
 const mostWaiting, mostHeldBytes = 1 << 20, 4 << 20
 
-func (t *topic) fingerprintOfSent(s *sent) fingerprint {
+func (t *topic) fingerprintOfSent(at *Cursor, s *sent) fingerprint {
 	id := rowID{op: s.Op}
-	if s.Table != "" {
+	if s.Table != "" && at.ByGTID && !s.GTID.IsEmpty() {
+		id = rowID{s.GTID.String(), s.Table, 0, s.Row, s.Op}
+	} else if s.Table != "" {
 		id = rowID{s.File, s.Table, s.Pos, s.Row, s.Op}
 	}
 	return fingerprint{maphash.Comparable(t.seed, id), s.key}
 }
 
-func (t *topic) fingerprintOf(r *format.Record) fingerprint {
+func (t *topic) fingerprintOf(at *Cursor, r *format.Record) fingerprint {
 	id := rowID{op: r.Origin.Op}
-	if c := r.Origin.Change; c != nil {
+	if c := r.Origin.Change; c != nil && at.ByGTID {
+		id = rowID{r.Transaction.Logged().GTID.String(), r.Origin.Table.Name, 0, r.Origin.Row, r.Origin.Op}
+	} else if c != nil {
 		id = rowID{debezium.FileName(c.File), r.Origin.Table.Name, c.Offset, r.Origin.Row, r.Origin.Op}
 	}
 	return fingerprint{maphash.Comparable(t.seed, id), maphash.Bytes(t.seed, r.Key)}
@@ -85,15 +89,15 @@ func (t *topic) advance(ctx context.Context, to *Cursor, offset int64) error {
 			}
 			tail.ahead = tail.ahead[1:]
 			if next.Op != debezium.OpSnapshot && !to.hasPassed(&next.Source) {
-				t.add(next, tail.Index)
+				t.add(to, next, tail.Index)
 			}
 		}
 	}
 	return nil
 }
 
-func (t *topic) add(s *sent, partition int32) {
-	m := t.fingerprintOfSent(s)
+func (t *topic) add(at *Cursor, s *sent, partition int32) {
+	m := t.fingerprintOfSent(at, s)
 	c := t.waiting[m]
 	if c.run != s.run {
 		c.run, c.inRun = s.run, 0
@@ -111,13 +115,13 @@ func (t *topic) add(s *sent, partition int32) {
 }
 
 // take reports whether the topic has a record, or else whether it has the same change under another key.
-func (t *topic) take(r *format.Record) (theirs copies, present, underOtherKey bool) {
-	m := t.fingerprintOf(r)
+func (t *topic) take(at *Cursor, r *format.Record) (theirs copies, present, underOtherKey bool) {
+	m := t.fingerprintOf(at, r)
 	theirs, present = t.waiting[m]
 	theirs.most--
 	switch {
 	case !present:
-		return theirs, false, t.rows[m.row] && !isInPayload(r)
+		return theirs, false, t.rows[m.row] && !at.sharesPlace(r)
 	case theirs.most > 0:
 		t.waiting[m] = theirs
 	default:
@@ -126,11 +130,6 @@ func (t *topic) take(r *format.Record) (theirs copies, present, underOtherKey bo
 		delete(t.rows, m.row)
 	}
 	return theirs, true, false
-}
-
-// isInPayload reports whether a record is of a compressed transaction, where other changes have the same position.
-func isInPayload(r *format.Record) bool {
-	return r.Origin.Change != nil && r.Origin.Change.Position == r.Transaction.Logged().Opening.Position
 }
 
 // newer returns a record that one which is missing would come after, or nil.

@@ -1,0 +1,91 @@
+package archive
+
+import (
+	"context"
+	"iter"
+	"path"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A Sighting is what a file's head shows.
+type Sighting struct {
+	Head
+	Name string
+	Err  error // why it can't be opened
+	Gap  error // between it and the file before
+}
+
+// mostScans is how many files are read through, to learn whether those that are missing after them had transactions.
+const mostScans = 8
+
+// Heads looks at the files from a place on. In a bucket it looks only at the first, and at those beside a break in the names.
+func (a *Archive) Heads(ctx context.Context, from int) iter.Seq[Sighting] {
+	return func(yield func(Sighting) bool) {
+		var earlier Sighting
+		files, scans := a.Files[from:], 0
+		continues := func(i int) bool { return i == len(files) || i > 0 && files[i].Name == Successor(files[i-1].Name) }
+		for i, file := range files {
+			if storage.IsURL(file.Path) && continues(i) && continues(i+1) {
+				earlier = Sighting{}
+				continue
+			}
+			s := Sighting{Name: file.Name}
+			s.Head, s.Err = a.head(ctx, a.options.Store, file)
+			var gap error
+			if s.Err == nil && earlier.Name != "" && file.group == 0 {
+				gap = gapBetweenHeads(earlier.Name, &earlier.Head, s.Name, &s.Head)
+			}
+			if gap != nil && !continues(i) && s.Previous != nil && !s.Previous.IsEmpty() && !s.isAnonymous {
+				scans++
+				if scans > mostScans || a.leadsUpTo(ctx, files[i-1], &s.Head) {
+					gap = nil
+				}
+			}
+			if gap != nil {
+				s.Gap = &parser.Error{File: s.Name, Offset: int64(len(parser.Magic)), Err: gap}
+			}
+			earlier = s
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// leadsUpTo reports whether a file may have all the GTIDs before a later one. The replay itself finds what can't be read.
+func (a *Archive) leadsUpTo(ctx context.Context, file File, later *Head) bool {
+	opened, err := a.open(ctx, a.options.Store, file)
+	if err != nil {
+		return true
+	}
+	defer opened.close()
+	var logged parser.GTIDSet
+	var event parser.Event
+	for err = opened.NextInto(&event); err == nil; err = opened.NextInto(&event) {
+		switch event.Type {
+		case parser.EventPreviousGTIDs, parser.EventGTIDList:
+			logged, _ = event.PreviousGTIDs()
+		case parser.EventGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
+			start, _ := event.GroupStart()
+			logged.Add(start.GTID)
+		}
+	}
+	return !isEnd(err) || new(logged.Lacks(later.Previous)).IsEmpty()
+}
+
+func gapBetweenHeads(from string, earlier *Head, to string, later *Head) error {
+	if earlier.ServerID != later.ServerID || Series(path.Base(from)) != Series(path.Base(to)) || Number(to) < Number(from) {
+		return nil // only reading can tell
+	}
+	if Number(to) > Number(from)+1 {
+		return ErrGap.With("%s%s", missingFiles(Successor(from), to), missingGTIDs(nil, later.Previous))
+	}
+	if earlier.Previous != nil && later.Previous != nil {
+		if extra := later.Previous.Lacks(earlier.Previous); !extra.IsEmpty() {
+			return otherHistory(to, &extra)
+		}
+	}
+	return nil
+}
