@@ -52,13 +52,25 @@ linters:
           files: ["**/internal/storage/**", "!$test"]
           list-mode: lax
           deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
+        bundle:
+          files: ["**/internal/bundle/**", "**/internal/compression/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
         archive:
           files: ["**/internal/archive/**", "!$test"]
           list-mode: lax
           deny: *project
           allow:
             - github.com/binlog2kafka/binlog2kafka/parser
-            - github.com/binlog2kafka/binlog2kafka/internal/storage
+            - github.com/binlog2kafka/binlog2kafka/internal/bundle
+            - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
         schema:
           files: ["**/internal/schema/**", "!$test"]
           list-mode: lax
@@ -67,10 +79,12 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/bundle
             - github.com/binlog2kafka/binlog2kafka/internal/cache
+            - github.com/binlog2kafka/binlog2kafka/internal/compression
             - github.com/binlog2kafka/binlog2kafka/internal/release
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
-            - github.com/binlog2kafka/binlog2kafka/internal/storage
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
         filter:
           files: ["**/internal/filter/**", "!$test"]
           list-mode: lax
@@ -133,6 +147,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/bundle
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/filter

@@ -4,9 +4,10 @@ LINTER := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/binlog2kafka-tests/golangci-lin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+# The tags leave out a part of Google's client that is for gRPC inside its cloud. It would add 15 MiB to every command's resident size.
+BUILD := CGO_ENABLED=0 go build -tags disable_grpc_modules,grpcnotrace -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-peers e2e-versions e2e-large soak bench
+.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-versions e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -31,7 +32,7 @@ test:
 RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater
 race:
 	go test -race -run '$(RACY)' ./exporter ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
-	go test -race ./cmd/... ./internal/replica ./metrics
+	go test -race ./cmd/... ./internal/replica ./internal/storage/... ./metrics
 
 # Fails if a program that was written against a release would no longer compile.
 api:
@@ -49,7 +50,11 @@ PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+
+# Installs and starts SeaweedFS, Azurite and fake-gcs-server, and reads each through every fault.
+e2e-buckets:
+	TEST_SERVERS=$$(BUCKETS=1 .ci/install) go test -tags e2e -count 1 -run RealBuckets ./internal/e2e
 
 # Runs more versions of Debezium, and Flink's decoders, which would take CI past its time.
 e2e-peers:

@@ -1,6 +1,9 @@
 package main
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A command is a line for the shell, which has $archive as the archive's folder, and in $topic a name that is new.
 type command struct {
@@ -38,6 +41,8 @@ func comparisons(s *settings) (peers, variants []comparison) {
 	connector := func(name, shape string) command {
 		return command{name: name, line: "time-debezium $archive " + s.broker + " " + shape, timesItself: true}
 	}
+	inBucket := func(folder string) string { return `"s3://bench/` + folder + s.bucket + `"` }
+	const untilSecond = "--stop-position mysql-bin.000002:4 "
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
 	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
 
@@ -56,8 +61,9 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
 		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
 	}
+	tenfold := command{name: "`dump`, ten times the archive", setup: "cat $archive-tenfold/* >/dev/null", line: dump.line + "-tenfold"}
 	variants = []comparison{
-		{ours: command{name: "`dump`, ten times the archive", setup: "cat $archive-tenfold/*", line: dump.line + "-tenfold"}, other: dump, archives: oltpOnly},
+		{ours: tenfold, other: dump, archives: oltpOnly},
 		{ours: command{name: "`run`, ten times the archive", line: run.line + "-tenfold"}, other: run, archives: oltpOnly},
 		{ours: dumpOf("`dump` of .gz files", "$archive-gz"), other: dump, archives: both},
 		{ours: dumpOf("`dump` of .zst files", "$archive-zst"), other: dump, archives: both},
@@ -67,6 +73,14 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{ours: command{name: "`run`, resuming at the last file", setup: run.line + " --stop-position " + late, line: run.line}, other: run, archives: oltpOnly},
 		{ours: command{name: "`run`, 20 ms away", line: runOn(s.proxy)}, other: run, archives: both},
 		{ours: command{name: "`run --format debezium`, 20 ms away", line: runOn(s.proxy) + debezium}, other: rows, archives: both},
+		{ours: dumpOf("`dump` of a bucket", inBucket("$name")), other: dump, archives: both},
+		{ours: dumpOf("`dump` of a bucket, ten times the archive", inBucket("$name-tenfold")), other: tenfold, archives: oltpOnly},
+		{ours: command{name: "`run` of a bucket", line: strings.Replace(run.line, "$archive", inBucket("$name"), 1)}, other: run, archives: both},
+		{ours: dumpOf("`dump` of 10,000 small files in a bucket", inBucket("small")), other: dumpOf("small files", "$archive/../small"), archives: oltpOnly},
+		{
+			ours:  dumpOf("ordering those in a bucket by GTID, under PXC's names", untilSecond+inBucket("collected")),
+			other: dumpOf("ordering small files", untilSecond+"$archive/../collected"), archives: oltpOnly,
+		},
 	}
 	return peers, variants
 }

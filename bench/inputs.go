@@ -30,7 +30,37 @@ func deriveInputs(ctx context.Context, s *settings) error {
 		}
 	}
 	oltp := filepath.Join(s.archives, "oltp")
-	return once(oltp+"-tenfold", func(folder string) error { return repeatArchive(oltp, folder, 10) })
+	small := filepath.Join(s.archives, "small")
+	return errors.Join(
+		once(oltp+"-tenfold", func(folder string) error { return repeatArchive(oltp, folder, 10) }),
+		once(small+"-first", func(folder string) error { return cutShort(oltp, folder) }),
+		once(small, func(folder string) error { return repeatArchive(small+"-first", folder, smallFiles) }),
+		once(filepath.Join(s.archives, "collected"), func(folder string) (err error) {
+			for i := 1; i <= smallFiles && err == nil; i++ {
+				err = os.Link(filepath.Join(small, fileName(i)), filepath.Join(folder, fmt.Sprintf("binlog_1767225600_%06d_%032x", i, i)))
+			}
+			return err
+		}),
+	)
+}
+
+const smallFiles = 10_000
+
+// cutShort writes an archive's first file with only its first transactions, and its Rotate event.
+func cutShort(from, to string) error {
+	const typeAt, sizeAt, least = 4, 9, 4 << 10
+	log, err := os.ReadFile(filepath.Join(from, fileName(1)))
+	if err != nil {
+		return err
+	}
+	var end, last int
+	for at := len(replication.BinLogFileHeader); at < len(log); at += int(binary.LittleEndian.Uint32(log[at+sizeAt:])) {
+		if end < least && replication.EventType(log[at+typeAt]) == replication.GTID_EVENT {
+			end = at
+		}
+		last = at
+	}
+	return os.WriteFile(filepath.Join(to, fileName(1)), slices.Concat(log[:end], log[last:]), 0o600)
 }
 
 func once(folder string, fill func(folder string) error) error {

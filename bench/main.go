@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// roundTrip is the distance of the far broker.
+// roundTrip is the distance of the far broker, and of the bucket.
 const roundTrip = 20 * time.Millisecond
 
 type settings struct {
@@ -20,6 +20,7 @@ type settings struct {
 	broker, far, proxy string
 	rounds             int
 	only, chart        string
+	bucket             string // the options of its URL
 }
 
 func main() {
@@ -48,6 +49,10 @@ func run(ctx context.Context, s *settings) error {
 	}
 	if err := deriveInputs(ctx, s); err != nil {
 		return fmt.Errorf("preparing the inputs: %w", err)
+	}
+	s.bucket, err = startBucket(ctx, s.archives, roundTrip)
+	if err != nil {
+		return err
 	}
 	peers, variants := comparisons(s)
 	unwanted := func(c comparison) bool { return !only.MatchString(c.ours.name + " " + c.other.name) }

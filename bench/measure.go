@@ -84,7 +84,8 @@ func measure(ctx context.Context, s *settings, t trial) (sample, error) {
 	topic := "bench-" + strconv.FormatInt(time.Now().UnixNano(), 36)
 	shell := func(line string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, "sh", "-c", line)
-		cmd.Env = append(os.Environ(), "name="+t.archive, "archive="+filepath.Join(s.archives, t.archive), "work="+s.work, "topic="+topic)
+		cmd.Env = append(os.Environ(), "name="+t.archive, "archive="+filepath.Join(s.archives, t.archive), "work="+s.work, "topic="+topic,
+			"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true")
 		cmd.Stderr = &stderr
 		return cmd
 	}

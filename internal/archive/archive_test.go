@@ -5,7 +5,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +21,10 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 )
 
@@ -90,12 +94,12 @@ func TestWhatIsNoBinlogIsCalledByItsName(t *testing.T) {
 	zipper := zip.NewWriter(&zipped)
 	require.NoError(t, zipper.Close())
 	for want, files := range map[string]binlogtest.Files{
-		"a tar file":          {"backup.tar.gz": binlogtest.Gzip(t, tarred.Bytes())},
-		"a zip file":          {"backup.zip": zipped.Bytes()},
+		"a tar file":          {"backup.gz": binlogtest.Gzip(t, tarred.Bytes())},
+		"a zip file":          {"backup": zipped.Bytes()},
 		"it is empty":         {first: nil},
 		"the folder is empty": {},
 		"--schema":            {"dump.sql": binlogtest.Read(t, binlogtest.Schema(evolution))},
-		"with xz":             {first: log, second + ".xz": []byte("\xfd7zXZ\x00")},
+		"compressed twice":    {first: log, second + ".gz": binlogtest.Gzip(t, binlogtest.Gzip(t, log))},
 		"damaged or cut":      {first + ".gz": binlogtest.Gzip(t, log)[:900]},
 	} {
 		testrun.RequireKind(t, exporter.Input, testrun.TryDump(t, files.Write(t)).Err, want)
@@ -329,4 +333,15 @@ func TestTheRemediesForAnArchiveWork(t *testing.T) {
 	c.RequireFailure(exporter.Input, "choose another --name", other)
 	c.Run(other, "name", "another")
 	assert.Equal(t, testrun.Sequence(5), testrun.IDs(t, c.Lines()))
+}
+
+func TestNamesAreComparedByTheirPlace(t *testing.T) {
+	folder := binlogtest.Files{third + ".gz": binlogtest.Gzip(t, testrun.NewLog().Bytes), second: testrun.NewLog().Rotate(third).Bytes}.Write(t)
+	files, err := archive.Open(t.Context(), archive.Options{Paths: []string{folder}, Store: storage.Local{}, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	for file := range files.Heads(t.Context(), 0) {
+		require.NoError(t, errors.Join(file.Err, file.Gap))
+	}
+	assert.Equal(t, []int{-1, 0, 1}, []int{files.Index(first), files.Index(second), files.Index(third)})
+	assert.Equal(t, []int{-1, 1, 1}, []int{files.Compare(first, second), files.Compare(third, second), files.Compare(fourth, third)})
 }

@@ -19,10 +19,13 @@ type memberReader struct {
 	position int64
 	cursor   *cursor
 	content  io.Reader
+	failure  error // it may come with the last bytes, where io.ReadFull drops it
 }
 
 func (r *memberReader) Read(p []byte) (n int, err error) {
 	switch {
+	case r.failure != nil:
+		return 0, r.failure
 	case r.content != nil:
 	case r.position >= r.Size:
 		return 0, io.EOF
@@ -42,7 +45,7 @@ func (r *memberReader) Read(p []byte) (n int, err error) {
 	}
 	if err != nil && !errors.Is(err, io.EOF) && r.cursor != nil { // nobody else may go on with it
 		r.cursor.close()
-		r.cursor, r.content = nil, nil
+		r.cursor, r.content, r.failure = nil, nil, err
 	}
 	return n, err
 }

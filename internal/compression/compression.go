@@ -124,19 +124,24 @@ func (w *Watched) Blame(fault *parser.Fault, err error) error {
 
 // Explain returns a decoder of this reader, with its errors passed through Blame.
 func (w *Watched) Explain(fault *parser.Fault, decoder io.Reader) io.Reader {
-	return explained{decoder, w, fault}
+	return &explained{decoder: decoder, source: w, fault: fault}
 }
 
 type explained struct {
 	decoder io.Reader
 	source  *Watched
 	fault   *parser.Fault
+	failure error // it may come with the last bytes, where io.ReadFull drops it
 }
 
-func (e explained) Read(p []byte) (int, error) {
+func (e *explained) Read(p []byte) (int, error) {
+	if e.failure != nil {
+		return 0, e.failure
+	}
 	n, err := e.decoder.Read(p)
 	if err != nil && (err != io.EOF || e.source.err != nil) { //nolint:errorlint // a decoder wraps the end that comes too soon
-		err = e.source.Blame(e.fault, err)
+		e.failure = e.source.Blame(e.fault, err)
+		return n, e.failure
 	}
 	return n, err
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
@@ -54,7 +55,7 @@ func TestKubernetesAcceptsEveryMode(t *testing.T) {
 	restricted, asRoot, _ := strings.Cut(output, "as root:")
 	assert.NotContains(t, restricted, "would violate PodSecurity")
 	assert.Contains(t, asRoot, "would violate PodSecurity")
-	assert.Equal(t, 9+3, strings.Count(restricted, "binlog2kafka:next\n"), "nine releases of one pipeline, and one of three")
+	assert.Equal(t, 10+3, strings.Count(restricted, "binlog2kafka:next\n"), "ten releases of one pipeline, and one of three")
 	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
 }
 
@@ -63,6 +64,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 		"config.kafka.topik=shop": "topik", "binlog.subPath=x": "binlog", "config.kafka.topic=": "config.kafka.topic",
 		"command=reset": "--yes", "config.kafka.sasl.password=x": "password", "only=other": "no pipeline has that name",
 		"command=repair": "--dry-run or --yes", "config.connector.config=http://me:x@connect/connectors/a": "password into a ConfigMap",
+		"binlogs.url=s3://backups": "one of binlogs.url and binlogs.volume", "binlogs.url=ftp://backups": "url",
 		"fetch.enabled=true": "config.fetch.server", "config.fetch.password=x": "password",
 	} {
 		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
@@ -153,4 +155,20 @@ func TestTheRenderedSidecarFetches(t *testing.T) {
 		return err == nil
 	}, time.Minute, 10*time.Millisecond)
 	sidecar.terminate(t)
+}
+
+func TestTheRenderedJobReadsABucket(t *testing.T) {
+	b, files := testserver.StartS3(t), binlogtest.Files{"schema.sql": binlogtest.Read(t, binlogtest.Schema(sampleCase))}
+	for _, path := range testrun.FilesOf(t, binlogtest.Folder(sampleCase)) {
+		files[filepath.Base(path)] = binlogtest.Read(t, path)
+	}
+	values := []string{"-f", chart + "/ci/bucket-values.yaml", "--set-literal", "binlogs.url=" + testrun.Upload(t, b, "binlogs", files)}
+	settings, _ := render(t, values...)
+	lines, err := exec.CommandContext(t.Context(), binary, "dump", "--config", save(t, []byte(settings))).Output()
+	require.NoError(t, err)
+	conformance.Check(t, sampleCase, lines)
+	all := tool(t, "helm", append([]string{"template", chart}, values...)...)
+	assert.NotContains(t, all, "mountPath: /binlogs")
+	assert.Contains(t, all, "eks.amazonaws.com/role-arn")
+	assert.Contains(t, all, "{port: "+strings.TrimPrefix(b.Address, "127.0.0.1:")+"}")
 }

@@ -37,6 +37,12 @@ type Cluster struct {
 func NewCluster(t *testing.T, options ...kfake.Opt) *Cluster {
 	t.Helper()
 	t.Parallel()
+	return NewSerialCluster(t, options...)
+}
+
+// NewSerialCluster is for a test that shares a server with others, or changes the environment.
+func NewSerialCluster(t *testing.T, options ...kfake.Opt) *Cluster {
+	t.Helper()
 	fake, err := kfake.NewCluster(options...)
 	require.NoError(t, err)
 	t.Cleanup(fake.Close)

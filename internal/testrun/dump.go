@@ -62,14 +62,12 @@ func Noise(n int) string {
 }
 
 // FourFiles returns a transactions case: a rotation, a restart, a crash, and a stop.
-// FourFiles returns a recorded case's binlogs.
 func FourFiles(t *testing.T, name string) (one, two, three, four []byte) {
 	t.Helper()
 	return binlogtest.Binlog(t, name, "000001"), binlogtest.Binlog(t, name, "000002"), binlogtest.Binlog(t, name, "000003"), binlogtest.Binlog(t, name, "000004")
 }
 
 // WithoutLastEvents cuts a log on an event's boundary.
-// WithoutLastEvents cuts a log short.
 func WithoutLastEvents(log []byte, n int) []byte {
 	events := binlogtest.Boundaries(log)
 	return log[:events[len(events)-1-n]]
@@ -253,3 +251,23 @@ func TransactionsOf(t *testing.T, name conformance.DebeziumCase) []conformance.M
 
 // Position returns where a group starts, as FILE:OFFSET.
 func Position(g *conformance.Group) string { return fmt.Sprintf("%s:%d", g.File, g.Offset) }
+
+// FilesOf returns the paths of a recorded folder's binlogs, less any .gz.
+func FilesOf(t testing.TB, folder string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(folder, "*.0*"))
+	require.NoError(t, err)
+	for i := range paths {
+		paths[i] = strings.TrimSuffix(paths[i], ".gz")
+	}
+	return paths
+}
+
+// LogsOf returns the contents of a recorded folder's binlogs.
+func LogsOf(t testing.TB, folder string) (logs [][]byte) {
+	t.Helper()
+	for _, path := range FilesOf(t, folder) {
+		logs = append(logs, binlogtest.Read(t, path))
+	}
+	return logs
+}

@@ -11,19 +11,21 @@ command: run
 args: []
 
 # The settings of docs/settings.md. kafka.brokers is needed, and kafka.topic or connector.config.
-# source.paths is /binlogs unless it is given. Secrets don't belong here: see secrets and env.
+# source.paths is the archive unless it is given. Secrets don't belong here: see secrets and env.
 config: {}
 
-# The archive, mounted read-only at /binlogs.
+# The archive, as one of:
 binlogs:
-  # Any volume source, such as {persistentVolumeClaim: {claimName: binlogs}}.
+  # A bucket's URL, such as s3://backups/binlogs?region=eu-west-1. Its credentials come from serviceAccount.annotations or envFrom.
+  url: ""
+  # A volume to mount read-only at /binlogs. It is any volume source, such as {persistentVolumeClaim: {claimName: binlogs}}.
   volume: {}
   subPath: ""
 
 # Table definitions, from one or both of:
 schema:
   configMap: "" # whose keys end in .sql, .sql.gz or .sql.zst
-  path: "" # a file or a folder under /binlogs
+  path: "" # a file or a folder in the archive, or a bucket's URL
 
 # Secrets to mount, each at /secrets/NAME. They are read again on every new connection.
 secrets: []
@@ -36,8 +38,8 @@ pipelines: []
 # Only the pipeline of this name, as for a reset.
 only: ""
 
-# A sidecar that copies a live server's binlogs to the archive's volume, by the settings in config.fetch.
-# It needs config.source.follow, and a volume that the pod can write to, as with podSecurityContext.fsGroup.
+# A sidecar that copies a live server's binlogs to the archive, by the settings in config.fetch.
+# It needs config.source.follow, and a bucket or a volume that the pod can write to, as with podSecurityContext.fsGroup.
 fetch:
   enabled: false
   resources:
@@ -113,7 +115,7 @@ networkPolicy:
   enabled: false
   # Peers that may scrape; with none, any may.
   scrapers: []
-  # With none, the ports of kafka.brokers, fetch.server and the URL in connector.config are open, to any address.
+  # With none, the ports of kafka.brokers, fetch.server, binlogs.url and the URL in connector.config are open, to any address.
   egress: []
-  # More ports to open so, such as a schema registry's.
+  # More ports to open so, such as a schema registry's, or 80 and 988 for the identity agents of EKS and GKE.
   extraPorts: []

@@ -40,7 +40,9 @@ func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
 		return 0
 	case new(m.Passed.Unreached(&sent.GTID)).IsEmpty():
 		return -1
-	case later < -ClockSlack && sent.File != "" && (byPlace < 0 || !inSeries): // of a server that this log has forgotten
+	case m.ByGTID && later < -ClockSlack && sourceOf(sent.GTID.String()) != sourceOf(t.GTID.String()):
+		return -1
+	case !m.ByGTID && later < -ClockSlack && sent.File != "" && (byPlace < 0 || !inSeries): // of a server that this log has forgotten
 		return -1
 	default:
 		return 1
@@ -51,6 +53,9 @@ func (m *Cursor) compare(sent *debezium.Source, offset int64) int {
 	}
 	return byPlace
 }
+
+// sourceOf returns a GTID less its number.
+func sourceOf(gtid string) string { return strings.TrimRight(gtid, "0123456789") }
 
 func comparePlace(sent *debezium.Source, at txn.Position) (order int, inSeries bool) {
 	series := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }

@@ -20,8 +20,11 @@ import (
 type printer struct {
 	options *ContentOptions
 	clock   []byte
-	// clocks has the paths at which the replay's records have had the time of writing.
+	// clocks has the paths at which the replay's records have had the time of writing, or a position that is not the connector's.
 	clocks map[string]bool
+
+	place      []string
+	knowsPlace bool
 }
 
 func newPrinter(o *ContentOptions) *printer {
@@ -31,7 +34,7 @@ func newPrinter(o *ContentOptions) *printer {
 var (
 	// unsteady has what a connector counts anew when it is restarted.
 	unsteady    = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|\.event_count|\.data_collections|^\.schema)$`)
-	placePath   = regexp.MustCompile(`(source[._]|__)(file|pos|server_id)$`)
+	placePath   = regexp.MustCompile(`\.source\.(file|pos)$`)
 	versionText = regexp.MustCompile(`^"\d+\.\d+\.\d+\.(Final|CR|Beta|Alpha)`)
 )
 
@@ -44,7 +47,14 @@ func AsFetched(r *format.Record) *kafka.Fetched {
 	return fetched
 }
 
-func (p *printer) ofOwn(r *format.Record) (uint64, error) { return p.print(AsFetched(r), true) }
+func (p *printer) ofOwn(r *format.Record) (uint64, error) {
+	// A transform can put the position under any name. The first row shows where.
+	if c := r.Origin.Change; p.options.ByGTID && !p.knowsPlace && c != nil && r.Value != nil {
+		p.knowsPlace, p.place = true, []string{debezium.FileName(c.File), strconv.FormatInt(c.Offset, 10)}
+		defer func() { p.place = nil }()
+	}
+	return p.print(AsFetched(r), true)
+}
 
 func (p *printer) of(r *kafka.Fetched) (uint64, error) { return p.print(r, false) }
 
@@ -80,7 +90,7 @@ func (p *printer) add(sum *maphash.Hash, path string, value json.RawMessage, isO
 		}
 		return
 	}
-	if isOwn && bytes.HasPrefix(bytes.TrimPrefix(value, []byte(`"`)), p.clock) {
+	if isOwn && bytes.HasPrefix(bytes.TrimPrefix(value, []byte(`"`)), p.clock) || slices.Contains(p.place, strings.Trim(string(value), `"`)) {
 		p.clocks[path] = true
 	}
 	if !p.clocks[path] {

@@ -1,4 +1,4 @@
-# Without a CSI driver, an init container copies the archive first. The node needs room for all of it.
+# For a store that binlogs.url can't name, an init container copies the archive first. The node needs room for all of it.
 config:
   kafka: {brokers: [kafka:9092], topic: shop}
 binlogs:

@@ -34,7 +34,13 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- if has $own.name $names }}{{ fail (printf "two pipelines are named %s" $own.name) }}{{ end }}
   {{- $names = append $names $own.name }}
   {{- $p := mergeOverwrite (deepCopy (pick $.Values "config" "args" "binlogs" "schema" "resources")) (deepCopy $own) }}
-  {{- with dig "binlogs" "volume" dict $own }}{{ $_ := set $p.binlogs "volume" . }}{{ end }}
+  {{- with dig "binlogs" "volume" dict $own }}{{ $_ := set $p.binlogs "volume" . }}{{ $_ := set $p.binlogs "url" "" }}{{ end }}
+  {{- if dig "binlogs" "url" "" $own }}{{ $_ := set $p.binlogs "volume" dict }}{{ end }}
+  {{- if and $p.binlogs.url $p.binlogs.volume }}{{ fail "set one of binlogs.url and binlogs.volume" }}{{ end }}
+  {{- if regexMatch "(?i)://[^/]*@|[?&](sig|[a-z-]*signature)=" ($p.binlogs.url | default "") }}
+    {{- fail "binlogs.url would put a credential into a ConfigMap: give that in envFrom" }}
+  {{- end }}
+  {{- $archive := $p.binlogs.url | default (empty $p.binlogs.volume | ternary "" "/binlogs") }}
   {{- $_ := set $p "fullname" (list (include "binlog2kafka.name" $) $own.name | compact | join "-") }}
 
   {{- $topic := dig "kafka" "topic" "" $p.config | toString }}
@@ -48,14 +54,16 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- if and (ne $.Values.command "verify") (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
     {{- fail "set config.kafka.brokers, and config.kafka.topic or config.connector.config" }}
   {{- end }}
-  {{- if and (has $.Values.command (list "run" "repair" "verify")) (not $p.binlogs.volume) }}
-    {{- fail "set binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
+  {{- if and (has $.Values.command (list "run" "repair" "verify")) (not $archive) }}
+    {{- fail "set binlogs.url to the archive's bucket, or binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
   {{- end }}
   {{- if and (eq $.Values.command "reset") (not (has "--yes" $p.args)) }}{{ fail "reset changes the checkpoint: add --yes to args" }}{{ end }}
 
   {{- $source := dict }}
-  {{- if $p.binlogs.volume }}{{ $_ := set $source "paths" (list "/binlogs") }}{{ end }}
-  {{- with list (empty $p.schema.configMap | ternary "" "/schema") (empty $p.schema.path | ternary "" (printf "/binlogs/%s" $p.schema.path)) | compact }}
+  {{- with $archive }}{{ $_ := set $source "paths" (list .) }}{{ end }}
+  {{- $folder := splitList "?" ($archive | default "/binlogs") | first | trimSuffix "/" }}
+  {{- $schema := contains "://" $p.schema.path | ternary $p.schema.path (printf "%s/%s" $folder $p.schema.path) }}
+  {{- with list (empty $p.schema.configMap | ternary "" "/schema") (empty $p.schema.path | ternary "" $schema) | compact }}
     {{- $_ := set $source "schema" . }}
   {{- end }}
   {{- /* Past the volume's size the pod would be evicted, again and again, with no word of why. */}}
@@ -69,9 +77,9 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
       {{- fail "fetch needs config.source.follow, config.fetch.server and config.fetch.user" }}
     {{- end }}
     {{- $folder := toJson $p.binlogs }}
-    {{- if and (has $folder $folders) (not (hasKey $p.binlogs.volume "emptyDir")) }}{{ fail "fetch needs a volume or a subPath for each pipeline" }}{{ end }}
+    {{- if and (has $folder $folders) (not (hasKey $p.binlogs.volume "emptyDir")) }}{{ fail "fetch needs a URL, a volume or a subPath for each pipeline" }}{{ end }}
     {{- $folders = append $folders $folder }}
-    {{- $_ := set $p.config "fetch" (merge (dict "dir" "/binlogs" "follow" true "listen" ":9465") $p.config.fetch) }}
+    {{- $_ := set $p.config "fetch" (merge (dict "dir" $archive "follow" true "listen" ":9465") $p.config.fetch) }}
   {{- end }}
   {{- /* The name owns the checkpoint, so it must not depend on the release. */}}
   {{- if and $own.name (not (dig "config" "name" "" $own)) }}

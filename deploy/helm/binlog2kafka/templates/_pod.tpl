@@ -41,7 +41,11 @@ spec:
         timeoutSeconds: 5
         failureThreshold: 6
       {{- include "binlog2kafka.container" (dict "root" . "resources" .Values.fetch.resources) | nindent 6 }}
+        {{- if $p.binlogs.url }}
+        - {name: spill, mountPath: /spill}
+        {{- else }}
         - {name: binlogs, mountPath: /binlogs, subPath: {{ $p.binlogs.subPath | quote }}}
+        {{- end }}
     {{- end }}
   {{- end }}
   containers:
