@@ -49,18 +49,23 @@ const smallFiles = 10_000
 // cutShort writes an archive's first file with only its first transactions, and its Rotate event.
 func cutShort(from, to string) error {
 	const typeAt, sizeAt, least = 4, 9, 4 << 10
-	log, err := os.ReadFile(filepath.Join(from, fileName(1)))
+	file, err := os.Open(filepath.Join(from, fileName(1)))
 	if err != nil {
 		return err
 	}
-	var end, last int
-	for at := len(replication.BinLogFileHeader); at < len(log); at += int(binary.LittleEndian.Uint32(log[at+sizeAt:])) {
-		if end < least && replication.EventType(log[at+typeAt]) == replication.GTID_EVENT {
-			end = at
-		}
-		last = at
+	defer file.Close()
+	// A command's peak memory starts from that of this process, so this reads little.
+	log := make([]byte, 16*least)
+	if _, err := io.ReadFull(file, log); err != nil {
+		return err
 	}
-	return os.WriteFile(filepath.Join(to, fileName(1)), slices.Concat(log[:end], log[last:]), 0o600)
+	end := len(replication.BinLogFileHeader)
+	for end < least || replication.EventType(log[end+typeAt]) != replication.GTID_EVENT {
+		end += int(binary.LittleEndian.Uint32(log[end+sizeAt:]))
+	}
+	rotate := make([]byte, replication.EventHeaderSize+8+crc32.Size) // repeatArchive fills it in
+	rotate[typeAt], rotate[sizeAt] = byte(replication.ROTATE_EVENT), byte(len(rotate))
+	return os.WriteFile(filepath.Join(to, fileName(1)), append(log[:end], rotate...), 0o600)
 }
 
 func once(folder string, fill func(folder string) error) error {

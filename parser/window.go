@@ -8,6 +8,9 @@ import (
 // windowSize makes reads few, and keeps what they bring in the processor's cache.
 const windowSize = 256 << 10
 
+// firstWindow is for the many files that are small, or are opened only for their heads.
+const firstWindow = 8 << 10
+
 // A window shows the next bytes of a slice or of a stream.
 type window struct {
 	unread []byte
@@ -34,13 +37,15 @@ func (w *window) fill(n int) error {
 	return w.err
 }
 
-// makeRoom leaves space after the unread bytes. The buffer at most doubles, and
+// makeRoom leaves space after the unread bytes. Past its usual size the buffer at most doubles, and
 // only when full, so a false length costs no more than the bytes that arrive.
 func (w *window) makeRoom(n int) {
 	if cap(w.unread) > len(w.unread) {
 		return
 	}
 	switch have := len(w.unread); {
+	case len(w.buffer) < windowSize:
+		w.buffer = make([]byte, min(max(firstWindow, 8*len(w.buffer)), windowSize))
 	case have == len(w.buffer):
 		w.buffer = make([]byte, max(windowSize, min(2*have, n)))
 	case len(w.buffer) > 16*windowSize && n <= windowSize:

@@ -192,7 +192,7 @@ func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
 		if a.relayLog = a.relayLog || e.Flags&parser.FlagRelayLog != 0; !a.relayLog {
 			a.tables.endStatement()
 		}
-		a.tables.forgetAll()
+		a.tables.begin(e.Format)
 		a.interrupted = a.relayLog
 	case parser.EventBeginLoadQuery:
 		a.beginIfIdle(e)

@@ -24,6 +24,7 @@ type tableMaps struct {
 	cache     cache.Map[string, binding]
 	counted   cache.Map[*parser.Column, struct{}] // a catalogue may give many tables the same columns
 	statement []mappedTable
+	version   string // of the server that wrote those in the cache
 }
 
 type mappedTable struct {
@@ -96,6 +97,14 @@ func (m *tableMaps) find(id uint64) *binding {
 }
 
 func (m *tableMaps) endStatement() { m.statement = m.statement[:0] }
+
+// begin keeps the maps from one file to the next of the same version, since files may be small and many.
+func (m *tableMaps) begin(format *parser.Format) {
+	if format.ServerVersion != m.version {
+		m.forgetAll()
+	}
+	m.version = format.ServerVersion
+}
 
 func (m *tableMaps) forgetAll() {
 	m.cache.Clear()

@@ -147,10 +147,10 @@ func (f *openFile) openContent(ctx context.Context, from storage.Opener, path st
 // openOrCompressed finds a file that has been compressed since it was listed, as fetch and backup jobs do.
 func openOrCompressed(ctx context.Context, from storage.Opener, path string) (io.ReadSeekCloser, error) {
 	opened, err := from.Open(ctx, path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return opened, err
+	}
 	for _, suffix := range compression.Suffixes() {
-		if !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
 		if compressed, missing := from.Open(ctx, path+suffix); missing == nil {
 			return compressed, nil
 		}

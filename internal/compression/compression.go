@@ -139,7 +139,7 @@ func (e *explained) Read(p []byte) (int, error) {
 		return 0, e.failure
 	}
 	n, err := e.decoder.Read(p)
-	if err != nil && (err != io.EOF || e.source.err != nil) { //nolint:errorlint // a decoder wraps the end that comes too soon
+	if err != nil && (err != io.EOF || e.source.err != nil) { // a decoder wraps the end that comes too soon
 		e.failure = e.source.Blame(e.fault, err)
 		return n, e.failure
 	}

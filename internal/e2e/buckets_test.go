@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
@@ -38,6 +39,11 @@ func serve(t *testing.T, createBucket func() error, program string, arguments ..
 	t.Cleanup(func() { _ = server.Wait() }) // the end of the test kills it
 	isUp := assert.EventuallyWithT(t, func(c *assert.CollectT) { require.NoError(c, createBucket()) }, time.Minute, 200*time.Millisecond)
 	require.True(t, isUp, log.String())
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(log.String())
+		}
+	})
 }
 
 func freePort(t *testing.T) string {
@@ -61,8 +67,17 @@ func TestRealBucketsOfS3(t *testing.T) {
 		arguments = append(arguments, "-"+part+"="+freePort(t))
 	}
 	serve(t, func() error {
-		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(testserver.BucketName)})
-		return err
+		_, _ = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(testserver.BucketName)}) // an earlier try may have
+		// It holds large writes back until it has made its volumes.
+		var writers errgroup.Group
+		for i := range 8 {
+			writers.Go(func() error {
+				large := bytes.NewReader(make([]byte, 2<<20))
+				_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new(testserver.BucketName), Key: new(fmt.Sprint("up", i)), Body: large})
+				return err
+			})
+		}
+		return writers.Wait()
 	}, "seaweedfs/bin/weed", arguments...)
 	b := testserver.ProxyS3(t, endpoint)
 	testrun.CheckBucket(t, b)

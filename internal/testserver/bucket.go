@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,8 +20,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// BucketName is that of every test's bucket, and AccessKey and SecretKey are its credentials on S3.
-const BucketName, AccessKey, SecretKey = "backups", "test-key", "test-secret-0123456789"
+// Every test's bucket, and its credentials on S3.
+const (
+	BucketName = "backups"
+	AccessKey  = "test-key"
+	SecretKey  = "test-secret-0123456789"
+)
 
 // A Bucket is a proxy before a server of objects, which notes requests and can spoil them.
 type Bucket struct {
@@ -137,9 +142,7 @@ func Refuse(w http.ResponseWriter, status int, code string) {
 func CutAnswer(w http.ResponseWriter, r *http.Request, server http.Handler) {
 	answer := httptest.NewRecorder()
 	server.ServeHTTP(answer, r)
-	for name, values := range answer.Header() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), answer.Header())
 	w.Header().Set("Content-Length", strconv.Itoa(answer.Body.Len()))
 	w.WriteHeader(answer.Code)
 	_, _ = io.CopyN(w, answer.Body, int64(answer.Body.Len()/2)) // the client may have gone

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -18,6 +19,8 @@ type azure struct{}
 
 func (azure) open(ctx context.Context, address *url.URL) (*blob.Bucket, error) {
 	opener := azureblob.URLOpener{MakeClient: azureblob.NewDefaultClient, ServiceURLOptions: *azureblob.NewDefaultServiceURLOptions()}
+	// A connection string has its own address, and the library would refuse an unused one with its protocol.
+	opener.ServiceURLOptions.Protocol = os.Getenv("AZURE_STORAGE_PROTOCOL")
 	return opener.OpenBucketURL(ctx, address)
 }
 
