@@ -45,7 +45,9 @@ func TestFollowingASyncJobThatDeliversOutOfOrder(t *testing.T) {
 	f.Deliver(third, three)
 	f.Deliver(first+".gz", binlogtest.Gzip(t, one))
 	f.Awaits(second + ", since the archive has a gap")
-	assert.Contains(t, f.Log.String(), "waiting for "+second)
+	assert.EventuallyWithT(t, func(t *assert.CollectT) { // The status changes a moment before the log says so.
+		assert.Contains(t, f.Log.String(), "waiting for "+second)
+	}, 30*time.Second, time.Millisecond)
 	assert.InDelta(t, 1, f.Metric("source_waiting"), 0)
 
 	// The third file is the first after a restart, so a second one that is still short looks like a crash's.
