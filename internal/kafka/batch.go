@@ -88,10 +88,18 @@ func (b *Batch) Append(r *Record) {
 	}
 	delta := r.UnixMilli - b.firstTime
 	size := 1 + varintSize(delta) + varintSize(int64(b.count)) + fieldSize(r.Key) + fieldSize(r.Value) + len(headers)
-	out := append(binary.AppendVarint(b.plain, int64(size)), 0)
+	out := append(binary.AppendVarint(withRoom(b.plain, binary.MaxVarintLen32+size), int64(size)), 0)
 	out = binary.AppendVarint(binary.AppendVarint(out, delta), int64(b.count))
 	b.plain = append(appendField(appendField(out, r.Key), r.Value), headers...)
 	b.count, b.maxTime = b.count+1, max(b.maxTime, r.UnixMilli)
+}
+
+// withRoom doubles a buffer that lacks room. Growing by a quarter, as append does, would copy a batch five times over.
+func withRoom(buffer []byte, room int) []byte {
+	if cap(buffer)-len(buffer) >= room {
+		return buffer
+	}
+	return append(make([]byte, 0, len(buffer)+max(room, len(buffer))), buffer...)
 }
 
 func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }

@@ -52,7 +52,7 @@ func appendSnappy(dst, data []byte) []byte {
 	const blockSize, lengthSize = 32 << 10, 4
 	dst = append(dst, xerial.Encode(nil, nil)...) // the stream's header
 	for block := range slices.Chunk(data, blockSize) {
-		dst = xerial.Encode(slices.Grow(dst, lengthSize+s2.MaxEncodedLen(len(block))), block)
+		dst = xerial.Encode(withRoom(dst, lengthSize+s2.MaxEncodedLen(len(block))), block)
 	}
 	return dst
 }

@@ -178,7 +178,10 @@ type headerEncoder struct {
 func (h *headerEncoder) encode(r *format.Record) kafka.Headers {
 	into := &h.own
 	if len(r.Headers) == 0 && len(r.Constant) > 0 {
-		if slices.EqualFunc(h.list, r.Constant, isSameHeader) {
+		if len(h.list) == len(r.Constant) && &h.list[0] == &r.Constant[0] { // such a list never changes
+			return h.constant
+		} else if slices.EqualFunc(h.list, r.Constant, isSameHeader) {
+			h.list = r.Constant
 			return h.constant
 		}
 		into, h.list = &h.constant, r.Constant
