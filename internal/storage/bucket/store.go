@@ -128,7 +128,7 @@ func (s *Store) Open(ctx context.Context, path string) (io.ReadSeekCloser, error
 
 // InOrder reads on from the end of one file into the next.
 func (s *Store) InOrder() storage.Sequence {
-	return &sequence{store: s, window: newWindow(s.options.ReadAhead, s.options.ReadAhead/4)}
+	return &sequence{store: s, window: newWindow(s.options.ReadAhead, s.options.ReadAhead)}
 }
 
 // uploadRate is the least that an upload is given time for, in bytes a second.
