@@ -109,8 +109,8 @@ var classes = regexp.MustCompile(`(?i)(?:^|\.)(mysql|mariadb)(?:Connector)?$`)
 func checkClass(class string) error {
 	switch {
 	case class == "":
-		return config.Errorf("connector.config has no connector.class, so it is not a connector's. " +
-			"Save what `curl CONNECT/connectors/NAME/config` prints")
+		return config.Errorf("connector.config has no connector.class, so it is not a connector's, " +
+			"or it is JSON with a comment or other text before its first brace. Save what `curl CONNECT/connectors/NAME/config` prints")
 	case !classes.MatchString(strings.TrimSpace(class)):
 		return config.Errorf("the connector's class is %q, and binlog2kafka stands in only for Debezium's MySQL and MariaDB connectors", class)
 	}
