@@ -7,7 +7,7 @@ DIST ?= dist
 # The tags leave out a part of Google's client that is for gRPC inside its cloud. It would add 15 MiB to every command's resident size.
 BUILD := CGO_ENABLED=0 go build -tags disable_grpc_modules,grpcnotrace -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-versions e2e-large soak bench
+.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -50,7 +50,7 @@ PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets|ReleasedBinaries' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
 
 # Installs and starts SeaweedFS, Azurite and fake-gcs-server, and reads each through every fault.
 e2e-buckets:
@@ -59,6 +59,10 @@ e2e-buckets:
 # Runs more versions of Debezium, and Flink's decoders, which would take CI past its time.
 e2e-peers:
 	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run '$(PEER_TESTS)' ./internal/e2e
+
+# Builds as a release does, which compiles every library once more, and runs the result outside the checkout.
+e2e-release:
+	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run ReleasedBinaries ./internal/e2e
 
 # Runs the scenarios and the random tests on the releases that write their logs otherwise than their neighbours.
 e2e-versions:
@@ -75,7 +79,7 @@ soak:
 	  -seed $(SEED) -row-changes 1000000 -setups 3 -faults 200
 	.ci/fuzz 10m
 
-# Times the program against its peers, in about ten minutes. docs/performance.md has the method.
+# Times the program against its peers, in about a quarter of an hour. docs/performance.md has the method.
 bench:
 	bench/run $(BENCH_FLAGS)
 
