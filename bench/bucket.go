@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func startBucket(ctx context.Context, folder string, delay time.Duration) (strin
 	routes.HandleFunc("GET /bench/{key...}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("ETag", tag)
 		w.Header().Set("Content-Type", "application/octet-stream")
-		http.ServeFileFS(w, r, os.DirFS(folder), r.PathValue("key"))
+		http.ServeFile(w, r, filepath.Join(folder, r.PathValue("key"))) // by sendfile, which ServeFileFS doesn't use
 	})
 	go func() {
 		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // it lasts as long as the process

@@ -178,9 +178,8 @@ type headerEncoder struct {
 func (h *headerEncoder) encode(r *format.Record) kafka.Headers {
 	into := &h.own
 	if len(r.Headers) == 0 && len(r.Constant) > 0 {
-		if len(h.list) == len(r.Constant) && &h.list[0] == &r.Constant[0] { // such a list never changes
-			return h.constant
-		} else if slices.EqualFunc(h.list, r.Constant, isSameHeader) {
+		isSameList := len(h.list) == len(r.Constant) && &h.list[0] == &r.Constant[0] // such a list never changes
+		if isSameList || slices.EqualFunc(h.list, r.Constant, isSameHeader) {
 			h.list = r.Constant
 			return h.constant
 		}
