@@ -19,6 +19,7 @@ type settings struct {
 	archives, work     string
 	broker, far, proxy string
 	rounds             int
+	spend              time.Duration
 	only, chart        string
 	bucket             string // the options of its URL
 }
@@ -30,7 +31,8 @@ func main() {
 	flag.StringVar(&s.broker, "broker", "", "a new Kafka broker")
 	flag.StringVar(&s.far, "far", "", "its listener that advertises the proxy")
 	flag.StringVar(&s.proxy, "proxy", "", "where the delaying proxy listens")
-	flag.IntVar(&s.rounds, "rounds", 3, "how often to run each command")
+	flag.IntVar(&s.rounds, "rounds", 3, "the least number of turns in each comparison")
+	flag.DurationVar(&s.spend, "spend", 20*time.Second, "how long to go on taking turns, up to 21")
 	flag.StringVar(&s.only, "only", "", "run only the comparisons whose names match this regular expression")
 	flag.StringVar(&s.chart, "chart", "", "draw the chart to this .svg or .png file")
 	flag.Parse()
@@ -57,14 +59,21 @@ func run(ctx context.Context, s *settings) error {
 	peers, variants := comparisons(s)
 	unwanted := func(c comparison) bool { return !only.MatchString(c.ours.name + " " + c.other.name) }
 	peers, variants = slices.DeleteFunc(peers, unwanted), slices.DeleteFunc(variants, unwanted)
-	results, err := measureAll(ctx, s, slices.Concat(peers, variants))
+	if err := warmUp(ctx, s); err != nil {
+		return err
+	}
+	ofPeers, err := measureAll(ctx, s, peers)
 	if err != nil {
 		return err
 	}
-	results.printPeers(os.Stdout, peers)
-	results.printVariants(os.Stdout, variants)
+	ofVariants, err := measureAll(ctx, s, variants)
+	if err != nil {
+		return err
+	}
+	printPeers(os.Stdout, ofPeers)
+	printVariants(os.Stdout, ofVariants)
 	if s.chart == "" {
 		return nil
 	}
-	return results.draw(s.chart, peers)
+	return draw(s.chart, ofPeers)
 }

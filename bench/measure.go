@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,52 +25,79 @@ type trial struct {
 
 type sample struct{ seconds, cpuSeconds, mebibytes float64 }
 
-type results map[trial][]sample
-
-// seconds returns the median.
-func (r results) seconds(t trial) float64 {
-	sorted := slices.SortedFunc(slices.Values(r[t]), func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
-	return (sorted[len(sorted)/2].seconds + sorted[(len(sorted)-1)/2].seconds) / 2
+// A result has the turns of one comparison on one archive. A command that times itself has a single sample.
+type result struct {
+	comparison
+	archive     string
+	own, others []sample
 }
 
-// mebibytes returns the largest resident size.
-func (r results) mebibytes(t trial) (peak float64) {
-	for _, s := range r[t] {
+// quantile interpolates between two values.
+func quantile(values []float64, share float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	whole, rest := math.Modf(share * float64(len(sorted)-1))
+	return sorted[int(whole)]*(1-rest) + sorted[min(int(whole)+1, len(sorted)-1)]*rest
+}
+
+func medianSeconds(samples []sample) float64 {
+	var seconds []float64
+	for _, s := range samples {
+		seconds = append(seconds, s.seconds)
+	}
+	return quantile(seconds, 0.5)
+}
+
+// ratios returns, for each turn, how many times as long the first command took as the second.
+func ratios(first, second []sample) (each []float64) {
+	for turn := range max(len(first), len(second)) {
+		each = append(each, first[turn%len(first)].seconds/second[turn%len(second)].seconds)
+	}
+	return each
+}
+
+// mebibytes returns our largest resident size.
+func (r *result) mebibytes() (peak float64) {
+	for _, s := range r.own {
 		peak = max(peak, s.mebibytes)
 	}
 	return peak
 }
 
-// measureAll takes the commands in turns, so that a slow spell of the machine hits them alike.
-func measureAll(ctx context.Context, s *settings, comparisons []comparison) (results, error) {
-	var trials []trial
+func measureAll(ctx context.Context, s *settings, comparisons []comparison) (all []result, err error) {
 	for _, c := range comparisons {
 		for _, archive := range c.archives {
-			for _, t := range []trial{{c.ours, archive}, {c.other, archive}} {
-				if !slices.Contains(trials, t) {
-					trials = append(trials, t)
-				}
+			r := result{comparison: c, archive: archive}
+			if err := r.takeTurns(ctx, s); err != nil {
+				return nil, err
 			}
-		}
-	}
-	if err := warmUp(ctx, s); err != nil {
-		return nil, err
-	}
-	all := results{}
-	for round := range s.rounds {
-		for _, t := range trials {
-			if t.timesItself && round != s.rounds/2 {
-				continue
-			}
-			got, err := measure(ctx, s, t)
-			if err != nil {
-				return nil, fmt.Errorf("%s on %s: %w", t.name, t.archive, err)
-			}
-			log.Printf("%6.2f s, %6.2f s of CPU, %4.0f MiB: %s on %s", got.seconds, got.cpuSeconds, got.mebibytes, t.name, t.archive)
-			all[t] = append(all[t], got)
+			all = append(all, r)
 		}
 	}
 	return all, nil
+}
+
+// takeTurns runs the two commands one after the other, so that a slow spell of the machine hits both. Quick ones get more turns.
+func (r *result) takeTurns(ctx context.Context, s *settings) error {
+	const mostTurns = 21
+	add := func(to *[]sample, c command) error {
+		got, err := measure(ctx, s, trial{c, r.archive})
+		if err != nil {
+			return fmt.Errorf("%s on %s: %w", c.name, r.archive, err)
+		}
+		log.Printf("%6.2f s, %6.2f s of CPU, %4.0f MiB: %s on %s", got.seconds, got.cpuSeconds, got.mebibytes, c.name, r.archive)
+		*to = append(*to, got)
+		return nil
+	}
+	for turn, began := 0, time.Now(); turn < s.rounds || turn < mostTurns && time.Since(began) < s.spend; turn++ {
+		err := add(&r.own, r.ours)
+		if err == nil && (!r.other.timesItself || turn == s.rounds/2) {
+			err = add(&r.others, r.other)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // warmUp lets the broker's JVM compile its hot code.

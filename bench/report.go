@@ -12,40 +12,45 @@ import (
 	"gonum.org/v1/plot/vg"
 )
 
-func (r results) printPeers(out io.Writer, comparisons []comparison) {
+// withSpread gives the median, and the two quartiles.
+func withSpread(values []float64) string {
+	return fmt.Sprintf("%#.3g (%#.3g to %#.3g)", quantile(values, 0.5), quantile(values, 0.25), quantile(values, 0.75))
+}
+
+func printPeers(out io.Writer, results []result) {
 	fmt.Fprintln(out, "| ours | against | archive | ours, s | theirs, s | times as fast | target | our peak, MiB |\n| --- | --- | --- | --: | --: | --: | --: | --: |")
-	for _, c := range comparisons {
-		for i, archive := range c.archives {
-			ours, other := r.seconds(trial{c.ours, archive}), r.seconds(trial{c.other, archive})
-			verdict := ""
-			if other/ours < c.targets[i] {
-				verdict = ", missed"
-			}
-			fmt.Fprintf(out, "| %s | %s | %s | %.2f | %.2f | %#.3g | %g%s | %.0f |\n",
-				c.ours.name, c.other.name, archive, ours, other, other/ours, c.targets[i], verdict, r.mebibytes(trial{c.ours, archive}))
+	for _, r := range results {
+		times, target, verdict := ratios(r.others, r.own), r.targets[slices.Index(r.archives, r.archive)], ""
+		if quantile(times, 0.5) < target {
+			verdict = ", missed"
 		}
+		fmt.Fprintf(out, "| %s | %s | %s | %.2f | %.2f | %s | %g%s | %.0f |\n",
+			r.ours.name, r.other.name, r.archive, medianSeconds(r.own), medianSeconds(r.others), withSpread(times), target, verdict, r.mebibytes())
 	}
 }
 
-func (r results) printVariants(out io.Writer, comparisons []comparison) {
+func printVariants(out io.Writer, results []result) {
 	fmt.Fprintln(out, "\n| case | archive | s | times as long as the plain case | peak, MiB |\n| --- | --- | --: | --: | --: |")
-	for _, c := range comparisons {
-		for _, archive := range c.archives {
-			t := trial{c.ours, archive}
-			fmt.Fprintf(out, "| %s | %s | %.2f | %.1f | %.0f |\n", t.name, archive, r.seconds(t), r.seconds(t)/r.seconds(trial{c.other, archive}), r.mebibytes(t))
-		}
+	for _, r := range results {
+		fmt.Fprintf(out, "| %s | %s | %.2f | %s | %.0f |\n",
+			r.ours.name, r.archive, medianSeconds(r.own), withSpread(ratios(r.own, r.others)), r.mebibytes())
 	}
 }
 
 // draw charts the time that each program takes for oltp.
-func (r results) draw(path string, comparisons []comparison) error {
+func draw(path string, results []result) error {
 	var commands []command
-	for _, c := range comparisons {
-		for _, shown := range []command{c.ours, c.other} {
-			if !strings.HasPrefix(c.other.name, "`dump`") && !slices.Contains(commands, shown) {
+	samples := map[command][]sample{}
+	for _, r := range results {
+		if r.archive != "oltp" || strings.HasPrefix(r.other.name, "`dump`") {
+			continue
+		}
+		for _, shown := range []command{r.ours, r.other} {
+			if !slices.Contains(commands, shown) {
 				commands = append(commands, shown)
 			}
 		}
+		samples[r.ours], samples[r.other] = append(samples[r.ours], r.own...), append(samples[r.other], r.others...)
 	}
 	slices.Reverse(commands)
 	chart := plot.New()
@@ -53,7 +58,7 @@ func (r results) draw(path string, comparisons []comparison) error {
 	var names []string
 	var values plotter.XYLabels
 	for row, c := range commands {
-		seconds, name := r.seconds(trial{c, "oltp"}), strings.ReplaceAll(c.name, "`", "")
+		seconds, name := medianSeconds(samples[c]), strings.ReplaceAll(c.name, "`", "")
 		bar, err := plotter.NewBarChart(plotter.Values{seconds}, vg.Points(14))
 		if err != nil {
 			return err
