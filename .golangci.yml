@@ -135,8 +135,10 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/compression
             - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
         source:
           files: ["**/internal/source/**", "!$test"]
           list-mode: lax
@@ -150,8 +152,10 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/bundle
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/compression
             - github.com/binlog2kafka/binlog2kafka/internal/filter
             - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
             - github.com/binlog2kafka/binlog2kafka/internal/source$
             - github.com/binlog2kafka/binlog2kafka/internal/storage
         pipeline:

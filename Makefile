@@ -46,7 +46,7 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|FlinksDecoders
+PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:

@@ -22,6 +22,7 @@ type comparison struct {
 var (
 	both     = []string{"oltp", "bulk"}
 	oltpOnly = []string{"oltp"}
+	nightly  = []string{"nightly"}
 )
 
 // comparisons returns those that have targets, and those that show what a circumstance costs.
@@ -42,6 +43,11 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		return command{name: name, line: "time-debezium $archive " + s.broker + " " + shape, timesItself: true}
 	}
 	inBucket := func(folder string) string { return `"s3://bench/` + folder + s.bucket + `"` }
+	ofDump := func(name, file, settings string) command {
+		return command{name: name, line: strings.Replace(run.line, "$archive", "--snapshot $archive/"+file, 1) + settings}
+	}
+	snapshot := ofDump("`run --snapshot --format debezium`", "once.sql", debezium)
+	restore := command{name: "a restore, and Debezium's snapshot", line: "time-snapshot $archive/once.sql " + s.broker + " json", timesItself: true}
 	const untilSecond = "--stop-position mysql-bin.000002:4 "
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
 	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
@@ -58,6 +64,7 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{rows, connector("Debezium", "json"), both, times(15)},
 		{withSchemas, connector("Debezium, with schemas", "schemas"), both, times(15)},
 		{avro, connector("Debezium, with the same settings", "avro"), both, times(15)},
+		{snapshot, restore, nightly, []float64{15}},
 		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
 		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
 	}
@@ -73,6 +80,8 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{ours: command{name: "`run`, resuming at the last file", setup: run.line + " --stop-position " + late, line: run.line}, other: run, archives: oltpOnly},
 		{ours: command{name: "`run`, 20 ms away", line: runOn(s.proxy)}, other: run, archives: both},
 		{ours: command{name: "`run --format debezium`, 20 ms away", line: runOn(s.proxy) + debezium}, other: rows, archives: both},
+		{ours: ofDump("`run --snapshot`, ten times the dump", "tenfold.sql", debezium), other: snapshot, archives: nightly},
+		{ours: ofDump("`run --snapshot` of a .gz file", "once.sql.gz", debezium), other: snapshot, archives: nightly},
 		{ours: dumpOf("`dump` of a bucket", inBucket("$name")), other: dump, archives: both},
 		{ours: dumpOf("`dump` of a bucket, ten times the archive", inBucket("$name-tenfold")), other: tenfold, archives: oltpOnly},
 		{ours: command{name: "`run` of a bucket", line: strings.Replace(run.line, "$archive", inBucket("$name"), 1)}, other: run, archives: both},

@@ -41,6 +41,11 @@ type Source struct {
 	RequireNames        bool     `koanf:"require_names"`
 	AlibabaRowIDs       bool     `koanf:"alibaba_row_ids"`
 
+	// Snapshot is a dump whose rows go out before the log. The other two say what it may not.
+	Snapshot         string `koanf:"snapshot"`
+	SnapshotTimeZone string `koanf:"snapshot_time_zone"`
+	SnapshotCharset  string `koanf:"snapshot_charset"`
+
 	Start Start `koanf:"start"`
 	Stop  Stop  `koanf:"stop"`
 

@@ -19,7 +19,7 @@ type Storage struct {
 
 // HasBuckets reports whether any rows come from a bucket.
 func (s *Source) HasBuckets() bool {
-	return slices.ContainsFunc(s.Paths, func(path string) bool { return strings.Contains(path, "://") })
+	return slices.ContainsFunc(append([]string{s.Snapshot}, s.Paths...), func(path string) bool { return strings.Contains(path, "://") })
 }
 
 var credentialInURL = regexp.MustCompile(`(?i)://[^/?]*@|://[^/?]*:[^?]*@|://.*[?&](sig|signature|x-\w+-signature|\w*secret\w*|\w*access_?key\w*)=`)
@@ -29,7 +29,7 @@ func (c *Config) validateStorage(p *problems) {
 	p.require(c.Storage.ListInterval >= 0, "storage.list_interval is negative")
 	p.require(c.Storage.MaxInflation >= 0 && c.Storage.MaxInflation <= 1e6,
 		"storage.max_inflation is %d: want up to 1000000", c.Storage.MaxInflation)
-	paths := slices.Concat(c.Source.Paths, c.Source.Schema, []string{c.Source.Start.DebeziumOffset, c.Fetch.Dir})
+	paths := slices.Concat(c.Source.Paths, c.Source.Schema, []string{c.Source.Snapshot, c.Source.Start.DebeziumOffset, c.Fetch.Dir})
 	p.require(!slices.ContainsFunc(paths, credentialInURL.MatchString), "a bucket's URL has a credential in it. "+
 		"Give that as its cloud's own tools take it, such as in AWS_SECRET_ACCESS_KEY or AZURE_STORAGE_SAS_TOKEN")
 }

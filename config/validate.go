@@ -78,6 +78,10 @@ func (s *Source) validate(p *problems) {
 	parses(p, "source.stop.gtids", s.Stop.GTIDs, parser.ParseGTIDSet)
 	p.require(s.Start.DebeziumOffset == "" || s.Start == Start{DebeziumOffset: s.Start.DebeziumOffset},
 		"source.start.debezium_offset is a start by itself: leave out the position, the time and the GTIDs")
+	p.require(s.Snapshot == "" || s.Start.DebeziumOffset == "", "source.snapshot is for new topics, and source.start.debezium_offset for a hole: give one")
+	p.require(s.Snapshot == "" || len(s.Paths) > 0 || !s.Follow && s.Start == Start{} && s.Stop == Stop{},
+		"a start, a stop and source.follow are about the log, and no binlogs are given after the snapshot")
+	p.require(s.Snapshot == "" || !slices.Contains(s.Paths, "-"), "the log after a snapshot is read twice, and standard input can't be: save it to a file")
 	start, _ := ParseTime(s.Start.Time)
 	stop, _ := ParseTime(s.Stop.Time)
 	p.require(stop.IsZero() || start.Before(stop), "source.stop.time is not after source.start.time")
@@ -161,7 +165,8 @@ func (c *Config) Require(needs Need) error {
 		return err
 	}
 	var p problems
-	p.require(needs&NeedPaths == 0 || len(c.Source.Paths) > 0, "no binlogs are given: name a file or a folder, or set source.paths")
+	p.require(needs&NeedPaths == 0 || len(c.Source.Paths) > 0 || c.Source.Snapshot != "",
+		"no binlogs are given: name a file or a folder, or set source.paths")
 	p.require(needs&NeedPipeline == 0 || len(c.Kafka.Brokers) > 0, "no brokers are given: pass --brokers HOST:PORT, or set kafka.brokers")
 	p.require(needs&NeedTopic == 0 || c.Kafka.Topic != "" || c.Connector.Config != "", "no topic is given: pass --topic, or set kafka.topic")
 	p.require(needs&NeedPipeline == 0 || needs&NeedTopic != 0 || c.Pipeline() != "" || c.Connector.Config != "",

@@ -55,7 +55,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(takeover.HandBackAt(&s)),
 	}
 	if s.HasBegun() {
-		shown.Position, shown.FirstNeeded = new(s.Position()), s.FirstNeeded()
+		shown.Position, shown.FirstNeeded = new(s.Shown()), s.FirstNeeded()
 	}
 	if s.Partial != nil {
 		shown.Parts = s.Partial.Parts

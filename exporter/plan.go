@@ -58,6 +58,7 @@ func PlanRepair(ctx context.Context, options Options) (*Repair, error) {
 	}
 	client := r.readOnlyClient()
 	p := &Repair{options: r.options, target: repair.Target{Connector: r.options.connector, Prefix: r.config.Kafka.Topic, Cluster: client}}
+	p.target.IsNew = r.config.Source.Snapshot != ""
 	err := unreachable(client, p.followBrokers(ctx))
 	if err == nil {
 		p.saved, err = p.target.Read(ctx)
@@ -85,6 +86,9 @@ func (p *Repair) followBrokers(ctx context.Context) error {
 
 // atOffset returns options that start where the connector was when it was last read.
 func (p *Repair) atOffset(options Options) Options {
+	if p.target.IsNew {
+		return options
+	}
 	offsets, history := "the connector's offsets", "topic "+p.target.Connector.HistoryTopic
 	options.store = storage.WithFiles{Store: options.store, Files: map[string][]byte{offsets: p.saved.Offsets, history: p.saved.History}}
 	source := &options.Config.Source
@@ -94,6 +98,9 @@ func (p *Repair) atOffset(options Options) Options {
 
 func (p *Repair) plan(ctx context.Context, options Options) (err error) {
 	at := p.saved.Offset.String()
+	if p.saved.Offset.File == "" {
+		at = "none"
+	}
 	p.Plan = Plan{
 		Connector: p.target.Connector.Name, Version: options.Config.Output.Debezium.Version, Offset: at, NewOffset: at,
 		DDL: []DDL{}, NewSchemas: []string{}, Cautions: []string{},
@@ -120,7 +127,17 @@ func (p *Repair) planReplay(ctx context.Context, r *replay) error {
 		return err
 	}
 	p.supersedes = p.saved.Offset.IsHandedBack(&earlier)
-	if p.supersedes {
+	switch hasOffset := p.saved.Offset.File != ""; {
+	case p.target.IsNew && hasOffset && p.supersedes && earlier.Snapshot != nil:
+		return nil
+	case p.target.IsNew && hasOffset:
+		return config.Errorf("the connector has an offset, so it is not new. To fill a hole, leave out --snapshot. " +
+			"To build its topics anew, stop it, and delete its offsets, its history and its topics")
+	case p.target.IsNew && p.Plan.State != "stopped":
+		return config.Errorf(`the connector is %s, and would take a snapshot of its own. Create it with "initial_state": "STOPPED"`, p.Plan.State)
+	case p.target.IsNew:
+		p.supersedes = false
+	case p.supersedes:
 		stored = kafka.Checkpoint{}
 	}
 	err = cluster.checkTopics(ctx, r, &stored)
@@ -140,7 +157,11 @@ func (p *Repair) planReplay(ctx context.Context, r *replay) error {
 	for _, ddl := range r.progress.reached.DDL {
 		p.Plan.DDL = append(p.Plan.DDL, DDL(ddl))
 	}
-	p.caution(cluster.topics, takeover.HandBackAt(&r.progress.reached))
+	back := takeover.HandBackAt(&r.progress.reached)
+	if p.target.IsNew && back != nil && back.Offsets == nil {
+		return config.Errorf("%s", back.Cautions[0])
+	}
+	p.caution(cluster.topics, back)
 	return cmp.Or(checkDecided(hole.Undecided), p.target.CheckWrite(ctx, len(p.Plan.DDL) > 0))
 }
 
@@ -163,9 +184,9 @@ func (p *Repair) caution(check *takeover.Check, back *takeover.HandBack) {
 	case "running":
 		add("the connector is running, so the hole may be smaller once it has stopped, or there may be none")
 	}
-	if check == nil {
+	if check == nil && !p.target.IsNew {
 		add("output.debezium.topic_check is off, so records that the connector sent after its offset are repeated")
-	} else {
+	} else if check != nil {
 		outcome := map[string]string{"repeat": "They are published, and may be repeated", "skip": "They are left out, and may be lost"}
 		for _, doubt := range check.Doubts {
 			add("%s. %s", doubt, outcome[p.options.Config.Output.Debezium.Ambiguous])

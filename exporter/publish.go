@@ -3,6 +3,7 @@ package exporter
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -61,7 +62,7 @@ func (p *publication) Work(ctx context.Context, producer *kafka.Producer, stored
 		if err != nil {
 			return err
 		}
-		left := sink.Backlog{Bytes: r.log.Files.Size() - from.DoneBytes, Age: r.log.AgeAt(ctx, &from)}
+		left := sink.Backlog{Bytes: r.log.Files.Size() - from.DoneBytes, Age: time.Since(r.log.OpenedAt(ctx, &from))}
 		open := func(name string) (*kafka.Topic, error) {
 			topic, err := client.OpenTopic(ctx, name)
 			if err == nil && !p.logged[name] {
@@ -79,10 +80,12 @@ func (p *publication) announce(committed, from *checkpoint.State) {
 	switch logger := r.logger.With("pipeline", r.config.Pipeline(), "files", len(r.log.Files.Files)); {
 	case p.announced:
 	case committed.HasBegun():
-		logger.Info("resuming from the checkpoint", "at", from.Position().String())
+		logger.Info("resuming from the checkpoint", "at", from.Shown().String())
 		if differences := r.job.Differences(committed.Job); differences != "" {
 			logger.Warn("leaving out more tables from here on", "because", differences)
 		}
+	case from.Snapshot != nil:
+		logger.Info("starting with the rows of a dump", "log_from", from.Shown().String())
 	case r.offset != nil:
 		logger.Info("starting at Debezium's offset", "at", r.offset.Text())
 	default:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/repair"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -118,6 +119,14 @@ func (p *Repair) record(ctx context.Context) error {
 	}
 	if err := p.target.CheckUnmoved(ctx, p.saved); err != nil {
 		return err
+	}
+	if p.target.IsNew {
+		writer := kafka.New(newReplay(p.options.quiet()).kafkaOptions(verifyPatience))
+		defer writer.Close()
+		if err := writer.CreateHistory(ctx, p.target.Connector.HistoryTopic); err != nil {
+			return err
+		}
+		p.target.Cluster.Close() // so that it learns of the topic
 	}
 	return p.target.Record(ctx, p.result.HandBack.History)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -33,6 +34,8 @@ type replay struct {
 	log    *binlog.Log
 	bounds binlog.Bounds
 	first  *checkpoint.State // once it has been made
+	dump   *snapshot.Dump
+	survey *snapshot.Survey // until the pipeline has a checkpoint
 
 	purpose purpose
 }
@@ -112,8 +115,8 @@ func (r *replay) firstState(ctx context.Context) (checkpoint.State, error) {
 
 // begin opens the source after a checkpoint's state, or after a zero one, and returns the state that it is at.
 func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.ReadOptions, checksHeads bool,
-) (*binlog.Reader, checkpoint.State, error) {
-	var reader *binlog.Reader
+) (reading, checkpoint.State, error) {
+	var reader reading
 	err := r.log.Await(ctx, func() (err error) {
 		if err := r.log.Files.Adopt(ctx, &from.After, &from.History); err != nil {
 			return err
@@ -123,19 +126,21 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 		if err == nil {
 			err = r.log.Prepare(ctx, &from, r.bounds, checksHeads)
 		}
-		if err == nil && !from.HasBegun() {
+		if err == nil && r.config.Source.Snapshot != "" {
+			from, err = r.withDump(ctx, from)
+		} else if err == nil && !from.HasBegun() {
 			from, err = r.firstState(ctx)
 		}
 		if err == nil {
 			how.Bounds, how.Follow, how.KeepsDDL = r.bounds, r.config.Source.Follow, takeover.KeepsDDL(r.log, r.offset, &from)
-			reader, err = r.log.Resume(ctx, &from, how)
+			reader, err = r.openSource(ctx, &from, how)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, from, err
+		return reader, from, err
 	}
-	from = from.Resumed(r.job, reader.Mark())
+	from = from.Resumed(r.job, reader.log.Mark())
 	r.options.Metrics.Resumed(r.progress.reach(&from))
 	return reader, from, nil
 }
@@ -170,11 +175,14 @@ func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *
 	if err != nil {
 		return nil, err
 	}
+	if from.Snapshot.IsUnfinished() {
+		return nil, r.checkEmpty(ctx, client, f)
+	}
 	return takeover.CheckTopics(ctx, takeover.CheckOptions{
 		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger,
 		Ends: stored.Ends, Schemas: r.options.schemas,
 		DryRun: func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
-			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds, Quiet: true})
+			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds.AfterDump(&from), Quiet: true})
 			if err != nil {
 				return from, err
 			}

@@ -142,6 +142,10 @@ func (r *replay) moved(ctx context.Context, old checkpoint.State, to string, reb
 	if err := cmp.Or(r.offset.Place(r.log), err); err != nil {
 		return old, err
 	}
+	if old.Snapshot != nil && (rebuilds || old.Snapshot.IsUnfinished() || !old.IsInLog() || !r.log.Reaches(target, old.Position())) {
+		return old, config.Errorf("this pipeline began with a dump, so --to can only move it forward in the log after that. " +
+			"To start over, delete the topics and run `binlog2kafka reset`")
+	}
 	s := old
 	if rebuilds || !old.HasBegun() || !r.log.Reaches(target, old.Position()) {
 		if old.HasBegun() && len(r.config.Source.Schema) == 0 && len(old.Schema) > 0 {

@@ -61,10 +61,10 @@ func (p *progress) add(done *pipeline.Receipt) {
 
 func (p *progress) reach(s *checkpoint.State) *metrics.Checkpoint {
 	p.reached = *s
-	p.result.Position, p.result.GTIDs, p.result.Undecided = s.Position(), s.All.String(), s.UndecidedPositions()
+	p.result.Position, p.result.GTIDs, p.result.Undecided = s.Shown(), s.All.String(), s.UndecidedPositions()
 	shown := &metrics.Checkpoint{
-		File: s.After.File, FileNumber: archive.Number(s.After.File), Offset: s.After.Offset, GTIDs: p.result.GTIDs,
-		EventTime: s.EventTime(), DoneBytes: s.DoneBytes, PendingXA: len(s.Undecided),
+		File: p.result.Position.File, FileNumber: archive.Number(s.After.File), Offset: p.result.Position.Offset, GTIDs: p.result.GTIDs,
+		EventTime: s.EventTime(), DoneBytes: s.DoneBytes + s.Snapshot.DoneBytes(), PendingXA: len(s.Undecided),
 	}
 	if len(s.Undecided) > 0 {
 		shown.OldestXA = time.UnixMicro(s.Undecided[0].PreparedMicros)

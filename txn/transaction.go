@@ -59,6 +59,9 @@ type Header struct {
 	// Unchecked is true if no checksum vouches for some of its rows, so that
 	// damage can first show when they are decoded.
 	Unchecked bool
+
+	// Snapshot is set for rows of a dump. It is where the log goes on after that, if this is known.
+	Snapshot *Position
 }
 
 // An Opening is where a replica's client sees a group begin: at BEGIN or XA
@@ -88,15 +91,37 @@ func (h *Header) CommitTime() time.Time { return time.UnixMicro(h.CommitMicros).
 type Transaction struct {
 	Header
 	changes *journal
+	given   *[]Change // a pointer, so that transactions stay comparable
+}
+
+// NewTransaction returns one of changes that come from no log.
+func NewTransaction(h Header, changes []Change) *Transaction {
+	return &Transaction{Header: h, given: &changes}
 }
 
 // Size returns about how many bytes its changes take in the log, uncompressed.
-func (t *Transaction) Size() int64 { return t.changes.size() }
+func (t *Transaction) Size() (size int64) {
+	if t.given == nil {
+		return t.changes.size()
+	}
+	for _, change := range *t.given {
+		size += int64(len(change.Rows.Data))
+	}
+	return size
+}
 
 // Each calls visit with each change in log order, and stops at the first error.
 // The change and its Rows.Data are valid during the call only; its Table and
 // Statement stay valid, and never change.
-func (t *Transaction) Each(visit func(*Change) error) error { return t.changes.each(visit) }
+func (t *Transaction) Each(visit func(*Change) error) (err error) {
+	if t.given == nil {
+		return t.changes.each(visit)
+	}
+	for i := 0; i < len(*t.given) && err == nil; i++ {
+		err = visit(&(*t.given)[i])
+	}
+	return err
+}
 
 // A Change is a rows event or a statement.
 type Change struct {
@@ -109,7 +134,21 @@ type Change struct {
 	Statement *Statement
 	// Query is the statement behind rows, if the log has it and [Options.KeepsQueries] is set.
 	Query string
+	// Read is not zero for inserts that stand for rows of a dump.
+	Read ReadFlags
 }
+
+// ReadFlags say where in its dump a change is. One that is first or last has a single row.
+type ReadFlags uint8
+
+// The flags. Every change of a dump has the first.
+const (
+	Read ReadFlags = 1 << iota
+	FirstOfTable
+	LastOfTable
+	FirstOfAll
+	LastOfAll
+)
 
 // Wrap returns err as a [*parser.Error] at the change's event.
 func (c *Change) Wrap(err error) error {

@@ -40,7 +40,9 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 		defer os.Remove(path)
 		a.config.Connector = config.Connector{Config: config.Address(path)}
 	}
-	if len(a.sources.Paths) == 0 {
+	if a.config.Source.Snapshot != "" {
+		a.config.Source.Paths = a.sources.Paths
+	} else if len(a.sources.Paths) == 0 {
 		folder, err := demo.WriteSample()
 		if err != nil {
 			return err

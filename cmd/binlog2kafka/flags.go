@@ -36,6 +36,9 @@ var (
 		{name: "offsets-topic", key: "connector.offsets_topic", value: "TOPIC",
 			usage: "the worker's offset.storage.topic, for a connector that is given as a file"},
 	}
+	snapshotFlags = []settingFlag{
+		{name: "snapshot", key: "source.snapshot", value: "DUMP", usage: "publish every row of this dump, and then the log from where it was taken"},
+	}
 	archiveFlags = []settingFlag{
 		{name: "keyring", key: "source.keyring", value: "FILE", usage: "MySQL's keyring file, for encrypted binlogs"},
 	}
@@ -68,7 +71,7 @@ var (
 		{name: "follow", key: "source.follow", usage: "stay for new files, and for the last one to grow"},
 	}
 	// replayFlags choose what is read and what is made of it.
-	replayFlags = slices.Concat(connectorFlags, archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, formatFlags,
+	replayFlags = slices.Concat(connectorFlags, snapshotFlags, archiveFlags, schemaFlags, startFlags, stopFlags, filterFlags, topicFlags, formatFlags,
 		partitionFlags)
 
 	formatFlags = []settingFlag{

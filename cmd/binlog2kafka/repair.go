@@ -34,7 +34,8 @@ func (a *app) repairCommand() *cobra.Command {
 	command.Flags().BoolVarP(&choices.yes, "yes", "y", false, "don't ask first")
 	command.Flags().BoolVar(&choices.dryRun, "dry-run", false, "print the plan, and change nothing")
 	addOutputFlag(command.Flags(), &choices.asJSON)
-	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, archiveFlags, stopFlags, partitionFlags, compressionFlags, listenFlags)
+	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, snapshotFlags, archiveFlags,
+		stopFlags, partitionFlags, compressionFlags, listenFlags)
 	return command
 }
 

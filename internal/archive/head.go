@@ -162,3 +162,8 @@ func (a *Archive) readHeads(ctx context.Context, files []File) error {
 	}
 	return nil
 }
+
+// HasGTIDs reports whether the file's server gives its transactions any.
+func (h *Head) HasGTIDs() bool {
+	return h.Previous != nil && !h.isAnonymous && (!h.first.IsZero() || !h.Previous.IsEmpty())
+}

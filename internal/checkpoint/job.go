@@ -14,6 +14,8 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -39,6 +41,10 @@ func JobOf(c *config.Config, hashKey []byte, offset string) Job {
 	}
 	if moment, err := config.ParseTime(start.Time); err == nil {
 		j["source.start.time"] = moment.Format(time.RFC3339Nano)
+	}
+	if dump, _ := storage.CutOptions(c.Source.Snapshot); dump != "" {
+		j["source.snapshot"] = compression.TrimSuffix(path.Base(dump))
+		j["source.snapshot_time_zone"], j["source.snapshot_charset"] = c.Source.SnapshotTimeZone, c.Source.SnapshotCharset
 	}
 	if len(columns.Hash) > 0 {
 		j["filter.columns.hash_key_file"] = "the key with the check value " + hex.EncodeToString(hmac.New(sha256.New, hashKey).Sum(nil)[:4])
@@ -129,7 +135,7 @@ func (s *State) CheckJob(pipeline string, job Job, selects func(database, table 
 
 // CheckFiles refuses an archive that has gained earlier files. With a start of its own, a job doesn't want those.
 func (s *State) CheckFiles(settings *config.Config, files *archive.Archive) error {
-	if !s.HasBegun() || !files.BeginsBefore(s.FirstFile, s.Before) || settings.Source.Start != (config.Start{}) {
+	if !s.HasBegun() || !files.BeginsBefore(s.FirstFile, s.Before) || settings.Source.Start != (config.Start{}) || s.Snapshot != nil {
 		return nil
 	}
 	return config.Errorf("pipeline %q began at %s, so %s, which comes before it, would never be published. Leave the earlier files out. %s",

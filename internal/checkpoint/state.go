@@ -33,6 +33,8 @@ type State struct {
 	Ended Ending `json:"ended,omitempty"`
 	// Unmatched is the include patterns that have matched no table yet.
 	Unmatched []string `json:"unmatched,omitempty"`
+	// Snapshot is nil unless the job begins with a dump.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
 	Takeover
 	// Omitted is what a connector that goes on from here will never send.
 	Omitted Omissions `json:"omitted,omitzero"`
@@ -78,8 +80,22 @@ type DDL struct {
 	SQL      string `json:"sql"` // empty if it is withheld
 }
 
-// HasBegun is false before the first event.
-func (s *State) HasBegun() bool { return s.After.File != "" }
+// HasBegun is false for the zero state.
+func (s *State) HasBegun() bool { return s.IsInLog() || s.Snapshot != nil }
+
+// IsInLog is false before the first event.
+func (s *State) IsInLog() bool { return s.After.File != "" }
+
+// Shown returns where the pipeline is: in its dump, or else in the log.
+func (s *State) Shown() config.Position {
+	switch {
+	case s.Snapshot != nil && s.Snapshot.Place != nil:
+		return s.Snapshot.Place.Position
+	case s.Snapshot != nil && !s.IsInLog():
+		return s.Snapshot.Origin
+	}
+	return s.Position()
+}
 
 // Position returns the place after the last event that is done with.
 func (s *State) Position() config.Position { return PositionAfter(&s.After) }

@@ -24,11 +24,13 @@ type Mark struct {
 	Unmatched       []string
 	Omitted         Omissions
 	Ended           Ending
+	Snapshot        *Snapshot
 }
 
 func (s *State) moveTo(m *Mark) {
 	s.After, s.DoneBytes, s.Undecided, s.Catalog, s.DDL = m.After, m.DoneBytes, m.Undecided, m.Catalog, m.DDL
 	s.Started, s.Joined, s.Unmatched, s.Omitted, s.Ended = m.Started, m.Joined, m.Unmatched, m.Omitted, m.Ended
+	s.Snapshot = m.Snapshot
 }
 
 // A Tracker follows records in order, and knows the state after the last.
@@ -67,7 +69,9 @@ func (t *Tracker) Pass(h *txn.Header, m *Mark) {
 	if h.Outcome == 0 {
 		return
 	}
-	s.Add(h.GTID)
+	if h.Snapshot == nil {
+		s.Add(h.GTID)
+	}
 	if h.Outcome != txn.Repeated {
 		s.CommitMicros = h.CommitMicros
 	}

@@ -43,7 +43,7 @@ func (tables rebuilt) apply(t *testing.T, c *conformance.Change, effects map[str
 		tables[c.Table] = map[string]map[string]string{}
 	}
 	table, row := tables[c.Table], map[string]string{}
-	if id := c.Before.Get("id"); c.Op != "insert" {
+	if id := c.Before.Get("id"); c.Op != "insert" && c.Op != "read" {
 		if row = table[id]; row == nil {
 			require.Failf(t, "no such row", "%s of %s: %s", c.Op, c.Table, c.Before)
 		}
@@ -64,6 +64,14 @@ func (tables rebuilt) apply(t *testing.T, c *conformance.Change, effects map[str
 		table[row["id"]] = row
 	}
 	return 1
+}
+
+func (tables rebuilt) requireAllAsSelected(t *testing.T, server *testserver.MySQL, w *workload) {
+	t.Helper()
+	require.ElementsMatch(t, slices.Concat(server.Select("SHOW TABLES FROM d")...), slices.Collect(maps.Keys(w.tables)))
+	for name, columns := range w.tables {
+		tables.requireAsSelected(t, server, name, columns)
+	}
 }
 
 func (tables rebuilt) requireAsSelected(t *testing.T, server *testserver.MySQL, name string, columns []randomColumn) {
@@ -122,18 +130,24 @@ func TestRandomWorkloadsRebuildWhatSelectShows(t *testing.T) {
 	}
 }
 
-// rebuild writes, publishes and compares in rounds, so that each run but the first resumes.
-func rebuild(t *testing.T, server *testserver.MySQL, random *rand.Rand, goal int64) (rows int64) {
-	const rowsPerRound = 20_000
+// begin creates the first tables.
+func (w *workload) begin(t *testing.T, server *testserver.MySQL, random *rand.Rand) {
+	t.Helper()
 	server.Run("CREATE DATABASE d CHARACTER SET utf8mb4; SET time_zone = '+00:00'")
-	w := &workload{pool: server.Pool(), tables: map[string][]randomColumn{}, effects: map[string]func(rebuilt){}, ran: map[string]int{}}
+	w.pool, w.tables, w.effects, w.ran = server.Pool(), map[string][]randomColumn{}, map[string]func(rebuilt){}, map[string]int{}
 	s := w.connect(t.Context(), random)
 	require.NoError(t, s.err)
 	for range 6 {
 		s.create(t.Context())
 	}
 	require.Len(t, w.tables, 6)
+}
 
+// rebuild writes, publishes and compares in rounds, so that each run but the first resumes.
+func rebuild(t *testing.T, server *testserver.MySQL, random *rand.Rand, goal int64) (rows int64) {
+	const rowsPerRound = 20_000
+	w := new(workload)
+	w.begin(t, server, random)
 	topic, tables, consumed := newTopic(), rebuilt{}, 0
 	for rows < goal {
 		require.NoError(t, w.write(t.Context(), random, min(goal*2/3, rowsPerRound)))
@@ -146,11 +160,7 @@ func rebuild(t *testing.T, server *testserver.MySQL, random *rand.Rand, goal int
 		}
 		require.Greater(t, len(lines), consumed)
 		consumed = len(lines)
-		shown := slices.Concat(server.Select("SHOW TABLES FROM d")...)
-		require.ElementsMatch(t, shown, slices.Collect(maps.Keys(w.tables)))
-		for name, columns := range w.tables {
-			tables.requireAsSelected(t, server, name, columns)
-		}
+		tables.requireAllAsSelected(t, server, w)
 	}
 	t.Logf("%d row changes; statements: %v", rows, w.ran)
 	for _, kind := range []string{"INSERT", "UPDATE", "DELETE", "SAVEPOINT", "XA PREPARE", "XA COMMIT"} {

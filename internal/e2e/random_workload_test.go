@@ -26,6 +26,8 @@ type randomColumn struct {
 type workload struct {
 	pool    *sql.DB
 	changed atomic.Int64 // rows, as the server counts them, with those that are rolled back
+	// forDumps leaves out FLOAT, whose last digits a dump lacks. holdsDDL is for while one is taken.
+	forDumps, holdsDDL bool
 
 	sync.Mutex
 	tables  map[string][]randomColumn // besides id
@@ -158,7 +160,13 @@ func (s *session) newName(prefix string) string {
 	return fmt.Sprint(prefix, s.names)
 }
 
-func (s *session) newColumn() randomColumn { return randomColumn{s.newName("c"), randomKind(s.Rand)} }
+func (s *session) newColumn() randomColumn {
+	kind := randomKind(s.Rand)
+	for s.forDumps && kind.declared == "FLOAT" {
+		kind = randomKind(s.Rand)
+	}
+	return randomColumn{s.newName("c"), kind}
+}
 
 func (c randomColumn) String() string { return c.name + " " + c.declared + " NULL DEFAULT NULL" }
 
@@ -239,7 +247,7 @@ func (w *workload) write(ctx context.Context, random *rand.Rand, rows int64) (er
 		s := w.connect(ctx, rand.New(rand.NewPCG(random.Uint64(), 0)))
 		sessions.Go(func() {
 			for s.err == nil && w.changed.Load() < goal {
-				if i == 0 && s.IntN(transactionsPerDDL) == 0 {
+				if i == 0 && !w.holdsDDL && s.IntN(transactionsPerDDL) == 0 {
 					s.ddl(ctx)
 				}
 				if !s.transact(ctx) {

@@ -120,7 +120,7 @@ func (e *Encoder) encodePiece(index int) error {
 }
 
 func (e *Encoder) encodeChanges(changes []change) error {
-	e.nanos, e.Repeats = 0, e.Repeats[:0]
+	e.nanos, e.Repeats, e.Scratch.IsOfDump = 0, e.Repeats[:0], e.Piece.Snapshot != nil
 	e.Orders.resume(e.Piece.Orders)
 	e.format.Begin(e)
 	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {

@@ -81,3 +81,12 @@ func (c *Client) BrokerDefaults(ctx context.Context) (defaults BrokerDefaults, e
 	})
 	return defaults, err
 }
+
+// CreateHistory creates a topic that is missing as a connector would its schema history: with one partition, and for ever.
+func (c *Client) CreateHistory(ctx context.Context, name string) error {
+	forEver := map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+	_, err := c.openTopic(ctx, name, func(ctx context.Context, name string) (Topic, error) {
+		return c.createTopic(ctx, name, config.Create{Partitions: 1, Configs: forEver})
+	})
+	return err
+}

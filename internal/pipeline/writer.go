@@ -58,7 +58,9 @@ func (w *writer) write(chunk *format.Chunk, marks []checkpoint.Mark) error {
 			return nil
 		}
 		w.tracker.Pass(r.Transaction, &marks[r.Piece])
-		w.tally.countTransaction(r.Transaction.Outcome, marks[r.Piece].BeforeStart, w.wrote)
+		if r.Transaction.Snapshot == nil || w.wrote {
+			w.tally.countTransaction(r.Transaction.Outcome, marks[r.Piece].BeforeStart, w.wrote)
+		}
 		w.wrote = false
 		if w.options.Sink != nil && w.options.Sink.Boundary() {
 			return w.flush(false)

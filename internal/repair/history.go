@@ -27,7 +27,7 @@ func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRe
 		return visit(&record)
 	})
 	switch {
-	case err != nil || count > 0:
+	case err != nil || count > 0 || t.IsNew:
 		return err
 	case partitions == 0:
 		return config.Errorf("these brokers have no topic %q, which is the connector's schema history. "+

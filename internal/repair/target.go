@@ -22,6 +22,8 @@ type Target struct {
 	Connector *connector.Connector
 	Prefix    string // its topic.prefix
 	Cluster   *kafka.Client
+	// IsNew is true for one that is to start after a dump, and so need have no offset and no history.
+	IsNew bool
 }
 
 // Saved is what a connector knows at one moment.
@@ -44,13 +46,21 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 		return nil, config.Errorf("the connector keeps its schema history outside Kafka, where repair can't add to it. " +
 			"Give its history as --schema to `binlog2kafka run`, and hand back by hand")
 	}
+	if t.IsNew && t.Connector.API == nil {
+		return nil, config.Errorf("a new connector is given its offset through Connect's API: give its URL as --connector")
+	}
 	s, err := t.readOffset(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var lines bytes.Buffer
 	out := json.NewEncoder(&lines)
-	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error { return out.Encode(record) })
+	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
+		if t.IsNew && s.Offset.File == "" && record.Replayed == "" {
+			return config.Errorf("topic %q has the history of an earlier connector. Give the new one a history topic of its own", t.Connector.HistoryTopic)
+		}
+		return out.Encode(record)
+	})
 	s.History = lines.Bytes()
 	return s, err
 }
@@ -69,9 +79,12 @@ func (t *Target) readOffset(ctx context.Context) (s *Saved, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.Contains(s.Offsets, []byte(`"partition"`)) {
-		return nil, config.Errorf("the connector has no stored offset, so nothing says where the hole begins. " +
-			"Use `binlog2kafka run` with --start-position or --after-gtids, and hand back by hand")
+	if isNone := !bytes.Contains(s.Offsets, []byte(`"partition"`)); isNone && t.IsNew {
+		s.Offset = &takeover.Offset{Prefix: t.Prefix}
+		return s, nil
+	} else if isNone {
+		return nil, config.Errorf("the connector has no stored offset, so nothing says where the hole begins. If it is new, pass --snapshot. " +
+			"Otherwise use `binlog2kafka run` with --start-position or --after-gtids, and hand back by hand")
 	}
 	s.Offset, err = takeover.ParseOffset(s.Offsets, t.Prefix)
 	if err != nil {

@@ -52,6 +52,8 @@ type DumpOptions struct {
 	Reading  Reading
 	Warn     func(table Name, message, detail string)
 	Store    storage.Store
+	// Defined, if set, is shown each CREATE DATABASE and CREATE TABLE.
+	Defined func(name Name, sql []byte)
 	// ReadJSON takes a file that is JSON and not SQL, and reports whether it has definitions.
 	ReadJSON func(path string, content io.Reader) (found bool, err error)
 }
@@ -243,6 +245,11 @@ func (l *loader) statement(text []byte, line int) error {
 		if readable, _ := charset.UTF8MB4.AppendUTF8(nil, text); hasDamagedName((&reader{Lexer: sqltext.NewLexer(string(readable), r.Dialect)}).statement()) {
 			s = doubtful(s, errors.New("a name or a label in it is not UTF-8"))
 		}
+	}
+	if database, ok := s.(*createDatabase); ok && l.options.Defined != nil {
+		l.options.Defined(Name{Database: database.name}, text)
+	} else if is[*createTable](s) && l.options.Defined != nil {
+		l.options.Defined(s.tables()[0], text)
 	}
 	return l.apply(s, line)
 }

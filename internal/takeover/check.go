@@ -12,6 +12,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -149,4 +150,17 @@ func (c *Check) compare(ctx context.Context, at *overlap.Cursor, r *format.Recor
 		return source.ErrStop
 	}
 	return c.overlap.Compare(ctx, at, r, standing)
+}
+
+// CheckEmpty fails for a topic that has committed records.
+func CheckEmpty(ctx context.Context, cluster overlap.Kafka, topic kafka.Topic) error {
+	for index := range int32(topic.Partitions) {
+		if last, err := overlap.Last(ctx, cluster, kafka.Partition{Topic: topic.Name, Index: index}); err != nil {
+			return err
+		} else if len(last) > 0 {
+			return config.Errorf("topic %q has records already, and the dump's rows would pass for newer ones. Publish under another --topic; "+
+				"or if the archive reaches past those records, set output.debezium.topic_check to off", topic.Name)
+		}
+	}
+	return nil
 }

@@ -77,6 +77,12 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 	}
 	h := &HandBack{History: []json.RawMessage{}, Cautions: []string{}, Finished: s.Ended != ""}
 	switch {
+	case s.Snapshot.IsUnfinished():
+		h.caution("the dump is published in part, so there is no offset to hand back yet: run again")
+		return h
+	case s.Shown().File == "":
+		h.caution("the dump records no file and position, so there is no offset to hand back: run again with the archive after it")
+		return h
 	case s.Partial != nil:
 		h.caution("the replay is unfinished, and a transaction is published in part, so there is no offset to hand back yet: run again")
 		return h
@@ -95,7 +101,7 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 			h.History = append(h.History, marshalHistory(prefix, &to, &ddl))
 		}
 	}
-	if len(h.History) > 0 && s.Recorded == nil {
+	if len(h.History) > 0 && s.Recorded == nil && s.Snapshot == nil {
 		h.caution("the history was not given as --schema with --debezium-offset: " +
 			"leave out the first of these records if the topic ends with their DDL already")
 	}
@@ -115,7 +121,7 @@ func PositionAfter(s *checkpoint.State) Position {
 	executed := s.All.Clone()
 	executed.AddSet(s.Executed)
 	// With no GTIDs the connector asks the server for this file, so a file that has ended gives way to the next.
-	at := s.Position()
+	at := s.Shown()
 	if s.After.NextFile != "" {
 		at = binlog.StartOf(s.After.NextFile)
 	}

@@ -11,10 +11,10 @@ INSERT INTO document VALUES (1, '[1.0, -0.0, 1e-7, 1e-15, 1e-16, 1e14, 1e15, 123
  (3, CONCAT(REPEAT('[', 99), REPEAT(']', 99))),
  (4, JSON_OBJECT('list', JSON_ARRAY(1, 2, 3, 4), 'one', 5, 'é.[', 'abc', 'pad', REPEAT('p', 400)));
 
--- @needs mysql
+-- @needs mysql8
 UPDATE document SET j = JSON_REPLACE(j, '$.list[last]', 9, '$.list[last-2]', 8, '$.one[0]', 6, '$."é.["', 'x') WHERE id = 4;
 
--- @needs mysql
+-- @needs mysql8
 UPDATE document SET j = JSON_REMOVE(j, '$.list[last]', '$.one') WHERE id = 4;
 
 -- @needs 8.0.23

@@ -115,7 +115,7 @@ func (f *Format) skips(op byte) bool {
 // Publishes goes by skipped.operations and include.schema.changes.
 func (f *Format) Publishes(c *txn.Change) bool {
 	if c.Statement == nil {
-		return !f.skips(ops[c.Rows.Op])
+		return c.Read != 0 || !f.skips(ops[c.Rows.Op])
 	}
 	return f.truncates(c.Statement) || f.isSchemaChange(c.Statement)
 }

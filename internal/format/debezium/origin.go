@@ -138,3 +138,42 @@ func (f *Format) readThread(e *format.Encoder) (connect.Datum, bool) {
 func (f *Format) missesBegin(e *format.Encoder) bool {
 	return e.Piece.Prepared != nil && f.options.Release < 307
 }
+
+// sourceOfRead gives a snapshot's record its mark, and the place in the log where the snapshot was taken.
+func (f *Format) sourceOfRead(streamed *connect.Value) *connect.Value {
+	members := slices.Clone(streamed.Members())
+	for i, m := range members {
+		switch m.Name {
+		case "snapshot":
+			members[i].Value = text(true, func(e *format.Encoder, dst []byte) []byte { return append(dst, f.markOf(e.Change.Read)...) })
+			members[i].Value.Schema = m.Value.Schema
+		case "file":
+			members[i].Value = text(false, func(e *format.Encoder, dst []byte) []byte {
+				if file := e.Piece.Snapshot.File; file != "" {
+					return append(dst, validName(file)...)
+				}
+				return dst
+			})
+		case "pos":
+			members[i].Value = number(false, func(e *format.Encoder) int64 { return e.Piece.Snapshot.Offset })
+		case "row":
+			members[i].Value = connect.Constant(m.Value.Schema, connect.Datum{})
+		}
+	}
+	return connect.NewStruct(*streamed.Schema, members...)
+}
+
+func (f *Format) markOf(row txn.ReadFlags) string {
+	switch {
+	case row&txn.LastOfAll != 0:
+		return "last"
+	case f.options.Release < 200:
+	case row&txn.FirstOfAll != 0:
+		return "first"
+	case row&txn.LastOfTable != 0:
+		return "last_in_data_collection"
+	case row&txn.FirstOfTable != 0:
+		return "first_in_data_collection"
+	}
+	return "true"
+}

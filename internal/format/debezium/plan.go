@@ -22,10 +22,11 @@ const (
 	oldKeyDeleted
 	oldKeyTombstone
 	newKeyCreated
+	read
 	truncated
 )
 
-var opOf = [...]byte{'c', 'u', 'd', OpTombstone, 'd', OpTombstone, 'c', 't'}
+var opOf = [...]byte{'c', 'u', 'd', OpTombstone, 'd', OpTombstone, 'c', OpSnapshot, 't'}
 
 // A plan has the programs for a table's records. Each is compiled when it is first needed.
 type plan struct {
@@ -95,7 +96,7 @@ func (p *plan) recordOf(k kind) connect.Record {
 	before, after := p.images[0](), p.images[1]()
 	r, none := connect.Record{Topic: p.table.Topic, Key: after.key}, connect.Null(after.row.Schema)
 	switch k {
-	case created, newKeyCreated:
+	case created, newKeyCreated, read:
 		r.Value = p.envelope(k, none, after.row)
 	case updated:
 		r.Value = p.envelope(k, before.row, after.row)
@@ -118,8 +119,12 @@ func (p *plan) recordOf(k kind) connect.Record {
 
 func (p *plan) envelope(k kind, before, after *connect.Value) *connect.Value {
 	f, version := p.format, 1
+	source := f.source(p.table.Map.Database, &p.table.Map.Table, k == truncated)
+	if k == read {
+		source = f.sourceOfRead(source)
+	}
 	members := []connect.Member{
-		member("before", before), member("after", after), member("source", f.source(p.table.Map.Database, &p.table.Map.Table, k == truncated)),
+		member("before", before), member("after", after), member("source", source),
 		member("op", connect.ConstantText(string(opOf[k]), false)), member("ts_ms", f.clock(1e6, true)),
 	}
 	if f.options.Release >= 206 {
@@ -129,7 +134,7 @@ func (p *plan) envelope(k kind, before, after *connect.Value) *connect.Value {
 	if f.options.Release >= 207 {
 		at = 3
 	}
-	members = slices.Insert(members, at, member("transaction", f.transactionBlock(k != truncated)))
+	members = slices.Insert(members, at, member("transaction", f.transactionBlock(k < read)))
 	return connect.NewStruct(f.named(f.options.SchemaNames.Schema(p.name+".Envelope"), version, false), members...)
 }
 
@@ -181,17 +186,20 @@ func (p *plan) add(e *format.Encoder, k kind, origin format.Origin, count *forma
 }
 
 func (p *plan) isNumbered(k kind) bool {
-	return p.format.options.TransactionMetadata && opOf[k] != OpTombstone && k != truncated
+	return p.format.options.TransactionMetadata && opOf[k] != OpTombstone && k < read
 }
 
 var (
 	ofInsert, ofUpdate    = []kind{created}, []kind{updated}
+	ofRead                = []kind{read}
 	ofDelete, ofKeyChange = []kind{deleted, tombstone}, []kind{oldKeyDeleted, oldKeyTombstone, newKeyCreated}
 )
 
 // kindsOf returns the records of the encoder's row.
 func (p *plan) kindsOf(e *format.Encoder, op parser.Op) []kind {
 	switch {
+	case e.Change.Read != 0:
+		return ofRead
 	case op == parser.Insert:
 		return ofInsert
 	case op == parser.Delete:

@@ -23,7 +23,10 @@ func (f *Format) temporalType(col *value.Column) columnType {
 	}
 	switch ofConnect := f.options.TimePrecision == "connect"; {
 	case col.Type == parser.TypeYear:
-		return logical(connect.Int32, named+"Year", func(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		return logical(connect.Int32, named+"Year", func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+			if s.IsOfDump && col.Uint(data) == 0 { // a snapshot's driver takes 0000 for a year of two digits
+				return connect.Datum{Int: 2000}, true
+			}
 			return connect.Datum{Int: int64(max(col.Uint(data), 1900))}, true
 		})
 	case col.IsTimestamp():
@@ -47,6 +50,9 @@ func (f *Format) temporalType(col *value.Column) columnType {
 func (f *Format) temporal(s *value.Scratch, col *value.Column, t *parser.Temporal) (d connect.Datum, ok bool) {
 	ofConnect := f.options.TimePrecision == "connect"
 	micros := (int64(t.Hour)*3600+int64(t.Minute)*60+int64(t.Second))*microsPerSecond + int64(t.Microsecond)
+	if s.IsOfDump && col.Type == parser.TypeDateTime && t.Year == 1582 && t.Month == 10 && t.Day > 4 && t.Day < 15 {
+		micros += 10 * microsPerDay // a snapshot's driver has a calendar without these days
+	}
 	switch {
 	case col.IsTime() && ofConnect && (t.Negative || micros > microsPerDay):
 		s.Altered = true
@@ -57,14 +63,14 @@ func (f *Format) temporal(s *value.Scratch, col *value.Column, t *parser.Tempora
 		d.Int = -micros
 	case col.IsTime():
 		d.Int = micros
-	case col.IsTimestamp() && *t == parser.Temporal{} && f.options.Release < 306:
+	case col.IsTimestamp() && *t == parser.Temporal{} && f.options.Release < 306 && !s.IsOfDump:
 		return f.temporal(s, col, &parser.Temporal{Year: 1970, Month: 1, Day: 1})
 	case !isRealDate(t):
 		s.Altered = s.Altered || *t != parser.Temporal{}
 		return d, false
 	case col.IsTimestamp():
 		s.Bytes = t.AppendTime(append(t.AppendDate(s.Bytes[:0]), 'T'), col.Scale)
-		if col.Scale > 0 && f.options.Release < 201 {
+		if col.Scale > 0 && (f.options.Release < 201 || s.IsOfDump) {
 			s.Bytes = bytes.TrimSuffix(bytes.TrimRight(s.Bytes, "0"), []byte("."))
 		}
 		s.Bytes = append(s.Bytes, 'Z')

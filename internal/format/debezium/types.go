@@ -200,7 +200,10 @@ func allowed(col *value.Column) connect.Parameter {
 func (f *Format) enumReader(col *value.Column) cellReader {
 	labels := labelsOf(col, f.options.Release < 307)
 	return func(s *value.Scratch, col *value.Column, data []byte) (d connect.Datum, _ bool) {
-		if index := s.Label(col, data); index > 0 {
+		if index := s.Label(col, data); index > 0 && s.IsOfDump { // no snapshot escapes a comma
+			s.Bytes = append(s.Bytes[:0], strings.ToValidUTF8(col.Labels[index-1], "\uFFFD")...)
+			d.Bytes = s.Bytes
+		} else if index > 0 {
 			d.Bytes = labels[index-1]
 		}
 		return d, true
@@ -219,6 +222,9 @@ func setReader(col *value.Column) cellReader {
 }
 
 func readJSON(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+	if s.IsOfDump { // a snapshot has what SELECT prints
+		return connect.Datum{Bytes: s.Valid(s.Document(parser.JSONStyle{Spaced: true}, data))}, true
+	}
 	if len(data) > 0 || s.Patch != nil {
 		return connect.Datum{Bytes: s.Valid(s.Document(value.ConnectorJSON(), data))}, true
 	}

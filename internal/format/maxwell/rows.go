@@ -15,9 +15,40 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
+func (p *plan) appendLead(dst []byte, kind string, c *txn.Change) []byte {
+	return jsontext.AppendUint(append(append(append(append(dst, p.valueHead...), `,"type":"`...), kind...), `","ts":`...), uint64(c.Time))
+}
+
+// encodeBootstrap frames a table's rows as Maxwell's bootstrap does.
+func (p *plan) encodeBootstrap(e *format.Encoder, c *txn.Change) error {
+	e.Lead, e.Tail = p.appendLead(e.Lead[:0], "bootstrap-insert", c), e.Tail[:0]
+	if c.Read&txn.FirstOfTable != 0 {
+		p.addFrame(e, c, "bootstrap-start", -1)
+	}
+	err := e.EachRow(p.table, c, func(row int) { p.addRow(e, c, row) })
+	if c.Read&txn.LastOfTable != 0 {
+		p.addFrame(e, c, "bootstrap-complete", -2)
+	}
+	return err
+}
+
+// addFrame adds a record whose key has NULL in each column.
+func (p *plan) addFrame(e *format.Encoder, c *txn.Change, kind string, number int) {
+	image := make([]parser.Cell, len(p.table.Columns))
+	for i := range image {
+		image[i] = parser.Cell{Column: int32(i), Null: true}
+	}
+	entry := format.Entry{Topic: p.table.Topic, Spread: p.spreadOf(e, image)}
+	entry.Key = e.Extend(p.appendKey(e.Text, e, c, image, number))
+	entry.Value = e.Extend(append(p.appendLead(e.Text, kind, c), `,"data":{}}`...))
+	e.Add(&entry)
+}
+
 func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
-	lead := append(append(append(append(e.Lead[:0], p.valueHead...), `,"type":"`...), c.Rows.Op.String()...), `","ts":`...)
-	e.Lead = jsontext.AppendUint(lead, uint64(c.Time))
+	if c.Read != 0 {
+		return p.encodeBootstrap(e, c)
+	}
+	e.Lead = p.appendLead(e.Lead[:0], c.Rows.Op.String(), c)
 	if e.Piece.HasXID {
 		e.Lead = jsontext.AppendUint(append(e.Lead, `,"xid":`...), e.Piece.XID)
 	}
@@ -46,7 +77,9 @@ func (p *plan) addRow(e *format.Encoder, c *txn.Change, row int) {
 	entry := format.Entry{Topic: t.Topic, Spread: p.spreadOf(e, image)}
 	entry.Key = e.Extend(p.appendKey(e.Text, e, c, image, row))
 	text := append(e.Text, e.Lead...)
-	entry.Hole = format.Extent{Start: len(text), End: len(text)}
+	if c.Read == 0 {
+		entry.Hole = format.Extent{Start: len(text), End: len(text)}
+	}
 	text = append(text, e.Tail...)
 	if p.format.has("primary_key") {
 		text = append(text, `,"primary_key":[`...)

@@ -151,7 +151,11 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 }
 
 func (p *plan) appendRow(dst []byte, e *format.Encoder, op parser.Op) []byte {
-	dst = append(dst, p.heads[op]...)
+	if e.Change.Read != 0 {
+		dst = append(append(dst, `{"op":"read`...), p.heads[op][len(`{"op":"insert`):]...)
+	} else {
+		dst = append(dst, p.heads[op]...)
+	}
 	if op != parser.Insert {
 		dst = e.AppendImage(append(dst, `,"before":`...), p.table, e.Row.Before)
 	}

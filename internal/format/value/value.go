@@ -20,6 +20,8 @@ type Scratch struct {
 	Err   error
 	// Altered says that the format had no exact form for a value.
 	Altered bool
+	// IsOfDump says that the rows are a dump's.
+	IsOfDump bool
 	// Patch is to be applied to the next JSON value.
 	Patch []parser.JSONDiff
 	// Substitute, if set, may write something in a cell's place.

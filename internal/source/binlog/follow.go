@@ -83,7 +83,7 @@ func (r *Reader) await(ctx context.Context, ended error) (grew bool, err error) 
 			return false, err
 		}
 		grew, err = r.stream.Refresh(ctx)
-		r.log.Metrics.Found(r.log.Files.Size())
+		r.log.count()
 		if grew || err != nil {
 			return grew, err
 		}
@@ -138,6 +138,6 @@ func (l *Log) Await(ctx context.Context, try func() error) error {
 		if err := l.Files.Relist(ctx); err != nil {
 			return err
 		}
-		l.Metrics.Found(l.Files.Size())
+		l.count()
 	}
 }

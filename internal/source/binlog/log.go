@@ -43,6 +43,7 @@ type Log struct {
 	Options
 	Files *archive.Archive
 
+	otherBytes         int64
 	prepared, caughtUp bool // so that the logger hears of each once
 }
 
@@ -102,10 +103,18 @@ func FaultAt(at config.Position, cause error) error {
 	return &parser.Error{File: at.File, Offset: at.Offset, Err: cause}
 }
 
-// AgeAt returns how long ago the file was opened that a state is in.
-func (l *Log) AgeAt(ctx context.Context, s *checkpoint.State) time.Duration {
+// OpenedAt returns when the file was opened that a state is in, or with no files the present.
+func (l *Log) OpenedAt(ctx context.Context, s *checkpoint.State) time.Time {
 	for file := range l.Files.Heads(ctx, max(l.Files.Index(s.After.File), 0)) {
-		return time.Since(time.Unix(int64(file.Time), 0))
+		return time.Unix(int64(file.Time), 0)
 	}
-	return 0
+	return time.Now()
 }
+
+// CountToo adds a dump's bytes to those that the metrics show as found.
+func (l *Log) CountToo(bytes int64) {
+	l.otherBytes = bytes
+	l.count()
+}
+
+func (l *Log) count() { l.Metrics.Found(l.Files.Size() + l.otherBytes) }

@@ -56,7 +56,7 @@ func (l *Log) Prepare(ctx context.Context, from *checkpoint.State, b Bounds, che
 // checkHeads shows a missing file in the first seconds, and not after hours.
 func (l *Log) checkHeads(ctx context.Context, from *checkpoint.State, stop *point) error {
 	first := 0
-	if from.HasBegun() { // past the checkpoint only: a gap before it has been allowed
+	if from.IsInLog() { // past the checkpoint only: a gap before it has been allowed
 		first = max(l.Files.Index(from.After.File), l.Files.Index(from.After.NextFile))
 	}
 	if first < 0 {

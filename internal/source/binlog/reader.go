@@ -72,9 +72,9 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 	})
 	r.mark = checkpoint.Mark{
 		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(), DDL: from.DDL,
-		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Omitted: from.Omitted,
+		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Omitted: from.Omitted, Snapshot: from.Snapshot,
 	}
-	if from.HasBegun() {
+	if from.IsInLog() {
 		if err := r.resume(ctx, from); err != nil {
 			r.Close()
 			return nil, err

@@ -48,8 +48,8 @@ var kinds = map[string]kind{
 	debezium + "HeaderToValue":               {203, headerToValue},
 	debezium + "partitions.PartitionRouting": {203, partitionRouting},
 	debezium + "TimezoneConverter":           {204, timezoneConverter},
-	// It changes only the records of a snapshot.
-	"io.debezium.connector.mysql.transforms.ReadToInsertEvent": {0, always(true)},
+
+	"io.debezium.connector.mysql.transforms.ReadToInsertEvent": {0, readToInsert},
 }
 
 // An edit returns what a record's key or value becomes.

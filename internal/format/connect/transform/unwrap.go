@@ -199,3 +199,17 @@ func (u *unwrapper) less(v *connect.Value, names []string) (*connect.Value, erro
 	}
 	return rebuild(v, kept)
 }
+
+// readToInsert changes only the records of a snapshot.
+func readToInsert(settings) connect.Transform {
+	return onEnvelopes(func(r *connect.Record) error {
+		op, err := textOf(r.Value, "op")
+		if op != "r" {
+			return err
+		}
+		members := slices.Clone(r.Value.Members())
+		members[slices.IndexFunc(members, func(m connect.Member) bool { return m.Name == "op" })].Value = connect.ConstantText("c", false)
+		r.Value, err = refill(r.Value, members)
+		return err
+	})
+}

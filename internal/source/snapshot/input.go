@@ -1,0 +1,136 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+const bufferSize = 256 << 10
+
+// An input shows the next bytes of a file, inflated. Its buffer grows to hold a whole row.
+type input struct {
+	name    string
+	stored  countingReader
+	content io.Reader
+
+	buffer, unread []byte
+	offset         int64 // of unread, in the content
+	isAtEnd        bool
+}
+
+type countingReader struct {
+	io.ReadSeekCloser
+	count int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.ReadSeekCloser.Read(p)
+	c.count += int64(n)
+	return n, err
+}
+
+func openInput(ctx context.Context, from storage.Opener, f *file, offset int64) (*input, error) {
+	opened, err := from.Open(ctx, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{name: f.name, stored: countingReader{ReadSeekCloser: opened}, offset: offset}
+	head, err := io.ReadAll(io.LimitReader(&in.stored, compression.MagicSize))
+	in.content = io.MultiReader(bytes.NewReader(head), &in.stored)
+	switch method := compression.Of(head, f.Path); {
+	case err != nil:
+	case method != nil:
+		in.content, err = method.NewReader(in.content)
+		if err == nil {
+			_, err = io.CopyN(io.Discard, in.content, offset)
+		}
+	case offset > 0:
+		in.content = &in.stored
+		in.stored.count, err = opened.Seek(offset, io.SeekStart)
+	}
+	if errors.Is(err, io.EOF) {
+		err = errOtherDump.With("it is shorter")
+	}
+	if err != nil {
+		in.close()
+		return nil, in.fault(err)
+	}
+	return in, nil
+}
+
+func (in *input) close() { _ = in.stored.Close() } // it was only read
+
+func (in *input) fault(err error) error {
+	return &parser.Error{File: in.name, Offset: in.offset, Err: err}
+}
+
+// more adds to the unread bytes, and reports false at the end of the file.
+func (in *input) more() (bool, error) {
+	switch have := len(in.unread); {
+	case in.isAtEnd:
+		return false, nil
+	case have > archive.LargestEvent:
+		return false, in.fault(errUnreadable.With("a row or a line is longer than 1 GiB"))
+	case have >= len(in.buffer)/2:
+		in.buffer = make([]byte, max(bufferSize, 2*len(in.buffer)))
+	case have < bufferSize/2 && len(in.buffer) > bufferSize:
+		in.buffer = make([]byte, bufferSize)
+	}
+	have := copy(in.buffer, in.unread)
+	n, err := io.ReadFull(in.content, in.buffer[have:])
+	in.unread, in.isAtEnd = in.buffer[:have+n], err == io.EOF || err == io.ErrUnexpectedEOF //nolint:errorlint // only ReadFull's own
+	if err != nil && !in.isAtEnd {
+		return false, in.fault(err)
+	}
+	return n > 0, nil
+}
+
+func (in *input) take(n int) []byte {
+	taken := in.unread[:n]
+	in.unread, in.offset = in.unread[n:], in.offset+int64(n)
+	return taken
+}
+
+// until returns how many bytes a function finds to be a whole, once enough are there. It returns -1 if the file ends first.
+func (in *input) until(end func([]byte) int) (int, error) {
+	for {
+		if n := end(in.unread); n >= 0 {
+			return n, nil
+		}
+		if hasMore, err := in.more(); !hasMore {
+			return -1, err
+		}
+	}
+}
+
+// line takes all up to and with the next line break, or the rest.
+func (in *input) line() ([]byte, error) {
+	n, err := in.until(func(text []byte) int { return bytes.IndexByte(text, '\n') })
+	if n < 0 {
+		return in.take(len(in.unread)), err
+	}
+	return in.take(n + 1), nil
+}
+
+// skipSpace returns the next other byte, and leaves it unread. It returns zero at the end of the file.
+func (in *input) skipSpace() (byte, error) {
+	for {
+		for i, b := range in.unread {
+			if b > ' ' || b == 0 {
+				in.take(i)
+				return max(b, 1), nil
+			}
+		}
+		in.take(len(in.unread))
+		if hasMore, err := in.more(); !hasMore {
+			return 0, err
+		}
+	}
+}

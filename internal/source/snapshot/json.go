@@ -1,0 +1,167 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// The types of MySQL's binary JSON that are written. Containers are always of the large kind.
+const (
+	jsonObject, jsonArray, jsonLiteral          = 1, 3, 4
+	jsonInt64, jsonUint64, jsonDouble, jsonText = 9, 10, 11, 12
+	jsonOpaque                                  = 15
+)
+
+// appendDocument turns JSON as a server prints it into its binary form. The keys keep their order.
+func appendDocument(dst, text []byte) ([]byte, error) {
+	if !json.Valid(text) {
+		// MySQL 5.7 leaves two control characters as they are.
+		text = []byte(strings.NewReplacer("\n", `\n`, "\x1f", `\u001f`).Replace(string(text)))
+		if !json.Valid(text) {
+			return dst, errValue
+		}
+	}
+	w, at := documentWriter{rest: text, out: append(dst, 0)}, len(dst)
+	kind := w.value(0)
+	w.out[at] = kind
+	return w.out, w.err
+}
+
+// A documentWriter takes valid JSON.
+type documentWriter struct {
+	rest, out []byte
+	members   []member // of the containers that are open
+	err       error
+}
+
+type member struct {
+	key    []byte
+	kind   byte
+	offset int // of its value, from the container's first
+}
+
+// skip passes over spaces and the punctuation between values, and returns the next byte.
+func (w *documentWriter) skip() byte {
+	for w.rest[0] <= ' ' || w.rest[0] == ',' || w.rest[0] == ':' {
+		w.rest = w.rest[1:]
+	}
+	return w.rest[0]
+}
+
+func (w *documentWriter) value(depth int) (kind byte) {
+	switch first := w.skip(); first {
+	case '{', '[':
+		if depth >= parser.MaxJSONDepth {
+			w.err = errValue
+		}
+		return w.container(first == '{', depth+1)
+	case '"':
+		text := w.text()
+		w.out = append(binary.AppendUvarint(w.out, uint64(len(text))), text...)
+		return jsonText
+	case 'n', 't', 'f':
+		literal := bytes.IndexByte([]byte("ntf"), first)
+		w.out, w.rest = append(w.out, byte(literal)), w.rest[len("null")+literal/2:]
+		return jsonLiteral
+	}
+	end := len(w.rest) - len(bytes.TrimLeft(w.rest, "0123456789+-.eE"))
+	text := w.rest[:end]
+	w.rest = w.rest[end:]
+	return w.number(text)
+}
+
+func (w *documentWriter) text() []byte {
+	end, hasEscapes := plainQuoting.stringEnd(w.rest)
+	quoted := w.rest[:end]
+	w.rest = w.rest[end:]
+	if !hasEscapes {
+		return quoted[1 : end-1]
+	}
+	var plain string
+	if err := json.Unmarshal(quoted, &plain); err != nil {
+		w.err = err
+	}
+	return []byte(plain)
+}
+
+// number keeps as a DECIMAL what no double is printed as, such as 1.50.
+func (w *documentWriter) number(text []byte) (kind byte) {
+	if string(text) == "-0" { // as MySQL 5.7 prints that double
+		text = []byte("-0.0")
+	}
+	point := bytes.IndexByte(text, '.')
+	if point < 0 {
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			w.out = binary.LittleEndian.AppendUint64(w.out, uint64(n))
+			return jsonInt64
+		} else if n, err := strconv.ParseUint(string(text), 10, 64); err == nil {
+			w.out = binary.LittleEndian.AppendUint64(w.out, n)
+			return jsonUint64
+		}
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
+	var document, printed [32]byte
+	document[0] = jsonDouble
+	binary.LittleEndian.PutUint64(document[1:], math.Float64bits(f))
+	if same, _ := parser.AppendJSON(printed[:0], document[:9]); bytes.Equal(same, text) || bytes.ContainsAny(text, "eE") || len(text) > len(zeros) {
+		w.out, w.err = append(w.out, document[1:9]...), cmp.Or(w.err, err)
+		return jsonDouble
+	}
+	scale := 0
+	if point >= 0 {
+		scale = len(text) - point - 1
+	}
+	packed, err := appendDecimal([]byte{byte(len(text)), byte(scale)}, text, len(text), scale)
+	w.out, w.err = append(append(w.out, byte(parser.TypeDecimal), byte(len(packed))), packed...), cmp.Or(w.err, err)
+	return jsonOpaque
+}
+
+// container writes the values first, and then puts the tables of offsets and the keys before them.
+//
+//	| count 4 | size 4 | key offset 4, length 2 | ... | type 1, a literal or the value's offset 4 | ... | keys | values |
+func (w *documentWriter) container(isObject bool, depth int) (kind byte) {
+	start, first, keyBytes := len(w.out), len(w.members), 0
+	for w.rest = w.rest[1:]; w.err == nil && w.skip() != '}' && w.rest[0] != ']'; {
+		m := member{offset: len(w.out) - start}
+		if isObject {
+			m.key = w.text()
+		}
+		m.kind = w.value(depth)
+		w.members, keyBytes = append(w.members, m), keyBytes+len(m.key)
+	}
+	if w.err != nil {
+		return 0
+	}
+	members, kind, entrySize := w.members[first:], byte(jsonArray), 5
+	if isObject {
+		kind, entrySize = jsonObject, 11
+	}
+	order, keysAt, valuesSize := binary.LittleEndian, 8+entrySize*len(members), len(w.out)-start
+	valuesAt := keysAt + keyBytes
+	w.out = append(w.out, make([]byte, valuesAt)...)
+	values := w.out[start+valuesAt:]
+	copy(values, w.out[start:start+valuesSize])
+	head := order.AppendUint32(order.AppendUint32(w.out[:start], uint32(len(members))), uint32(valuesAt+valuesSize))
+	for i := 0; isObject && i < len(members); i++ {
+		head, keysAt = order.AppendUint16(order.AppendUint32(head, uint32(keysAt)), uint16(len(members[i].key))), keysAt+len(members[i].key)
+	}
+	for _, m := range members {
+		place := uint32(valuesAt + m.offset)
+		if m.kind == jsonLiteral {
+			place = uint32(values[m.offset])
+		}
+		head = order.AppendUint32(append(head, m.kind), place)
+	}
+	for _, m := range members {
+		head = append(head, m.key...)
+	}
+	w.rest, w.members = w.rest[1:], w.members[:first]
+	return kind
+}

@@ -1,0 +1,194 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// A quoting knows where strings end. In some character sets a character's second byte can look like a backslash.
+type quoting struct {
+	// matters has the bytes that a string's end can depend on.
+	matters, leads, trails [256]bool
+}
+
+func newQuoting(leads, trails []byte) *quoting {
+	q := new(quoting)
+	for marks, ranges := range map[*[256]bool][]byte{&q.leads: leads, &q.trails: trails} {
+		for i := 0; i < len(ranges); i += 2 {
+			for b := int(ranges[i]); b <= int(ranges[i+1]); b++ {
+				marks[b] = true
+			}
+		}
+	}
+	q.matters = q.leads
+	q.matters['\\'], q.matters['\''], q.matters['"'] = true, true, true
+	return q
+}
+
+var (
+	plainQuoting = newQuoting(nil, nil)
+	gbk          = newQuoting([]byte{0x81, 0xfe}, []byte{0x40, 0x7e, 0x80, 0xfe})
+	shiftJIS     = newQuoting([]byte{0x81, 0x9f, 0xe0, 0xfc}, []byte{0x40, 0x7e, 0x80, 0xfc})
+	quotings     = map[string]*quoting{
+		"gbk": gbk, "gb18030": gbk, "sjis": shiftJIS, "cp932": shiftJIS, "big5": newQuoting([]byte{0xa1, 0xf9}, []byte{0x40, 0x7e, 0xa1, 0xfe}),
+	}
+)
+
+func quotingOf(charset string) *quoting {
+	if q := quotings[strings.ToLower(charset)]; q != nil {
+		return q
+	}
+	return plainQuoting
+}
+
+// stringEnd takes text that begins with a quote, and returns the length with the closing one, or -1. A doubled quote makes two strings.
+func (q *quoting) stringEnd(text []byte) (n int, hasEscapes bool) {
+	for i := 1; i < len(text); i++ {
+		switch b := text[i]; {
+		case !q.matters[b]:
+		case b == text[0]:
+			return i + 1, hasEscapes
+		case b == '\\':
+			i, hasEscapes = i+1, true
+		case q.leads[b] && i+1 < len(text) && q.trails[text[i+1]]:
+			i++
+		}
+	}
+	return -1, false
+}
+
+// rowEnd takes text that begins with a bracket, and returns the length with the closing one, or -1.
+func (q *quoting) rowEnd(text []byte) int {
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch text[i] {
+		case '\'', '"':
+			n, _ := q.stringEnd(text[i:])
+			if n < 0 {
+				return -1
+			}
+			i += n - 1
+		case '(':
+			depth++
+		case ')':
+			depth--
+			if depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return -1
+}
+
+var escapes = func() (meanings [256]byte) {
+	for b := range meanings {
+		meanings[b] = byte(b)
+	}
+	meanings['0'], meanings['b'], meanings['n'], meanings['r'], meanings['t'], meanings['Z'] = 0, '\b', '\n', '\r', '\t', 0x1a
+	return meanings
+}()
+
+// unescape works in place.
+func (q *quoting) unescape(text []byte, quote byte) []byte {
+	plain := text[:0]
+	for i := 0; i < len(text); i++ {
+		switch b := text[i]; {
+		case !q.matters[b] || i+1 == len(text):
+			plain = append(plain, b)
+		case b == '\\':
+			i++
+			plain = append(plain, escapes[text[i]])
+		case b == quote:
+			i++
+			plain = append(plain, b)
+		case q.leads[b] && q.trails[text[i+1]]:
+			i++
+			plain = append(plain, b, text[i])
+		default:
+			plain = append(plain, b)
+		}
+	}
+	return plain
+}
+
+// A literal is one value of a row.
+type literal struct {
+	text []byte
+	kind literalKind
+}
+
+type literalKind uint8
+
+const (
+	null   literalKind = iota
+	bare               // a number
+	quoted             // in the dump's character set
+	raw                // in the column's own
+)
+
+var errLiteral = errors.New("it is no literal that a dump has")
+
+// cutLiteral takes the first value off the inside of a row's brackets. It overwrites the text.
+func (q *quoting) cutLiteral(text []byte) (l literal, rest []byte, err error) {
+	at := 0
+	for at < len(text) && text[at] != ',' && text[at] != '\'' && text[at] != '"' {
+		at++
+	}
+	word := text[:at]
+	if at > 0 && (text[0] <= ' ' || text[at-1] <= ' ') {
+		word = bytes.TrimSpace(word)
+	}
+	if at == len(text) || text[at] == ',' {
+		l, err = bareLiteral(word)
+		return l, text[at:], err
+	}
+	l.kind = quoted
+	l.text, rest = q.cutString(text[at:])
+	switch {
+	case len(word) == 0:
+	case string(word) == "_binary":
+		l.kind = raw
+	case string(word) == "CONVERT(": // mydumper's JSON
+		l.kind, rest = raw, rest[bytes.IndexByte(rest, ')')+1:]
+	case string(word) == "b":
+		var bits uint64
+		bits, err = strconv.ParseUint("0"+string(l.text), 2, 64)
+		l = literal{strconv.AppendUint(nil, bits, 10), bare}
+	case string(word) == "x" || string(word) == "X":
+		l.kind = raw
+		l.text, err = hex.AppendDecode(l.text[:0], l.text)
+	default:
+		err = errLiteral
+	}
+	return l, rest, err
+}
+
+func bareLiteral(word []byte) (l literal, err error) {
+	switch {
+	case len(word) == 0:
+		return l, errLiteral
+	case len(word) == len("NULL") && bytes.EqualFold(word, []byte("NULL")):
+		return l, nil
+	case word[0] == '0' && len(word) > 1 && word[1] == 'x':
+		l.kind = raw
+		l.text, err = hex.AppendDecode(word[:0], word[2:])
+		return l, err
+	}
+	return literal{word, bare}, nil
+}
+
+// cutString takes one that is known to end.
+func (q *quoting) cutString(text []byte) (content, rest []byte) {
+	end, hasEscapes := q.stringEnd(text)
+	for end < len(text) && text[end] == text[0] {
+		more, _ := q.stringEnd(text[end:])
+		end, hasEscapes = end+more, true
+	}
+	content = text[1 : end-1]
+	if hasEscapes {
+		content = q.unescape(content, text[0])
+	}
+	return content, text[end:]
+}

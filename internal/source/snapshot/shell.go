@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// The files that MySQL Shell writes first and last.
+const (
+	shellFile     = "@.json"
+	shellDoneFile = "@.done.json"
+)
+
+// shellNotes has what is needed of any of MySQL Shell's files of JSON.
+type shellNotes struct {
+	TzUtc          bool
+	Consistent     *bool
+	ChunkFileBytes map[string]int64
+	TableRows      map[string]map[string]int64
+	Options        struct {
+		Schema, Table, DefaultCharacterSet string
+		Columns                            []string
+		DecodeColumns                      map[string]string
+
+		FieldsTerminatedBy, FieldsEnclosedBy, FieldsEscapedBy, LinesTerminatedBy string
+	}
+}
+
+func (d *Dump) readShellNotes(ctx context.Context, name string) (notes shellNotes, _ error) {
+	object, isThere := d.others[name]
+	if !isThere {
+		return notes, &parser.Error{File: name, Err: errCut.With("this file is missing")}
+	}
+	text, err := storage.ReadFile(ctx, d.Store, object.Path)
+	if err == nil && json.Unmarshal(text, &notes) != nil {
+		err = &parser.Error{File: name, Err: errCut.With("this file is not whole JSON")}
+	}
+	return notes, err
+}
+
+// checkShell finds a dump that was not finished, or that has lost a chunk. It returns each table's rows, where the dump notes them.
+func (d *Dump) checkShell(ctx context.Context) (map[schema.Name]int64, error) {
+	if d.shell.Consistent != nil && !*d.shell.Consistent {
+		return nil, &parser.Error{File: shellFile, Err: errNoMoment.With("it was taken with consistent: false")}
+	}
+	done, err := d.readShellNotes(ctx, shellDoneFile)
+	names, counts := map[string]bool{}, map[schema.Name]int64{}
+	for _, f := range d.files {
+		names[f.name] = true
+	}
+	for chunk := range done.ChunkFileBytes {
+		if !names[compression.TrimSuffix(chunk)] {
+			return nil, &parser.Error{File: chunk, Err: errCut.With("this file is missing")}
+		}
+	}
+	for database, tables := range done.TableRows {
+		for table, rows := range tables {
+			counts[schema.Name{Database: database, Table: table}] = rows
+		}
+	}
+	return counts, err
+}
+
+// shellSection reads the notes of a chunk's table.
+func (d *Dump) shellSection(ctx context.Context, chunk string) (*checkpoint.Section, error) {
+	table := strings.TrimSuffix(chunk, path.Ext(chunk))
+	for d.others[table+".json"].Path == "" && strings.Count(table, "@") > 1 {
+		table = table[:strings.LastIndexByte(table, '@')]
+	}
+	own, err := d.readShellNotes(ctx, table+".json")
+	o := &own.Options
+	if err != nil {
+		return nil, err
+	} else if len(o.Columns) == 0 {
+		return nil, &parser.Error{File: table + ".json", Err: errUnreadable.With("this file lists no columns")}
+	} else if o.FieldsTerminatedBy != "\t" || o.FieldsEnclosedBy != "" || o.FieldsEscapedBy != `\` || o.LinesTerminatedBy != "\n" {
+		return nil, &parser.Error{File: chunk, Err: errUnreadable.With("they are not in MySQL Shell's default dialect")}
+	}
+	s := &checkpoint.Section{Database: o.Schema, Table: o.Table, Columns: o.Columns, Charset: o.DefaultCharacterSet, Encodings: []string{}}
+	if d.shell.TzUtc {
+		s.Zone = utc
+	}
+	for _, column := range o.Columns {
+		s.Encodings = append(s.Encodings, o.DecodeColumns[column])
+	}
+	return s, nil
+}
+
+// A tsvReader has a row in each line.
+type tsvReader struct {
+	*input
+	of *checkpoint.Section
+}
+
+func (r *tsvReader) section() *checkpoint.Section { return r.of }
+
+func (r *tsvReader) next() ([]byte, error) {
+	n, err := r.until(func(text []byte) int { return unescapedIndex(text, '\n') })
+	switch {
+	case err != nil:
+		return nil, err
+	case n >= 0:
+		return r.take(n + 1)[:n], nil
+	case len(r.unread) > 0:
+		return nil, r.fault(errCut.With("it ends inside a row"))
+	}
+	return nil, io.EOF
+}
+
+func unescapedIndex(text []byte, wanted byte) int {
+	for from := 0; ; {
+		at := bytes.IndexByte(text[from:], wanted)
+		if at < 0 {
+			return -1
+		}
+		at += from
+		if backslashes := at - len(bytes.TrimRight(text[:at], `\`)); backslashes%2 == 0 {
+			return at
+		}
+		from = at + 1
+	}
+}
+
+// cutField takes the first value off a line, and leaves any tab. It overwrites the text.
+func cutField(line []byte, encoding string) (l literal, rest []byte, err error) {
+	end := unescapedIndex(line, '\t')
+	if end < 0 {
+		end = len(line)
+	}
+	l, rest = literal{line[:end], quoted}, line[end:]
+	if string(l.text) == `\N` {
+		return literal{}, rest, nil
+	} else if bytes.IndexByte(l.text, '\\') >= 0 {
+		l.text = plainQuoting.unescape(l.text, 0)
+	}
+	switch encoding {
+	case "":
+		return l, rest, nil
+	case "FROM_BASE64":
+		l.text, err = base64.StdEncoding.AppendDecode(nil, l.text)
+	case "UNHEX":
+		l.text, err = hex.AppendDecode(l.text[:0], l.text)
+	default:
+		err = errLiteral
+	}
+	return literal{l.text, raw}, rest, err
+}

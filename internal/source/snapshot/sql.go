@@ -1,0 +1,191 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
+)
+
+// A rowReader cuts a file into rows.
+type rowReader interface {
+	// next returns a row's text, which is valid until the next call, or [io.EOF].
+	next() ([]byte, error)
+	// section returns what the last row is of. It is another pointer once that changes.
+	section() *checkpoint.Section
+}
+
+// An sqlReader goes by lines between its INSERT statements, as the tools that write them do.
+type sqlReader struct {
+	*input
+	current *checkpoint.Section
+	// session has what the statements so far have set.
+	session checkpoint.Section
+	quoting *quoting
+	// onLine, if set, gets all that is not data.
+	onLine func([]byte) error
+
+	head                    []byte
+	isInInsert, isInRoutine bool
+}
+
+func newSQLReader(in *input, from checkpoint.Section) *sqlReader {
+	return &sqlReader{input: in, current: &from, session: from, quoting: quotingOf(from.Charset), isInInsert: in.offset > 0}
+}
+
+func (r *sqlReader) section() *checkpoint.Section { return r.current }
+
+func (r *sqlReader) next() ([]byte, error) {
+	if r.isInInsert {
+		switch after, err := r.skipSpace(); {
+		case err != nil:
+			return nil, err
+		case after == ',':
+			r.take(1)
+			return r.row()
+		case after == 0:
+			return nil, r.fault(errCut.With("it ends inside an INSERT"))
+		case after != ';':
+			return nil, r.fault(errUnreadable.With("a row is followed by neither a comma nor a semicolon"))
+		}
+		r.take(1)
+		r.isInInsert = false
+	}
+	for !r.isInInsert {
+		if err := r.statement(); err != nil {
+			return nil, err
+		}
+	}
+	return r.row()
+}
+
+func (r *sqlReader) row() ([]byte, error) {
+	first, err := r.skipSpace()
+	if err == nil && first > 0 && first != '(' {
+		err = r.fault(errUnreadable.With("a row doesn't begin with a bracket"))
+	}
+	n := -1
+	if err == nil {
+		n, err = r.until(r.quoting.rowEnd)
+	}
+	if err != nil {
+		return nil, err
+	} else if n < 0 {
+		return nil, r.fault(errCut.With("it ends inside a row"))
+	}
+	return r.take(n), nil
+}
+
+const quotedName = "(?:`(?:[^`]|``)+`|\"(?:[^\"]|\"\")+\"|[^\\s`\"(),.]+)"
+
+var (
+	insertHead = regexp.MustCompile(`^(?i:INSERT|REPLACE)(?i:\s+(?:IGNORE|DELAYED))*\s+(?i:INTO)\s+(` + quotedName + `(?:\.` + quotedName + `)?)` +
+		`\s*(?:\(((?:\s*` + quotedName + `\s*,?)*)\))?\s*(?i:VALUES)`)
+	insertVerb    = regexp.MustCompile(`^(?i:INSERT|REPLACE)\b`)
+	delimiterLine = regexp.MustCompile(`^DELIMITER +(\S+)`)
+	sessionLine   = regexp.MustCompile(`^(?:/\*!\d+ )?(?:SET NAMES (\w+)|SET TIME_ZONE='([^']+)'|USE (.+);|-- Host: .*?Database: (.*?)\s*$|(LOAD DATA))`)
+)
+
+// statement takes a line, or the head of an INSERT.
+func (r *sqlReader) statement() error {
+	const longestHead = 512 << 10
+	if r.offset == 0 {
+		if _, err := r.more(); err != nil {
+			return err
+		}
+		if bytes.HasPrefix(r.unread, []byte("\xff\xfe")) || bytes.HasPrefix(r.unread, []byte("\xfe\xff")) {
+			return r.fault(errUnreadable.With("it is in UTF-16, as PowerShell's > writes it, which also changes bytes: dump with --result-file"))
+		}
+		r.take(len(r.unread) - len(bytes.TrimPrefix(r.unread, []byte("\ufeff"))))
+	}
+	if first, err := r.skipSpace(); err != nil || first == 0 {
+		return cmp.Or(err, io.EOF)
+	}
+	if _, err := r.until(func(text []byte) int { return len(text) - len("REPLACE ") }); err != nil {
+		return err
+	}
+	if r.head != nil && bytes.HasPrefix(r.unread, r.head) {
+		r.take(len(r.head))
+		r.isInInsert = true
+		return nil
+	} else if r.isInRoutine || !insertVerb.Match(r.unread[:min(len(r.unread), len("REPLACE "))]) {
+		return r.otherLine()
+	}
+	var parts [][]byte
+	_, err := r.until(func(text []byte) int {
+		parts = insertHead.FindSubmatch(text[:min(len(text), longestHead)])
+		return max(len(parts)-1, len(text)-longestHead)
+	})
+	switch {
+	case err != nil:
+		return err
+	case parts == nil && r.isAtEnd && !bytes.Contains(r.unread, []byte("\n")):
+		return r.fault(errCut.With("it ends inside an INSERT"))
+	case parts == nil:
+		return r.fault(errUnreadable.With("an INSERT is not of the form that dumps have"))
+	}
+	r.begin(r.names(parts[1]), r.names(parts[2]))
+	r.head, r.isInInsert = bytes.Clone(r.take(len(parts[0]))), true
+	return nil
+}
+
+func (r *sqlReader) begin(table, columns []string) {
+	s := r.session
+	s.Table, s.Columns = table[len(table)-1], columns
+	if len(table) > 1 {
+		s.Database = table[0]
+	}
+	if !s.Equal(r.current) {
+		r.current = &s
+	}
+}
+
+func (r *sqlReader) names(list []byte) (names []string) {
+	if client := charset.ByName(r.session.Charset); client != nil && client != charset.Binary {
+		list, _ = client.AppendUTF8(nil, list)
+	}
+	for _, name := range anyName.FindAll(list, -1) {
+		lexer := sqltext.NewLexer(string(name), sqltext.Dialect{ANSIQuotes: true})
+		if !slices.Contains([]byte("`\""), name[0]) {
+			names = append(names, string(name))
+		} else {
+			names = append(names, lexer.Next().Text)
+		}
+	}
+	return names
+}
+
+var anyName = regexp.MustCompile(quotedName)
+
+func (r *sqlReader) otherLine() error {
+	line, err := r.line()
+	if err == nil && r.onLine != nil {
+		err = r.onLine(line)
+	}
+	r.head = nil
+	if delimiter := delimiterLine.FindSubmatch(line); delimiter != nil {
+		r.isInRoutine = string(delimiter[1]) != ";"
+	}
+	set := sessionLine.FindSubmatch(line)
+	switch {
+	case err != nil || set == nil || r.isInRoutine:
+		return err
+	case set[1] != nil:
+		r.session.Charset, r.quoting = strings.ToLower(string(set[1])), quotingOf(string(set[1]))
+	case set[2] != nil:
+		r.session.Zone = string(set[2])
+	case set[3] != nil:
+		r.session.Database = append(r.names(set[3]), "")[0]
+	case set[5] != nil:
+		return r.fault(errUnreadable.With("it loads them from other files, as mydumper's --load-data and --csv do"))
+	case r.session.Database == "":
+		r.session.Database = string(set[4])
+	}
+	return nil
+}
