@@ -75,7 +75,7 @@ e2e-large:
 # The long form of the tests in docs/guarantees.md.
 SEED ?= 1
 soak:
-	.ci/with-servers go test -tags e2e -count 1 -timeout 90m -v ./internal/e2e -run 'RandomWorkloads|UnderFire' \
+	.ci/with-servers go test -tags e2e -count 1 -timeout 90m -v ./internal/e2e -run 'RandomWorkloads|UnderFire|UnderLoad' \
 	  -seed $(SEED) -row-changes 1000000 -setups 3 -faults 200
 	.ci/fuzz 10m
 

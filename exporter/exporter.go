@@ -131,6 +131,7 @@ func (r *replay) print(ctx context.Context, from checkpoint.State) error {
 // WriteSchema writes the table definitions in force where reading stops, as SQL
 // that source.schema takes. With no binlogs it writes the schema files as it has read them.
 func WriteSchema(ctx context.Context, options Options, w io.Writer) error {
+	options.Config.Source.Snapshot = ""
 	r, needs := newFiniteReplay(options), config.NeedPaths
 	if len(r.config.Source.Schema) > 0 {
 		needs = 0

@@ -139,6 +139,10 @@ func (r *replay) describe(v *Verification, meter *sink.Meter, checks map[string]
 		held = end.Before.Lacks(&end.All)
 	}
 	v.Files, v.Bytes, v.GTIDs, v.End = len(r.log.Files.Files), r.log.Files.Size(), held.String(), result.Position
+	if r.dump != nil {
+		files, bytes := r.dump.Size()
+		v.Files, v.Bytes = v.Files+files, v.Bytes+bytes
+	}
 	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
 	v.Tables, v.Skipped, v.Undecided = result.Tables, result.Skipped, append([]Position{}, result.Undecided...)
 	v.From, v.To, v.LargestRow, v.LargestTransaction = meter.From, meter.To, Largest(meter.LargestRow), Largest(meter.LargestTransaction)

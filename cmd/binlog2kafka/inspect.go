@@ -18,6 +18,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		Short:   "List events, as SHOW BINLOG EVENTS does",
 		Example: "  binlog2kafka inspect mysql-bin.000042 | less\n  binlog2kafka inspect --stats /backups/binlogs",
 		RunE: a.configured(func(ctx context.Context) error {
+			a.config.Source.Snapshot = "" // it has no events
 			if err := a.config.Require(config.NeedPaths); err != nil {
 				return err
 			}

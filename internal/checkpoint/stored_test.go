@@ -150,3 +150,25 @@ func TestAStoredCheckpointKeepsWhatWasLeftOut(t *testing.T) {
 	assert.Equal(t, int64(1), result.Records)
 	assert.Contains(t, result.HandBack.Cautions[0], "left out the rows of d.left")
 }
+
+// The sample is the checkpoint topic of a pipeline that a missing topic has stopped in its dump.
+func TestAStoredCheckpointInADump(t *testing.T) {
+	c := testrun.NewCluster(t)
+	dump := testrun.FileWith(t, "-- CHANGE MASTER TO MASTER_LOG_FILE='mysql-bin.000001', MASTER_LOG_POS=4;\nUSE d;\n"+
+		"CREATE TABLE early (id INT);\nINSERT INTO early VALUES (1);\n"+
+		"CREATE TABLE t (id INT KEY, text LONGTEXT NOT NULL) CHARSET utf8mb4;\nINSERT INTO t VALUES (2,'');\n")
+	folder := testrun.FolderOf(t, testrun.NewLog().Unnamed().Transaction(3, 1, ""))
+	settings := []string{"output.format", "debezium", "output.debezium.schemas", "false", "source.snapshot", dump}
+	c.CreateTopic(topic+".d.early", 1, nil)
+	if *sampleVersion != "" {
+		c.RequireFailure(exporter.Settings, "d.t", folder, settings...)
+		keep(c, *sampleVersion+"-snapshot", checkpointTopic, topic+".d.early")
+		return
+	}
+	restore(c, binlogtest.Path("checkpoints", "v1-snapshot.tsv"))
+	c.CreateTopic(topic+".d.t", 1, nil)
+	result := c.Run(folder, settings...)
+	assert.Equal(t, int64(2), result.Records)
+	assert.Len(t, c.Under(topic+".d.t"), 2)
+	assert.Len(t, result.HandBack.History, 2)
+}

@@ -79,6 +79,7 @@ var table = []property{
 	{names: "gtid.source.includes gtid.source.excludes", read: readGTIDFilter},
 	{names: "converters post.processors sourceinfo.struct.maker transaction.metadata.factory producer.override.partitioner.class " +
 		"producer.override.interceptor.classes", read: refused("it names Java classes, which binlog2kafka can't run")},
+	{names: "snapshot.select.statement.overrides snapshot.include.collection.list", read: readSnapshotChoice},
 	{names: "schema.history.internal.ddl.filter database.history.ddl.filter", read: refused("binlog2kafka knows only the default")},
 
 	{names: "name tasks.max tasks.max.enforce config.action.reload exactly.once.support transaction.boundary* errors.* " +
@@ -127,6 +128,12 @@ func refused(why string) reader {
 		if all.Text(name, "") != "" {
 			all.Refuse(name, "%s", why)
 		}
+	}
+}
+
+func readSnapshotChoice(c *Connector, all properties.Section, name string) {
+	if c.settings.Source.Snapshot != "" {
+		refused("it chooses a snapshot's rows, and --snapshot publishes all of the dump's")(c, all, name)
 	}
 }
 

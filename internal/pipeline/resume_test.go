@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
@@ -28,18 +25,6 @@ const (
 	checkpointTopic = testrun.CheckpointTopic
 	transactions    = "named-transactions-80"
 )
-
-// rationed refuses requests with records once the allowance that it returns is used up.
-func rationed(c *testrun.Cluster) (allowance *atomic.Int64) {
-	allowance = new(atomic.Int64)
-	c.On(kmsg.Produce, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
-		if produce, _ := request.(*kmsg.ProduceRequest); produce.Topics[0].Topic != checkpointTopic && allowance.Add(-1) < 0 {
-			return testrun.ProduceError(request, kerr.TopicAuthorizationFailed.Code), nil
-		}
-		return nil, nil
-	})
-	return allowance
-}
 
 // growUnder starts a run on the first bytes of a log, and gives it the rest when it waits. It returns the run's error.
 func growUnder(c *testrun.Cluster, s config.Config, log []byte, cut int) error {
@@ -73,7 +58,7 @@ func TestResumingFromEveryRecordWhileTheFileEndsAtEveryEvent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := testrun.NewCluster(t, kfake.NumBrokers(1))
-			allowance := rationed(c)
+			allowance := c.Ration()
 			for _, cut := range binlogtest.Boundaries(log.Bytes)[1:] {
 				own := fmt.Sprintf("cut-%06d", cut)
 				s := c.Settings(t.TempDir(), append([]string{

@@ -279,6 +279,8 @@ func (l *loader) apply(s statement, line int) error {
 	for _, name := range s.tables() {
 		if name.Database == "" {
 			return ErrNoDatabase
+		} else if strings.ContainsRune(name.Database, 0) {
+			return errDump.With("line %d: its database has a NUL in its name", line)
 		}
 		if known := e.database(name.Database); !known.whole {
 			known.whole = true

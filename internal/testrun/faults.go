@@ -6,6 +6,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -72,4 +73,16 @@ func Lossy(lose func() bool) kfake.Opt {
 		listener, err := new(net.ListenConfig).Listen(context.Background(), network, address)
 		return lossyListener{listener, lose}, err
 	})
+}
+
+// Ration refuses requests with records once the allowance that it returns is used up.
+func (c *Cluster) Ration() (allowance *atomic.Int64) {
+	allowance = new(atomic.Int64)
+	c.On(kmsg.Produce, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		if produce, _ := request.(*kmsg.ProduceRequest); produce.Topics[0].Topic != CheckpointTopic && allowance.Add(-1) < 0 {
+			return ProduceError(request, kerr.TopicAuthorizationFailed.Code), nil
+		}
+		return nil, nil
+	})
+	return allowance
 }

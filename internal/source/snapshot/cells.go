@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -74,15 +75,29 @@ func prefixed(size int) cellWriter {
 	}
 }
 
+// safeDigits is how many never overflow.
+const safeDigits = 18
+
+// parseInt is quicker than the library for the usual number.
+func parseInt(text []byte, width int) (int64, error) {
+	if n, ok := number(text); ok && len(text) <= safeDigits && bits.Len64(n) < width {
+		return int64(n), nil
+	}
+	return strconv.ParseInt(string(text), 10, width)
+}
+
 func integer(size int, isUnsigned bool) cellWriter {
 	if isUnsigned {
 		return func(dst []byte, l literal) ([]byte, error) {
+			if n, ok := number(l.text); ok && len(l.text) <= safeDigits && bits.Len64(n) <= 8*size {
+				return appendLittle(dst, n, size), nil
+			}
 			n, err := strconv.ParseUint(string(l.text), 10, 8*size)
 			return appendLittle(dst, n, size), err
 		}
 	}
 	return func(dst []byte, l literal) ([]byte, error) {
-		n, err := strconv.ParseInt(string(l.text), 10, 8*size)
+		n, err := parseInt(l.text, 8*size)
 		return appendLittle(dst, uint64(n), size), err
 	}
 }

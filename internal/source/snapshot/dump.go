@@ -171,3 +171,6 @@ func (d *Dump) sumUp(ctx context.Context) error {
 	d.sum = sum.Sum32()
 	return nil
 }
+
+// Size returns how many files have rows, and their bytes as they are stored.
+func (d *Dump) Size() (files int, bytes int64) { return len(d.files), d.size }

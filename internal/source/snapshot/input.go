@@ -85,7 +85,7 @@ func (in *input) more() (bool, error) {
 	}
 	have := copy(in.buffer, in.unread)
 	n, err := io.ReadFull(in.content, in.buffer[have:])
-	in.unread, in.isAtEnd = in.buffer[:have+n], err == io.EOF || err == io.ErrUnexpectedEOF //nolint:errorlint // only ReadFull's own
+	in.unread, in.isAtEnd = in.buffer[:have+n], err == io.EOF || err == io.ErrUnexpectedEOF
 	if err != nil && !in.isAtEnd {
 		return false, in.fault(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -19,22 +20,26 @@ const (
 	jsonOpaque                                  = 15
 )
 
+var documentWriters = sync.Pool{New: func() any { return new(documentWriter) }}
+
 // appendDocument turns JSON as a server prints it into its binary form. The keys keep their order.
 func appendDocument(dst, text []byte) ([]byte, error) {
-	if !json.Valid(text) {
-		// MySQL 5.7 leaves two control characters as they are.
-		text = []byte(strings.NewReplacer("\n", `\n`, "\x1f", `\u001f`).Replace(string(text)))
-		if !json.Valid(text) {
-			return dst, errValue
-		}
-	}
-	w, at := documentWriter{rest: text, out: append(dst, 0)}, len(dst)
+	w, at := documentWriters.Get().(*documentWriter), len(dst) //nolint:forcetypeassert // the pool has nothing else
+	w.rest, w.out = text, append(dst, 0)
 	kind := w.value(0)
-	w.out[at] = kind
-	return w.out, w.err
+	if w.peek(); len(w.rest) > 0 {
+		w.err = errValue
+	}
+	dst, err := w.out, w.err
+	dst[at] = kind
+	clear(w.members[:cap(w.members)])
+	*w = documentWriter{members: w.members[:0]}
+	if cap(w.members) <= 64 {
+		documentWriters.Put(w)
+	}
+	return dst, err
 }
 
-// A documentWriter takes valid JSON.
 type documentWriter struct {
 	rest, out []byte
 	members   []member // of the containers that are open
@@ -47,47 +52,71 @@ type member struct {
 	offset int // of its value, from the container's first
 }
 
-// skip passes over spaces and the punctuation between values, and returns the next byte.
-func (w *documentWriter) skip() byte {
-	for w.rest[0] <= ' ' || w.rest[0] == ',' || w.rest[0] == ':' {
+// peek passes over spaces, and returns the next byte, or zero at the end.
+func (w *documentWriter) peek() byte {
+	for len(w.rest) > 0 && w.rest[0] == ' ' {
 		w.rest = w.rest[1:]
+	}
+	if len(w.rest) == 0 {
+		return 0
 	}
 	return w.rest[0]
 }
 
+func (w *documentWriter) expect(punctuation byte) {
+	if w.peek() != punctuation {
+		w.err = errValue
+		return
+	}
+	w.rest = w.rest[1:]
+}
+
 func (w *documentWriter) value(depth int) (kind byte) {
-	switch first := w.skip(); first {
-	case '{', '[':
-		if depth >= parser.MaxJSONDepth {
-			w.err = errValue
-		}
+	switch first := w.peek(); {
+	case depth >= parser.MaxJSONDepth && (first == '{' || first == '['):
+		w.err = errValue
+		return 0
+	case first == '{' || first == '[':
 		return w.container(first == '{', depth+1)
-	case '"':
+	case first == '"':
 		text := w.text()
 		w.out = append(binary.AppendUvarint(w.out, uint64(len(text))), text...)
 		return jsonText
-	case 'n', 't', 'f':
-		literal := bytes.IndexByte([]byte("ntf"), first)
-		w.out, w.rest = append(w.out, byte(literal)), w.rest[len("null")+literal/2:]
-		return jsonLiteral
 	}
-	end := len(w.rest) - len(bytes.TrimLeft(w.rest, "0123456789+-.eE"))
-	text := w.rest[:end]
+	end := 0
+	for end < len(w.rest) && w.rest[end] != ',' && w.rest[end] != ']' && w.rest[end] != '}' && w.rest[end] != ' ' {
+		end++
+	}
+	word := w.rest[:end]
 	w.rest = w.rest[end:]
-	return w.number(text)
+	for literal, name := range [...]string{"null", "true", "false"} {
+		if string(word) == name {
+			w.out = append(w.out, byte(literal))
+			return jsonLiteral
+		}
+	}
+	return w.number(word)
 }
 
+// unescaped has the control characters that MySQL 5.7 prints as they are.
+var unescaped = strings.NewReplacer("\n", `\n`, "\x1f", `\u001f`)
+
 func (w *documentWriter) text() []byte {
-	end, hasEscapes := plainQuoting.stringEnd(w.rest)
+	end, hasEscapes := -1, false
+	if w.peek() == '"' {
+		end, hasEscapes = plainQuoting.stringEnd(w.rest)
+	}
+	if end < 0 {
+		w.err = errValue
+		return nil
+	}
 	quoted := w.rest[:end]
 	w.rest = w.rest[end:]
 	if !hasEscapes {
 		return quoted[1 : end-1]
 	}
 	var plain string
-	if err := json.Unmarshal(quoted, &plain); err != nil {
-		w.err = err
-	}
+	w.err = cmp.Or(w.err, json.Unmarshal([]byte(unescaped.Replace(string(quoted))), &plain))
 	return []byte(plain)
 }
 
@@ -98,7 +127,7 @@ func (w *documentWriter) number(text []byte) (kind byte) {
 	}
 	point := bytes.IndexByte(text, '.')
 	if point < 0 {
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		if n, err := parseInt(text, 64); err == nil {
 			w.out = binary.LittleEndian.AppendUint64(w.out, uint64(n))
 			return jsonInt64
 		} else if n, err := strconv.ParseUint(string(text), 10, 64); err == nil {
@@ -107,11 +136,15 @@ func (w *documentWriter) number(text []byte) (kind byte) {
 		}
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		w.err = errValue
+		return 0
+	}
 	var document, printed [32]byte
 	document[0] = jsonDouble
 	binary.LittleEndian.PutUint64(document[1:], math.Float64bits(f))
 	if same, _ := parser.AppendJSON(printed[:0], document[:9]); bytes.Equal(same, text) || bytes.ContainsAny(text, "eE") || len(text) > len(zeros) {
-		w.out, w.err = append(w.out, document[1:9]...), cmp.Or(w.err, err)
+		w.out = append(w.out, document[1:9]...)
 		return jsonDouble
 	}
 	scale := 0
@@ -128,13 +161,21 @@ func (w *documentWriter) number(text []byte) (kind byte) {
 //	| count 4 | size 4 | key offset 4, length 2 | ... | type 1, a literal or the value's offset 4 | ... | keys | values |
 func (w *documentWriter) container(isObject bool, depth int) (kind byte) {
 	start, first, keyBytes := len(w.out), len(w.members), 0
-	for w.rest = w.rest[1:]; w.err == nil && w.skip() != '}' && w.rest[0] != ']'; {
+	closing := w.rest[0] + ('}' - '{')
+	for w.rest = w.rest[1:]; w.err == nil && w.peek() != closing; {
+		if len(w.members) > first {
+			w.expect(',')
+		}
 		m := member{offset: len(w.out) - start}
 		if isObject {
 			m.key = w.text()
+			w.expect(':')
 		}
 		m.kind = w.value(depth)
 		w.members, keyBytes = append(w.members, m), keyBytes+len(m.key)
+		if len(m.key) > math.MaxUint16 {
+			w.err = errValue
+		}
 	}
 	if w.err != nil {
 		return 0

@@ -60,12 +60,42 @@ func (q *quoting) stringEnd(text []byte) (n int, hasEscapes bool) {
 	return -1, false
 }
 
+// stringLength is stringEnd for text that is only passed over.
+func (q *quoting) stringLength(text []byte) int {
+	if q != plainQuoting {
+		n, _ := q.stringEnd(text)
+		return n
+	} else if at := unescapedIndex(text[1:], text[0]); at >= 0 {
+		return at + len(`''`)
+	}
+	return -1
+}
+
+// unescapedIndex finds a byte that no backslash escapes.
+func unescapedIndex(text []byte, wanted byte) int {
+	for from := 0; ; {
+		at := bytes.IndexByte(text[from:], wanted)
+		if at < 0 {
+			return -1
+		}
+		at += from
+		backslashes := 0
+		for backslashes < at && text[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at
+		}
+		from = at + 1
+	}
+}
+
 // rowEnd takes text that begins with a bracket, and returns the length with the closing one, or -1.
 func (q *quoting) rowEnd(text []byte) int {
 	for i, depth := 0, 0; i < len(text); i++ {
 		switch text[i] {
 		case '\'', '"':
-			n, _ := q.stringEnd(text[i:])
+			n := q.stringLength(text[i:])
 			if n < 0 {
 				return -1
 			}

@@ -119,13 +119,13 @@ func (r *Reader) advance(ctx context.Context) (err error) {
 func (r *Reader) begin(s *checkpoint.Section) (err error) {
 	isSame, f := r.section != nil && r.section.Equal(s), r.dump.Filter
 	r.section = s
-	switch name, why := (schema.Name{Database: s.Database, Table: s.Table}), source.NoticeOf(f.Ignores(s.Database, s.Table)); {
+	switch why := source.NoticeOf(f.Ignores(s.Database, s.Table)); {
 	case isSame:
 	case f.Selects(s.Database, s.Table):
 		r.table, err = r.dump.newTable(r.definitions, s)
 	case why != nil:
 		r.table = nil
-		r.WarnOfTable(name, why.Message, "its rows in the dump are left out")
+		r.WarnOfTable(schema.Name{Database: s.Database, Table: "*"}, why.Message, "their rows in the dump are left out")
 	default:
 		r.table = nil
 	}

@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 )
 
@@ -16,7 +14,9 @@ func eachValue(row []byte, s *checkpoint.Section, q *quoting, visit func(int, li
 		var l literal
 		if s.Encodings == nil {
 			l, row, err = q.cutLiteral(row)
-			row = bytes.TrimLeft(row, " ")
+			for len(row) > 0 && row[0] == ' ' {
+				row = row[1:]
+			}
 		} else {
 			l, row, err = cutField(row, s.Encodings[min(count, len(s.Encodings)-1)])
 		}

@@ -119,20 +119,6 @@ func (r *tsvReader) next() ([]byte, error) {
 	return nil, io.EOF
 }
 
-func unescapedIndex(text []byte, wanted byte) int {
-	for from := 0; ; {
-		at := bytes.IndexByte(text[from:], wanted)
-		if at < 0 {
-			return -1
-		}
-		at += from
-		if backslashes := at - len(bytes.TrimRight(text[:at], `\`)); backslashes%2 == 0 {
-			return at
-		}
-		from = at + 1
-	}
-}
-
 // cutField takes the first value off a line, and leaves any tab. It overwrites the text.
 func cutField(line []byte, encoding string) (l literal, rest []byte, err error) {
 	end := unescapedIndex(line, '\t')

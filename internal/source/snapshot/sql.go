@@ -165,6 +165,9 @@ var anyName = regexp.MustCompile(quotedName)
 
 func (r *sqlReader) otherLine() error {
 	line, err := r.line()
+	if err == nil && !r.isInRoutine && bytes.Contains(line, []byte("\rINSERT ")) {
+		return r.fault(errUnreadable.With("its lines end in CR alone"))
+	}
 	if err == nil && r.onLine != nil {
 		err = r.onLine(line)
 	}

@@ -24,7 +24,7 @@ spec:
     {{- $usual := hasPrefix "https" $url | ternary "443" "80" }}
     {{- $ports = append $ports (regexFind ":[0-9]+$" (urlParse $url).host | trimPrefix ":" | default $usual) }}
     {{- end }}
-    {{- if or .binlogs.url (contains "://" .schema.path) (eq (dig "kafka" "sasl" "mechanism" "" .config) "aws-msk-iam") }}
+    {{- if or .binlogs.url (contains "://" (print .schema.path (dig "source" "snapshot" "" .config))) (eq (dig "kafka" "sasl" "mechanism" "" .config) "aws-msk-iam") }}
     {{- $endpoint := regexFind "endpoint=[^&]*" (.binlogs.url | default "") }}
     {{- $usual := contains "http:" $endpoint | ternary "80" "443" }}
     {{- $ports = concat $ports (list "443" (regexFind ":[0-9]+" $endpoint | trimPrefix ":" | default $usual)) }}
