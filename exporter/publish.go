@@ -3,6 +3,7 @@ package exporter
 import (
 	"cmp"
 	"context"
+	"iter"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -71,7 +72,8 @@ func (p *publication) Work(ctx context.Context, producer *kafka.Producer, stored
 			}
 			return topic, err
 		}
-		return r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: to, RateLimit: r.config.RateLimit}, open, p.check)
+		router := &sink.Router{Open: open, Prepare: func(coming iter.Seq[string]) { client.OpenTogether(ctx, coming) }}
+		return r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: to, RateLimit: r.config.RateLimit}, router, p.check)
 	})
 }
 

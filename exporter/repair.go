@@ -126,7 +126,6 @@ func (p *Repair) record(ctx context.Context) error {
 		if err := writer.CreateHistory(ctx, p.target.Connector.HistoryTopic); err != nil {
 			return err
 		}
-		p.target.Cluster.Close() // so that it learns of the topic
 	}
 	return p.target.Record(ctx, p.result.HandBack.History)
 }

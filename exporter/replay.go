@@ -145,11 +145,9 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 	return reader, from, nil
 }
 
-// pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the topics that open returns.
-func (r *replay) pump(ctx context.Context, parts pipeline.Options, open func(string) (*kafka.Topic, error), check *takeover.Check,
-) (err error) {
-	router := &sink.Router{Open: open}
-	parts.Config, parts.Filter, parts.Gate = r.config, r.log.Filter, router.Admit
+// pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the router's topics.
+func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.Router, check *takeover.Check) (err error) {
+	parts.Config, parts.Filter, parts.Gate, parts.Expect = r.config, r.log.Filter, router.Admit, router.Expect
 	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
 		return err

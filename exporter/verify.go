@@ -103,14 +103,14 @@ func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verificati
 		return nil, err
 	}
 	checks := map[string]TopicCheck{}
-	stopped := r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: meter}, func(name string) (*kafka.Topic, error) {
+	stopped := r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: meter}, &sink.Router{Open: func(name string) (*kafka.Topic, error) {
 		topic, err := r.defaultTopic(name)
 		if cluster != nil {
 			checks[name], err = cluster.openTopic(ctx, topic)
 		}
 		meter.AddTopic(topic)
 		return topic, err
-	}, check)
+	}}, check)
 	faults := []error{meter.Close(), cmp.Or(stopped, r.log.CheckIncluded(&r.progress.reached))}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

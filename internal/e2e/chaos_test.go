@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -154,23 +155,38 @@ func killBroker(which func(*replayUnderFire) int32) func(*replayUnderFire) bool 
 	}
 }
 
-func atProxy(key kmsg.Key, mishap testserver.Mishap) fault {
-	return fault{key.Name() + ": " + string(mishap), func(r *replayUnderFire) bool {
-		defer r.proxy.Disarm()
-		select {
-		case <-r.proxy.Arm(key.Int16(), mishap, time.Duration(r.Int64N(int64(time.Second)))):
-			return true
-		case <-r.ended:
-			return false
-		}
+// atProxy strikes a request that has so many more in flight behind it.
+func atProxy(key kmsg.Key, mishap testserver.Mishap, behind int) fault {
+	return fault{fmt.Sprintf("%s with %d behind it: %s", key.Name(), behind, mishap), func(r *replayUnderFire) bool {
+		return r.awaitTrap(r.proxy.ArmInWindow(key.Int16(), mishap, time.Duration(r.Int64N(int64(time.Second))), behind))
 	}}
+}
+
+func (r *replayUnderFire) awaitTrap(sprung <-chan struct{}) bool {
+	defer r.proxy.Disarm()
+	select {
+	case <-sprung:
+		return true
+	case <-r.ended:
+		return false
+	}
+}
+
+// moveLeaderInWindow kills the leader while it takes a window's requests, whose replies then come too late to tell of that.
+func (r *replayUnderFire) moveLeaderInWindow() bool {
+	leader := r.leaderOf(r.topic)
+	if !r.awaitTrap(r.proxy.ArmInWindow(kmsg.Produce.Int16(), testserver.SlowResponse, time.Second, 1)) {
+		return false
+	}
+	r.kill(leader, func() { time.Sleep(time.Second) })
+	return true
 }
 
 // deal returns one fault of each kind, and then more, with the slow kinds rare.
 func deal(random *rand.Rand, count int) []fault {
 	slow := []fault{
 		{"freeze it, and wake it beside its successor", (*replayUnderFire).freeze},
-		{"SIGKILL the data's leader", killBroker(func(r *replayUnderFire) int32 { return r.leaderOf(r.topic) })},
+		{"SIGKILL the data's leader in the middle of a window", (*replayUnderFire).moveLeaderInWindow},
 		{"SIGKILL the checkpoints' leader", killBroker(func(r *replayUnderFire) int32 { return r.leaderOf(trioCheckpoints) })},
 		{"SIGKILL the coordinator", killBroker(func(r *replayUnderFire) int32 { return r.coordinatorOf(r.name) })},
 		{"resume from a compacted topic", killAnd((*replayUnderFire).awaitCompaction)},
@@ -178,7 +194,8 @@ func deal(random *rand.Rand, count int) []fault {
 	}
 	quick := slices.Repeat([]fault{{"SIGKILL", killAnd(func(*replayUnderFire) bool { return true })}}, 3)
 	for _, mishap := range testserver.Mishaps() {
-		quick = append(quick, atProxy(kmsg.EndTxn, mishap), atProxy(pick(random, kmsg.Produce, kmsg.Produce, kmsg.AddPartitionsToTxn), mishap))
+		quick = append(quick, atProxy(kmsg.EndTxn, mishap, 0), atProxy(pick(random, kmsg.Produce, kmsg.AddPartitionsToTxn), mishap, 0),
+			atProxy(kmsg.Produce, mishap, 1+random.IntN(3)))
 	}
 	faults := slices.Concat(slow, quick)
 	for len(faults) < count {
@@ -253,14 +270,40 @@ func TestThreeBrokersUnderFire(t *testing.T) {
 	t.Logf("%d faults: %v", total, struck)
 	require.Len(t, struck, len(formats))
 
-	t.Run("a broken recovery is caught", func(t *testing.T) {
-		k.t = t
-		r := k.replay(random, mutant(t, "../kafka/checkpoint.go", "if b.marker == commit {", "if b.marker <= commit {"), archive, "transaction")
-		require.True(t, r.advance() && atProxy(kmsg.EndTxn, testserver.DropRequest).strike(r))
-		r.finish()
-		want, got := r.lines()
-		require.Less(t, bytes.Count(got, []byte("\n")), bytes.Count(want, []byte("\n")), "believing an aborted checkpoint loses records")
-	})
+	for name, broken := range mutants {
+		t.Run(name+" is caught", func(t *testing.T) {
+			k.t = t
+			r := k.replay(random, mutant(t, "../kafka/"+broken.file, broken.old, broken.changed), archive, "transaction")
+			require.True(t, r.advance() && broken.fault.strike(r))
+			r.finish()
+			want, got := r.lines()
+			require.False(t, bytes.Equal(want, got))
+			require.Equal(t, broken.moreRecords, cmp.Compare(bytes.Count(got, []byte("\n")), bytes.Count(want, []byte("\n"))))
+		})
+	}
+}
+
+const afterFailure = "			p.collectAll(ctx)\n"
+
+var mutants = map[string]struct {
+	file, old, changed string
+	fault              fault
+	moreRecords        int // -1 for fewer
+}{
+	"believing an aborted checkpoint": {
+		"checkpoint.go", "if b.marker == commit {", "if b.marker <= commit {", atProxy(kmsg.EndTxn, testserver.DropRequest, 0), -1,
+	},
+	"resending under new numbers": {
+		"send.go", afterFailure, afterFailure + "for _, w := range p.window { p.number(w) }\n", atProxy(kmsg.Produce, testserver.DropResponse, 4), 1,
+	},
+	"resending in another order": {
+		"send.go", afterFailure, afterFailure + `if len(p.window) > 1 {
+			for _, w := range p.window { d := w.deliveries[0]; p.sequences[d.Partition] = sequence{p.sequences[d.Partition].next - d.count, true} }
+			*p.window[0], *p.window[1] = *p.window[1], *p.window[0]
+			for _, w := range p.window { p.number(w) }
+		}
+		`, atProxy(kmsg.Produce, testserver.DropRequest, 2), 0,
+	},
 }
 
 // mutant builds the program with one change to its source.

@@ -22,6 +22,15 @@ type ownHeader struct {
 // IsOversize reports whether an unusual row has grown the chunk, which is then not worth using again.
 func (c *Chunk) IsOversize() bool { return cap(c.text) > 2*ChunkSize }
 
+// Topics yields that of each message, in order.
+func (c *Chunk) Topics(yield func(string) bool) {
+	for i := range c.entries {
+		if c.entries[i].isMessage && !yield(c.entries[i].Topic) {
+			return
+		}
+	}
+}
+
 // An Entry is a record as it lies in a chunk.
 //
 // Its value can hold a list, with an item for each change. The cutter then makes as many

@@ -46,12 +46,9 @@ func (r *Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Headers) 
 type Batch struct {
 	Partition
 
-	plain, packed      []byte
-	codec              compress.Compression
+	plain              []byte
 	count              int32
 	firstTime, maxTime int64
-	// shared is set if a request that timed out may still be reading the bytes.
-	shared bool
 }
 
 const (
@@ -63,10 +60,10 @@ const (
 
 // Reset empties the batch for a partition, and keeps its memory if it can.
 func (b *Batch) Reset(to Partition) {
-	if b.shared || cap(b.plain) > maxSlack*len(b.plain)+smallestBatch || len(b.plain) > LargestGrownBatch {
-		b.plain, b.packed = nil, nil
+	if cap(b.plain) > maxSlack*len(b.plain)+smallestBatch || len(b.plain) > LargestGrownBatch {
+		b.plain = nil
 	}
-	*b = Batch{Partition: to, plain: append(b.plain[:0], make([]byte, batchHeaderSize)...), packed: b.packed[:0]}
+	*b = Batch{Partition: to, plain: append(b.plain[:0], make([]byte, batchHeaderSize)...)}
 }
 
 // Len returns the number of records.
@@ -145,21 +142,30 @@ func (b *Batch) split(size int) (parts []*Batch) {
 	return parts
 }
 
-func (b *Batch) wire() []byte {
-	if b.codec != compress.None {
-		return b.packed
-	}
-	return b.plain
+// A Packed is a batch as it is sent. It shares no memory with that.
+type Packed struct {
+	Partition
+
+	wire               []byte
+	plainSize          int
+	codec              compress.Compression
+	count              int32
+	firstTime, maxTime int64
+}
+
+// packed takes bytes that begin with room for the header.
+func (b *Batch) packed(wire []byte, codec compress.Compression) *Packed {
+	return &Packed{b.Partition, wire, b.Size(), codec, b.count, b.firstTime, b.maxTime}
 }
 
 // StoredSize returns the bytes that count against the topic's max.message.bytes.
-func (b *Batch) StoredSize() int { return len(b.wire()) - 4 }
+func (b *Packed) StoredSize() int { return len(b.wire) - 4 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (b *Batch) seal(producer int64, epoch int16, sequence int32) {
+func (b *Packed) seal(producer int64, epoch int16, sequence int32) {
 	const magic, transactional, noLeaderEpoch = 2, 0x10, 0xffffffff
-	wire, order := b.wire(), binary.BigEndian
+	wire, order := b.wire, binary.BigEndian
 	header := order.AppendUint64(order.AppendUint32(wire[:0], uint32(len(wire)-4)), 0)
 	header = append(order.AppendUint32(order.AppendUint32(header, uint32(len(wire)-16)), noLeaderEpoch), magic, 0, 0, 0, 0)
 	header = order.AppendUint32(order.AppendUint16(header, uint16(b.codec)|transactional), uint32(b.count-1))

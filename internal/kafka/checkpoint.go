@@ -29,7 +29,7 @@ type Checkpoint struct {
 
 // Load returns the last committed checkpoint, and changes nothing in the cluster.
 func (c *Client) Load(ctx context.Context) (Checkpoint, error) {
-	if count, err := c.countPartitions(ctx, c.options.CheckpointTopic); count == 0 {
+	if counts, err := c.countPartitions(ctx, c.options.CheckpointTopic); counts[c.options.CheckpointTopic] == 0 {
 		return Checkpoint{offset: -1}, err
 	}
 	return c.load(ctx, -1)
@@ -70,13 +70,15 @@ type stored struct {
 
 // latest returns the last committed value of each key. It starts near the end, and widens.
 func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map[string]stored, error) {
-	offsets, err := c.offsets(ctx, c.options.CheckpointTopic, 0)
+	first, end, err := c.extent(ctx, Partition{Topic: c.options.CheckpointTopic})
 	if err != nil {
 		return nil, err
 	}
-	first, end := offsets[0].FirstOffset, offsets[0].LastOffset
 	if end <= through {
 		return nil, errLagging
+	}
+	if c.absentBefore <= end {
+		first = max(first, c.absentBefore)
 	}
 	for width := int64(32); ; width *= 8 {
 		s := newScan(max(first, end-width), keys)
@@ -84,6 +86,9 @@ func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map
 			if err := c.advance(ctx, s); err != nil {
 				return nil, err
 			}
+		}
+		if end-width <= first && !c.hasLoaded && len(s.committed)+len(s.pending) == 0 && s.wanted[c.options.Pipeline] {
+			c.absentBefore = end
 		}
 		if len(s.committed) == len(s.wanted) || end-width <= first {
 			return s.committed, nil

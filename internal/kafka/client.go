@@ -2,7 +2,7 @@
 // Kafka and committed in the same transaction. It knows nothing of binlogs.
 //
 // kafka-go's Writer has no idempotence and its Reader returns aborted records,
-// so this package sends its own batches through kafka-go's transport.
+// so this package sends its own batches, with kafka-go's protocol and its Client.
 // docs/delivery.md explains the protocol.
 package kafka
 
@@ -50,7 +50,7 @@ type Observer interface {
 // A Client speaks for one pipeline. Its methods belong to one goroutine, except those that only look at data topics.
 type Client struct {
 	options   Options
-	transport *kafkago.Transport
+	transport *transport
 	api       *kafkago.Client
 	instance  string
 
@@ -60,9 +60,12 @@ type Client struct {
 	}
 	maxBatchBytes       atomic.Int64
 	batchGrowthDisabled atomic.Bool
+	// isStrained is true once a quota applies or a batch was too large. Only one round is then in flight.
+	isStrained atomic.Bool
 
 	// What ownership needs to remember between tries.
 	seenGeneration int64
+	absentBefore   int64 // until the first claim, the checkpoint topic is known to have nothing of the pipeline before this
 	hasLoaded      bool
 	hasOwned       bool
 	recoveries     int // since the last commit
@@ -83,24 +86,17 @@ const requestTimeout = 15 * time.Second
 func New(options Options) *Client {
 	options.Patience, options.SASL.Mechanism = cmp.Or(options.Patience, time.Minute), strings.ToUpper(options.SASL.Mechanism)
 	options.TLS.Enabled = options.TLS.Enabled || options.SASL.Mechanism == mskLogin // MSK takes it no other way
-	// Without a list of topics, one that we may not use reads as missing.
-	transport := &kafkago.Transport{ClientID: options.ClientID, Dial: dialer(options.TLS),
-		MetadataTopics: []string{options.CheckpointTopic}}
+	transport := &transport{options: &options, slots: map[route]*slot{}}
+	transport.forget()
 	if options.SASL.Mechanism != noLogin {
-		transport.SASL = &login{settings: options.SASL, brokersRegion: regionOf(options.Brokers)}
+		transport.login = &login{settings: options.SASL, brokersRegion: regionOf(options.Brokers)}
 	}
 	if mechanism := options.SASL.Mechanism; options.TLS == (config.TLS{}) && (mechanism == "PLAIN" || mechanism == "OAUTHBEARER") {
 		options.Logger.Warn("without TLS this mechanism sends its secret as it is; set kafka.tls.enabled", "mechanism", mechanism)
 	}
-	switch {
-	case options.AnyTopic:
-		transport.MetadataTopics, transport.MetadataTTL = nil, 30*time.Second // a large cluster's is large
-	case options.Topic != "":
-		transport.MetadataTopics = append(transport.MetadataTopics, options.Topic)
-	}
 	c := &Client{
 		options: options, transport: transport, instance: rand.Text(),
-		api: &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: transport, Timeout: requestTimeout},
+		api: &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: transport},
 	}
 	c.topics.open = map[string]*Topic{}
 	c.maxBatchBytes.Store(largestBatch)
@@ -111,15 +107,11 @@ func New(options Options) *Client {
 func (c *Client) HasAnswered() bool { return c.admitted.Load() }
 
 // Close drops the connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.transport.close() }
 
 // roundTrip sends a request that kafka-go's Client has no fitting method for.
 func roundTrip[Response kafkago.Response](ctx context.Context, c *Client, request kafkago.Request) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	answer, err := c.transport.RoundTrip(ctx, c.api.Addr, request)
-	response, _ := answer.(Response)
-	return response, err
+	return await[Response](ctx, c.transport.send(ctx, request))
 }
 
 func codeError(code int16) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy/xerial"
@@ -24,27 +25,33 @@ func NewCompressor(name string) (c Compressor, err error) {
 	return c, nil
 }
 
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 // pack compresses a full batch, unless that would make it larger.
-func (c Compressor) pack(b *Batch) error {
-	b.packed = append(b.packed[:0], b.plain[:batchHeaderSize]...)
+func (c Compressor) pack(b *Batch) (*Packed, error) {
+	room := scratch.Get().(*[]byte) //nolint:forcetypeassert // the pool has nothing else
+	wire := append((*room)[:0], b.plain[:batchHeaderSize]...)
 	switch records := b.plain[batchHeaderSize:]; c.kind {
 	case compress.None:
-		return nil
 	case compress.Snappy:
-		b.packed = appendSnappy(b.packed, records)
+		wire = appendSnappy(wire, records)
 	default:
-		out := bytes.NewBuffer(b.packed)
+		out := bytes.NewBuffer(wire)
 		writer := c.kind.Codec().NewWriter(out)
 		_, err := writer.Write(records)
 		if err := errors.Join(err, writer.Close()); err != nil {
-			return fmt.Errorf("compressing a batch: %w", err)
+			return nil, fmt.Errorf("compressing a batch: %w", err)
 		}
-		b.packed = out.Bytes()
+		wire = out.Bytes()
 	}
-	if len(b.packed) < len(b.plain) {
-		b.codec = c.kind
+	if cap(wire) <= 2*largestBatch {
+		*room = wire
+		defer scratch.Put(room)
 	}
-	return nil
+	if c.kind == compress.None || len(wire) >= len(b.plain) {
+		return b.packed(bytes.Clone(b.plain), compress.None), nil
+	}
+	return b.packed(bytes.Clone(wire), c.kind), nil
 }
 
 // appendSnappy writes what kafka-go's codec would, with no copy of the input or of the output.
@@ -59,15 +66,17 @@ func appendSnappy(dst, data []byte) []byte {
 
 // CompressWithin returns the batch compressed. If that is larger than the limit,
 // it returns the batch's records in several, each within the limit even uncompressed, or of one record.
-func (c Compressor) CompressWithin(b *Batch, limit int) ([]*Batch, error) {
-	if err := c.pack(b); err != nil || b.StoredSize() <= limit || b.Len() == 1 {
-		return []*Batch{b}, err
+func (c Compressor) CompressWithin(b *Batch, limit int) (parts []*Packed, _ error) {
+	whole, err := c.pack(b)
+	if err != nil || whole.StoredSize() <= limit || b.Len() == 1 {
+		return []*Packed{whole}, err
 	}
-	parts := b.split(limit)
-	for _, part := range parts {
-		if err := c.pack(part); err != nil {
+	for _, part := range b.split(limit) {
+		packed, err := c.pack(part)
+		if err != nil {
 			return nil, err
 		}
+		parts = append(parts, packed)
 	}
 	return parts, nil
 }

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 )
@@ -20,31 +18,32 @@ import (
 const checkpointSegmentBytes = "52428800"
 
 // createCheckpointTopic does without small segments where a cluster refuses them, as Amazon MSK Serverless does.
-func (c *Client) createCheckpointTopic(ctx context.Context, name string) (Topic, error) {
+func (c *Client) createCheckpointTopic(ctx context.Context, names []string) (config.Create, error) {
 	plain := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}}
 	if !*cmp.Or(c.options.Create.Enabled, new(true)) {
-		return Topic{}, missingTopic(name, plain)
+		return plain, missingTopic(names[0], plain)
 	}
 	small := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": checkpointSegmentBytes}}
-	topic, err := c.createTopic(ctx, name, small)
+	err := c.createTopics(ctx, names, small)
 	if isAny(err, kafkago.PolicyViolation, kafkago.InvalidConfiguration, kafkago.InvalidRequest) {
-		return c.createTopic(ctx, name, plain)
+		return plain, c.createTopics(ctx, names, plain)
 	}
-	return topic, err
+	return small, err
 }
 
-func (c *Client) createDataTopic(ctx context.Context, name string) (Topic, error) {
+func (c *Client) createDataTopics(ctx context.Context, names []string) (config.Create, error) {
+	shape := c.options.Create
 	switch {
-	case *cmp.Or(c.options.Create.Enabled, new(!c.options.AnyTopic)):
-		return c.createTopic(ctx, name, c.options.Create)
+	case *cmp.Or(shape.Enabled, new(!c.options.AnyTopic)):
+		return shape, c.createTopics(ctx, names, shape)
 	case c.options.AnyTopic:
-		return Topic{}, config.Errorf("topic %q does not exist, or this client may not describe it. "+
+		return shape, config.Errorf("topic %q does not exist, or this client may not describe it. "+
 			"Its partition count decides where keys go, "+
 			"so it is not created unasked: create it as the connector would, or pass --partitions N; "+
 			"or leave its table out with --exclude. "+
-			"`binlog2kafka verify --brokers` finds all that are missing", name)
+			"`binlog2kafka verify --brokers` finds all that are missing", names[0])
 	}
-	return Topic{}, missingTopic(name, c.options.Create)
+	return shape, missingTopic(names[0], shape)
 }
 
 func missingTopic(name string, shape config.Create) error {
@@ -59,54 +58,32 @@ func describe(shape config.Create) string {
 	return strings.Join(settings, " ")
 }
 
-// createTopic returns what it asked for. A client that is read-only asks only whether it could.
-func (c *Client) createTopic(ctx context.Context, name string, shape config.Create) (Topic, error) {
-	wanted := kafkago.TopicConfig{Topic: name, NumPartitions: shape.Partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
+// createTopics asks only whether it could, if the client is read-only.
+func (c *Client) createTopics(ctx context.Context, names []string, shape config.Create) error {
+	request := &kafkago.CreateTopicsRequest{ValidateOnly: c.options.ReadOnly}
+	wanted := kafkago.TopicConfig{NumPartitions: shape.Partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
 	for key, value := range shape.Configs {
 		wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: value})
 	}
-	request := &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{wanted}, ValidateOnly: c.options.ReadOnly}
-	api := *c.api
-	if request.ValidateOnly {
-		api.Transport = validator{c.transport}
-	} else {
-		defer c.transport.CloseIdleConnections()
+	for _, wanted.Topic = range names {
+		request.Topics = append(request.Topics, wanted)
 	}
-	return DefaultTopic(name, shape), c.retry(ctx, "creating topic "+name, func() error {
-		response, err := api.CreateTopics(ctx, request)
-		if err == nil {
-			err = response.Errors[name]
+	return c.retry(ctx, "creating topic "+names[0], func() error {
+		response, err := c.api.CreateTopics(ctx, request)
+		if err != nil {
+			return err
 		}
-		switch {
-		case err == nil && !request.ValidateOnly:
-			c.options.Logger.Info("created a topic", "topic", name, "with", describe(shape))
-		case errors.Is(err, kafkago.TopicAlreadyExists):
-			return nil
-		case isAny(err, kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed):
-			return config.Errorf("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it",
-				name, describe(shape))
+		for _, name := range names {
+			switch own := response.Errors[name]; {
+			case own == nil && !request.ValidateOnly:
+				c.options.Logger.Info("created a topic", "topic", name, "with", describe(shape))
+			case isAny(own, kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed):
+				err = config.Errorf("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it",
+					name, describe(shape))
+			case !errors.Is(own, kafkago.TopicAlreadyExists):
+				err = cmp.Or(err, own)
+			}
 		}
 		return err
 	})
-}
-
-// A validator hides the answer to CreateTopics from kafka-go's transport, which would wait for the topic even if it was only validated.
-type validator struct{ transport *kafkago.Transport }
-
-func (v validator) RoundTrip(ctx context.Context, address net.Addr, request kafkago.Request) (kafkago.Response, error) {
-	answer, err := v.transport.RoundTrip(ctx, address, wrapped{request})
-	response, _ := answer.(wrapped)
-	return response.Message, err
-}
-
-// A wrapped message is sent as the one request that it splits into, and its answer comes back wrapped.
-type wrapped struct{ protocol.Message }
-
-func (w wrapped) Split(protocol.Cluster) ([]protocol.Message, protocol.Merger, error) {
-	return []protocol.Message{w.Message}, w, nil
-}
-
-func (wrapped) Merge(_ []protocol.Message, results []any) (protocol.Message, error) {
-	response, err := protocol.Result(results[0])
-	return wrapped{response}, err
 }

@@ -9,7 +9,6 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/rawproduce"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 )
@@ -33,12 +32,23 @@ type inDoubtError struct{ cause error }
 func (s *inDoubtError) Error() string { return s.cause.Error() }
 func (s *inDoubtError) Unwrap() error { return s.cause }
 
+// A partitionError is about one partition of several.
+type partitionError struct {
+	Partition
+	cause error
+}
+
+func (e *partitionError) Error() string {
+	return fmt.Sprintf("partition %d of topic %q: %v", e.Index, e.Topic, e.cause)
+}
+func (e *partitionError) Unwrap() error { return e.cause }
+
 type reaction uint8
 
 const (
 	unknownError reaction = iota // recover a few times, then give up
 	retry
-	reconnect // kafka-go doesn't refresh its metadata on errors: drop it, then retry
+	reconnect // ask anew which broker has what, then retry
 	recoverNow
 	giveUp
 )
@@ -100,9 +110,8 @@ func reactionTo(err error) reaction {
 		return reactions[code]
 	}
 	_, isNetwork := errors.AsType[net.Error](err)
-	_, isRouting := errors.AsType[*rawproduce.Error](err)
-	if isNetwork || isRouting || isAny(err, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, context.DeadlineExceeded,
-		errLagging, protocol.ErrNoLeader, protocol.ErrNoTopic, protocol.ErrNoPartition) {
+	if isNetwork || isAny(err, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, context.DeadlineExceeded,
+		errLagging, protocol.ErrNoLeader) {
 		return reconnect
 	}
 	return unknownError

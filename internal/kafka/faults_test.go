@@ -225,7 +225,7 @@ func TestHundredsOfPartitionsGetEachRecordOnceThoughResponsesAreLost(t *testing.
 			c := testrun.NewCluster(t, kfake.NumBrokers(3), testrun.Lossy(func() bool {
 				lock.Lock()
 				defer lock.Unlock()
-				if losses < 0 || random.IntN(150) > 0 {
+				if losses < 0 || random.IntN(20) > 0 {
 					return false
 				}
 				losses++

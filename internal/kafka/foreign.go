@@ -10,11 +10,12 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
-// Topics that another program keeps its state in. These methods need [Options.AnyTopic].
+// Topics that another program keeps its state in.
 
 // ReadAll visits a topic's committed records, a partition at a time. It returns how many partitions there are: zero if the topic is missing.
 func (c *Client) ReadAll(ctx context.Context, topic string, visit func(Partition, *Fetched) error) (partitions int, err error) {
-	partitions, err = c.countPartitions(ctx, topic)
+	counts, err := c.countPartitions(ctx, topic)
+	partitions = counts[topic]
 	for index := 0; index < partitions && err == nil; index++ {
 		var next, end int64
 		p := Partition{topic, int32(index)}
@@ -58,7 +59,7 @@ type BrokerDefaults struct {
 // BrokerDefaults asks one broker.
 func (c *Client) BrokerDefaults(ctx context.Context) (defaults BrokerDefaults, err error) {
 	err = c.retry(ctx, "describing a broker", func() error {
-		cluster, err := c.api.Metadata(ctx, new(kafkago.MetadataRequest))
+		cluster, err := c.api.Metadata(ctx, &kafkago.MetadataRequest{Topics: []string{}})
 		if err != nil || len(cluster.Brokers) == 0 {
 			return err
 		}
@@ -84,9 +85,9 @@ func (c *Client) BrokerDefaults(ctx context.Context) (defaults BrokerDefaults, e
 
 // CreateHistory creates a topic that is missing as a connector would its schema history: with one partition, and for ever.
 func (c *Client) CreateHistory(ctx context.Context, name string) error {
-	forEver := map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-	_, err := c.openTopic(ctx, name, func(ctx context.Context, name string) (Topic, error) {
-		return c.createTopic(ctx, name, config.Create{Partitions: 1, Configs: forEver})
+	forEver := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}}
+	_, err := c.openTopics(ctx, []string{name}, func(ctx context.Context, names []string) (config.Create, error) {
+		return forEver, c.createTopics(ctx, names, forEver)
 	})
 	return err
 }

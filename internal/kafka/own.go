@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -48,6 +49,7 @@ func (c *Client) try(ctx context.Context, job Job) error {
 		}
 	}
 	producer, checkpoint, err := c.claim(ctx, job)
+	c.absentBefore = 0
 	if _, inDoubt := errors.AsType[*inDoubtError](err); inDoubt && ctx.Err() != nil {
 		return context.Cause(ctx) // a claim changes no state, so its outcome doesn't matter to one who stops
 	}
@@ -65,6 +67,13 @@ func (c *Client) prepare(ctx context.Context, job Job) error {
 	if _, err := c.openCheckpointTopic(ctx); err != nil {
 		return err
 	}
+	var meanwhile sync.WaitGroup
+	defer meanwhile.Wait()
+	meanwhile.Go(func() { // any error comes again with the claim
+		if address, err := c.transport.coordinator(ctx); err == nil {
+			_, _ = c.transport.connection(ctx, route{address, true})
+		}
+	})
 	checkpoint, err := c.load(ctx, -1)
 	if err == nil {
 		err = job.Accept(&checkpoint)
@@ -146,7 +155,8 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 		c.options.Logger.Error("a broker has lost records that it acknowledged: " +
 			"check min.insync.replicas and unclean.leader.election.enable")
 	}
-	c.transport.CloseIdleConnections()
+	c.transport.close()
+	c.absentBefore = 0
 
 	wait := min(100*time.Millisecond<<min(c.recoveries, 8), 5*time.Second)
 	if isAny(cause, kafkago.InvalidProducerEpoch, kafkago.ProducerFenced) {
@@ -173,37 +183,32 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 
 // checkEnds refuses to go on after records that the topic no longer has.
 func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
+	counts, err := c.countPartitions(ctx, slices.Sorted(maps.Keys(checkpoint.Ends))...)
+	if err != nil {
+		return err
+	}
+	var written []Partition
 	for topic, ends := range checkpoint.Ends {
-		if len(ends) == 0 {
-			continue
+		for index, end := range ends {
+			if int(index) >= counts[topic] {
+				return recordsGone(Partition{topic, index}, 0, end)
+			}
+			written = append(written, Partition{topic, index})
 		}
-		partitions := slices.Sorted(maps.Keys(ends))
-		count, err := c.countPartitions(ctx, topic)
-		if last := partitions[len(partitions)-1]; err == nil && int(last) >= count {
-			err = recordsGone(Partition{topic, last}, 0, ends[last])
-		}
-		if err != nil {
-			return err
-		}
-		doubts := 0
-		err = c.retry(ctx, "reading the ends of topic "+topic, func() error {
-			offsets, err := c.offsets(ctx, topic, partitions...)
-			for index, found := range offsets {
-				if found.LastOffset >= ends[index] {
-					continue
-				}
+	}
+	doubts := 0
+	return c.retry(ctx, "reading the ends of the topics", func() error {
+		ends, err := c.ends(ctx, written)
+		for p, end := range ends {
+			if was := checkpoint.Ends[p.Topic][p.Index]; end < was {
 				if doubts++; doubts < 8 { // a deposed leader is soon found out
 					return errLagging
 				}
-				return recordsGone(Partition{topic, index}, found.LastOffset, ends[index])
+				return recordsGone(p, end, was)
 			}
-			return err
-		})
-		if err != nil {
-			return err
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 func recordsGone(p Partition, end, was int64) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol/addpartitionstotxn"
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
@@ -24,7 +25,8 @@ type Producer struct {
 	epoch      int16
 	generation int64
 
-	sequences map[Partition]int32
+	window    []*round // that the brokers have not all taken, oldest first
+	sequences map[Partition]sequence
 	ends      map[Partition]int64
 	open      map[Partition]bool // in the open transaction
 	unmarked  map[Partition]bool // in the last committed one
@@ -33,7 +35,7 @@ type Producer struct {
 }
 
 func (c *Client) newProducer(ctx context.Context) (*Producer, error) {
-	p := &Producer{client: c, sequences: map[Partition]int32{}, ends: map[Partition]int64{}, open: map[Partition]bool{}}
+	p := &Producer{client: c, sequences: map[Partition]sequence{}, ends: map[Partition]int64{}, open: map[Partition]bool{}}
 	return p, c.retry(ctx, "taking the transactional id", func() error {
 		response, err := roundTrip[*initproducerid.Response](ctx, c, &initproducerid.Request{
 			TransactionalID: c.options.Pipeline, TransactionTimeoutMs: int32(c.options.TransactionTimeout.Milliseconds()),
@@ -69,7 +71,7 @@ func (p *Producer) Forget() {
 }
 
 // enlist adds to the transaction the partitions that aren't in it yet, and the checkpoint's.
-func (p *Producer) enlist(ctx context.Context, batches []*Batch) error {
+func (p *Producer) enlist(ctx context.Context, batches []*Packed) error {
 	added := map[string][]int32{}
 	add := func(partition Partition) {
 		if !p.open[partition] {
@@ -111,6 +113,9 @@ func (c *Client) addPartitions(ctx context.Context, request *addpartitionstotxn.
 // Commit writes the caller's state as the checkpoint, and commits it with all
 // that was sent. changed has the attachments to replace, with nil for those to remove.
 func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed map[string][]byte) error {
+	if err := p.Drain(ctx); err != nil {
+		return err
+	}
 	if err := p.attach(ctx, changed); err != nil {
 		return err
 	}
@@ -153,7 +158,10 @@ func (p *Producer) store(ctx context.Context, records []Record) error {
 		record.UnixMilli = time.Now().UnixMilli()
 		batch.Append(&record)
 	}
-	err := p.Send(ctx, []*Batch{&batch})
+	err := p.Send(ctx, []*Packed{batch.packed(batch.plain, compress.None)})
+	if err == nil {
+		err = p.Drain(ctx)
+	}
 	if isAny(err, ErrRecordTooLarge, kafkago.MessageSizeTooLarge) {
 		return config.Errorf("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", batch.Size(), batch.Topic)
 	}
@@ -190,23 +198,18 @@ func (p *Producer) close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	if len(p.open) > 0 {
+		p.collectAll(ctx) // a batch that arrived after the abort would begin a transaction that nothing ends
 		if err := p.end(ctx, false); err != nil {
 			p.client.options.Logger.Warn("the open Kafka transaction could not be aborted; "+
 				"consumers wait for the next run, or for it to time out", "cause", err.Error())
 		}
 		return
 	}
-	byTopic := map[string][]int32{}
-	for partition := range p.unmarked {
-		byTopic[partition.Topic] = append(byTopic[partition.Topic], partition.Index)
-	}
-	for topic, indexes := range byTopic {
-		for {
-			offsets, err := p.client.offsets(ctx, topic, indexes...)
-			indexes = slices.DeleteFunc(indexes, func(i int32) bool { return offsets[i].LastOffset > p.ends[Partition{topic, i}] })
-			if err != nil || len(indexes) == 0 || clock.Sleep(ctx, firstBackoff) != nil {
-				break
-			}
+	for unmarked := slices.Collect(maps.Keys(p.unmarked)); len(unmarked) > 0; {
+		ends, err := p.client.ends(ctx, unmarked)
+		unmarked = slices.DeleteFunc(unmarked, func(at Partition) bool { return ends[at] > p.ends[at] })
+		if err != nil || len(unmarked) > 0 && clock.Sleep(ctx, firstBackoff) != nil {
+			return
 		}
 	}
 }

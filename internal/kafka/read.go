@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,56 +14,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 )
-
-// Extent returns a partition's first offset, and the one after its last.
-func (c *Client) Extent(ctx context.Context, of Partition) (first, end int64, err error) {
-	err = c.retry(ctx, "reading the end of topic "+of.Topic, func() error {
-		offsets, err := c.offsets(ctx, of.Topic, of.Index)
-		first, end = offsets[of.Index].FirstOffset, offsets[of.Index].LastOffset
-		return err
-	})
-	return first, end, err
-}
-
-// offsets returns the first offset and the high watermark of some partitions of a topic.
-func (c *Client) offsets(ctx context.Context, topic string, partitions ...int32) (map[int32]kafkago.PartitionOffsets, error) {
-	const atOnce = 16 // kafka-go opens a connection for each offset
-	found := map[int32]kafkago.PartitionOffsets{}
-	for some := range slices.Chunk(partitions, atOnce) {
-		more, err := c.fewOffsets(ctx, topic, some)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(found, more)
-	}
-	return found, nil
-}
-
-func (c *Client) fewOffsets(ctx context.Context, topic string, partitions []int32) (map[int32]kafkago.PartitionOffsets, error) {
-	var wanted []kafkago.OffsetRequest
-	for _, partition := range partitions {
-		wanted = append(wanted, kafkago.FirstOffsetOf(int(partition)), kafkago.LastOffsetOf(int(partition)))
-	}
-	response, err := c.api.ListOffsets(ctx, &kafkago.ListOffsetsRequest{Topics: map[string][]kafkago.OffsetRequest{topic: wanted}})
-	if err != nil {
-		return nil, err
-	}
-	found := map[int32]kafkago.PartitionOffsets{}
-	for _, offsets := range response.Topics[topic] {
-		switch {
-		case errors.Is(offsets.Error, kafkago.Unknown): // kafka-go's word for one of several requests failing
-			return nil, errLagging
-		case offsets.Error != nil:
-			return nil, offsets.Error
-		case offsets.FirstOffset >= 0 && offsets.LastOffset >= 0:
-			found[int32(offsets.Partition)] = offsets
-		}
-	}
-	if len(found) != len(partitions) {
-		return nil, errLagging
-	}
-	return found, nil
-}
 
 // A Header is one of a record that was read back.
 type Header = protocol.Header

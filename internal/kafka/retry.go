@@ -42,7 +42,7 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 			return classify(step, err)
 		}
 		if reaction == reconnect {
-			c.transport.CloseIdleConnections()
+			c.transport.forget()
 		}
 		// The coordinator is busy for a moment after every commit.
 		if !errors.Is(err, kafkago.ConcurrentTransactions) || backoff == maxBackoff {
@@ -87,6 +87,7 @@ func (c *Client) throttle(ctx context.Context, pause time.Duration) {
 	}
 	c.options.Observer.KafkaThrottled(pause)
 	c.batchGrowthDisabled.Store(true)
+	c.isStrained.Store(true)
 	if !c.throttleLogged.Swap(true) {
 		c.options.Logger.Warn("a broker's quota is slowing the replay; raise the quota to go faster", "client_id", c.options.ClientID)
 	}

@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -79,6 +77,7 @@ func (c *Client) MaxBatchBytes() int { return int(c.maxBatchBytes.Load()) }
 func (c *Client) MayGrow() bool { return !c.batchGrowthDisabled.Load() }
 
 func (c *Client) shrinkBatches() {
+	c.isStrained.Store(true)
 	c.batchGrowthDisabled.Store(true)
 	c.lowerBatchBytes(func(size int64) int64 { return max(size/2, smallestBatch) })
 }
@@ -117,163 +116,13 @@ func (t *Topic) SafeBytes() int {
 func (t *Topic) BatchBytes() int { return min(t.SafeBytes(), largestBatch) }
 
 // Takes returns an error that wraps [ErrRecordTooLarge] for a record that is known not to fit.
-func (t *Topic) Takes(batch *Batch) error {
+func (t *Topic) Takes(batch *Packed) error {
 	limit, known := t.MaxMessageBytes()
 	if !known {
 		limit = maxRequestBytes
 	}
-	if batch.Len() == 1 && batch.StoredSize() > limit {
+	if batch.count == 1 && batch.StoredSize() > limit {
 		return fmt.Errorf("%w: %d bytes as stored, where the limit is %d", ErrRecordTooLarge, batch.StoredSize(), limit)
 	}
 	return nil
-}
-
-// OpenTopic describes a data topic, and creates it if it is missing and may be.
-func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
-	if known := c.opened(name); known.Name != "" {
-		return known, nil
-	}
-	if name == c.options.CheckpointTopic {
-		return nil, config.Errorf("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
-	}
-	topic, err := c.openTopic(ctx, name, c.createDataTopic)
-	if err != nil {
-		return nil, err
-	}
-	c.topics.Lock()
-	defer c.topics.Unlock()
-	c.topics.open[name] = &topic
-	c.lowerBatchBytes(func(int64) int64 { return int64(topic.BatchBytes()) })
-	if codec := topic.Configs["compression.type"]; codec != "" && codec != "producer" {
-		c.batchGrowthDisabled.Store(true)
-	}
-	return &topic, nil
-}
-
-// opened returns a zero topic for one that isn't open.
-func (c *Client) opened(name string) *Topic {
-	c.topics.Lock()
-	defer c.topics.Unlock()
-	if topic := c.topics.open[name]; topic != nil {
-		return topic
-	}
-	return new(Topic)
-}
-
-// ListTopics returns those that are wanted of the topics that this client may see, without their configs. It needs [Options.AnyTopic].
-func (c *Client) ListTopics(ctx context.Context, wanted func(name string) bool) (topics []Topic, err error) {
-	err = c.retry(ctx, "listing topics", func() error {
-		response, err := c.api.Metadata(ctx, new(kafkago.MetadataRequest))
-		if topics = nil; err != nil {
-			return err
-		}
-		for _, topic := range response.Topics {
-			switch {
-			case topic.Internal || topic.Name == c.options.CheckpointTopic || !wanted(topic.Name):
-			case len(topic.Partitions) == 0:
-				return fmt.Errorf("topic %q: %w", topic.Name, errLagging)
-			default:
-				topics = append(topics, Topic{Name: topic.Name, Partitions: len(topic.Partitions)})
-			}
-		}
-		return nil
-	})
-	return topics, err
-}
-
-func (c *Client) openCheckpointTopic(ctx context.Context) (Topic, error) {
-	topic, err := c.openTopic(ctx, c.options.CheckpointTopic, c.createCheckpointTopic)
-	const remedy = "Set kafka.checkpoint_topic to a topic with one partition and cleanup.policy=compact, or to a new name"
-	switch policy := topic.Configs["cleanup.policy"]; {
-	case err != nil:
-		return topic, err
-	case topic.Partitions != 1:
-		return topic, config.Errorf("the checkpoint topic %q has %d partitions. %s", topic.Name, topic.Partitions, remedy)
-	case topic.Configs == nil:
-		c.options.Logger.Warn("this client may not describe the checkpoint topic: make sure that it has cleanup.policy=compact", "topic",
-			topic.Name)
-	case strings.TrimSpace(policy) != "compact":
-		return topic, config.Errorf("the checkpoint topic %q has cleanup.policy=%s: "+
-			"the checkpoint would expire, and the next run would publish everything again. %s", topic.Name, policy, remedy)
-	}
-	return topic, nil
-}
-
-// openTopic looks before it creates: without the permission, creating a topic that exists is refused.
-func (c *Client) openTopic(ctx context.Context, name string, create func(context.Context, string) (Topic, error)) (Topic, error) {
-	topic := Topic{Name: name}
-	count, err := c.countPartitions(ctx, name)
-	if err != nil {
-		return topic, err
-	}
-	if count == 0 {
-		planned, err := create(ctx, name)
-		if err != nil || c.options.ReadOnly {
-			return planned, err
-		}
-	}
-	err = c.retry(ctx, "describing topic "+name, func() error {
-		leaders, err := c.leaders(ctx, name)
-		if topic.Partitions = len(leaders); err == nil {
-			topic.Configs, err = c.configs(ctx, name)
-		}
-		return err
-	})
-	return topic, err
-}
-
-// countPartitions returns zero for a topic that doesn't exist.
-func (c *Client) countPartitions(ctx context.Context, name string) (count int, err error) {
-	err = c.retry(ctx, "looking for topic "+name, func() error {
-		leaders, err := c.leaders(ctx, name)
-		if count = len(leaders); errors.Is(err, kafkago.UnknownTopicOrPartition) {
-			return nil
-		}
-		return err
-	})
-	return count, err
-}
-
-// leaders returns the broker of each partition, from the transport's cache.
-func (c *Client) leaders(ctx context.Context, topic string) (map[int32]int, error) {
-	response, err := c.api.Metadata(ctx, &kafkago.MetadataRequest{Topics: []string{topic}})
-	if err != nil {
-		return nil, err
-	}
-	leaders := map[int32]int{}
-	for _, described := range response.Topics {
-		if described.Error != nil {
-			return nil, described.Error
-		}
-		for _, partition := range described.Partitions {
-			leaders[int32(partition.ID)] = partition.Leader.ID
-		}
-	}
-	if len(leaders) == 0 {
-		return nil, kafkago.LeaderNotAvailable
-	}
-	return leaders, nil
-}
-
-func (c *Client) configs(ctx context.Context, topic string) (map[string]string, error) {
-	response, err := c.api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
-		ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic,
-		ConfigNames: []string{"cleanup.policy", "compression.type", "max.message.bytes", "retention.ms", "retention.bytes"},
-	}}})
-	if err != nil {
-		return nil, err
-	}
-	var configs map[string]string
-	for _, resource := range response.Resources {
-		if resource.Error != nil && !errors.Is(resource.Error, kafkago.TopicAuthorizationFailed) {
-			return nil, resource.Error
-		}
-		for _, entry := range resource.ConfigEntries {
-			if configs == nil {
-				configs = map[string]string{}
-			}
-			configs[entry.ConfigName] = entry.ConfigValue
-		}
-	}
-	return configs, nil
 }

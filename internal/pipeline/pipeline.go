@@ -9,6 +9,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"iter"
 	"runtime"
 	"sync"
 
@@ -48,6 +49,8 @@ type Options struct {
 	RateLimit config.RateLimit
 	// WantsTopic, if set, is asked before each change whether to encode it.
 	WantsTopic func(string) bool
+	// Expect, if set, is given the topics of the records that the gate is about to see, and then nil.
+	Expect func(iter.Seq[string])
 	// Takeover, if set, returns what the gate has come to know of a connector.
 	Takeover func() checkpoint.Takeover
 }

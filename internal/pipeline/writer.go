@@ -41,6 +41,10 @@ func newWriter(ctx context.Context, o *Options) *writer {
 }
 
 func (w *writer) write(chunk *format.Chunk, marks []checkpoint.Mark) error {
+	if w.options.Expect != nil {
+		w.options.Expect(chunk.Topics)
+		defer w.options.Expect(nil)
+	}
 	return w.cutter.Cut(chunk, func(r *format.Record) error {
 		due, err := w.options.Gate(r, w.tracker.State())
 		if due && err == nil {

@@ -19,7 +19,7 @@ import (
 
 // A batcher is the sink that fills requests, and has them compressed on every core.
 //
-// A broker takes one request at a time, so each costs a round trip. While requests wait for the sender, the
+// Only five requests are in flight, which a far broker makes too few. While requests wait for the sender, the
 // open one grows: until its largest batch would be full once compressed, going by how the last ones shrank.
 type batcher struct {
 	ctx        context.Context //nolint:containedctx // a sink's methods are on the hot path, and take none
@@ -161,7 +161,7 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 // weigh allows for the compressed copy.
 func (b *batcher) weigh(full *request) int64 { return int64(min(full.size+full.size/4, b.budget)) }
 
-// release takes back a request that has been sent.
+// release takes back a request that has been compressed, and whose turn has come.
 func (b *batcher) release(sent *request) {
 	for i, batch := range sent.batches {
 		sent.queues[i].spare.Put(batch)

@@ -3,6 +3,7 @@ package sink
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -104,7 +105,7 @@ func (m *Meter) Write(r *format.Record) error {
 func (m *Meter) weigh(published func(*pipeline.Receipt)) (refused error) {
 	for q := range m.batcher.requests {
 		refused = cmp.Or(refused, <-q.compressed)
-		for _, batch := range q.batches {
+		for _, batch := range slices.Concat(q.rounds...) {
 			stored, _ := m.loads.Load(batch.Topic)
 			load, _ := stored.(*Load)
 			if err := load.Topic.Takes(batch); err != nil {

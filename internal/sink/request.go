@@ -19,7 +19,7 @@ type request struct {
 
 	compressed chan error
 	// rounds has the batches once they are compressed. There is more than one if some had to be split.
-	rounds [][]*kafka.Batch
+	rounds [][]*kafka.Packed
 }
 
 // compress returns by how much the batch that shrank least did, of those that are large enough to tell; or zero.
@@ -35,7 +35,11 @@ func (q *request) compress(with kafka.Compressor, limit int) (ratio float64, err
 			}
 			q.rounds[round] = append(q.rounds[round], part)
 		}
-		if own := float64(batch.Size()) / float64(batch.StoredSize()); batch.Size() >= limit/4 && (ratio == 0 || own < ratio) {
+		stored := 0
+		for _, part := range parts {
+			stored += part.StoredSize()
+		}
+		if own := float64(batch.Size()) / float64(stored); batch.Size() >= limit/4 && (ratio == 0 || own < ratio) {
 			ratio = own
 		}
 	}

@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"iter"
+
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -11,10 +13,17 @@ import (
 type Router struct {
 	// Open is called once for each topic.
 	Open func(name string) (*kafka.Topic, error)
+	// Prepare, if set, is first shown the topics of the records that are about to come.
+	Prepare func(iter.Seq[string])
+
+	coming iter.Seq[string]
 
 	topics map[string]*kafka.Topic
 	latest *kafka.Topic
 }
+
+// Expect takes the topics of the records that come next.
+func (r *Router) Expect(topics iter.Seq[string]) { r.coming = topics }
 
 // Topic returns the one of a name.
 func (r *Router) Topic(name string) (_ *kafka.Topic, err error) {
@@ -25,6 +34,9 @@ func (r *Router) Topic(name string) (_ *kafka.Topic, err error) {
 		r.topics = map[string]*kafka.Topic{}
 	}
 	if r.topics[name] == nil {
+		if r.Prepare != nil && r.coming != nil {
+			r.Prepare(r.coming)
+		}
 		r.topics[name], err = r.Open(name)
 	}
 	r.latest = r.topics[name]

@@ -101,15 +101,19 @@ func (s *sender) send(ctx context.Context, q *request) error {
 	} else {
 		q.receipt.Tally.Add(&s.uncommitted.Tally)
 	}
+	s.batcher.release(q)
 	for _, batches := range q.rounds {
-		if err := s.producer.Send(ctx, batches); errors.Is(err, kafka.ErrRecordTooLarge) {
+		err := s.producer.Send(ctx, batches)
+		if err == nil && q.oversize { // so that a refusal names its transaction
+			err = s.producer.Drain(ctx)
+		}
+		if errors.Is(err, kafka.ErrRecordTooLarge) {
 			return q.tooLarge(err)
 		} else if err != nil {
 			return err
 		}
 	}
 	s.uncommitted = q.receipt
-	s.batcher.release(q)
 	return nil
 }
 
@@ -131,6 +135,9 @@ func (s *sender) commit(ctx context.Context) error {
 func (s *sender) store(ctx context.Context, done *pipeline.Receipt) error {
 	stored, chunks, err := done.State.Encode(s.storedState)
 	if err != nil || bytes.Equal(stored, s.stored) && len(chunks) == 0 {
+		return err
+	}
+	if err := s.producer.Drain(ctx); err != nil { // which leaves no doubt about a commit
 		return err
 	}
 	began := time.Now()

@@ -29,19 +29,25 @@ func Mishaps() []Mishap {
 	return []Mishap{DropRequest, CutRequest, LateRequest, DropResponse, CutResponse, SlowResponse}
 }
 
-// A Proxy stands before Kafka brokers, for a client that has one request in flight on each connection.
+// A Proxy stands before Kafka brokers, and passes on one request of a connection at a time.
 type Proxy struct{ armed atomic.Pointer[trap] }
 
 type trap struct {
 	key    int16
 	mishap Mishap
 	delay  time.Duration
+	behind int // how many more requests must be in flight
 	sprung chan struct{}
 }
 
 // Arm has a mishap befall the next request of a kind, and returns a channel that is closed when it has.
 func (p *Proxy) Arm(key int16, mishap Mishap, delay time.Duration) <-chan struct{} {
-	set := &trap{key, mishap, delay, make(chan struct{})}
+	return p.ArmInWindow(key, mishap, delay, 0)
+}
+
+// ArmInWindow is Arm for a request that has so many more in flight behind it. Those reach the broker if it does.
+func (p *Proxy) ArmInWindow(key int16, mishap Mishap, delay time.Duration, behind int) <-chan struct{} {
+	set := &trap{key, mishap, delay, behind, make(chan struct{})}
 	p.armed.Store(set)
 	return set.sprung
 }
@@ -61,7 +67,9 @@ func (p *Proxy) Listen(t testing.TB, address, broker string) {
 				defer client.Close()
 				if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", broker); err == nil {
 					defer server.Close()
-					for p.exchange(client, server) {
+					l := link{Proxy: p, client: client, server: server, requests: make(chan []byte, 8)}
+					go l.read()
+					for l.exchange() {
 						continue
 					}
 				}
@@ -80,39 +88,72 @@ func readFrame(from io.Reader) ([]byte, error) {
 	return frame, err
 }
 
+// A link is one client's connection.
+type link struct {
+	*Proxy
+	client, server net.Conn
+	requests       chan []byte
+}
+
+func (l *link) read() {
+	defer close(l.requests)
+	for request, err := readFrame(l.client); err == nil; request, err = readFrame(l.client) {
+		l.requests <- request
+	}
+}
+
+// spring returns the trap that a request falls into, or a zero one.
+func (l *link) spring(request []byte) trap {
+	set := l.armed.Load()
+	if set == nil || set.key != int16(binary.BigEndian.Uint16(request[4:])) {
+		return trap{}
+	}
+	for deadline := time.Now().Add(10 * time.Millisecond); len(l.requests) < set.behind && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	if len(l.requests) < set.behind || !l.armed.CompareAndSwap(set, nil) {
+		return trap{}
+	}
+	close(set.sprung)
+	return *set
+}
+
 // exchange passes on a request and its response, and reports whether the connection lives on.
-func (p *Proxy) exchange(client, server net.Conn) bool {
-	request, err := readFrame(client)
-	if err != nil {
+func (l *link) exchange() bool {
+	request, isOpen := <-l.requests
+	if !isOpen {
 		return false
 	}
-	var due trap
-	if set := p.armed.Load(); set != nil && set.key == int16(binary.BigEndian.Uint16(request[4:])) && p.armed.CompareAndSwap(set, nil) {
-		due = *set
-		close(due.sprung)
-	}
+	due := l.spring(request)
 	switch due.mishap {
 	case DropRequest:
 		return false
 	case CutRequest:
-		_, _ = server.Write(request[:len(request)/2]) // the connection ends either way
+		_, _ = l.server.Write(request[:len(request)/2]) // the connection ends either way
 		return false
 	case LateRequest:
-		_ = client.Close()
+		_ = l.client.Close()
 		time.Sleep(due.delay)
 	}
-	if _, err := server.Write(request); err != nil {
-		return false
+	var responses []byte
+	for behind := due.behind; ; behind, request = behind-1, <-l.requests {
+		_, _ = l.server.Write(request) // reading then fails too
+		response, err := readFrame(l.server)
+		if err != nil {
+			return false
+		}
+		if responses = append(responses, response...); behind == 0 {
+			break
+		}
 	}
-	response, err := readFrame(server)
-	switch {
-	case err != nil, due.mishap == DropResponse:
+	switch due.mishap {
+	case DropResponse:
 		return false
-	case due.mishap == CutResponse:
-		response = response[:len(response)/2]
-	case due.mishap == SlowResponse:
+	case CutResponse:
+		responses = responses[:len(responses)/2]
+	case SlowResponse:
 		time.Sleep(due.delay)
 	}
-	_, err = client.Write(response)
+	_, err := l.client.Write(responses)
 	return err == nil && due.mishap != CutResponse
 }
