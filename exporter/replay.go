@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"os"
 	"time"
 
@@ -151,6 +152,13 @@ func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.
 	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
 		return err
+	}
+	if router.Prepare != nil {
+		topics, err := r.topicsOfDump(parts.Format)
+		if err != nil {
+			return err
+		}
+		router.Prepare(maps.Keys(topics))
 	}
 	if takeover.Applies(r.job) {
 		gate, err := takeover.NewGate(r.log, r.offset, check, &parts.From)

@@ -106,21 +106,31 @@ func (r *replay) checkEmpty(ctx context.Context, client *kafka.Client, f format.
 	if r.survey == nil || r.config.Output.Debezium.TopicCheck == "off" {
 		return nil
 	}
-	wanted := map[string]bool{}
-	for _, described := range r.survey.Tables {
-		rules, err := r.log.Filter.Columns(described)
-		if err != nil {
-			return err
-		}
-		table, err := format.NewTable(f, described, rules)
-		if err != nil {
-			return err
-		}
-		wanted[table.FinalTopic] = true
+	wanted, err := r.topicsOfDump(f)
+	if err != nil {
+		return err
 	}
 	topics, err := client.ListTopics(ctx, func(name string) bool { return wanted[name] })
 	for i := 0; i < len(topics) && err == nil; i++ {
 		err = takeover.CheckEmpty(ctx, client, topics[i])
 	}
 	return err
+}
+
+// topicsOfDump returns those that are known beforehand, and none once the pipeline has begun.
+func (r *replay) topicsOfDump(f format.Format) (map[string]bool, error) {
+	topics := map[string]bool{}
+	for i := 0; r.survey != nil && i < len(r.survey.Tables); i++ {
+		rules, err := r.log.Filter.Columns(r.survey.Tables[i])
+		if err != nil {
+			return nil, err
+		}
+		table, err := format.NewTable(f, r.survey.Tables[i], rules)
+		if err != nil {
+			return nil, err
+		} else if table.FinalTopic != "" {
+			topics[table.FinalTopic] = true
+		}
+	}
+	return topics, nil
 }

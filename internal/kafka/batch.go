@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 
 	"github.com/segmentio/kafka-go/compress"
 )
@@ -38,15 +39,11 @@ const recordOverhead = 32
 // Size returns at least what the record adds to a batch.
 func (r *Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Headers) + recordOverhead }
 
-// A Batch is records for one partition, in Kafka's format 2 behind the length
-// that a request needs. Its header is written last, when it is sent:
-//
-//	| length 4 | base offset 8 | length 4 | leader epoch 4 | magic 1 | CRC-32C 4 | attributes 2 | last offset delta 4 |
-//	| first time 8 | max time 8 | producer 8 | epoch 2 | sequence 4 | count 4 | records |
+// A Batch is records for one partition, in Kafka's format 2.
 type Batch struct {
 	Partition
 
-	plain              []byte
+	records            blocks
 	count              int32
 	firstTime, maxTime int64
 }
@@ -54,23 +51,10 @@ type Batch struct {
 const (
 	batchHeaderSize = 4 + 61
 	batchCRCEnd     = 4 + 21
-	// maxSlack keeps each of many partitions' batches from holding as much as the largest ever took.
-	maxSlack = 16
 )
 
-// Reset empties the batch for a partition, and keeps its memory if it can.
-func (b *Batch) Reset(to Partition) {
-	if cap(b.plain) > maxSlack*len(b.plain)+smallestBatch || len(b.plain) > LargestGrownBatch {
-		b.plain = nil
-	}
-	*b = Batch{Partition: to, plain: append(b.plain[:0], make([]byte, batchHeaderSize)...)}
-}
-
-// Len returns the number of records.
-func (b *Batch) Len() int { return int(b.count) }
-
 // Size returns the bytes of the batch, uncompressed.
-func (b *Batch) Size() int { return len(b.plain) }
+func (b *Batch) Size() int { return batchHeaderSize + b.records.size() }
 
 // Append copies a record into the batch.
 //
@@ -85,34 +69,38 @@ func (b *Batch) Append(r *Record) {
 	}
 	delta := r.UnixMilli - b.firstTime
 	size := 1 + varintSize(delta) + varintSize(int64(b.count)) + fieldSize(r.Key) + fieldSize(r.Value) + len(headers)
-	out := append(binary.AppendVarint(withRoom(b.plain, binary.MaxVarintLen32+size), int64(size)), 0)
-	out = binary.AppendVarint(binary.AppendVarint(out, delta), int64(b.count))
-	b.plain = append(appendField(appendField(out, r.Key), r.Value), headers...)
-	b.count, b.maxTime = b.count+1, max(b.maxTime, r.UnixMilli)
-}
-
-// withRoom doubles a buffer that lacks room. Growing by a quarter, as append does, would copy a batch five times over.
-func withRoom(buffer []byte, room int) []byte {
-	if cap(buffer)-len(buffer) >= room {
-		return buffer
+	lead := func(dst []byte) []byte {
+		return binary.AppendVarint(binary.AppendVarint(append(binary.AppendVarint(dst, int64(size)), 0), delta), int64(b.count))
 	}
-	return append(make([]byte, 0, len(buffer)+max(room, len(buffer))), buffer...)
+	if to := &b.records; to.hasRoom(binary.MaxVarintLen32 + size) {
+		to.last = append(appendField(appendField(lead(to.last), r.Key), r.Value), headers...)
+	} else {
+		var room [recordOverhead]byte
+		to.write(appendLength(lead(room[:0]), r.Key))
+		to.write(r.Key)
+		to.write(appendLength(room[:0], r.Value))
+		to.write(r.Value)
+		to.write(headers)
+	}
+	b.count, b.maxTime = b.count+1, max(b.maxTime, r.UnixMilli)
 }
 
 func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
 func fieldSize(field []byte) int { return varintSize(int64(len(field))) + len(field) }
 
-func appendField(dst, field []byte) []byte {
+func appendLength(dst, field []byte) []byte {
 	if field == nil {
 		return binary.AppendVarint(dst, -1)
 	}
-	return append(binary.AppendVarint(dst, int64(len(field))), field...)
+	return binary.AppendVarint(dst, int64(len(field)))
 }
+
+func appendField(dst, field []byte) []byte { return append(appendLength(dst, field), field...) }
 
 // split returns the records in batches of at most a size, or of one record.
 func (b *Batch) split(size int) (parts []*Batch) {
-	rest := b.plain[batchHeaderSize:]
+	rest := slices.Concat(b.records.all()...)
 	number := func() int64 {
 		n, width := binary.Varint(rest)
 		rest = rest[width:]
@@ -134,15 +122,17 @@ func (b *Batch) split(size int) (parts []*Batch) {
 		record.Value = field()
 		record.Headers, rest = rest, after
 		if len(parts) == 0 || parts[len(parts)-1].Size()+record.Size() > size {
-			parts = append(parts, new(Batch))
-			parts[len(parts)-1].Reset(b.Partition)
+			parts = append(parts, &Batch{Partition: b.Partition})
 		}
 		parts[len(parts)-1].Append(&record)
 	}
 	return parts
 }
 
-// A Packed is a batch as it is sent. It shares no memory with that.
+// A Packed is a batch as it is sent, behind the length that a request needs. Its header is written last:
+//
+//	| length 4 | base offset 8 | length 4 | leader epoch 4 | magic 1 | CRC-32C 4 | attributes 2 | last offset delta 4 |
+//	| first time 8 | max time 8 | producer 8 | epoch 2 | sequence 4 | count 4 | records |
 type Packed struct {
 	Partition
 
@@ -156,6 +146,10 @@ type Packed struct {
 // packed takes bytes that begin with room for the header.
 func (b *Batch) packed(wire []byte, codec compress.Compression) *Packed {
 	return &Packed{b.Partition, wire, b.Size(), codec, b.count, b.firstTime, b.maxTime}
+}
+
+func (b *Batch) uncompressed() *Packed {
+	return b.packed(slices.Concat(append([][]byte{make([]byte, batchHeaderSize)}, b.records.all()...)...), compress.None)
 }
 
 // StoredSize returns the bytes that count against the topic's max.message.bytes.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 
@@ -29,50 +30,57 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 // pack compresses a full batch, unless that would make it larger.
 func (c Compressor) pack(b *Batch) (*Packed, error) {
+	if c.kind == compress.None {
+		return b.uncompressed(), nil
+	}
 	room := scratch.Get().(*[]byte) //nolint:forcetypeassert // the pool has nothing else
-	wire := append((*room)[:0], b.plain[:batchHeaderSize]...)
-	switch records := b.plain[batchHeaderSize:]; c.kind {
-	case compress.None:
-	case compress.Snappy:
-		wire = appendSnappy(wire, records)
-	default:
+	wire := append((*room)[:0], make([]byte, batchHeaderSize)...)
+	if c.kind == compress.Snappy {
+		wire = appendSnappy(wire, b.records.all())
+	} else {
 		out := bytes.NewBuffer(wire)
 		writer := c.kind.Codec().NewWriter(out)
-		_, err := writer.Write(records)
+		_, err := new(net.Buffers(slices.Clone(b.records.all()))).WriteTo(writer)
 		if err := errors.Join(err, writer.Close()); err != nil {
 			return nil, fmt.Errorf("compressing a batch: %w", err)
 		}
 		wire = out.Bytes()
 	}
-	if cap(wire) <= 2*largestBatch {
-		*room = wire
-		defer scratch.Put(room)
+	switch {
+	case len(wire) >= b.Size():
+		return b.uncompressed(), nil
+	case len(wire) > largestBatch: // too large to copy, or to keep
+		return b.packed(wire, c.kind), nil
 	}
-	if c.kind == compress.None || len(wire) >= len(b.plain) {
-		return b.packed(bytes.Clone(b.plain), compress.None), nil
-	}
+	*room = wire
+	defer scratch.Put(room)
 	return b.packed(bytes.Clone(wire), c.kind), nil
 }
 
 // appendSnappy writes what kafka-go's codec would, with no copy of the input or of the output.
-func appendSnappy(dst, data []byte) []byte {
-	const blockSize, lengthSize = 32 << 10, 4
+func appendSnappy(dst []byte, blocks [][]byte) []byte {
+	const lengthSize = 4
 	dst = append(dst, xerial.Encode(nil, nil)...) // the stream's header
-	for block := range slices.Chunk(data, blockSize) {
-		dst = xerial.Encode(withRoom(dst, lengthSize+s2.MaxEncodedLen(len(block))), block)
+	for i, block := range blocks {
+		if most := lengthSize + s2.MaxEncodedLen(len(block)); cap(dst)-len(dst) < most { // for the rest, at the rate so far
+			dst = slices.Grow(dst, most+len(dst)/max(i, 1)*(len(blocks)-i))
+		}
+		dst = xerial.Encode(dst, block)
 	}
 	return dst
 }
 
-// CompressWithin returns the batch compressed. If that is larger than the limit,
+// CompressWithin returns the batch compressed, and empties it. If that is larger than the limit,
 // it returns the batch's records in several, each within the limit even uncompressed, or of one record.
 func (c Compressor) CompressWithin(b *Batch, limit int) (parts []*Packed, _ error) {
+	defer b.records.release()
 	whole, err := c.pack(b)
-	if err != nil || whole.StoredSize() <= limit || b.Len() == 1 {
+	if err != nil || whole.StoredSize() <= limit || b.count == 1 {
 		return []*Packed{whole}, err
 	}
 	for _, part := range b.split(limit) {
 		packed, err := c.pack(part)
+		part.records.release()
 		if err != nil {
 			return nil, err
 		}

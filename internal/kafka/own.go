@@ -102,7 +102,9 @@ func (c *Client) claim(ctx context.Context, job Job) (*Producer, Checkpoint, err
 		return nil, first, err
 	}
 	producer.adopt(&first)
+	began := time.Now()
 	claimedAt, err := producer.writeCheckpoint(ctx, first.State)
+	producer.ClaimTook = time.Since(began)
 	if err != nil {
 		return nil, first, err
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol/addpartitionstotxn"
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
@@ -32,6 +31,8 @@ type Producer struct {
 	unmarked  map[Partition]bool // in the last committed one
 
 	attachments map[string]attachment
+	// ClaimTook is how long the claim took to write, and so about how long any commit will.
+	ClaimTook time.Duration
 }
 
 func (c *Client) newProducer(ctx context.Context) (*Producer, error) {
@@ -152,13 +153,12 @@ func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (
 
 // store sends one batch to the checkpoint topic.
 func (p *Producer) store(ctx context.Context, records []Record) error {
-	var batch Batch
-	batch.Reset(p.checkpointPartition())
+	batch := Batch{Partition: p.checkpointPartition()}
 	for _, record := range records {
 		record.UnixMilli = time.Now().UnixMilli()
 		batch.Append(&record)
 	}
-	err := p.Send(ctx, []*Packed{batch.packed(batch.plain, compress.None)})
+	err := p.Send(ctx, []*Packed{batch.uncompressed()})
 	if err == nil {
 		err = p.Drain(ctx)
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,18 +31,12 @@ type batcher struct {
 	grownBatch atomic.Int64
 
 	open      *request
-	queues    map[kafka.Partition]*partitionQueue
+	batches   map[kafka.Partition]*kafka.Batch // of the open request
 	record    kafka.Record
 	headers   headerEncoder
 	midstream bool // the last request ended inside a transaction
 	written   int  // bytes of this transaction
 	records   int  // likewise
-}
-
-// A partitionQueue has a partition's open batch, and its own spare ones, since those are of the right size.
-type partitionQueue struct {
-	open  *kafka.Batch
-	spare sync.Pool
 }
 
 // batchSizes are what the topics take, as a [kafka.Client] knows it.
@@ -64,7 +57,7 @@ func newBatcher(ctx context.Context, settings *config.Config, sizes batchSizes) 
 	return &batcher{
 		ctx: ctx, sizes: sizes, compressor: compressor, commitTime: settings.Kafka.Timestamp == "commit",
 		requests: make(chan *request, maxWaitingRequests), budget: budget, room: semaphore.NewWeighted(int64(budget)),
-		open: new(request), queues: map[kafka.Partition]*partitionQueue{},
+		open: new(request), batches: map[kafka.Partition]*kafka.Batch{},
 	}, err
 }
 
@@ -111,17 +104,12 @@ func (b *batcher) batchFor(to kafka.Partition) *kafka.Batch {
 	if n := len(b.open.batches); n > 0 && b.open.batches[n-1].Partition == to {
 		return b.open.batches[n-1]
 	}
-	queue := b.queues[to]
-	if queue == nil {
-		queue = &partitionQueue{spare: sync.Pool{New: func() any { return new(kafka.Batch) }}}
-		b.queues[to] = queue
+	batch := b.batches[to]
+	if batch == nil {
+		batch = &kafka.Batch{Partition: to}
+		b.batches[to], b.open.batches = batch, append(b.open.batches, batch)
 	}
-	if queue.open == nil {
-		queue.open, _ = queue.spare.Get().(*kafka.Batch)
-		queue.open.Reset(to)
-		b.open.batches, b.open.queues = append(b.open.batches, queue.open), append(b.open.queues, queue)
-	}
-	return queue.open
+	return batch
 }
 
 // Boundary gives the sender a place to commit at. It ends a request that has the end of a transaction that an
@@ -137,9 +125,7 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 	full := b.open
 	full.receipt, full.compressed = done, make(chan error, 1)
 	b.open, b.midstream = new(request), done.State.Partial != nil
-	for _, queue := range full.queues {
-		queue.open = nil
-	}
+	clear(b.batches)
 	go func() {
 		limit := b.sizes.MaxBatchBytes()
 		ratio, err := full.compress(b.compressor, limit)
@@ -161,13 +147,8 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 // weigh allows for the compressed copy.
 func (b *batcher) weigh(full *request) int64 { return int64(min(full.size+full.size/4, b.budget)) }
 
-// release takes back a request that has been compressed, and whose turn has come.
-func (b *batcher) release(sent *request) {
-	for i, batch := range sent.batches {
-		sent.queues[i].spare.Put(batch)
-	}
-	b.room.Release(b.weigh(sent))
-}
+// release takes back the room of a request that has been compressed, and whose turn has come.
+func (b *batcher) release(q *request) { b.room.Release(b.weigh(q)) }
 
 // A headerEncoder encodes a list of constant headers once for all the records in a row that have it.
 type headerEncoder struct {

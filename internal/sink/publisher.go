@@ -61,7 +61,8 @@ func (p *Publisher) Try(ctx context.Context, producer *kafka.Producer, stored *k
 	if err != nil {
 		return err
 	}
-	s := sender{publisher: p, settings: &p.Config.Kafka, producer: producer, batcher: b, stored: stored.State, storedState: &from}
+	s := sender{publisher: p, settings: &p.Config.Kafka, producer: producer, batcher: b, stored: stored.State, storedState: &from,
+		commitTook: producer.ClaimTook}
 	sent := make(chan error, 1)
 	go func() {
 		defer stop()

@@ -10,7 +10,6 @@ import (
 // A request is what one round of Produce requests carries: a batch for each of some partitions.
 type request struct {
 	batches  []*kafka.Batch
-	queues   []*partitionQueue // of the batches
 	size     int
 	largest  int             // of its batches
 	first    config.Position // of its first record's transaction
@@ -25,6 +24,7 @@ type request struct {
 // compress returns by how much the batch that shrank least did, of those that are large enough to tell; or zero.
 func (q *request) compress(with kafka.Compressor, limit int) (ratio float64, err error) {
 	for _, batch := range q.batches {
+		size := batch.Size()
 		parts, err := with.CompressWithin(batch, limit)
 		if err != nil {
 			return 0, err
@@ -39,7 +39,7 @@ func (q *request) compress(with kafka.Compressor, limit int) (ratio float64, err
 		for _, part := range parts {
 			stored += part.StoredSize()
 		}
-		if own := float64(batch.Size()) / float64(stored); batch.Size() >= limit/4 && (ratio == 0 || own < ratio) {
+		if own := float64(size) / float64(stored); size >= limit/4 && (ratio == 0 || own < ratio) {
 			ratio = own
 		}
 	}
