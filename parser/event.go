@@ -48,6 +48,7 @@ type Event struct {
 	Format *Format // the format in force; for a format description, its own
 
 	overflow *io.SectionReader // the whole body, if Body is cut short
+	inflated []byte            // a payload's events, if that was done ahead
 }
 
 // Fingerprint returns a CRC-32 that tells this event from another at the same

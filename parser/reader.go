@@ -47,6 +47,10 @@ type Reader struct {
 	inPayload    bool
 	failure      error
 	failed       Header
+
+	ahead     *lookahead // nil unless it reads ahead
+	isChecked bool       // the window is a block with no wrong checksum
+	payloads  [][]byte   // the events of each payload that is left in that block, or nil
 }
 
 // NewReader checks the magic of a stream. The slices of an event from this
@@ -105,6 +109,9 @@ func (r *Reader) NextInto(event *Event) error {
 	if r.failure != nil {
 		return r.failure
 	}
+	if r.ahead != nil && (len(r.unread) == 0 || r.ahead.blocks == nil) {
+		r.advance()
+	}
 	*event = Event{}
 	if err := r.read(event); err != nil {
 		if errors.Is(err, io.EOF) {
@@ -126,8 +133,8 @@ func (r *Reader) SkipTo(offset int64) error {
 	switch {
 	case r.failure != nil:
 		return r.failure
-	case r.format == nil || offset < r.position:
-		return fmt.Errorf("parser: SkipTo(%d) at %d: it goes forward only, after the format description", offset, r.position)
+	case r.format == nil || offset < r.position || r.ahead != nil:
+		return fmt.Errorf("parser: SkipTo(%d) at %d: it goes forward only, after the format description and before ReadAhead", offset, r.position)
 	}
 	enough, err := r.discard(offset - r.position)
 	if err == nil && !enough {
@@ -168,9 +175,14 @@ func (r *Reader) read(e *Event) error {
 	}
 	if r.format.Checksums {
 		size -= checksumSize
+	}
+	if r.format.Checksums && !r.isChecked {
 		if err := compareChecksums(storedChecksum(e.Raw), crc32.ChecksumIEEE(e.Raw[:size])); err != nil {
 			return err
 		}
+	}
+	if e.Type == EventTransactionPayload && len(r.payloads) > 0 {
+		e.inflated, r.payloads = r.payloads[0], r.payloads[1:]
 	}
 	e.Body, e.Format = e.Raw[r.format.HeaderLength:size:size], r.format
 	return refuseByType(e.Type)

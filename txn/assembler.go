@@ -54,6 +54,7 @@ type Assembler struct {
 	tables  tableMaps
 	xa      xaTable
 	payload parser.PayloadReader
+	inner   parser.Event // of the payload
 
 	state      groupState
 	current    Transaction
@@ -356,9 +357,8 @@ func (a *Assembler) unpack(e *parser.Event) (ended bool, err error) {
 	if err := a.payload.Reset(e); err != nil {
 		return false, err
 	}
-	var inner parser.Event
 	for {
-		switch inner, err = a.payload.Next(); {
+		switch err = a.payload.NextInto(&a.inner); {
 		case errors.Is(err, io.EOF):
 			return ended, nil
 		case err != nil:
@@ -366,7 +366,7 @@ func (a *Assembler) unpack(e *parser.Event) (ended bool, err error) {
 		case ended:
 			return false, ErrOutOfPlace.With("the payload goes on after its transaction has ended")
 		}
-		if ended, err = a.add(&inner); err != nil {
+		if ended, err = a.add(&a.inner); err != nil {
 			return false, err
 		}
 	}

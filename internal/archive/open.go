@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
@@ -30,14 +31,14 @@ type openFile struct {
 type diskReader struct {
 	ctx    context.Context //nolint:containedctx // io.Reader has no other way to take one
 	source io.Reader
-	offset int64
+	offset atomic.Int64
 }
 
 func (d *diskReader) Read(p []byte) (n int, err error) {
 	if err = context.Cause(d.ctx); err == nil {
 		n, err = d.source.Read(p)
 	}
-	d.offset += int64(n)
+	d.offset.Add(int64(n))
 	return n, err
 }
 
@@ -174,7 +175,7 @@ func (f *openFile) interruptible(ctx context.Context, source io.Reader) io.Reade
 func (f *openFile) diskOffset(size int64) int64 {
 	offset := f.Position()
 	if f.compressed {
-		offset = f.disk.offset
+		offset = f.disk.offset.Load()
 	}
 	if f.isWrapped { // its bytes are counted once they are out of the bundle
 		return min(offset, size)
@@ -183,6 +184,9 @@ func (f *openFile) diskOffset(size int64) int64 {
 }
 
 func (f *openFile) close() {
+	if f.Reader != nil {
+		f.Close()
+	}
 	for _, closer := range f.closers {
 		closer()
 	}

@@ -27,6 +27,7 @@ type Stream struct {
 	peeked      bool // event has not been handed out yet
 	bookmark    Bookmark
 	ending      ending
+	unaided     int64 // the bytes to read before reading ahead begins
 }
 
 // Stream returns a stream that has opened nothing yet. Close it.
@@ -82,6 +83,9 @@ func (s *Stream) Next() (*parser.Event, error) {
 	if b.Offset, b.EventOffset, b.EventSum = event.End(), event.Offset, event.Fingerprint(); event.Type == parser.EventFormatDescription {
 		b.FormatOffset = event.Offset
 	}
+	if s.unaided -= int64(event.Size); s.unaided < 0 && s.opened.Size > 0 { // a pipe has no size
+		s.file.ReadAhead()
+	}
 	if err := s.ending.note(&s.event, s.Name(), s.head.Relay); err != nil {
 		return nil, parser.InFile(s.Name(), err)
 	}
@@ -133,6 +137,9 @@ func (s *Stream) Junction(ctx context.Context, history *History) (Junction, erro
 	return join(s.Name(), &s.head, s.ending, next, &head, history), nil
 }
 
+// aheadAfter spares the files that are small, or are opened only to look at an event.
+const aheadAfter = 64 << 10
+
 // filesAhead is how many a store is told of.
 const filesAhead = 128
 
@@ -166,7 +173,7 @@ func (s *Stream) NextFile(ctx context.Context) error {
 func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	s.closeFile()
 	s.expect(index)
-	s.opened, s.bytesBefore = s.archive.Files[index], s.archive.offsets[index]
+	s.opened, s.bytesBefore, s.unaided = s.archive.Files[index], s.archive.offsets[index], aheadAfter
 	s.index, s.peeked, s.bookmark, s.head, s.ending = index, false, Bookmark{File: s.opened.Name}, Head{}, ending{}
 	if s.file, err = s.archive.open(ctx, s.store, s.opened); err != nil {
 		return err
