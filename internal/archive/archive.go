@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
@@ -54,6 +55,7 @@ type Archive struct {
 	chosen     map[[2]version]string
 	heads      map[version]Head
 	listed     []source // as the store last gave them
+	listing    listing
 	naming
 
 	byGTID, isRewritten, hasPieces bool
@@ -146,7 +148,14 @@ func (a *Archive) Relist(ctx context.Context) error { return a.refresh(ctx, -1) 
 
 // refresh lists the files again. Those up to the given place keep it, even if they have gone.
 func (a *Archive) refresh(ctx context.Context, upTo int) error {
+	if a.glance(ctx, upTo) {
+		return nil
+	}
+	noted := a.beginListing()
 	listed, err := a.list(ctx, a.laterThan(upTo))
+	if noted.took = time.Since(noted.at); err == nil {
+		a.listing = noted
+	}
 	if err != nil || upTo >= 0 && slices.EqualFunc(listed, a.listed, func(x, y source) bool { return slices.Equal(x.files, y.files) }) {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Local is the [Store] of this machine's file system.
@@ -74,4 +75,13 @@ func walk(found []Object, path string, depth int) ([]Object, error) {
 		found, err = walk(found, filepath.Join(path, entries[i].Name()), depth+1)
 	}
 	return found, err
+}
+
+// ChangedAt returns when a folder of this machine last gained or lost a file, or zero.
+func ChangedAt(folder string) time.Time {
+	info, err := os.Stat(folder)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
