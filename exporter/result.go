@@ -53,8 +53,8 @@ func (p *progress) add(done *pipeline.Receipt) {
 	p.metrics.Published(p.reach(&done.State), &done.Tally.Counts)
 	p.result.Add(&done.Tally.Counts)
 	for table, rows := range done.Tally.Rows {
-		c := p.result.Tables[table.Name]
-		p.result.Tables[table.Name] = TableCounts{c.Inserts + rows[parser.Insert], c.Updates + rows[parser.Update],
+		c := p.result.Tables[table.Value()]
+		p.result.Tables[table.Value()] = TableCounts{c.Inserts + rows[parser.Insert], c.Updates + rows[parser.Update],
 			c.Deletes + rows[parser.Delete]}
 	}
 }

@@ -1,6 +1,10 @@
 package parser
 
-import "github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+import (
+	"math/bits"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+)
 
 const (
 	digitsPerGroup = 9
@@ -40,6 +44,9 @@ func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
 	if size, ok := decimalSize(precision, scale); !ok || size != len(data) {
 		return dst, ErrMalformed.With("a DECIMAL(%d,%d) of %d bytes", precision, scale, len(data))
 	}
+	if len(data) <= 8 && scale <= digitsPerGroup {
+		return appendShortDecimal(dst, data, precision-scale, scale)
+	}
 	groups := decimalGroups{data: data, flip: 0x80}
 	if data[0]&0x80 == 0 {
 		groups.invert = 0xff
@@ -66,9 +73,31 @@ func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
 		dst = jsontext.AppendPadded(dst, groups.next(digits), digits)
 	}
 	if groups.overflowed {
-		return dst, ErrMalformed.With("a DECIMAL has more digits than its type allows")
+		return dst, errDecimalDigits
 	}
 	return dst, nil
+}
+
+var errDecimalDigits = ErrMalformed.With("a DECIMAL has more digits than its type allows")
+
+// appendShortDecimal takes the usual one, which fits in a word.
+func appendShortDecimal(dst, data []byte, whole, scale int) ([]byte, error) {
+	unused, fractionBits := uint(64-8*len(data))&63, 8*uint(groupSizes[scale])
+	word := bits.ReverseBytes64(littleEndian(data)) ^ 1<<63
+	if data[0]&0x80 == 0 {
+		dst, word = append(dst, '-'), ^word
+	}
+	word >>= unused
+	fraction, low, high := uint32(word&(1<<fractionBits-1)), uint32(word>>fractionBits), uint32(word>>fractionBits>>32)
+	lowDigits := min(whole, digitsPerGroup)
+	if fraction >= powersOfTen[scale] || low >= powersOfTen[lowDigits] || high >= powersOfTen[whole-lowDigits] {
+		return dst, errDecimalDigits
+	}
+	dst = jsontext.AppendUint(dst, uint64(high)*1e9+uint64(low))
+	if scale == 0 {
+		return dst, nil
+	}
+	return jsontext.AppendPadded(append(dst, '.'), fraction, scale), nil
 }
 
 type decimalGroups struct {

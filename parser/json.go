@@ -3,6 +3,7 @@ package parser
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"math"
 	"strconv"
 
@@ -62,28 +63,43 @@ type jsonContainer struct {
 	object       bool
 }
 
-func (v jsonValue) container() (jsonContainer, bool) {
-	box := jsonContainer{width: 2, object: v.kind <= jsonLargeObject}
+func (v jsonValue) container() (box jsonContainer, ok bool) {
+	box.width, box.object = 2, v.kind <= jsonLargeObject
 	if v.kind == jsonLargeObject || v.kind == jsonLargeArray {
 		box.width = 4
 	}
-	c := cursor{rest: v.data}
-	box.count = c.count(c.uintN(box.width))
-	whole := cursor{rest: v.data}
-	box.data = whole.take(int(c.uintN(box.width)))
-	if box.object {
-		box.keys = c.take(box.count * (box.width + 2))
+	keysAt := uint64(2 * box.width)
+	if uint64(len(v.data)) < keysAt {
+		return box, false
 	}
-	box.values = c.take(box.count * (box.width + 1))
-	return box, !c.failed && !whole.failed
+	count, size, valuesAt := box.number(v.data), box.number(v.data[box.width:]), keysAt
+	if box.object {
+		valuesAt += count * uint64(box.width+2)
+	}
+	end := valuesAt + count*uint64(box.width+1)
+	if max(size, end) > uint64(len(v.data)) {
+		return box, false
+	}
+	box.count, box.data, box.keys, box.values = int(count), v.data[:size:size], v.data[keysAt:valuesAt], v.data[valuesAt:end]
+	return box, true
+}
+
+// number reads a count or an offset.
+func (box *jsonContainer) number(at []byte) uint64 {
+	if box.width == 2 {
+		return uint64(binary.LittleEndian.Uint16(at))
+	}
+	return uint64(binary.LittleEndian.Uint32(at))
 }
 
 func (box *jsonContainer) key(i int) ([]byte, bool) {
-	entry := cursor{rest: box.keys[i*(box.width+2):]}
-	c := cursor{rest: box.data}
-	c.take(int(entry.uintN(box.width)))
-	key := c.take(int(entry.u16()))
-	return key, !c.failed
+	entry := box.keys[i*(box.width+2):]
+	start := box.number(entry)
+	end := start + uint64(binary.LittleEndian.Uint16(entry[box.width:]))
+	if end > uint64(len(box.data)) {
+		return nil, false
+	}
+	return box.data[start:end:end], true
 }
 
 // value returns a value with no data if its offset is out of bounds.
@@ -93,9 +109,7 @@ func (box *jsonContainer) value(i int) jsonValue {
 	if kind >= jsonLiteral && kind <= jsonUint32 && jsonIntegerSizes[kind] <= box.width {
 		return jsonValue{kind, entry[1:]}
 	}
-	c := cursor{rest: box.data}
-	c.take(int(littleEndian(entry[1:])))
-	return jsonValue{kind, c.rest}
+	return jsonValue{kind, box.data[min(box.number(entry[1:]), uint64(len(box.data))):]}
 }
 
 // AppendJSON appends a document in MySQL's binary JSON as text: as SELECT
@@ -203,6 +217,11 @@ func jsonBrackets(object bool) string {
 
 // jsonBytes reads a length of seven bits a byte, lowest first, and that many bytes.
 func (c *cursor) jsonBytes() []byte {
+	if data := c.rest; len(data) > 0 && data[0] < 0x80 && int(data[0]) < len(data) {
+		end := 1 + int(data[0])
+		c.rest = data[end:]
+		return data[1:end:end]
+	}
 	var length uint64
 	for shift := 0; shift < 35; shift += 7 {
 		b := c.u8()

@@ -49,11 +49,11 @@ const maxColumns = 4096 + 128
 //
 //	| table id 6, or 4 in early 5.1 | flags 2 |
 func (e *Event) tableID(c *cursor) (id uint64, flags uint16) {
-	width := 6
 	if e.Format.PostHeaderLength(e.Type) == 6 {
-		width = 4
+		return uint64(c.u32()), c.u16()
 	}
-	return c.uintN(width), c.u16()
+	both := c.u64()
+	return both & (1<<48 - 1), uint16(both >> 48)
 }
 
 // TableID returns the number that a table map gives its table, and the bytes

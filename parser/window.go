@@ -37,8 +37,8 @@ func (w *window) fill(n int) error {
 	return w.err
 }
 
-// makeRoom leaves space after the unread bytes. Past its usual size the buffer at most doubles, and
-// only when full, so a false length costs no more than the bytes that arrive.
+// makeRoom leaves space after the unread bytes. Past its usual size the buffer grows at most eightfold, and
+// only when full, so a false length costs no more than a few times the bytes that arrive.
 func (w *window) makeRoom(n int) {
 	if cap(w.unread) > len(w.unread) {
 		return
@@ -47,7 +47,11 @@ func (w *window) makeRoom(n int) {
 	case len(w.buffer) < windowSize:
 		w.buffer = make([]byte, min(max(firstWindow, 8*len(w.buffer)), windowSize))
 	case have == len(w.buffer):
-		w.buffer = make([]byte, max(windowSize, min(2*have, n)))
+		size := n
+		for size > 8*have { // so that the last step leaves little behind
+			size = (size + 7) / 8
+		}
+		w.buffer = make([]byte, size)
 	case len(w.buffer) > 16*windowSize && n <= windowSize:
 		w.buffer = make([]byte, windowSize)
 	}

@@ -128,6 +128,7 @@ func entrySize(header []byte) int { return entryHeaderSize + int(binary.LittleEn
 func (j *journal) eachSpilled(context *Context, visit func(*Change) error) error {
 	file := bufio.NewReaderSize(io.NewSectionReader(j.spilled.file, 0, j.spilled.size), 256<<10)
 	var entry []byte
+	defer func() { j.change = Change{} }() // which has a view of the entry
 	for left := j.spilled.size; left > 0; left -= int64(len(entry)) {
 		header, err := file.Peek(entryHeaderSize)
 		if err == nil {

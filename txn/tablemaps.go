@@ -21,10 +21,16 @@ type binding struct {
 // before every statement, and knows those of the current statement by their ids.
 type tableMaps struct {
 	catalog   Catalog
-	cache     cache.Map[string, binding]
+	cache     cache.Map[string, describedTable]
 	counted   cache.Map[*parser.Column, struct{}] // a catalogue may give many tables the same columns
+	latest    [256]describedTable                 // by the low bits of their ids, to spare hashing a description
 	statement []mappedTable
 	version   string // of the server that wrote those in the cache
+}
+
+type describedTable struct {
+	binding
+	description string
 }
 
 type mappedTable struct {
@@ -37,7 +43,14 @@ func (m *tableMaps) add(file string, e *parser.Event) error {
 	if err != nil {
 		return err
 	}
-	bound, cached := cache.GetBytes(&m.cache, description)
+	latest := &m.latest[uint8(id)]
+	bound, cached := latest.binding, len(description) > 0 && latest.description == string(description)
+	if !cached {
+		var known describedTable
+		if known, cached = cache.GetBytes(&m.cache, description); cached {
+			bound, *latest = known.binding, known
+		}
+	}
 	if !cached {
 		table, err := e.TableMap()
 		if table == nil {
@@ -84,7 +97,8 @@ func (m *tableMaps) remember(description []byte, bound binding) {
 			m.counted.Put(&columns[0], struct{}{}, len(columns))
 		}
 	}
-	m.cache.Put(string(description), bound, weight)
+	key := string(description)
+	m.cache.Put(key, describedTable{bound, key}, weight)
 }
 
 func (m *tableMaps) find(id uint64) *binding {
@@ -109,4 +123,5 @@ func (m *tableMaps) begin(format *parser.Format) {
 func (m *tableMaps) forgetAll() {
 	m.cache.Clear()
 	m.counted.Clear()
+	clear(m.latest[:])
 }

@@ -19,8 +19,12 @@ type ownHeader struct {
 	value Extent
 }
 
-// IsOversize reports whether an unusual row has grown the chunk, which is then not worth using again.
-func (c *Chunk) IsOversize() bool { return cap(c.text) > 2*ChunkSize }
+// Shrink lets go of the text if an unusual row has grown it.
+func (c *Chunk) Shrink() {
+	if cap(c.text) > 2*ChunkSize {
+		*c = Chunk{}
+	}
+}
 
 // Topics yields that of each message, in order.
 func (c *Chunk) Topics(yield func(string) bool) {

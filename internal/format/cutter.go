@@ -29,7 +29,7 @@ func NewCutter(f Format, partSize int, resume Progress) *Cutter {
 func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 	for i := 0; i < len(chunk.entries) && err == nil; i++ {
 		e, r := &chunk.entries[i], c.begin(chunk, &chunk.entries[i])
-		isWhole := e.last && c.done == Progress{} && e.items.Len() > 0 && e.Value.Len() <= c.partSize
+		isWhole := e.last && c.done == Progress{} && (e.items.Len() == 1 || e.items.Len() > 1 && e.Value.Len() <= c.partSize)
 		switch {
 		case e.ListAt > 0 && isWhole:
 			r.Progress = Progress{1, int64(e.items.Len())}
@@ -48,6 +48,10 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 		if e.last && r.Transaction.Outcome != 0 {
 			c.done, c.met = Progress{}, 0
 		}
+	}
+	c.record.Key, c.record.Value = nil, nil
+	if max(cap(c.value), cap(c.items)) > 4*max(c.partSize, ChunkSize) {
+		c.value, c.items = nil, append([]byte(nil), c.items...)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -82,7 +83,11 @@ func (e *Encoder) Encode(u *Unit, send func(*Chunk) error) (err error) {
 		e.unrehearsed = p.Unchecked && !p.Continued && p.Last
 		err = e.encodePiece(i)
 	}
-	return cmp.Or(e.sendChunk(), err)
+	err = cmp.Or(e.sendChunk(), err)
+	if u.size > ChunkSize { // so that nothing here keeps an unusual row alive
+		*e = Encoder{format: e.format, spare: e.spare}
+	}
+	return err
 }
 
 func (e *Encoder) startChunk(u *Unit) {
@@ -125,6 +130,9 @@ func (e *Encoder) encodeChanges(changes []change) error {
 	e.format.Begin(e)
 	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {
 		e.Change, e.Repeats = &changes[i].Change, e.Repeats[:0]
+		if size := len(e.Change.Rows.Data); size > 2*ChunkSize { // enough for Base64, so that it is not copied to grow
+			e.Text = slices.Grow(e.Text, size/3*4+ChunkSize/2)
+		}
 		if err := changes[i].table.plan.Encode(e, e.Change); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package format
 import (
 	"slices"
 	"strconv"
+	"unique"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -13,7 +14,8 @@ import (
 // A Table is the plan for writing the rows behind one table map. It never changes.
 type Table struct {
 	Map   *parser.TableMap
-	Name  string // database.table
+	Name  string                // database.table
+	ID    unique.Handle[string] // of the name, for a key that doesn't keep the plan alive
 	Topic string
 	// FinalTopic is where its rows end up, or empty if that depends on the row.
 	FinalTopic string
@@ -55,7 +57,7 @@ func (t *Table) Twin(f Format, described *parser.TableMap) (*Table, error) {
 func (t *Table) planWith(f Format) (err error) {
 	const ownWeight = 3
 	t.Name, t.Topic, t.Weight = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table), t.Weight+ownWeight
-	t.FinalTopic = t.Topic
+	t.ID, t.FinalTopic = unique.Make(t.Name), t.Topic
 	t.plan, err = f.PlanTable(t)
 	return err
 }

@@ -70,6 +70,9 @@ func (l *loader) begin(piece *format.Piece, m *checkpoint.Mark) {
 	if n := len(l.task.marks); n > 0 && l.task.marks[n-1].Catalog != m.Catalog {
 		l.task.unit.Charge(catalogCost)
 	}
+	if piece.HasDDL && !piece.Continued { // the source makes its table maps anew
+		l.planner.plans.Clear()
+	}
 	l.task.unit.Begin(piece)
 	l.task.marks = append(l.task.marks, *m)
 }

@@ -66,6 +66,10 @@ const (
 // textPerByte is about how much memory a byte of a unit comes to take, with its text.
 const textPerByte = 8
 
+// hugeAbove is the least size of a unit that goes through alone. The copies that its row leaves behind are collected before and after it,
+// so that they don't add up.
+const hugeAbove = 4 << 20
+
 // A task is a unit on its way through the stages.
 type task struct {
 	unit     format.Unit
@@ -119,8 +123,16 @@ func send[T any](ctx context.Context, to chan<- T, item T) error {
 
 func (s *stages) dispatch(ctx context.Context, t *task) (empty *task, err error) {
 	t.weight, t.chunks = min(int64(t.unit.Size())*textPerByte, s.budget), make(chan *format.Chunk, 1)
+	isHuge := int64(t.unit.Size()) > max(s.budget/4, hugeAbove)
+	if isHuge {
+		runtime.GC()
+	}
 	if s.room.Acquire(ctx, t.weight) != nil || send(ctx, s.toEncode, t) != nil || send(ctx, s.inOrder, t) != nil {
 		return new(task), context.Cause(ctx)
+	}
+	if isHuge && s.room.Acquire(ctx, s.budget) == nil {
+		s.room.Release(s.budget)
+		runtime.GC()
 	}
 	if used, ok := s.tasks.Get().(*task); ok {
 		return used, nil
@@ -146,14 +158,13 @@ func (s *stages) drain(ctx context.Context, w *writer) error {
 			if err := w.write(chunk, t.marks); err != nil {
 				return err
 			}
-			if !chunk.IsOversize() {
-				s.chunks.Put(chunk)
-			}
+			chunk.Shrink()
+			s.chunks.Put(chunk)
 		}
 		if err := cmp.Or(context.Cause(ctx), t.err); err != nil {
 			return err
 		}
-		s.room.Release(t.weight)
+		weight := t.weight
 		if t.thenIdle {
 			if err := w.flush(true); err != nil {
 				return err
@@ -164,7 +175,10 @@ func (s *stages) drain(ctx context.Context, w *writer) error {
 			clear(t.marks)
 			t.marks, t.thenIdle = t.marks[:0], false
 			s.tasks.Put(t)
+		} else {
+			t.unit = format.Unit{}
 		}
+		s.room.Release(weight)
 	}
 	return nil
 }

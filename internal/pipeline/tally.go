@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"unique"
+
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -10,15 +12,15 @@ import (
 // A Tally says what some records hold.
 type Tally struct {
 	Counts metrics.Counts
-	// Rows has the changes of each table, by op.
-	Rows map[*format.Table]*[parser.Delete + 1]int64
+	// Rows has the changes of each table, by its full name and op.
+	Rows map[unique.Handle[string]]*[parser.Delete + 1]int64
 }
 
-func (t *Tally) addRows(table *format.Table, op parser.Op, n int64) {
+func (t *Tally) addRows(table unique.Handle[string], op parser.Op, n int64) {
 	rows := t.Rows[table]
 	if rows == nil {
 		if t.Rows == nil {
-			t.Rows = map[*format.Table]*[parser.Delete + 1]int64{}
+			t.Rows = map[unique.Handle[string]]*[parser.Delete + 1]int64{}
 		}
 		rows = new([parser.Delete + 1]int64)
 		t.Rows[table] = rows
@@ -61,7 +63,7 @@ func (t *Tally) countRecord(r *format.Record) {
 			c.DDL += n
 		}
 		if run.Table != nil {
-			t.addRows(run.Table, run.Op, n)
+			t.addRows(run.Table.ID, run.Op, n)
 		}
 	}
 }

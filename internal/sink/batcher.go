@@ -96,6 +96,7 @@ func (b *batcher) Write(r *format.Record) error {
 	record := b.record
 	record.UnixMilli = cmp.Or(r.Millis, record.UnixMilli)
 	batch.Append(&record)
+	b.record.Key, b.record.Value = nil, nil
 	b.open.size, b.open.largest, b.written, b.records = b.open.size+size, max(b.open.largest, batch.Size()), b.written+size, b.records+1
 	return nil
 }
