@@ -100,6 +100,7 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
             - github.com/binlog2kafka/binlog2kafka/internal/filter
             - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/format/connect$

@@ -148,8 +148,14 @@ func (b *Batch) packed(wire []byte, codec compress.Compression) *Packed {
 	return &Packed{b.Partition, wire, b.Size(), codec, b.count, b.firstTime, b.maxTime}
 }
 
-func (b *Batch) uncompressed() *Packed {
-	return b.packed(slices.Concat(append([][]byte{make([]byte, batchHeaderSize)}, b.records.all()...)...), compress.None)
+func (b *Batch) uncompressed() *Packed { return b.uncompressedIn(make([]byte, b.Size())) }
+
+func (b *Batch) uncompressedIn(room []byte) *Packed {
+	wire := room[:batchHeaderSize]
+	for _, block := range b.records.all() {
+		wire = append(wire, block...)
+	}
+	return b.packed(wire, compress.None)
 }
 
 // StoredSize returns the bytes that count against the topic's max.message.bytes.

@@ -47,6 +47,8 @@ func (c Compressor) pack(b *Batch) (*Packed, error) {
 		wire = out.Bytes()
 	}
 	switch {
+	case len(wire) >= b.Size() && len(wire) > largestBatch:
+		return b.uncompressedIn(wire), nil
 	case len(wire) >= b.Size():
 		return b.uncompressed(), nil
 	case len(wire) > largestBatch: // too large to copy, or to keep
@@ -63,7 +65,7 @@ func appendSnappy(dst []byte, blocks [][]byte) []byte {
 	dst = append(dst, xerial.Encode(nil, nil)...) // the stream's header
 	for i, block := range blocks {
 		if most := lengthSize + s2.MaxEncodedLen(len(block)); cap(dst)-len(dst) < most { // for the rest, at the rate so far
-			dst = slices.Grow(dst, most+len(dst)/max(i, 1)*(len(blocks)-i))
+			dst = slices.Grow(dst, most+len(dst)/max(i, 1)*(len(blocks)-i)*17/16)
 		}
 		dst = xerial.Encode(dst, block)
 	}

@@ -119,7 +119,7 @@ func (b *batcher) Boundary() bool {
 	limit, hasSeveral := b.sizes.MaxBatchBytes(), b.records > 1
 	next := max(b.written, limit/8)
 	b.written, b.records = 0, 0
-	return b.midstream || hasSeveral && b.open.size > 0 && !b.takes(next, min(next*b.open.largest/b.open.size, limit))
+	return b.midstream || b.open.size > b.budget || hasSeveral && b.open.size > 0 && !b.takes(next, min(next*b.open.largest/b.open.size, limit))
 }
 
 func (b *batcher) Flush(done *pipeline.Receipt) error {
@@ -138,17 +138,28 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 	if b.ctx.Err() == nil && b.room.Acquire(b.ctx, b.weigh(full)) == nil {
 		select {
 		case b.requests <- full:
-			return nil
+			return b.awaitHuge(full)
 		case <-b.ctx.Done():
 		}
 	}
 	return context.Cause(b.ctx)
 }
 
+// awaitHuge holds up the earlier stages until a request that is past the budget has gone, or their next row would add to it.
+func (b *batcher) awaitHuge(q *request) error {
+	if q.size <= b.budget {
+		return nil
+	} else if b.room.Acquire(b.ctx, int64(b.budget)) != nil {
+		return context.Cause(b.ctx)
+	}
+	b.room.Release(int64(b.budget))
+	return nil
+}
+
 // weigh allows for the compressed copy.
 func (b *batcher) weigh(full *request) int64 { return int64(min(full.size+full.size/4, b.budget)) }
 
-// release takes back the room of a request that has been compressed, and whose turn has come.
+// release takes back the room of a request that has gone out.
 func (b *batcher) release(q *request) { b.room.Release(b.weigh(q)) }
 
 // A headerEncoder encodes a list of constant headers once for all the records in a row that have it.

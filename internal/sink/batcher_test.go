@@ -41,6 +41,10 @@ func TestBatchesGrowWhileTheyWaitAndAreSplitIfTheyShrinkLessThanHoped(t *testing
 				}
 				log.Transaction(i, 1, text)
 			}
+			// How near the halves of a split batch come to the limit is chance. Rows that all shrink alike fill a batch.
+			for i := range rows {
+				log.Transaction(rows+i, 1, random[300*i:][:60]+strings.Repeat("a", 240))
+			}
 			folder, largest := testrun.FolderOf(t, log), slowly(c)
 			c.Run(folder, "kafka.compression", compression, "kafka.timestamp", "commit")
 

@@ -101,7 +101,6 @@ func (s *sender) send(ctx context.Context, q *request) error {
 	} else {
 		q.receipt.Tally.Add(&s.uncommitted.Tally)
 	}
-	s.batcher.release(q)
 	for _, batches := range q.rounds {
 		err := s.producer.Send(ctx, batches)
 		if err == nil && q.oversize { // so that a refusal names its transaction
@@ -113,7 +112,8 @@ func (s *sender) send(ctx context.Context, q *request) error {
 			return err
 		}
 	}
-	s.uncommitted = q.receipt
+	s.uncommitted, q.rounds = q.receipt, nil
+	s.batcher.release(q)
 	return nil
 }
 

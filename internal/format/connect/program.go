@@ -74,8 +74,9 @@ type Program struct {
 	chain  *Chain
 	record Record
 	// rest has the transforms that must see each row.
-	rest    []Transform
-	dropped bool
+	rest     []Transform
+	dropped  bool
+	isShared bool
 
 	key, value field
 	headers    []header
@@ -191,6 +192,9 @@ func (p *Program) Add(e *format.Encoder, origin format.Origin, count *format.Cou
 		return false
 	}
 	entry := format.Entry{Topic: p.record.Topic, Constant: p.constant, Origin: origin, Finish: p.finish}
+	if p.isShared {
+		entry.Topic = origin.Table.Topic
+	}
 	entry.Key, entry.Value = p.key.write(e), p.value.write(e)
 	for i := range p.headers {
 		if h := &p.headers[i]; h.subject == nil || h.isWritten(&entry) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -58,6 +59,8 @@ type Format struct {
 	keyRules []keyRule
 	context  []connect.Member // headers
 	frames   sync.Map         // of *connect.Program, by the number of tables; -1 for BEGIN
+	// shared has the compilers of tables that share their columns, or nil after the first. It belongs to the goroutine that plans.
+	shared cache.Map[*value.Column, *compiler]
 }
 
 // New returns the format for one run of a connector.
@@ -69,6 +72,7 @@ func New(o Options) (*Format, error) {
 	}
 	rules, err := parseKeyRules(o.KeyColumns)
 	f := &Format{options: o, keyRules: rules}
+	f.shared.Limit = 1 << 15
 	if o.Release >= 302 && !o.WithoutContext {
 		for _, header := range [][2]string{
 			{contextHeader + "connectorLogicalName", o.Topics.Base}, {contextHeader + "taskId", "0"},

@@ -2,7 +2,6 @@ package debezium
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -28,18 +27,12 @@ const (
 
 var opOf = [...]byte{'c', 'u', 'd', OpTombstone, 'd', OpTombstone, 'c', OpSnapshot, 't'}
 
-// A plan has the programs for a table's records. Each is compiled when it is first needed.
+// A plan writes a table's records.
 type plan struct {
-	format   *Format
-	table    *format.Table
-	key      []int // columns
-	name     string
-	images   [2]func() *image // before and after
-	programs [truncated + 1]struct {
-		once    sync.Once
-		program *connect.Program
-		err     error
-	}
+	format *Format
+	table  *format.Table
+	key    []int // columns
+	*compiler
 }
 
 // An image has the row before or after a change. Its key is nil if the table has none.
@@ -47,20 +40,17 @@ type image struct{ key, row *connect.Value }
 
 // PlanTable chooses the table's key.
 func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
-	o := &f.options
 	p := &plan{format: f, table: t, key: f.keyOf(t)}
-	p.name = format.Topics{Base: o.Topics.Base, Template: o.template()}.For(t.Map.Database, t.Map.Table)
-	for i, op := range [...]parser.Op{parser.Delete, parser.Insert} {
-		p.images[i] = sync.OnceValue(func() *image { return p.imageOf(op) })
-	}
 	if len(t.Columns) > 0 && !t.IsDefined() {
 		t.Warn("a table is known only from the log, which leaves out defaults and BOOLEAN, "+
 			"so its keys and values may differ from Debezium's",
 			"give the connector's history topic as --schema")
 	}
-	const weightOfSource = 12
-	t.Weight += weightOfSource + 4*len(t.Columns)
-	if len(o.Transforms) > 0 && len(t.Columns) > 0 {
+	if p.compiler = f.sharedCompiler(p); p.compiler == nil {
+		p.compiler = newCompiler(p)
+		t.Weight += weightOf(t)
+	}
+	if len(f.options.Transforms) > 0 && len(t.Columns) > 0 {
 		program, _ := p.program(created) // its error waits for a row
 		t.FinalTopic = program.Topic()
 	}
@@ -84,12 +74,6 @@ func (p *plan) imageOf(op parser.Op) *image {
 		made.key = connect.NewStruct(connect.Schema{Name: names.Schema(p.name + ".Key")}, key...)
 	}
 	return made
-}
-
-func (p *plan) program(k kind) (*connect.Program, error) {
-	own := &p.programs[k]
-	own.once.Do(func() { own.program, own.err = p.format.options.Compile(p.recordOf(k)) })
-	return own.program, own.err
 }
 
 func (p *plan) recordOf(k kind) connect.Record {

@@ -45,6 +45,10 @@ type Mapper struct {
 	Hash    func() hash.Hash
 }
 
+func (r *ColumnRules) isEmpty() bool {
+	return r.Include == nil && r.Exclude == nil && len(r.Mappers) == 0
+}
+
 func (r *ColumnRules) keeps(column string) bool {
 	if r.Include != nil {
 		return r.Include.Matches(column)
