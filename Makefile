@@ -29,9 +29,10 @@ test:
 	go test ./...
 
 # All of the whole replays take over five minutes under the detector. These run each goroutine.
-RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopEnds|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether
 race:
 	go test -race -run '$(RACY)' ./exporter ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
+	go test -race -run Ahead ./parser
 	go test -race ./cmd/... ./internal/replica ./internal/storage/... ./metrics
 
 # Fails if a program that was written against a release would no longer compile.

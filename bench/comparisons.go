@@ -9,6 +9,7 @@ import (
 type command struct {
 	name, line string
 	setup      string // runs first, untimed
+	baseline   string // a line whose CPU time is taken off this one's
 	// timesItself is for a command that prints its seconds last. It runs once.
 	timesItself bool
 }
@@ -25,15 +26,18 @@ var (
 	nightly  = []string{"nightly"}
 )
 
+const (
+	debezium    = " --format debezium --partitions 6 --set output.debezium.schemas=false"
+	untilSecond = "--stop-position mysql-bin.000002:4 "
+)
+
+func runOn(broker string) string {
+	return `binlog2kafka run --listen "" --brokers ` + broker + ` --topic $topic $archive`
+}
+
 // comparisons returns those that have targets, and those that show what a circumstance costs.
 func comparisons(s *settings) (peers, variants []comparison) {
-	const (
-		debezium = ` --format debezium --partitions 6 --set output.debezium.schemas=false`
-		late     = `mysql-bin.000004:4`
-	)
-	runOn := func(broker string) string {
-		return `binlog2kafka run --listen "" --brokers ` + broker + ` --topic $topic $archive`
-	}
+	const late = `mysql-bin.000004:4`
 	dumpOf := func(name, folder string) command { return command{name: name, line: "binlog2kafka dump " + folder} }
 	dump, run := dumpOf("`dump`", "$archive"), command{name: "`run`", line: runOn(s.broker)}
 	rows := command{name: "`run --format debezium`", line: run.line + debezium}
@@ -48,7 +52,6 @@ func comparisons(s *settings) (peers, variants []comparison) {
 	}
 	snapshot := ofDump("`run --snapshot --format debezium`", "once.sql", debezium)
 	restore := command{name: "a restore, and Debezium's snapshot", line: "time-snapshot $archive/once.sql " + s.broker + " json", timesItself: true}
-	const untilSecond = "--stop-position mysql-bin.000002:4 "
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
 	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
 
@@ -60,13 +63,21 @@ func comparisons(s *settings) (peers, variants []comparison) {
 			name:  "kcat sending `dump`'s output",
 			setup: create + "; [ -f $work/$name.json ] || { binlog2kafka dump $archive >$work/$name.json && sync $work/$name.json; }",
 			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z snappy -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
-		}, both, times(1)},
+		}, both, []float64{1.2, 1.6}},
 		{rows, connector("Debezium", "json"), both, times(15)},
 		{withSchemas, connector("Debezium, with schemas", "schemas"), both, times(15)},
 		{avro, connector("Debezium, with the same settings", "avro"), both, times(15)},
 		{snapshot, restore, nightly, []float64{15}},
 		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
 		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
+	}
+	// With a checkpoint topic of its own, a run doesn't read those of all the runs before it.
+	far := func(name, settings string) comparison {
+		settings += " --set kafka.checkpoint_topic=$topic-checkpoints"
+		return comparison{
+			ours:  command{name: name + ", 20 ms away", line: runOn(s.proxy) + settings},
+			other: command{name: name, line: run.line + settings}, archives: both,
+		}
 	}
 	tenfold := command{name: "`dump`, ten times the archive", setup: "cat $archive-tenfold/* >/dev/null", line: dump.line + "-tenfold"}
 	variants = []comparison{
@@ -75,11 +86,10 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{ours: dumpOf("`dump` of .gz files", "$archive-gz"), other: dump, archives: both},
 		{ours: dumpOf("`dump` of .zst files", "$archive-zst"), other: dump, archives: both},
 		{ours: dumpOf("`dump` of compressed transactions", "$archive/../payloads"), other: dump, archives: oltpOnly},
-		{ours: dumpOf("`dump` of 20,000 tracked tables", "$archive/../many"), other: dump, archives: oltpOnly},
 		{ours: dumpOf("`dump`, starting at the last file", "--start-position "+late+" $archive"), other: dump, archives: oltpOnly},
 		{ours: command{name: "`run`, resuming at the last file", setup: run.line + " --stop-position " + late, line: run.line}, other: run, archives: oltpOnly},
-		{ours: command{name: "`run`, 20 ms away", line: runOn(s.proxy)}, other: run, archives: both},
-		{ours: command{name: "`run --format debezium`, 20 ms away", line: runOn(s.proxy) + debezium}, other: rows, archives: both},
+		far(run.name, ""),
+		far(rows.name, debezium),
 		{ours: ofDump("`run --snapshot`, ten times the dump", "tenfold.sql", debezium), other: snapshot, archives: nightly},
 		{ours: ofDump("`run --snapshot` of a .gz file", "once.sql.gz", debezium), other: snapshot, archives: nightly},
 		{ours: dumpOf("`dump` of a bucket", inBucket("$name")), other: dump, archives: both},

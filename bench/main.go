@@ -66,12 +66,24 @@ func run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
+	printPeers(os.Stdout, ofPeers)
 	ofVariants, err := measureAll(ctx, s, variants)
 	if err != nil {
 		return err
 	}
-	printPeers(os.Stdout, ofPeers)
 	printVariants(os.Stdout, ofVariants)
+	ofShapes, err := measureAll(ctx, s, slices.DeleteFunc(shapes(s), unwanted))
+	if err != nil {
+		return err
+	}
+	printShapes(os.Stdout, ofShapes)
+	if only.MatchString("idle") {
+		share, err := idleShare(ctx, s)
+		if err != nil {
+			return fmt.Errorf("following an idle archive: %w", err)
+		}
+		fmt.Printf("\nAn idle `--follow` over %d files takes %.2f%% of a core.\n", smallFiles, 100*share)
+	}
 	if s.chart == "" {
 		return nil
 	}

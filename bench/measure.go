@@ -39,28 +39,36 @@ func quantile(values []float64, share float64) float64 {
 	return sorted[int(whole)]*(1-rest) + sorted[min(int(whole)+1, len(sorted)-1)]*rest
 }
 
-func medianSeconds(samples []sample) float64 {
-	var seconds []float64
+// A figure is one of a sample's.
+type figure func(sample) float64
+
+var (
+	wall figure = func(s sample) float64 { return s.seconds }
+	cpu  figure = func(s sample) float64 { return s.cpuSeconds }
+)
+
+func (f figure) median(samples []sample) float64 {
+	var values []float64
 	for _, s := range samples {
-		seconds = append(seconds, s.seconds)
+		values = append(values, f(s))
 	}
-	return quantile(seconds, 0.5)
+	return quantile(values, 0.5)
 }
 
-// ratios returns, for each turn, how many times as long the first command took as the second.
-func ratios(first, second []sample) (each []float64) {
+// ratios returns, for each turn, how many times as much the first command took as the second.
+func (f figure) ratios(first, second []sample) (each []float64) {
 	for turn := range max(len(first), len(second)) {
-		each = append(each, first[turn%len(first)].seconds/second[turn%len(second)].seconds)
+		each = append(each, f(first[turn%len(first)])/f(second[turn%len(second)]))
 	}
 	return each
 }
 
-// mebibytes returns our largest resident size.
-func (r *result) mebibytes() (peak float64) {
-	for _, s := range r.own {
-		peak = max(peak, s.mebibytes)
+// peak returns the largest resident size.
+func peak(samples []sample) (mebibytes float64) {
+	for _, s := range samples {
+		mebibytes = max(mebibytes, s.mebibytes)
 	}
-	return peak
+	return mebibytes
 }
 
 func measureAll(ctx context.Context, s *settings, comparisons []comparison) (all []result, err error) {
@@ -102,9 +110,12 @@ func (r *result) takeTurns(ctx context.Context, s *settings) error {
 
 // warmUp lets the broker's JVM compile its hot code.
 func warmUp(ctx context.Context, s *settings) error {
-	line := `sh -c 'for n in 1 2 3; do binlog2kafka run --listen "" --brokers ` + s.broker + ` --topic $topic-$n $archive || exit; done'`
-	_, err := measure(ctx, s, trial{command{line: line}, "oltp"})
-	return err
+	for _, settings := range []string{"", debezium, "", debezium} {
+		if _, err := measure(ctx, s, trial{command{line: runOn(s.broker) + settings}, "oltp"}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func measure(ctx context.Context, s *settings, t trial) (sample, error) {
@@ -132,6 +143,11 @@ func measure(ctx context.Context, s *settings, t trial) (sample, error) {
 	got := sample{seconds: time.Since(began).Seconds(), cpuSeconds: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		got.mebibytes = float64(usage.Maxrss) / 1024
+	}
+	if t.baseline != "" {
+		base, err := measure(ctx, s, trial{command{line: t.baseline}, t.archive})
+		got.cpuSeconds -= base.cpuSeconds
+		return got, err
 	}
 	if !t.timesItself {
 		return got, nil

@@ -20,12 +20,12 @@ func withSpread(values []float64) string {
 func printPeers(out io.Writer, results []result) {
 	fmt.Fprintln(out, "| ours | against | archive | ours, s | theirs, s | times as fast | target | our peak, MiB |\n| --- | --- | --- | --: | --: | --: | --: | --: |")
 	for _, r := range results {
-		times, target, verdict := ratios(r.others, r.own), r.targets[slices.Index(r.archives, r.archive)], ""
+		times, target, verdict := wall.ratios(r.others, r.own), r.targets[slices.Index(r.archives, r.archive)], ""
 		if quantile(times, 0.5) < target {
 			verdict = ", missed"
 		}
 		fmt.Fprintf(out, "| %s | %s | %s | %.2f | %.2f | %s | %g%s | %.0f |\n",
-			r.ours.name, r.other.name, r.archive, medianSeconds(r.own), medianSeconds(r.others), withSpread(times), target, verdict, r.mebibytes())
+			r.ours.name, r.other.name, r.archive, wall.median(r.own), wall.median(r.others), withSpread(times), target, verdict, peak(r.own))
 	}
 }
 
@@ -33,7 +33,15 @@ func printVariants(out io.Writer, results []result) {
 	fmt.Fprintln(out, "\n| case | archive | s | times as long as the plain case | peak, MiB |\n| --- | --- | --: | --: | --: |")
 	for _, r := range results {
 		fmt.Fprintf(out, "| %s | %s | %.2f | %s | %.0f |\n",
-			r.ours.name, r.archive, medianSeconds(r.own), withSpread(ratios(r.own, r.others)), r.mebibytes())
+			r.ours.name, r.archive, wall.median(r.own), withSpread(wall.ratios(r.own, r.others)), peak(r.own))
+	}
+}
+
+func printShapes(out io.Writer, results []result) {
+	fmt.Fprintln(out, "\n| shape | s | times the CPU of the small one | peak, MiB | the small one's |\n| --- | --: | --: | --: | --: |")
+	for _, r := range results {
+		fmt.Fprintf(out, "| %s | %.2f | %s | %.0f | %.0f |\n",
+			r.ours.name, wall.median(r.own), withSpread(cpu.ratios(r.own, r.others)), peak(r.own), peak(r.others))
 	}
 }
 
@@ -58,7 +66,7 @@ func draw(path string, results []result) error {
 	var names []string
 	var values plotter.XYLabels
 	for row, c := range commands {
-		seconds, name := medianSeconds(samples[c]), strings.ReplaceAll(c.name, "`", "")
+		seconds, name := wall.median(samples[c]), strings.ReplaceAll(c.name, "`", "")
 		bar, err := plotter.NewBarChart(plotter.Values{seconds}, vg.Points(14))
 		if err != nil {
 			return err
