@@ -121,7 +121,7 @@ func (r *replay) print(ctx context.Context, from checkpoint.State) error {
 	if r.options.connector != nil {
 		printer.Binary = r.options.connector.Chain.HasBinaryValues()
 	}
-	err = r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, &sink.Router{Open: r.defaultTopic}, nil)
+	err = r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, &sink.Router{Open: r.defaultTopics()}, nil)
 	if subjects := r.options.schemas.Missing(); subjects != nil {
 		r.logger.Warn("schemas are not in the registry yet, so their records have ids that are made up; a run would register them", "subjects", subjects)
 	}

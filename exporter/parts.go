@@ -84,9 +84,14 @@ func (r *replay) newFilter() (f *filter.Filter, hashKey []byte, err error) {
 	return f, hashKey, err
 }
 
-// defaultTopic returns one as a run with these settings would create it.
-func (r *replay) defaultTopic(name string) (*kafka.Topic, error) {
-	return new(kafka.DefaultTopic(name, r.config.Kafka.Create)), nil
+// defaultTopics returns what gives each as a run with these settings would create it. They share their configs.
+func (r *replay) defaultTopics() func(name string) (*kafka.Topic, error) {
+	model := kafka.DefaultTopic("", r.config.Kafka.Create)
+	return func(name string) (*kafka.Topic, error) {
+		topic := model
+		topic.Name = name
+		return &topic, nil
+	}
 }
 
 // checkpointClient returns one that knows of no data topic.

@@ -102,9 +102,9 @@ func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verificati
 	if err != nil {
 		return nil, err
 	}
-	checks := map[string]TopicCheck{}
+	checks, defaultTopic := map[string]TopicCheck{}, r.defaultTopics()
 	stopped := r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: meter}, &sink.Router{Open: func(name string) (*kafka.Topic, error) {
-		topic, err := r.defaultTopic(name)
+		topic, err := defaultTopic(name)
 		if cluster != nil {
 			checks[name], err = cluster.openTopic(ctx, topic)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
@@ -68,7 +69,7 @@ func (e *editor) put(k key, value string) {
 		return
 	}
 	i := k.chunk()
-	e.published = nil
+	e.published, value = nil, unique.Make(value).Value() // tables with one definition share its text
 	if e.owned[i] {
 		setEntry(e.catalog.chunks[i].entries, k.String(), value)
 		return
