@@ -80,7 +80,7 @@ soak:
 	  -seed $(SEED) -row-changes 1000000 -setups 3 -faults 200
 	.ci/fuzz 10m
 
-# Times the program against its peers, in about a quarter of an hour. docs/performance.md has the method.
+# Times the program against its peers, as docs/performance.md describes.
 bench:
 	bench/run $(BENCH_FLAGS)
 

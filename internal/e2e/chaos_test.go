@@ -158,7 +158,7 @@ func killBroker(which func(*replayUnderFire) int32) func(*replayUnderFire) bool 
 // atProxy strikes a request that has so many more in flight behind it.
 func atProxy(key kmsg.Key, mishap testserver.Mishap, behind int) fault {
 	return fault{fmt.Sprintf("%s with %d behind it: %s", key.Name(), behind, mishap), func(r *replayUnderFire) bool {
-		return r.awaitTrap(r.proxy.ArmInWindow(key.Int16(), mishap, time.Duration(r.Int64N(int64(time.Second))), behind))
+		return r.awaitTrap(r.proxy.Arm(key.Int16(), mishap, time.Duration(r.Int64N(int64(time.Second))), behind))
 	}}
 }
 
@@ -175,7 +175,7 @@ func (r *replayUnderFire) awaitTrap(sprung <-chan struct{}) bool {
 // moveLeaderInWindow kills the leader while it takes a window's requests, whose replies then come too late to tell of that.
 func (r *replayUnderFire) moveLeaderInWindow() bool {
 	leader := r.leaderOf(r.topic)
-	if !r.awaitTrap(r.proxy.ArmInWindow(kmsg.Produce.Int16(), testserver.SlowResponse, time.Second, 1)) {
+	if !r.awaitTrap(r.proxy.Arm(kmsg.Produce.Int16(), testserver.SlowResponse, time.Second, 1)) {
 		return false
 	}
 	r.kill(leader, func() { time.Sleep(time.Second) })

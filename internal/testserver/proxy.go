@@ -41,12 +41,8 @@ type trap struct {
 }
 
 // Arm has a mishap befall the next request of a kind, and returns a channel that is closed when it has.
-func (p *Proxy) Arm(key int16, mishap Mishap, delay time.Duration) <-chan struct{} {
-	return p.ArmInWindow(key, mishap, delay, 0)
-}
-
-// ArmInWindow is Arm for a request that has so many more in flight behind it. Those reach the broker if it does.
-func (p *Proxy) ArmInWindow(key int16, mishap Mishap, delay time.Duration, behind int) <-chan struct{} {
+// It waits for one that has so many more in flight behind it. Those reach the broker if it does.
+func (p *Proxy) Arm(key int16, mishap Mishap, delay time.Duration, behind int) <-chan struct{} {
 	set := &trap{key, mishap, delay, behind, make(chan struct{})}
 	p.armed.Store(set)
 	return set.sprung
