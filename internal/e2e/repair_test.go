@@ -188,7 +188,8 @@ func (o *outage) repairWithKills() {
 		k.at.Store(new(""))
 	}
 	killAt("after PUT stop")
-	slow := start(t, append(arguments, "--set", "rate_limit.records=20", "--set", "kafka.commit_interval=100ms")...)
+	slow := start(t, append(arguments, "--set", "rate_limit.records=20", "--set", "kafka.commit_interval=100ms",
+		"--set", "kafka.transaction_timeout=5s")...) // the next plan waits for what the kill leaves open
 	require.Eventually(t, func() bool { return len(o.records(o.stopped)) > before }, time.Minute, 100*time.Millisecond)
 	require.NoError(t, slow.Process.Kill())
 	require.Equal(t, -1, slow.status())

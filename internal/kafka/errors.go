@@ -111,7 +111,7 @@ func reactionTo(err error) reaction {
 	}
 	_, isNetwork := errors.AsType[net.Error](err)
 	if isNetwork || isAny(err, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, context.DeadlineExceeded,
-		errLagging, protocol.ErrNoLeader) {
+		errLagging, errOpenTransaction, errNoRecords, protocol.ErrNoLeader) {
 		return reconnect
 	}
 	return unknownError

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -26,9 +25,11 @@ type Fetched struct {
 	Time       time.Time
 }
 
+// A broker that answers so is well, and the records come when it can send them.
 var (
-	errOpenTransaction = fmt.Errorf("another producer has a transaction open there, so %w", errLagging)
-	errNoRecords       = fmt.Errorf("records that are there were not sent, as when tiered storage is slow, so %w", errLagging)
+	errOpenTransaction = errors.New("a producer has a transaction open there. That of a killed run ends after kafka.transaction_timeout; " +
+		"if this one stays, look for it with `kafka-transactions.sh list`")
+	errNoRecords = errors.New("the broker has records that it doesn't send, as when tiered storage is slow. If that stays, see its log")
 )
 
 const (

@@ -22,7 +22,7 @@ const (
 
 // retry repeats a step that is safe to repeat, until it succeeds or patience ends.
 func (c *Client) retry(ctx context.Context, step string, try func() error) error {
-	deadline := time.Now().Add(c.options.Patience)
+	began := time.Now()
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := try()
 		if err == nil {
@@ -32,13 +32,13 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		reaction := reactionTo(err)
+		reaction, isOver := reactionTo(err), time.Since(began) > c.patienceFor(err)
 		if denial := c.asDenial(ctx, err); denial != nil {
-			if err, reaction = denial, reconnect; !c.admitted.Load() || time.Now().After(deadline) {
+			if err, reaction = denial, reconnect; !c.admitted.Load() || isOver {
 				return &config.Error{Err: denial}
 			}
 		}
-		if reaction != retry && reaction != reconnect || time.Now().After(deadline) {
+		if reaction != retry && reaction != reconnect || isOver {
 			return classify(step, err)
 		}
 		if reaction == reconnect {
@@ -52,6 +52,14 @@ func (c *Client) retry(ctx context.Context, step string, try func() error) error
 			return err
 		}
 	}
+}
+
+// patienceFor outlasts the transaction of a run that was killed, which a broker aborts some seconds after its timeout.
+func (c *Client) patienceFor(err error) time.Duration {
+	if isAny(err, errOpenTransaction, errNoRecords) {
+		return c.options.Patience + 2*c.options.TransactionTimeout
+	}
+	return c.options.Patience
 }
 
 func (c *Client) unanswered(step string, err error) {

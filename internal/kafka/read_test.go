@@ -1,0 +1,77 @@
+package kafka_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+)
+
+// leaveOpen writes a record in a transaction that it doesn't end, as a run does that is killed.
+func leaveOpen(c *testrun.Cluster) *kgo.Client {
+	producer, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), kgo.TransactionalID("killed"))
+	require.NoError(c.T, err)
+	c.T.Cleanup(producer.Close)
+	require.NoError(c.T, producer.BeginTransaction())
+	require.NoError(c.T, producer.ProduceSync(c.T.Context(), &kgo.Record{Topic: topic, Value: []byte("open")}).FirstErr())
+	return producer
+}
+
+func readImpatiently(c *testrun.Cluster, transactionTimeout string) (values []string, err error) {
+	settings := c.Settings("", "kafka.transaction_timeout", transactionTimeout).Kafka
+	client := kafka.New(kafka.Options{Kafka: settings, Patience: time.Nanosecond, Logger: slog.New(slog.DiscardHandler), Observer: c.Metrics})
+	defer client.Close()
+	_, err = client.ReadAll(c.T.Context(), topic, func(_ kafka.Partition, r *kafka.Fetched) error {
+		values = append(values, string(r.Value))
+		return nil
+	})
+	return values, err
+}
+
+func TestAReaderThatSoonGivesUpOnABrokerStillWaitsForAnOpenTransaction(t *testing.T) {
+	for name, test := range map[string]struct {
+		end  kgo.TransactionEndTry
+		want []string
+	}{"aborted": {kgo.TryAbort, []string{"later"}}, "committed": {kgo.TryCommit, []string{"open", "later"}}} {
+		t.Run(name, func(t *testing.T) {
+			c := testrun.NewCluster(t)
+			c.CreateTopic(topic, 1, nil)
+			producer := leaveOpen(c)
+			c.Produce(topic, "", "later")
+			ended := make(chan error, 1)
+			c.On(kmsg.Fetch, func(n int64, request kmsg.Request) (kmsg.Response, error) {
+				fetch, _ := request.(*kmsg.FetchRequest)
+				fetch.MaxWaitMillis = 0
+				if n == 3 {
+					go func() { ended <- producer.EndTransaction(t.Context(), test.end) }()
+				}
+				return nil, nil
+			})
+			values, err := readImpatiently(c, "1m")
+			require.NoError(t, err)
+			require.NoError(t, <-ended)
+			assert.Equal(t, test.want, values)
+		})
+	}
+}
+
+func TestATransactionThatNeverEndsIsNamedWithItsRemedy(t *testing.T) {
+	c := testrun.NewCluster(t)
+	c.CreateTopic(topic, 1, nil)
+	leaveOpen(c)
+	c.On(kmsg.Fetch, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		fetch, _ := request.(*kmsg.FetchRequest)
+		fetch.MaxWaitMillis = 0
+		return nil, nil
+	})
+	_, err := readImpatiently(c, "1s")
+	require.ErrorContains(t, err, "reading topic rows: a producer has a transaction open there")
+	assert.ErrorContains(t, err, "kafka-transactions.sh")
+}
