@@ -56,11 +56,12 @@ type Options struct {
 }
 
 // Shares of memory.budget: for a source's open transaction, for units and their text, and for a sink's batches.
-// Reading ahead in a bucket comes out of the units' share.
+// The units get less where a bucket is read ahead.
 const (
-	SourceShare = 8
-	unitShare   = 2
-	SinkShare   = 4
+	SourceShare          = 8
+	unitShare            = 2
+	unitShareWithBuckets = 6
+	SinkShare            = 4
 )
 
 // textPerByte is about how much memory a byte of a unit comes to take, with its text.
@@ -90,7 +91,10 @@ type stages struct {
 // Run goes on until the source or the sink ends. Whatever else fails, it flushes all that came before. It returns the state after that.
 func Run(ctx context.Context, o Options) (checkpoint.State, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	cores, budget := runtime.GOMAXPROCS(0), int64(o.Config.Memory.Budget)/unitShare-source.ReadAhead(o.Config)
+	cores, budget := runtime.GOMAXPROCS(0), int64(o.Config.Memory.Budget)/unitShare
+	if o.Config.Source.HasBuckets() {
+		budget = int64(o.Config.Memory.Budget) / unitShareWithBuckets
+	}
 	s := &stages{budget: budget, room: semaphore.NewWeighted(budget), toEncode: make(chan *task, 4*cores),
 		inOrder: make(chan *task, 4*cores)}
 	var running sync.WaitGroup

@@ -9,21 +9,14 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/storage/bucket"
 )
 
-// readAheadShare is the part of memory.budget that a reader of a bucket takes.
-const readAheadShare = 3
-
-// ReadAhead returns the bytes of memory.budget that are not for the later stages.
-func ReadAhead(c *config.Config) int64 {
-	if !c.Source.HasBuckets() {
-		return 0
-	}
-	return int64(c.Memory.Budget) / readAheadShare
-}
+// readAheadTwelfths is the part of memory.budget that a reader of a bucket takes.
+const readAheadTwelfths = 5
 
 // NewBuckets returns the store of this machine's files and of buckets.
 func NewBuckets(c *config.Config, logger *slog.Logger) *bucket.Store {
 	return bucket.New(bucket.Options{
-		ReadAhead: int64(c.Memory.Budget) / readAheadShare, RetryFor: c.Storage.RetryFor, ListInterval: c.Storage.ListInterval, Logger: logger,
+		ReadAhead: int64(c.Memory.Budget) / 12 * readAheadTwelfths,
+		RetryFor:  c.Storage.RetryFor, ListInterval: c.Storage.ListInterval, Logger: logger,
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 const (
 	// probeSize has the head of a binlog, or of a file in a tar.
 	probeSize = 2 << 10
-	partSize  = 2 << 20
+	// partSize makes requests few: each costs money, and as much CPU as receiving a megabyte.
+	partSize = 4 << 20
 	// maxRequests is how many one reader has under way.
 	maxRequests = 64
 )
