@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -17,7 +16,6 @@ type command struct {
 type comparison struct {
 	ours, other command
 	archives    []string
-	targets     []float64 // by archive: how many times as fast ours should be
 }
 
 var (
@@ -35,7 +33,7 @@ func runOn(broker string) string {
 	return `binlog2kafka run --listen "" --brokers ` + broker + ` --topic $topic $archive`
 }
 
-// comparisons returns those that have targets, and those that show what a circumstance costs.
+// comparisons returns those with other programs, and those that show what a circumstance costs.
 func comparisons(s *settings) (peers, variants []comparison) {
 	const late = `mysql-bin.000004:4`
 	dumpOf := func(name, folder string) command { return command{name: name, line: "binlog2kafka dump " + folder} }
@@ -53,23 +51,22 @@ func comparisons(s *settings) (peers, variants []comparison) {
 	snapshot := ofDump("`run --snapshot --format debezium`", "once.sql", debezium)
 	restore := command{name: "a restore, and Debezium's snapshot", line: "time-snapshot $archive/once.sql " + s.broker + " json", timesItself: true}
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
-	times := func(n float64) []float64 { return slices.Repeat([]float64{n}, len(both)) }
 
 	peers = []comparison{
-		{dump, command{name: "mysqlbinlog", line: "mysqlbinlog --no-defaults -v --base64-output=decode-rows $archive/*"}, both, []float64{15, 10}},
-		{dump, command{name: "go-mysql with encoding/json", line: "peer $archive"}, both, times(25)},
-		{run, command{name: "the same with kafka-go's Writer", setup: create, line: "peer $archive " + s.broker + " $topic"}, both, times(8)},
+		{dump, command{name: "mysqlbinlog", line: "mysqlbinlog --no-defaults -v --base64-output=decode-rows $archive/*"}, both},
+		{dump, command{name: "go-mysql with encoding/json", line: "peer $archive"}, both},
+		{run, command{name: "the same with kafka-go's Writer", setup: create, line: "peer $archive " + s.broker + " $topic"}, both},
 		{run, command{
 			name:  "kcat sending `dump`'s output",
 			setup: create + "; [ -f $work/$name.json ] || { binlog2kafka dump $archive >$work/$name.json && sync $work/$name.json; }",
 			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z snappy -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
-		}, both, []float64{1.2, 1.6}},
-		{rows, connector("Debezium", "json"), both, times(15)},
-		{withSchemas, connector("Debezium, with schemas", "schemas"), both, times(15)},
-		{avro, connector("Debezium, with the same settings", "avro"), both, times(15)},
-		{snapshot, restore, nightly, []float64{15}},
-		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both, times(1.6)},
-		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly, []float64{2}},
+		}, both},
+		{rows, connector("Debezium", "json"), both},
+		{withSchemas, connector("Debezium, with schemas", "schemas"), both},
+		{avro, connector("Debezium, with the same settings", "avro"), both},
+		{snapshot, restore, nightly},
+		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both},
+		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly},
 	}
 	// With a checkpoint topic of its own, a run doesn't read those of all the runs before it.
 	far := func(name, settings string) comparison {

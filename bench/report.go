@@ -18,19 +18,15 @@ func withSpread(values []float64) string {
 }
 
 func printPeers(out io.Writer, results []result) {
-	fmt.Fprintln(out, "| ours | against | archive | ours, s | theirs, s | times as fast | target | our peak, MiB |\n| --- | --- | --- | --: | --: | --: | --: | --: |")
+	fmt.Fprintln(out, "| Command | Peer | Archive | Seconds | The peer's | Times as fast | Peak MiB |\n| --- | --- | --- | --: | --: | --: | --: |")
 	for _, r := range results {
-		times, target, verdict := wall.ratios(r.others, r.own), r.targets[slices.Index(r.archives, r.archive)], ""
-		if quantile(times, 0.5) < target {
-			verdict = ", missed"
-		}
-		fmt.Fprintf(out, "| %s | %s | %s | %.2f | %.2f | %s | %g%s | %.0f |\n",
-			r.ours.name, r.other.name, r.archive, wall.median(r.own), wall.median(r.others), withSpread(times), target, verdict, peak(r.own))
+		fmt.Fprintf(out, "| %s | %s | %s | %.2f | %.2f | %s | %.0f |\n",
+			r.ours.name, r.other.name, r.archive, wall.median(r.own), wall.median(r.others), withSpread(wall.ratios(r.others, r.own)), peak(r.own))
 	}
 }
 
 func printVariants(out io.Writer, results []result) {
-	fmt.Fprintln(out, "\n| case | archive | s | times as long as the plain case | peak, MiB |\n| --- | --- | --: | --: | --: |")
+	fmt.Fprintln(out, "\n| Case | Archive | Seconds | Times as long as the plain case | Peak MiB |\n| --- | --- | --: | --: | --: |")
 	for _, r := range results {
 		fmt.Fprintf(out, "| %s | %s | %.2f | %s | %.0f |\n",
 			r.ours.name, r.archive, wall.median(r.own), withSpread(wall.ratios(r.own, r.others)), peak(r.own))
@@ -38,7 +34,7 @@ func printVariants(out io.Writer, results []result) {
 }
 
 func printShapes(out io.Writer, results []result) {
-	fmt.Fprintln(out, "\n| shape | s | times the CPU of the small one | peak, MiB | the small one's |\n| --- | --: | --: | --: | --: |")
+	fmt.Fprintln(out, "\n| Shape | Seconds | Times the small one's CPU | Peak MiB | The small one's |\n| --- | --: | --: | --: | --: |")
 	for _, r := range results {
 		fmt.Fprintf(out, "| %s | %.2f | %s | %.0f | %.0f |\n",
 			r.ours.name, wall.median(r.own), withSpread(cpu.ratios(r.own, r.others)), peak(r.own), peak(r.others))

@@ -49,7 +49,7 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 			c.done, c.met = Progress{}, 0
 		}
 	}
-	c.record.Key, c.record.Value = nil, nil
+	c.record.Key, c.record.Value, c.record.Origin = nil, nil, Origin{} // each keeps a row alive
 	if max(cap(c.value), cap(c.items)) > 4*max(c.partSize, ChunkSize) {
 		c.value, c.items = nil, append([]byte(nil), c.items...)
 	}

@@ -48,6 +48,12 @@ type Batch struct {
 	firstTime, maxTime int64
 }
 
+// NewBatch returns one for a request that has so many already.
+func NewBatch(to Partition, others int) *Batch {
+	const many = 64
+	return &Batch{Partition: to, records: blocks{isOneOfMany: others >= many}}
+}
+
 const (
 	batchHeaderSize = 4 + 61
 	batchCRCEnd     = 4 + 21
@@ -148,14 +154,15 @@ func (b *Batch) packed(wire []byte, codec compress.Compression) *Packed {
 	return &Packed{b.Partition, wire, b.Size(), codec, b.count, b.firstTime, b.maxTime}
 }
 
-func (b *Batch) uncompressed() *Packed { return b.uncompressedIn(make([]byte, b.Size())) }
+func (b *Batch) uncompressed() *Packed {
+	return b.packed(b.appendRecords(make([]byte, batchHeaderSize, b.Size())), compress.None)
+}
 
-func (b *Batch) uncompressedIn(room []byte) *Packed {
-	wire := room[:batchHeaderSize]
+func (b *Batch) appendRecords(dst []byte) []byte {
 	for _, block := range b.records.all() {
-		wire = append(wire, block...)
+		dst = append(dst, block...)
 	}
-	return b.packed(wire, compress.None)
+	return dst
 }
 
 // StoredSize returns the bytes that count against the topic's max.message.bytes.

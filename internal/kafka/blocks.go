@@ -5,8 +5,8 @@ import "sync"
 const (
 	// blockSize is the one that Kafka's snappy compresses at a time.
 	blockSize = 32 << 10
-	// smallBlock is as far as a batch grows on its own, since a request may have thousands with one record each.
-	smallBlock = 4 << 10
+	// A batch grows on its own this far before it takes a block; farther if it is one of many, or their blocks would be mostly empty.
+	ownGrowth, ownGrowthOfMany = 4 << 10, blockSize / 2
 )
 
 var spareBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
@@ -15,6 +15,9 @@ var spareBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 type blocks struct {
 	full [][]byte
 	last []byte
+	// borrows is true if full blocks may be views of what was written. Such blocks are not released.
+	borrows     bool
+	isOneOfMany bool
 }
 
 func (b *blocks) size() int { return len(b.full)*blockSize + len(b.last) }
@@ -22,7 +25,10 @@ func (b *blocks) size() int { return len(b.full)*blockSize + len(b.last) }
 func (b *blocks) all() [][]byte { return append(b.full, b.last) }
 
 // hasRoom reports whether so many bytes may be appended to the last block.
-func (b *blocks) hasRoom(n int) bool { return len(b.last)+n <= max(cap(b.last), smallBlock) }
+func (b *blocks) hasRoom(n int) bool {
+	size := len(b.last) + n
+	return size <= max(cap(b.last), ownGrowth) || b.isOneOfMany && size <= ownGrowthOfMany
+}
 
 func (b *blocks) write(data []byte) {
 	for !b.hasRoom(len(data)) {
@@ -33,6 +39,9 @@ func (b *blocks) write(data []byte) {
 		}
 		n := blockSize - len(b.last)
 		b.full, b.last, data = append(b.full, append(b.last, data[:n]...)), next, data[n:]
+		for ; b.borrows && len(data) > blockSize; data = data[blockSize:] {
+			b.full = append(b.full, data[:blockSize])
+		}
 	}
 	b.last = append(b.last, data...)
 }

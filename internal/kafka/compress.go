@@ -46,12 +46,10 @@ func (c Compressor) pack(b *Batch) (*Packed, error) {
 		}
 		wire = out.Bytes()
 	}
-	switch {
-	case len(wire) >= b.Size() && len(wire) > largestBatch:
-		return b.uncompressedIn(wire), nil
-	case len(wire) >= b.Size():
-		return b.uncompressed(), nil
-	case len(wire) > largestBatch: // too large to copy, or to keep
+	if len(wire) >= b.Size() {
+		wire, c.kind = b.appendRecords(wire[:batchHeaderSize]), compress.None
+	}
+	if len(wire) > largestBatch { // too large to copy, or to keep
 		return b.packed(wire, c.kind), nil
 	}
 	*room = wire
@@ -70,6 +68,13 @@ func appendSnappy(dst []byte, blocks [][]byte) []byte {
 		dst = xerial.Encode(dst, block)
 	}
 	return dst
+}
+
+// CompressAlone returns a batch of one record. It reads the record where it lies, which spares a large one a copy.
+func (c Compressor) CompressAlone(to Partition, r *Record) (*Packed, error) {
+	b := &Batch{Partition: to, records: blocks{borrows: true}}
+	b.Append(r)
+	return c.pack(b)
 }
 
 // CompressWithin returns the batch compressed, and empties it. If that is larger than the limit,

@@ -1,15 +1,19 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"net"
 	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/apiversions"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
 	"github.com/segmentio/kafka-go/protocol/saslauthenticate"
 	"github.com/segmentio/kafka-go/protocol/saslhandshake"
 )
@@ -126,12 +130,34 @@ func (c *connection) send(ctx context.Context, request protocol.Message) *call {
 	defer context.AfterFunc(ctx, func() { c.close(io.ErrClosedPipe) })()
 	err := c.conn.SetWriteDeadline(time.Now().Add(requestTimeout))
 	if err == nil {
-		err = protocol.WriteRequest(c.conn, c.versions[sent.key], sent.id, c.clientID, request)
+		err = c.write(sent, request)
 	}
 	if err != nil {
 		c.close(err)
 	}
 	return sent
+}
+
+// A loneBatch is a Produce request with its only batch apart, since kafka-go copies all that it encodes.
+// In the versions that it speaks, the batch ends the request.
+type loneBatch struct {
+	*rawproduce.Request
+	wire []byte
+}
+
+func (c *connection) write(sent *call, request protocol.Message) error {
+	lone, isLone := request.(loneBatch)
+	if !isLone {
+		return protocol.WriteRequest(c.conn, c.versions[sent.key], sent.id, c.clientID, request)
+	}
+	var head bytes.Buffer
+	if err := protocol.WriteRequest(&head, c.versions[sent.key], sent.id, c.clientID, lone.Request); err != nil {
+		return err
+	}
+	size := head.Bytes()
+	binary.BigEndian.PutUint32(size, binary.BigEndian.Uint32(size)+uint32(len(lone.wire)))
+	_, err := new(net.Buffers{head.Bytes(), lone.wire}).WriteTo(c.conn)
+	return err
 }
 
 func (c *connection) expect(ctx context.Context, sent *call) error {

@@ -15,20 +15,31 @@ import (
 
 // A layout is what a transport has been told of the cluster. It is believed until an error.
 type layout struct {
-	seed, coordinator string
-	brokers           map[int32]string   // their addresses, with the controller's under theController too
-	leaders           map[string][]int32 // of each partition of the topics that have been asked for
+	brokers map[int32]string   // their addresses, by their ids and by their roles
+	leaders map[string][]int32 // of each partition of the topics that have been asked for
 }
 
-const theController = -2
+// The roles that a broker can have.
+const (
+	theController  = -2
+	theSeed        = -3
+	theCoordinator = -4
+)
 
 // topicsAtOnce bounds a request about topics.
 const topicsAtOnce = 500
 
-func (t *transport) look(at func(*layout) string) string {
+// knownAddress returns "" for a broker that is not known.
+func (t *transport) knownAddress(id int32) string {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	return at(&t.known)
+	return t.known.brokers[id]
+}
+
+func (t *transport) remember(role int32, address string) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	t.known.brokers[role] = address
 }
 
 func (t *transport) forget() {
@@ -91,7 +102,7 @@ func (t *transport) learn(ctx context.Context, topics []string, into map[string]
 	for _, broker := range response.Brokers {
 		t.known.brokers[broker.NodeID] = addressOf(broker.Host, broker.Port)
 	}
-	t.known.brokers[theController] = cmp.Or(t.known.brokers[response.ControllerID], t.known.seed)
+	t.known.brokers[theController] = cmp.Or(t.known.brokers[response.ControllerID], t.known.brokers[theSeed])
 	for _, topic := range response.Topics {
 		if topic.ErrorCode != 0 {
 			into[topic.Name] = placement{err: kafkago.Error(topic.ErrorCode)}
@@ -129,13 +140,12 @@ func (t *transport) leader(ctx context.Context, of Partition) (string, error) {
 }
 
 func (t *transport) broker(ctx context.Context, id int32) (string, error) {
-	find := func(known *layout) string { return known.brokers[id] }
-	if t.look(find) == "" {
+	if t.knownAddress(id) == "" {
 		if err := t.learn(ctx, []string{}, nil); err != nil {
 			return "", err
 		}
 	}
-	if address := t.look(find); address != "" {
+	if address := t.knownAddress(id); address != "" {
 		return address, nil
 	}
 	return "", protocol.ErrNoLeader
@@ -143,7 +153,7 @@ func (t *transport) broker(ctx context.Context, id int32) (string, error) {
 
 // coordinator returns the address of the pipeline's.
 func (t *transport) coordinator(ctx context.Context) (string, error) {
-	if address := t.look(func(known *layout) string { return known.coordinator }); address != "" {
+	if address := t.knownAddress(theCoordinator); address != "" {
 		return address, nil
 	}
 	request := &findcoordinator.Request{Key: t.options.Pipeline, KeyType: int8(kafkago.CoordinatorKeyTypeTransaction)}
@@ -153,10 +163,9 @@ func (t *transport) coordinator(ctx context.Context) (string, error) {
 	} else if found.ErrorCode != 0 {
 		return "", kafkago.Error(found.ErrorCode)
 	}
-	return t.look(func(known *layout) string {
-		known.coordinator = addressOf(found.Host, found.Port)
-		return known.coordinator
-	}), nil
+	address := addressOf(found.Host, found.Port)
+	t.remember(theCoordinator, address)
+	return address, nil
 }
 
 // groupByLeader puts the items of one topic together in each group. With an error it returns those that have a leader.

@@ -170,7 +170,7 @@ func (p *Producer) post(ctx context.Context, r *round) {
 	brokers.Wait()
 }
 
-func (p *Producer) requestOf(share []*delivery) *rawproduce.Request {
+func (p *Producer) requestOf(share []*delivery) protocol.Message {
 	const acksFromAll = -1
 	request := &rawproduce.Request{
 		TransactionalID: p.client.options.Pipeline, Acks: acksFromAll, Timeout: int32((requestTimeout * 2 / 3).Milliseconds()),
@@ -183,6 +183,10 @@ func (p *Producer) requestOf(share []*delivery) *rawproduce.Request {
 		topic.Partitions = append(topic.Partitions, rawproduce.RequestPartition{
 			Partition: d.Index, RecordSet: protocol.RawRecordSet{Reader: bytes.NewReader(d.wire)},
 		})
+	}
+	if len(share) == 1 {
+		request.Topics[0].Partitions[0].RecordSet.Reader = new(bytes.Reader)
+		return loneBatch{request, share[0].wire}
 	}
 	return request
 }

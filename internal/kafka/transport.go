@@ -81,14 +81,14 @@ func (t *transport) close() {
 
 // seed returns one of the brokers of the settings that answers. It stays with that until an error.
 func (t *transport) seed(ctx context.Context) (to route, err error) {
-	if chosen := t.look(func(known *layout) string { return known.seed }); chosen != "" {
+	if chosen := t.knownAddress(theSeed); chosen != "" {
 		return route{address: chosen}, nil
 	}
 	addresses := slices.Clone(t.options.Brokers)
 	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 	for _, to.address = range addresses {
 		if _, err = t.connection(ctx, to); err == nil {
-			t.look(func(known *layout) string { known.seed = to.address; return "" })
+			t.remember(theSeed, to.address)
 			break
 		}
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -103,15 +104,26 @@ func (l *loader) Publish(t *txn.Transaction, m *checkpoint.Mark) (err error) {
 	case t.Unchecked:
 		err = l.copy(t, m, true)
 	case l.traits.NeedsRows || t.HasDML:
-		err = t.Each(func(change *txn.Change) error {
-			_, err := l.plan(change, true)
-			return err
-		})
+		err = l.check(t)
 	}
 	if err != nil {
 		return err
 	}
 	return l.copy(t, m, false)
+}
+
+// check plans each change, for its errors.
+func (l *loader) check(t *txn.Transaction) error {
+	largest := 0
+	err := t.Each(func(change *txn.Change) error {
+		largest = max(largest, len(change.Rows.Data))
+		_, err := l.plan(change, true)
+		return err
+	})
+	if largest > hugeAbove {
+		runtime.GC()
+	}
+	return err
 }
 
 // plan returns nil for a change that is left out, and unless quiet says why.

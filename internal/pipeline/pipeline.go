@@ -11,6 +11,7 @@ import (
 	"context"
 	"iter"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -86,6 +87,7 @@ type stages struct {
 	room              *semaphore.Weighted
 	toEncode, inOrder chan *task
 	tasks, chunks     sync.Pool
+	hadHuge           bool
 }
 
 // Run goes on until the source or the sink ends. Whatever else fails, it flushes all that came before. It returns the state after that.
@@ -113,6 +115,9 @@ func Run(ctx context.Context, o Options) (checkpoint.State, error) {
 	err := s.drain(ctx, w)
 	cancel()
 	running.Wait()
+	if s.hadHuge { // a dry run that ends early leaves its row to the next
+		debug.FreeOSMemory()
+	}
 	return *w.tracker.State(), cmp.Or(w.flush(false), err, readErr)
 }
 
@@ -129,14 +134,15 @@ func (s *stages) dispatch(ctx context.Context, t *task) (empty *task, err error)
 	t.weight, t.chunks = min(int64(t.unit.Size())*textPerByte, s.budget), make(chan *format.Chunk, 1)
 	isHuge := int64(t.unit.Size()) > max(s.budget/4, hugeAbove)
 	if isHuge {
-		runtime.GC()
+		s.hadHuge = true
+		debug.FreeOSMemory()
 	}
 	if s.room.Acquire(ctx, t.weight) != nil || send(ctx, s.toEncode, t) != nil || send(ctx, s.inOrder, t) != nil {
 		return new(task), context.Cause(ctx)
 	}
 	if isHuge && s.room.Acquire(ctx, s.budget) == nil {
 		s.room.Release(s.budget)
-		runtime.GC()
+		debug.FreeOSMemory()
 	}
 	if used, ok := s.tasks.Get().(*task); ok {
 		return used, nil

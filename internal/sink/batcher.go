@@ -92,12 +92,18 @@ func (b *batcher) Write(r *format.Record) error {
 	if b.commitTime {
 		b.record.UnixMilli = r.Transaction.CommitMicros / 1000
 	}
-	batch := b.batchFor(kafka.Partition{Topic: r.Topic, Index: r.Partition})
-	record := b.record
+	to, record := kafka.Partition{Topic: r.Topic, Index: r.Partition}, b.record
 	record.UnixMilli = cmp.Or(r.Millis, record.UnixMilli)
-	batch.Append(&record)
 	b.record.Key, b.record.Value = nil, nil
-	b.open.size, b.open.largest, b.written, b.records = b.open.size+size, max(b.open.largest, batch.Size()), b.written+size, b.records+1
+	b.open.size, b.written, b.records = b.open.size+size, b.written+size, b.records+1
+	if b.open.oversize && size > b.budget { // nothing else goes on until it has gone
+		packed, err := b.compressor.CompressAlone(to, &record)
+		b.open.rounds = append(b.open.rounds, []*kafka.Packed{packed})
+		return err
+	}
+	batch := b.batchFor(to)
+	batch.Append(&record)
+	b.open.largest = max(b.open.largest, batch.Size())
 	return nil
 }
 
@@ -107,7 +113,7 @@ func (b *batcher) batchFor(to kafka.Partition) *kafka.Batch {
 	}
 	batch := b.batches[to]
 	if batch == nil {
-		batch = &kafka.Batch{Partition: to}
+		batch = kafka.NewBatch(to, len(b.open.batches))
 		b.batches[to], b.open.batches = batch, append(b.open.batches, batch)
 	}
 	return batch

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -64,6 +65,18 @@ func TestARowTooLargeStopsAfterAllBeforeItAndResumesInsideItsTransaction(t *test
 	require.NoError(t, err)
 	assert.Equal(t, int64(5), c.Run(folder, "output.part_size", "5000").Inserts)
 	assert.Equal(t, string(want), string(c.Lines()))
+}
+
+func TestRowsLargerThanTheMemoryBudgetGoOutWholeAndInOrder(t *testing.T) {
+	c := testrun.NewCluster(t)
+	c.CreateTopic(topic, 1, map[string]string{"max.message.bytes": "64000000"})
+	noise := testrun.Noise(5_000_001)
+	log := testrun.NewLog().Transaction(0, 1, "small").Transaction(1, 1, noise[1:]).
+		Begin().TableMap("d", "t").Rows(2, 1, noise[:5_000_000]).Rows(3, 1, strings.Repeat("a", 5_000_000)).Rows(4, 1, "small").Commit()
+	folder := testrun.FolderOf(t, log)
+	c.Run(folder, "memory.budget", "4MiB")
+	assert.Len(t, c.Records(), 5)
+	assert.True(t, bytes.Equal(testrun.Dump(t, folder).Lines, c.Lines()))
 }
 
 func TestASourceTransactionIsOneKafkaTransactionWhenItCanBe(t *testing.T) {

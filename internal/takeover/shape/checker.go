@@ -123,6 +123,11 @@ func (c *Checker) Check(ctx context.Context, r *format.Record) error {
 		}
 		return nil
 	}
+	if known == nil && !c.Awaits(r.Topic) {
+		c.tables[id] = new(progress)
+		c.warnUnchecked(r)
+		return nil
+	}
 	ours, err := c.parse(overlap.AsFetched(r), r)
 	if ours == nil || err != nil { // a transform has made it null, or every column is dropped
 		return err
@@ -176,17 +181,21 @@ func (c *Checker) sampleFor(topic string, ours *record) (best *sample) {
 	return best
 }
 
+func (c *Checker) warnUnchecked(r *format.Record) {
+	if table := r.Origin.Table; !c.options.Allows(table.Map.Database, table.Map.Table) && !c.options.IsProved(r.Topic) {
+		c.options.Logger.Warn("a table's shape is unchecked, since its topic ends with no record of it to compare with",
+			"table", table.Name, "topic", r.Topic)
+	}
+}
+
 func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, known *progress) (found []string, err error) {
 	theirs := c.sampleFor(r.Topic, ours)
 	if c.options.Allows(ours.table.Database, ours.table.Table) {
 		return nil, nil
 	}
-	if theirs == nil && !c.options.IsProved(r.Topic) {
-		c.options.Logger.Warn("a table's shape is unchecked, since its topic ends with no record of it to compare with",
-			"table", r.Origin.Table.Name, "topic", r.Topic)
-	}
 	with := comparison{options: &c.options, theirs: theirs, ours: ours, fields: columnsOf(r.Origin.Table)}
 	if theirs == nil {
+		c.warnUnchecked(r)
 		for _, with.theirs = range c.samples[r.Topic] { // a topic that tables share
 			with.compareEnvelopes()
 			break
