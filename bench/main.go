@@ -32,7 +32,7 @@ func main() {
 	flag.StringVar(&s.far, "far", "", "its listener that advertises the proxy")
 	flag.StringVar(&s.proxy, "proxy", "", "where the delaying proxy listens")
 	flag.IntVar(&s.rounds, "rounds", 3, "the least number of turns in each comparison")
-	flag.DurationVar(&s.spend, "spend", 15*time.Second, "how long to go on taking turns, up to 21")
+	flag.DurationVar(&s.spend, "spend", 15*time.Second, "how long to go on taking turns, up to 61")
 	flag.StringVar(&s.only, "only", "", "run only the comparisons whose names match this regular expression")
 	flag.StringVar(&s.chart, "chart", "", "draw the chart to this .svg or .png file")
 	flag.Parse()

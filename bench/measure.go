@@ -86,7 +86,7 @@ func measureAll(ctx context.Context, s *settings, comparisons []comparison) (all
 
 // takeTurns runs the two commands one after the other, so that a slow spell of the machine hits both. Quick ones get more turns.
 func (r *result) takeTurns(ctx context.Context, s *settings) error {
-	const mostTurns = 21
+	const mostTurns = 61
 	add := func(to *[]sample, c command) error {
 		got, err := measure(ctx, s, trial{c, r.archive})
 		if err != nil {
