@@ -1,15 +1,14 @@
+# For a machine with Docker and no Go. `make image` gives the same image with no daemon.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG VERSION=devel TARGETOS TARGETARCH
-RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION=$VERSION && mkdir -p /image/tmp && chmod 1777 /image/tmp
+ARG VERSION=devel TARGETARCH
+RUN make image VERSION=$VERSION ARCHES=$TARGETARCH && mkdir /image && tar -xpf dist/image/$TARGETARCH/files.tar -C /image
 
 FROM scratch
 COPY --from=build /image/ /
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /src/LICENSE /src/bin/binlog2kafka /
 USER 65532:65532
 EXPOSE 9464 9465
 ENTRYPOINT ["/binlog2kafka"]

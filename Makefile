@@ -3,11 +3,12 @@ LINTER := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/binlog2kafka-tests/golangci-lin
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+ARCHES ?= amd64 arm64
 DIST ?= dist
 # The tags leave out a part of Google's client that is for gRPC inside its cloud. It would add 15 MiB to every command's resident size.
 BUILD := CGO_ENABLED=0 go build -tags disable_grpc_modules,grpcnotrace -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench
+.PHONY: dist image docs dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -21,6 +22,15 @@ dist:
 	  rm -r $(DIST)/$$name; \
 	done
 	cd $(DIST) && shasum -a 256 binlog2kafka-$(VERSION)-*.tar.gz >SHA256SUMS
+
+# Builds the container images with no daemon. PUSH=NAME:TAG also pushes them.
+image:
+	set -e; for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o $(DIST)/image/$$arch/ ./cmd/binlog2kafka; done
+	go run -C deploy/image . -folder $(abspath $(DIST)/image) -license $(abspath LICENSE) -version '$(VERSION)' -push '$(PUSH)' $(ARCHES)
+
+# Writes what is made from the code: the manual's tables, and the chart's schema of settings.
+docs:
+	go test -count 1 ./config ./cmd/binlog2kafka ./internal/connector ./internal/format/connect/transform -run 'TheManualHas|TheChartKnows' -update
 
 dashboard:
 	go run -C deploy/dashboard . >deploy/helm/binlog2kafka/files/dashboard.json
@@ -45,13 +55,13 @@ vulnerabilities:
 lint: $(LINTER)
 	go vet -tags e2e ./...
 	$(LINTER) run
-	for module in deploy/dashboard bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
+	for module in deploy/dashboard deploy/image bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
 PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets|ReleasedBinaries' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets|ReleasedBinaries|Arm64Image' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
 
 # Installs and starts SeaweedFS, Azurite and fake-gcs-server, and reads each through every fault.
 e2e-buckets:
@@ -61,9 +71,9 @@ e2e-buckets:
 e2e-peers:
 	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run '$(PEER_TESTS)' ./internal/e2e
 
-# Builds as a release does, which compiles every library once more, and runs the result outside the checkout.
+# Builds as a release does, and for arm64, which compiles every library again. It runs the results outside the checkout.
 e2e-release:
-	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run ReleasedBinaries ./internal/e2e
+	QEMU=1 .ci/with-servers go test -tags e2e -count 1 -timeout 25m -run 'ReleasedBinaries|Arm64Image' ./internal/e2e
 
 # Runs the scenarios and the random tests on the releases that write their logs otherwise than their neighbours.
 e2e-versions:

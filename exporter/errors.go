@@ -3,6 +3,7 @@ package exporter
 import (
 	"errors"
 	"io/fs"
+	"syscall"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -45,7 +46,7 @@ func KindOf(err error) Kind {
 	case is[*config.Error](err), is[*archive.UsageError](err), is[*storage.SetupError](err),
 		errors.Is(err, archive.ErrNoSuchPath),
 		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables),
-		is[*fs.PathError](err) && errors.Is(err, fs.ErrPermission):
+		is[*fs.PathError](err) && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)):
 		return Settings
 	case is[*parser.Fault](err):
 		return Input

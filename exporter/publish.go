@@ -3,7 +3,9 @@ package exporter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
+	"os"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -28,6 +30,7 @@ func (r *replay) publish(ctx context.Context) error {
 		return err
 	}
 	r.purpose = toPublish
+	r.checkSpill()
 	client := kafka.New(r.kafkaOptions(0))
 	defer client.Close()
 	p := &publication{replay: r, logged: map[string]bool{}}
@@ -37,6 +40,17 @@ func (r *replay) publish(ctx context.Context) error {
 		return cmp.Or(p.publisher.Doubt(), err)
 	}
 	return err
+}
+
+// checkSpill says at the start what would otherwise show hours later. It only warns, since most archives need no spill.
+func (r *replay) checkSpill() {
+	file, err := os.CreateTemp(r.config.Spill.Dir, "binlog2kafka-spill-")
+	if err == nil {
+		err = errors.Join(os.Remove(file.Name()), file.Close())
+	}
+	if err != nil {
+		r.logger.Warn("spill.dir can't be written to, so the run will stop at its first large transaction", "cause", err.Error())
+	}
 }
 
 func (p *publication) Accept(stored *kafka.Checkpoint) error { return p.replay.accept(stored) }

@@ -32,23 +32,21 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) demo(ctx context.Context, keep, avro bool) error {
-	if avro {
-		path, err := demo.WriteConnector()
+	var files demo.Files
+	usesSample := a.config.Source.Snapshot == "" && len(a.sources.Paths) == 0
+	if avro || usesSample {
+		var err error
+		files, err = demo.Write(a.config.Spill.Dir)
+		defer os.RemoveAll(files.Folder)
 		if err != nil {
 			return err
 		}
-		defer os.Remove(path)
-		a.config.Connector = config.Connector{Config: config.Address(path)}
 	}
-	if a.config.Source.Snapshot != "" {
-		a.config.Source.Paths = a.sources.Paths
-	} else if len(a.sources.Paths) == 0 {
-		folder, err := demo.WriteSample()
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(folder)
-		a.config.Source.Paths = []string{folder}
+	if avro {
+		a.config.Connector = config.Connector{Config: config.Address(files.Connector)}
+	}
+	if a.config.Source.Paths = a.sources.Paths; usesSample {
+		a.config.Source.Paths = []string{files.Archive}
 	}
 	broker, err := demo.StartBroker()
 	if err != nil {

@@ -57,7 +57,8 @@ func execute(ctx context.Context, arguments []string, outside system) int {
 		return 128 + int(stopped.signal)
 	}
 	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) {
-		err = fmt.Errorf("%w. Give user %d access to it; in a pod, add its group to supplementalGroups", err, os.Geteuid())
+		err = fmt.Errorf("%w. Give user %d access to it; in a pod, add its group to supplementalGroups, "+
+			"or for a volume to write to, set fsGroup", err, os.Geteuid())
 	}
 	kind := exporter.KindOf(err)
 	a.console.fail(a.logger, err, kind)

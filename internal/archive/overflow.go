@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 )
 
@@ -20,8 +22,11 @@ func (o *overflow) WriteAt(p []byte, offset int64) (n int, err error) {
 	if err == nil {
 		n, err = o.file.WriteAt(p, offset)
 	}
+	if errors.Is(err, fs.ErrNotExist) { // a missing folder must not read as a missing binlog
+		err = errors.New(err.Error())
+	}
 	if err != nil {
-		err = fmt.Errorf("spilling a large compressed transaction: %v. Set spill.dir to a writable folder with room for it", err) //nolint:errorlint // a missing folder must not read as a missing binlog
+		err = fmt.Errorf("spilling a large compressed transaction: %w. Set spill.dir to a writable folder with room for it", err)
 	}
 	return n, err
 }

@@ -9,10 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/big"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,29 +27,20 @@ import (
 //go:embed sample
 var sample embed.FS
 
-// WriteSample copies the sample archive to a new temporary folder, which the caller removes.
-func WriteSample() (folder string, err error) {
-	files, err := fs.Sub(sample, "sample")
-	if err == nil {
-		folder, err = os.MkdirTemp("", "binlog2kafka-demo-")
-	}
-	if err == nil {
-		err = os.CopyFS(folder, files)
-	}
-	return folder, err
-}
-
 //go:embed connector.json
 var connector []byte
 
-// WriteConnector saves the settings of a connector that flattens its records and writes Avro. The caller removes the file.
-func WriteConnector() (path string, err error) {
-	file, err := os.CreateTemp("", "binlog2kafka-demo-*.json")
+// Files are where [Write] has put the sample archive, and the settings of a connector that flattens its records and writes Avro.
+type Files struct{ Folder, Archive, Connector string }
+
+// Write makes a new folder in another, or for "" in the temporary one. The caller removes it.
+func Write(in string) (Files, error) {
+	folder, err := os.MkdirTemp(in, "binlog2kafka-demo-")
 	if err != nil {
-		return "", err
+		return Files{}, fmt.Errorf("saving the demo's sample: %w. Set spill.dir to a writable folder", err)
 	}
-	_, err = file.Write(connector)
-	return file.Name(), errors.Join(err, file.Close())
+	files := Files{folder, filepath.Join(folder, "sample"), filepath.Join(folder, "connector.json")}
+	return files, errors.Join(os.CopyFS(folder, sample), os.WriteFile(files.Connector, connector, 0o600))
 }
 
 // A Broker speaks Kafka's protocol on loopback, and keeps its topics in memory. It has a schema registry beside it.

@@ -1,7 +1,6 @@
 package demo_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,8 +11,7 @@ import (
 )
 
 func TestTheSampleCanBeReplayed(t *testing.T) {
-	folder, err := demo.WriteSample()
+	files, err := demo.Write(t.TempDir())
 	require.NoError(t, err)
-	defer os.RemoveAll(folder)
-	assert.Contains(t, testrun.Dump(t, folder).Tables, "shop.item")
+	assert.Contains(t, testrun.Dump(t, files.Archive).Tables, "shop.item")
 }

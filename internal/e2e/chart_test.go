@@ -76,6 +76,21 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 type container struct {
 	Args []string
 	Env  []struct{ Name, Value string }
+
+	LivenessProbe   probe `yaml:"livenessProbe"`
+	ReadinessProbe  probe `yaml:"readinessProbe"`
+	SecurityContext struct {
+		ReadOnlyRootFilesystem bool `yaml:"readOnlyRootFilesystem"`
+	} `yaml:"securityContext"`
+	VolumeMounts []struct {
+		Name      string
+		MountPath string `yaml:"mountPath"`
+		ReadOnly  bool   `yaml:"readOnly"`
+	} `yaml:"volumeMounts"`
+}
+
+type probe struct {
+	HTTPGet struct{ Path string } `yaml:"httpGet"`
 }
 
 // render returns the settings and the containers, sidecars last, of a release with one pipeline.

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
@@ -106,6 +107,10 @@ func Call[T any](ctx context.Context, c *Client, r Request) (answer T, err error
 		if err := clock.Sleep(ctx, 300*time.Millisecond); err != nil {
 			return answer, err
 		}
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return answer, config.Errorf("the certificate of %s is not trusted: %w. Give its CA as connector.tls.ca_file, "+
+			"and use a host name that the certificate has", c.Name, untrusted.Err)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return answer, fmt.Errorf("%s can't be reached: %w. Check its address, and that it is up", c.Name, failed.Err)

@@ -2,6 +2,8 @@ package rest_test
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -27,6 +29,10 @@ func TestCallsGoToAnInstanceThatAnswersAndErrorsHoldNoSecret(t *testing.T) {
 	defer server.Close()
 	down := httptest.NewServer(nil)
 	down.Close()
+	private := httptest.NewUnstartedServer(nil)
+	private.Config.ErrorLog = log.New(io.Discard, "", 0)
+	private.StartTLS()
+	defer private.Close()
 	call := func(path string, addresses ...string) ([]string, error) {
 		for i := range addresses {
 			addresses[i] = strings.Replace(addresses[i], "//", "//me:secret@", 1)
@@ -43,6 +49,7 @@ func TestCallsGoToAnInstanceThatAnswersAndErrorsHoldNoSecret(t *testing.T) {
 
 	for mention, arguments := range map[string][2]string{
 		"404": {"/other", server.URL}, "not of its API": {"/page", server.URL}, "refused": {"/list", down.URL}, "is no URL": {"/list", "htp://host"},
+		"Give its CA as connector.tls.ca_file": {"/list", private.URL},
 	} {
 		_, err := call(arguments[0], arguments[1])
 		require.ErrorContains(t, err, mention)

@@ -1,4 +1,4 @@
-# The image isn't published: build the Dockerfile, and push it where the cluster can pull.
+# The image isn't published: `make image PUSH=NAME:TAG` builds it, and pushes it where the cluster can pull.
 image:
   repository: binlog2kafka
   tag: "" # the chart's appVersion
@@ -52,7 +52,7 @@ sidecars: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# GOMEMLIMIT is nine tenths of the memory limit. A row needs about six times its size.
+# GOMEMLIMIT is nine tenths of the memory limit. A row needs up to six times its size.
 resources:
   requests: {cpu: "1", memory: 256Mi}
   limits: {memory: 512Mi}
@@ -60,7 +60,7 @@ resources:
 # Where a large transaction waits for its commit. It must hold the largest, which verify reports.
 spill:
   size: 10Gi
-  # Another volume source in place of an emptyDir of that size.
+  # Another volume source in place of an emptyDir of that size. Most need podSecurityContext.fsGroup to be writable.
   volume: {}
 
 job:
