@@ -59,7 +59,7 @@ func TestTheChartKnowsEverySetting(t *testing.T) {
 	want, err := json.Marshal(settingsSchema())
 	require.NoError(t, err)
 	if !*update {
-		require.JSONEq(t, string(want), string(definitions["config"]), "run go test ./config -update")
+		require.JSONEq(t, string(want), string(definitions["config"]), "run `make docs`")
 		return
 	}
 	definitions["config"] = want

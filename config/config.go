@@ -1,13 +1,13 @@
 // Package config holds binlog2kafka's settings, and reads them in layers: the
-// defaults, a YAML file, the environment, then flags. docs/settings.md
-// describes each key.
+// defaults, a YAML file, the environment, then flags. docs/settings.md is
+// made from the comments of the fields.
 package config
 
 import "time"
 
 // Config is every setting. Start from [Default] or [Load].
 type Config struct {
-	// Name is the pipeline's transactional id and checkpoint key. Empty means the topic.
+	// Name is the pipeline's name, which is its transactional id and the key of its checkpoint. If it is empty, the topic serves.
 	Name      string    `koanf:"name"`
 	Connector Connector `koanf:"connector"`
 	Source    Source    `koanf:"source"`
@@ -27,117 +27,169 @@ type Config struct {
 
 // Source says what to read, and which losses to go past.
 type Source struct {
-	Paths   []string `koanf:"paths"`
-	Keyring string   `koanf:"keyring"`
+	// Paths lists the files, folders, globs and buckets to read. A command's arguments set it too.
+	Paths []string `koanf:"paths"`
+	// Keyring is MySQL's keyring file, for encrypted binlogs.
+	Keyring string `koanf:"keyring"`
 
-	Follow       bool          `koanf:"follow"`
+	// Follow keeps the run going at the archive's end, to wait for more.
+	Follow bool `koanf:"follow"`
+	// PollInterval is how often a run that follows looks for more.
 	PollInterval time.Duration `koanf:"poll_interval"`
-	SettleTime   time.Duration `koanf:"settle_time"`
+	// SettleTime is how long a run that follows waits before it takes an unclosed file for a crash's, or an allowed gap for final.
+	SettleTime time.Duration `koanf:"settle_time"`
 
-	Schema              []string `koanf:"schema"`
-	SchemaDatabase      string   `koanf:"schema_database"`
-	SchemaAt            string   `koanf:"schema_at"` // start, end, FILE:OFFSET or a GTID set; empty for what the dump says
-	LowerCaseTableNames int      `koanf:"lower_case_table_names"`
-	RequireNames        bool     `koanf:"require_names"`
-	AlibabaRowIDs       bool     `koanf:"alibaba_row_ids"`
+	// Schema lists the files and folders that have table definitions.
+	Schema []string `koanf:"schema"`
+	// SchemaDatabase is the database of the tables whose file names none.
+	SchemaDatabase string `koanf:"schema_database"`
+	// SchemaAt says when the definitions were taken: at `FILE:OFFSET`, at a GTID set, or at the archive's `start` or `end`. If it is
+	// empty, the dump's own record of that is used.
+	SchemaAt string `koanf:"schema_at"`
+	// LowerCaseTableNames must be what the server had as `lower_case_table_names`.
+	LowerCaseTableNames int `koanf:"lower_case_table_names"`
+	// RequireNames stops the run at a table whose columns have no known names.
+	RequireNames bool `koanf:"require_names"`
+	// AlibabaRowIDs says that the server is Alibaba RDS, which adds a hidden column to a table with no key.
+	AlibabaRowIDs bool `koanf:"alibaba_row_ids"`
 
-	// Snapshot is a dump whose rows go out before the log. The other two say what it may not.
-	Snapshot         string `koanf:"snapshot"`
+	// Snapshot is a dump whose rows go out before the log.
+	Snapshot string `koanf:"snapshot"`
+	// SnapshotTimeZone is the zone of a dump that doesn't name its own, such as `Europe/Berlin` or `+01:00`.
 	SnapshotTimeZone string `koanf:"snapshot_time_zone"`
-	SnapshotCharset  string `koanf:"snapshot_charset"`
+	// SnapshotCharset is the character set of a dump that doesn't name its own, such as `latin1`.
+	SnapshotCharset string `koanf:"snapshot_charset"`
 
 	Start Start `koanf:"start"`
 	Stop  Stop  `koanf:"stop"`
 
-	AllowGaps                 bool `koanf:"allow_gaps"`
+	// AllowGaps lets the run go on past missing transactions. Each gap is logged and counted.
+	AllowGaps bool `koanf:"allow_gaps"`
+	// AllowRolledBackStatements lets the run go on past a rolled-back transaction that holds DML as text.
 	AllowRolledBackStatements bool `koanf:"allow_rolled_back_statements"`
-	AllowUnpreparedCommits    bool `koanf:"allow_unprepared_commits"`
+	// AllowUnpreparedCommits lets the run go on past an XA COMMIT whose PREPARE is not in the archive.
+	AllowUnpreparedCommits bool `koanf:"allow_unprepared_commits"`
 }
 
 // Start says which transactions to begin with. All that is given must hold.
 type Start struct {
-	Position   string `koanf:"position"` // see [ParsePosition]
-	Time       string `koanf:"time"`     // see [ParseTime]
+	// Position is the first transaction's `FILE:OFFSET`, or a `FILE` to start with.
+	Position string `koanf:"position"`
+	// Time leaves out what was committed before it. It is in UTC unless it has a zone.
+	Time string `koanf:"time"`
+	// AfterGTIDs is a set of transactions to leave out.
 	AfterGTIDs string `koanf:"after_gtids"`
-	// DebeziumOffset is a file with a connector's offsets, as Kafka Connect returns them. It stands alone.
+	// DebeziumOffset is a file with a connector's offset, as Kafka Connect returns it. It goes with no other start.
 	DebeziumOffset string `koanf:"debezium_offset"`
 }
 
 // Stop says where to end. The first that is reached does.
 type Stop struct {
+	// Position ends the run before the transaction at this `FILE:OFFSET`.
 	Position string `koanf:"position"`
-	Time     string `koanf:"time"`
-	GTIDs    string `koanf:"gtids"`
+	// Time ends the run before the first transaction that was committed then or later.
+	Time string `koanf:"time"`
+	// GTIDs ends the run once all of this set has been read.
+	GTIDs string `koanf:"gtids"`
 }
 
 // Filter says which tables and columns go out.
 type Filter struct {
-	Include    []string `koanf:"include"` // db.table globs
-	Exclude    []string `koanf:"exclude"`
-	Statements string   `koanf:"statements" oneof:"error keep drop"`
-	Columns    Columns  `koanf:"columns"`
+	// Include lists `db.table` globs of the tables to publish. If it is empty, all are published but the server's own.
+	Include []string `koanf:"include"`
+	// Exclude lists `db.table` globs of the tables to leave out.
+	Exclude []string `koanf:"exclude"`
+	// Statements says what becomes of DML that was logged as text, under a filter or in a row format.
+	Statements string  `koanf:"statements" oneof:"error keep drop"`
+	Columns    Columns `koanf:"columns"`
 }
 
 // Columns has db.table.column globs.
 type Columns struct {
-	Drop        []string `koanf:"drop"`
-	Mask        []string `koanf:"mask"`
-	Hash        []string `koanf:"hash"`
-	HashKeyFile string   `koanf:"hash_key_file"`
+	// Drop lists `db.table.column` globs of the columns to leave out.
+	Drop []string `koanf:"drop"`
+	// Mask lists those whose values become `***`.
+	Mask []string `koanf:"mask"`
+	// Hash lists those whose values become a keyed hash.
+	Hash []string `koanf:"hash"`
+	// HashKeyFile is a file with the key of that hash, of 16 bytes or more.
+	HashKeyFile string `koanf:"hash_key_file"`
 }
 
 // RateLimit slows a run down. Zero is no limit.
 type RateLimit struct {
-	Records int  `koanf:"records"` // a second
-	Bytes   Size `koanf:"bytes"`
+	// Records is the most records to publish in a second. Zero is no limit.
+	Records int `koanf:"records"`
+	// Bytes is the most bytes to publish in a second, before compression. Zero is no limit.
+	Bytes Size `koanf:"bytes"`
 }
 
 // Kafka says where and how to publish.
 type Kafka struct {
-	Brokers            []string      `koanf:"brokers"`
-	TLS                TLS           `koanf:"tls"`
-	SASL               SASL          `koanf:"sasl"`
-	Topic              string        `koanf:"topic"`
-	CheckpointTopic    string        `koanf:"checkpoint_topic"`
-	Create             Create        `koanf:"create"`
-	ClientID           string        `koanf:"client_id"`
-	Compression        string        `koanf:"compression" oneof:"none snappy lz4 zstd gzip"`
-	Partitioner        string        `koanf:"partitioner" oneof:"single hash"`
-	Timestamp          string        `koanf:"timestamp" oneof:"publish commit"`
-	CommitInterval     time.Duration `koanf:"commit_interval"`
+	// Brokers lists brokers as `HOST:PORT`. Give several, since the cluster's metadata comes only from these.
+	Brokers []string `koanf:"brokers"`
+	TLS     TLS      `koanf:"tls"`
+	SASL    SASL     `koanf:"sasl"`
+	// Topic is where records go, or in Debezium's format the `topic.prefix`. Without one, `dump` shows `binlog`.
+	Topic string `koanf:"topic"`
+	// CheckpointTopic is where the checkpoint is kept. Pipelines can share it.
+	CheckpointTopic string `koanf:"checkpoint_topic"`
+	Create          Create `koanf:"create"`
+	// ClientID is the name that a broker's quotas go by.
+	ClientID string `koanf:"client_id"`
+	// Compression is the codec of the batches.
+	Compression string `koanf:"compression" oneof:"none snappy lz4 zstd gzip"`
+	// Partitioner is for the transaction format. `single` keeps the log's order in partition 0, and `hash` gives that up to spread
+	// transactions by Java's murmur2.
+	Partitioner string `koanf:"partitioner" oneof:"single hash"`
+	// Timestamp chooses the records' time. With that of their `commit`, retention can delete an old archive as it arrives.
+	Timestamp string `koanf:"timestamp" oneof:"publish commit"`
+	// CommitInterval is how often a Kafka transaction is committed. A run that has caught up doesn't wait for more, and one that is
+	// behind on a slow link waits up to five times as long.
+	CommitInterval time.Duration `koanf:"commit_interval"`
+	// TransactionTimeout is how long the open transaction of a dead instance can hold up consumers.
 	TransactionTimeout time.Duration `koanf:"transaction_timeout"`
 }
 
 // Create says how to create topics that are missing.
 type Create struct {
-	// Enabled, if nil, means all but the topics of another tool's format.
-	Enabled     *bool             `koanf:"enabled"`
-	Partitions  int               `koanf:"partitions"`
-	Replication int               `koanf:"replication"` // zero for the broker's default
-	Configs     map[string]string `koanf:"configs"`
+	// Enabled says whether missing topics are created. Unless it is given, all are but those of a row format.
+	Enabled *bool `koanf:"enabled"`
+	// Partitions is how many a new data topic gets. Its flag also sets `enabled`.
+	Partitions int `koanf:"partitions"`
+	// Replication is a new topic's number of replicas. Zero leaves that to the broker.
+	Replication int `koanf:"replication"`
+	// Configs has the settings of a new data topic, such as `retention.ms`.
+	Configs map[string]string `koanf:"configs"`
 }
 
 // Memory bounds what is in flight between the files and Kafka.
 type Memory struct {
+	// Budget bounds all that is on its way from the files to Kafka. A single larger row is still held whole.
 	Budget Size `koanf:"budget"`
 }
 
 // Spill says where a transaction goes that is too large for memory.
 type Spill struct {
-	Dir     string `koanf:"dir"`      // empty for the system's temporary folder
-	MaxSize Size   `koanf:"max_size"` // zero for no limit
+	// Dir is where large and undecided transactions wait, in unlinked files. If it is empty, the temporary folder serves.
+	Dir string `koanf:"dir"`
+	// MaxSize bounds those files, and zero is no limit. It doesn't count a compressed transaction's own bytes, which are at most 1 GiB.
+	MaxSize Size `koanf:"max_size"`
 }
 
 // Metrics says where to serve HTTP.
 type Metrics struct {
-	Listen string `koanf:"listen"` // empty for nowhere
-	// Linger is how long to go on serving after a run has ended, for a last scrape.
+	// Listen is the address of the metrics, or empty for none. If the default port is taken, the run warns and goes on.
+	Listen string `koanf:"listen"`
+	// Linger is how long the metrics are served after the run has ended, for a last scrape.
 	Linger time.Duration `koanf:"linger"`
 }
 
 // Log shapes what goes to standard error.
 type Log struct {
-	Level  string `koanf:"level" oneof:"debug info warn error"`
+	// Level is the least level that is logged.
+	Level string `koanf:"level" oneof:"debug info warn error"`
+	// Format is the form of log lines. With `auto` a terminal gets text, and anything else JSON.
 	Format string `koanf:"format" oneof:"auto text json"`
 }
 

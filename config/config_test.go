@@ -88,14 +88,6 @@ func TestWrittenSettingsReadBack(t *testing.T) {
 	assert.Equal(t, []any{c.Name, c.Source.Paths, c.Kafka.Create}, []any{back.Name, back.Source.Paths, back.Kafka.Create})
 }
 
-func TestTheManualHasEverySetting(t *testing.T) {
-	manual, err := os.ReadFile("../docs/settings.md")
-	require.NoError(t, err)
-	for _, key := range config.Keys() {
-		assert.True(t, bytes.Contains(manual, []byte("`"+key+"`")), key)
-	}
-}
-
 func TestTimesAsPeopleTypeThem(t *testing.T) {
 	noon := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
 	for _, text := range []string{

@@ -9,12 +9,15 @@ import (
 
 // Connector says where a Debezium connector's own settings are.
 type Connector struct {
-	Config Address `koanf:"config"` // its URL on Kafka Connect's REST API, or a file
-	Worker string  `koanf:"worker"` // a file with the worker's properties
-	// Overrides take the place of some of its properties. Ignore lists those that are known to change no record.
+	// Config is a Debezium connector's URL on Kafka Connect, or a file with its settings.
+	Config Address `koanf:"config"`
+	// Worker is a file with the worker's properties, for converters that the connector leaves to it.
+	Worker string `koanf:"worker"`
+	// Overrides has values that take the place of the connector's, by their properties' names.
 	Overrides Overrides `koanf:"overrides"`
-	Ignore    []string  `koanf:"ignore"`
-	// OffsetsTopic is the worker's offset.storage.topic, where its API has no offsets.
+	// Ignore lists the properties that you know to change no record.
+	Ignore []string `koanf:"ignore"`
+	// OffsetsTopic is the worker's `offset.storage.topic`, for the repair of a connector that is given as a file.
 	OffsetsTopic string `koanf:"offsets_topic"`
 	// TLS secures the calls to Connect and to the schema registry.
 	TLS HTTPS `koanf:"tls"`
@@ -22,9 +25,12 @@ type Connector struct {
 
 // HTTPS has files in PEM.
 type HTTPS struct {
-	CAFile   string `koanf:"ca_file"` // empty for the system's roots
+	// CAFile is the CA of Kafka Connect and of the schema registry, in PEM. If it is empty, the system's roots serve.
+	CAFile string `koanf:"ca_file"`
+	// CertFile is the client's certificate for those, in PEM.
 	CertFile string `koanf:"cert_file"`
-	KeyFile  string `koanf:"key_file"`
+	// KeyFile is that certificate's key.
+	KeyFile string `koanf:"key_file"`
 }
 
 // An Address is a file or a URL. It prints with no password.

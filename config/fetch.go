@@ -11,31 +11,47 @@ import (
 
 // Fetch says which server's binlogs to copy, and where to.
 type Fetch struct {
-	Server       string   `koanf:"server"` // HOST:PORT, or the path of a socket
-	User         string   `koanf:"user"`
-	Password     Secret   `koanf:"password"`
+	// Server is the server's `HOST:PORT`, or the whole path of its socket, which needs no TLS.
+	Server string `koanf:"server"`
+	// User is an account with REPLICATION SLAVE.
+	User string `koanf:"user"`
+	// Password is that account's password.
+	Password Secret `koanf:"password"`
+	// PasswordFile is a file with the password, which is read for each connection.
 	PasswordFile string   `koanf:"password_file"`
 	TLS          FetchTLS `koanf:"tls"`
 
-	Dir      string `koanf:"dir"`
-	From     string `koanf:"from"` // a file's name; empty for the end of what Dir holds, or else the oldest
-	Follow   bool   `koanf:"follow"`
-	Compress bool   `koanf:"compress"`
+	// Dir is the folder or the bucket's URL that holds the copy. A missing folder is created.
+	Dir string `koanf:"dir"`
+	// From is the file to start with, if the copy has not reached it.
+	From string `koanf:"from"`
+	// Follow keeps the copy going at the log's end, to wait for more.
+	Follow bool `koanf:"follow"`
+	// Compress turns each file but the last into `.zst`.
+	Compress bool `koanf:"compress"`
 	// UploadInterval is how often the open file goes to a bucket.
 	UploadInterval time.Duration `koanf:"upload_interval"`
 
-	ServerID  int           `koanf:"server_id"` // zero for a random one
+	// ServerID is the id as a replica, which no other replica of the server may have. Zero is a random one above 2^30.
+	ServerID int `koanf:"server_id"`
+	// Heartbeat is how often an idle server sends a sign of life. A link that is silent for three of these is dead.
 	Heartbeat time.Duration `koanf:"heartbeat"`
-	Listen    string        `koanf:"listen"` // empty for nowhere
+	// Listen is the address of the metrics, or empty for none.
+	Listen string `koanf:"listen"`
 }
 
 // FetchTLS secures the connection to the server.
 type FetchTLS struct {
-	Mode       string `koanf:"mode" oneof:"verify verify-ca required preferred off"`
-	CAFile     string `koanf:"ca_file"` // empty for the system's roots
-	CertFile   string `koanf:"cert_file"`
-	KeyFile    string `koanf:"key_file"`
-	ServerName string `koanf:"server_name"` // empty for the server's host
+	// Mode says whether the link is encrypted, and what is checked.
+	Mode string `koanf:"mode" oneof:"verify verify-ca required preferred off"`
+	// CAFile is the server's CA, in PEM. If it is empty, the system's roots serve.
+	CAFile string `koanf:"ca_file"`
+	// CertFile is the client's certificate, for an account with REQUIRE X509.
+	CertFile string `koanf:"cert_file"`
+	// KeyFile is that certificate's key.
+	KeyFile string `koanf:"key_file"`
+	// ServerName is the name in the server's certificate. If it is empty, the server's host serves.
+	ServerName string `koanf:"server_name"`
 }
 
 func (f *Fetch) validate(p *problems) {

@@ -14,14 +14,20 @@ import (
 
 // Output shapes the messages.
 type Output struct {
-	Format         string `koanf:"format" oneof:"transaction debezium maxwell canal"`
-	PartSize       Size   `koanf:"part_size"`
-	Int64AsStrings bool   `koanf:"int64_as_strings"`
-	Oversize       string `koanf:"oversize" oneof:"stop omit"`
+	// Format is the form of the records. All but `transaction` are row formats, which write what another tool would.
+	Format string `koanf:"format" oneof:"transaction debezium maxwell canal"`
+	// PartSize is the size at which a transaction is cut into several records.
+	PartSize Size `koanf:"part_size"`
+	// Int64AsStrings puts quotes around 64-bit numbers in the transaction format, for readers that would round them.
+	Int64AsStrings bool `koanf:"int64_as_strings"`
+	// Oversize says what the transaction format does with a row that is too large for the topic.
+	Oversize string `koanf:"oversize" oneof:"stop omit"`
 
-	// TopicTemplate has {topic}, {database} and {table}. Empty means the format's own.
-	TopicTemplate     string `koanf:"topic_template"`
-	AllowSharedTopics bool   `koanf:"allow_shared_topics"`
+	// TopicTemplate names a row format's topics, from `{topic}`, `{database}` and `{table}`. If it is empty, the format's own names are
+	// used.
+	TopicTemplate string `koanf:"topic_template"`
+	// AllowSharedTopics lets the run go on when two tables' names make the same topic.
+	AllowSharedTopics bool `koanf:"allow_shared_topics"`
 
 	Debezium Debezium `koanf:"debezium"`
 	Maxwell  Maxwell  `koanf:"maxwell"`
@@ -30,50 +36,77 @@ type Output struct {
 
 // Debezium has the settings of the connector and of its converter, by their own names.
 type Debezium struct {
+	// Connector says which of Debezium's connectors to write as.
 	Connector string `koanf:"connector" oneof:"mysql mariadb"`
-	Version   string `koanf:"version" oneof:"1.9 2.0 2.1 2.2 2.3 2.4 2.5 2.6 2.7 3.0 3.1 3.2 3.3 3.4 3.5 3.6 3.7"`
+	// Version is the version of Debezium, on which even a key's bytes depend. With `--connector` it is the connector's own, unless it is
+	// given.
+	Version string `koanf:"version" oneof:"1.9 2.0 2.1 2.2 2.3 2.4 2.5 2.6 2.7 3.0 3.1 3.2 3.3 3.4 3.5 3.6 3.7"`
 
-	Schemas                bool   `koanf:"schemas"`
-	KeySchemas             *bool  `koanf:"key_schemas"` // nil for the same as Schemas
-	ReplaceNullWithDefault bool   `koanf:"replace_null_with_default"`
-	DecimalFormat          string `koanf:"decimal_format" oneof:"base64 numeric"`
+	// Schemas is the JSON converters' `schemas.enable`.
+	Schemas bool `koanf:"schemas"`
+	// KeySchemas is that of the key's converter, where it differs.
+	KeySchemas *bool `koanf:"key_schemas"`
+	// ReplaceNullWithDefault is the converters' `replace.null.with.default`.
+	ReplaceNullWithDefault bool `koanf:"replace_null_with_default"`
+	// DecimalFormat is the converters' `decimal.format`.
+	DecimalFormat string `koanf:"decimal_format" oneof:"base64 numeric"`
 
-	DecimalHandlingMode        string `koanf:"decimal_handling_mode" oneof:"precise double string"`
+	// DecimalHandlingMode is the connector's `decimal.handling.mode`.
+	DecimalHandlingMode string `koanf:"decimal_handling_mode" oneof:"precise double string"`
+	// BigintUnsignedHandlingMode is the connector's `bigint.unsigned.handling.mode`.
 	BigintUnsignedHandlingMode string `koanf:"bigint_unsigned_handling_mode" oneof:"long precise"`
-	BinaryHandlingMode         string `koanf:"binary_handling_mode" oneof:"bytes base64 base64-url-safe hex"`
-	TimePrecisionMode          string `koanf:"time_precision_mode" oneof:"adaptive_time_microseconds connect"`
-	EnableTimeAdjuster         bool   `koanf:"enable_time_adjuster"`
+	// BinaryHandlingMode is the connector's `binary.handling.mode`.
+	BinaryHandlingMode string `koanf:"binary_handling_mode" oneof:"bytes base64 base64-url-safe hex"`
+	// TimePrecisionMode is the connector's `time.precision.mode`. `connect` gives milliseconds, and NULL for a TIME outside one day.
+	TimePrecisionMode string `koanf:"time_precision_mode" oneof:"adaptive_time_microseconds connect"`
+	// EnableTimeAdjuster is the connector's `enable.time.adjuster`. Without it, years below 100 stay as they are.
+	EnableTimeAdjuster bool `koanf:"enable_time_adjuster"`
 
-	MessageKeyColumns          string   `koanf:"message_key_columns"`
-	SkippedOperations          []string `koanf:"skipped_operations" oneof:"c u d t none"`
-	TombstonesOnDelete         bool     `koanf:"tombstones_on_delete"`
-	ProvideTransactionMetadata bool     `koanf:"provide_transaction_metadata"`
+	// MessageKeyColumns is the connector's `message.key.columns`, as `db.table:column,column;...` in regular expressions.
+	MessageKeyColumns string `koanf:"message_key_columns"`
+	// SkippedOperations is the connector's `skipped.operations`.
+	SkippedOperations []string `koanf:"skipped_operations" oneof:"c u d t none"`
+	// TombstonesOnDelete is the connector's `tombstones.on.delete`.
+	TombstonesOnDelete bool `koanf:"tombstones_on_delete"`
+	// ProvideTransactionMetadata is the connector's `provide.transaction.metadata`.
+	ProvideTransactionMetadata bool `koanf:"provide_transaction_metadata"`
 
 	// TopicCheck says what to make of the records that the topics have already.
 	TopicCheck string `koanf:"topic_check" oneof:"strict allow_older off"`
-	// Ambiguous says what to do with records that may or may not be in their topic.
+	// Ambiguous says what to do with flattened records that may or may not be in their topic.
 	Ambiguous string `koanf:"ambiguous" oneof:"stop repeat skip"`
-	// AllowOtherShape has db.table globs. The records of those tables may differ in shape from those in their topics.
+	// AllowOtherShape lists `db.table` globs of the tables whose records may differ in shape from those in their topics.
 	AllowOtherShape []string `koanf:"allow_other_shape"`
 }
 
 // Maxwell has the settings of Maxwell's daemon.
 type Maxwell struct {
-	KeyFormat     string   `koanf:"key_format" oneof:"hash array"`
-	PartitionBy   string   `koanf:"partition_by" oneof:"database table primary_key transaction_id"`
-	PartitionHash string   `koanf:"partition_hash" oneof:"default murmur3"`
-	Fields        []string `koanf:"fields" oneof:"position gtid server_id thread_id primary_key primary_key_columns"`
-	XOffset       bool     `koanf:"xoffset"`
+	// KeyFormat is Maxwell's `kafka_key_format`.
+	KeyFormat string `koanf:"key_format" oneof:"hash array"`
+	// PartitionBy is Maxwell's `producer_partition_by`.
+	PartitionBy string `koanf:"partition_by" oneof:"database table primary_key transaction_id"`
+	// PartitionHash is Maxwell's `kafka_partition_hash`.
+	PartitionHash string `koanf:"partition_hash" oneof:"default murmur3"`
+	// Fields lists the fields to add, as Maxwell's `output_*` settings do.
+	Fields []string `koanf:"fields" oneof:"position gtid server_id thread_id primary_key primary_key_columns"`
+	// XOffset is Maxwell's `output_xoffset`.
+	XOffset bool `koanf:"xoffset"`
 }
 
 // Canal has the settings of Canal.
 type Canal struct {
-	PartitionHash  []string `koanf:"partition_hash"`
-	DatabaseHash   bool     `koanf:"database_hash"`
-	FilterQueryDDL bool     `koanf:"filter_query_ddl"`
-	TimeZone       string   `koanf:"time_zone"`
-	PartitionsNum  int      `koanf:"partitions_num"` // zero for as many as the topic has
-	GTIDOn         bool     `koanf:"gtid_on"`
+	// PartitionHash is Canal's `canal.mq.partitionHash`, as a list of `REGEX`, `REGEX:$pk$` or `REGEX:column^column`.
+	PartitionHash []string `koanf:"partition_hash"`
+	// DatabaseHash is Canal's `canal.mq.database.hash`.
+	DatabaseHash bool `koanf:"database_hash"`
+	// FilterQueryDDL is Canal's `canal.instance.filter.query.ddl`, which leaves DDL out.
+	FilterQueryDDL bool `koanf:"filter_query_ddl"`
+	// TimeZone is that of Canal's JVM, such as `Asia/Shanghai`. TIMESTAMP values are written in it.
+	TimeZone string `koanf:"time_zone"`
+	// PartitionsNum is Canal's `canal.mq.partitionsNum`, which a hash is divided by. Zero is as many as the topic has.
+	PartitionsNum int `koanf:"partitions_num"`
+	// GTIDOn is Canal's `canal.instance.gtidon`, which fills `gtid` with the server's executed set.
+	GTIDOn bool `koanf:"gtid_on"`
 }
 
 func defaultOutput() Output {

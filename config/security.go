@@ -25,33 +25,49 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // TLS secures the connections to Kafka. Any of its settings turns it on.
 type TLS struct {
-	Enabled    bool   `koanf:"enabled"`
-	CAFile     string `koanf:"ca_file"` // empty for the system's roots
-	CertFile   string `koanf:"cert_file"`
-	KeyFile    string `koanf:"key_file"`
-	ServerName string `koanf:"server_name"` // empty for each broker's host
+	// Enabled turns TLS on. So does any other TLS setting.
+	Enabled bool `koanf:"enabled"`
+	// CAFile is the brokers' CA, in PEM. If it is empty, the system's roots serve.
+	CAFile string `koanf:"ca_file"`
+	// CertFile is the client's certificate for mutual TLS, in PEM.
+	CertFile string `koanf:"cert_file"`
+	// KeyFile is that certificate's key, with no passphrase.
+	KeyFile string `koanf:"key_file"`
+	// ServerName is the name in the brokers' certificates. If it is empty, each broker's host serves.
+	ServerName string `koanf:"server_name"`
 }
 
 // SASL logs in to Kafka.
 type SASL struct {
-	Mechanism    string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer aws-msk-iam"`
-	Username     string `koanf:"username"`
-	Password     Secret `koanf:"password"`
+	// Mechanism says how to log in.
+	Mechanism string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer aws-msk-iam"`
+	// Username is the user for PLAIN and SCRAM.
+	Username string `koanf:"username"`
+	// Password is that user's password.
+	Password Secret `koanf:"password"`
+	// PasswordFile is a file with the password, which is read for each connection.
 	PasswordFile string `koanf:"password_file"`
 	OAuth        OAuth  `koanf:"oauth"`
-	// AWSRegion is that of an MSK cluster. Empty means as the brokers' names or AWS's own settings say.
+	// AWSRegion is the region of an MSK cluster. If it is empty, the brokers' names or AWS's own settings tell it.
 	AWSRegion string `koanf:"aws_region"`
 }
 
 // OAuth gets a token from a file, or from a server with client credentials.
 type OAuth struct {
-	TokenFile        string            `koanf:"token_file"`
-	TokenURL         string            `koanf:"token_url"`
-	ClientID         string            `koanf:"client_id"`
-	ClientSecret     Secret            `koanf:"client_secret"`
-	ClientSecretFile string            `koanf:"client_secret_file"`
-	Scopes           []string          `koanf:"scopes"`
-	Extensions       map[string]string `koanf:"extensions"`
+	// TokenFile is a file with a token that something else renews.
+	TokenFile string `koanf:"token_file"`
+	// TokenURL is the server that gives tokens for client credentials.
+	TokenURL string `koanf:"token_url"`
+	// ClientID is the client's id there.
+	ClientID string `koanf:"client_id"`
+	// ClientSecret is the client's secret.
+	ClientSecret Secret `koanf:"client_secret"`
+	// ClientSecretFile is a file with that secret.
+	ClientSecretFile string `koanf:"client_secret_file"`
+	// Scopes lists the scopes to ask for.
+	Scopes []string `koanf:"scopes"`
+	// Extensions has the SASL extensions to send, such as `logicalCluster`.
+	Extensions map[string]string `koanf:"extensions"`
 }
 
 func (t *TLS) validate(p *problems) {

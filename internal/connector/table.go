@@ -1,31 +1,23 @@
 package connector
 
 import (
-	"cmp"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
-	"hash"
-	"maps"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
-	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
 	"github.com/binlog2kafka/binlog2kafka/internal/properties"
 )
 
-// A property is a row of the table. It has a reader, or a reason why it has no effect.
+// A property is a row of the table, from which docs/connector-properties.md is made.
+// It has a reader with its effect, or the only value that is served, or a reason why it is refused or has no effect.
 type property struct {
 	// names has spaces between them. One that ends in * stands for all that begin so.
 	names        string
 	since, until connect.Release // the releases that read it; zero for all
 	read         reader
+	effect       string
+	only         string
+	refused      string
 	noEffect     string
 }
 
@@ -36,51 +28,70 @@ const last1 = 109 // of Debezium 1
 
 // table has every property but those of transforms, predicates and converters. Any other is refused.
 var table = []property{
-	{names: "connector.class", read: readClass},
-	{names: "topic.prefix", since: 200, read: readPrefix},
-	{names: "database.server.name", until: last1, read: readPrefix},
-	{names: "topic.delimiter", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.Delimiter })},
-	{names: "topic.transaction", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.TransactionName })},
-	{names: "transaction.topic", until: last1, read: readTransactionTopic},
-	{names: "topic.naming.strategy", since: 200, read: only("io.debezium.schema.DefaultTopicNamingStrategy")},
-	{names: "topic.creation.*", read: readCreation},
+	{names: "connector.class", read: readClass, effect: "it must be Debezium's MySQL connector, or from 3.6 on its MariaDB connector"},
+	{names: "topic.prefix", since: 200, read: readPrefix, effect: "it begins the topics' names"},
+	{names: "database.server.name", until: last1, read: readPrefix, effect: "it begins the topics' names"},
+	{names: "topic.delimiter", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.Delimiter }),
+		effect: "it joins the parts of a topic's name"},
+	{names: "topic.transaction", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.TransactionName }),
+		effect: "it names the topic of BEGIN and END"},
+	{names: "transaction.topic", until: last1, read: readTransactionTopic, effect: "it names the topic of BEGIN and END"},
+	{names: "topic.naming.strategy", since: 200, only: "io.debezium.schema.DefaultTopicNamingStrategy"},
+	{names: "topic.creation.*", read: readCreation,
+		effect: "missing topics are created as the default group says, if there is no other group"},
 
-	{names: "database.include.list database.exclude.list table.include.list table.exclude.list", read: readList},
-	{names: "column.include.list column.exclude.list", read: readList},
-	{names: "database.whitelist database.blacklist table.whitelist table.blacklist", until: last1, read: readList},
-	{names: "column.whitelist column.blacklist", until: last1, read: readList},
-	{names: "signal.data.collection", since: 200, read: readSignalTables},
-	{names: "table.ignore.builtin", read: only("true")},
-	{names: "column.truncate.to.* column.mask.* column.propagate.source.type datatype.propagate.source.type", read: readMapper},
+	{names: "database.include.list database.exclude.list table.include.list table.exclude.list", read: readList,
+		effect: "it chooses tables, by expressions that match a whole name in any letter case"},
+	{names: "column.include.list column.exclude.list", read: readList, effect: "it chooses columns in the same way"},
+	{names: "database.whitelist database.blacklist table.whitelist table.blacklist", until: last1, read: readList,
+		effect: "it is an older name of such a list"},
+	{names: "column.whitelist column.blacklist", until: last1, read: readList, effect: "it is an older name of such a list"},
+	{names: "signal.data.collection", since: 200, read: readSignalTables,
+		effect: "the signal table is captured, as it is by the connector"},
+	{names: "table.ignore.builtin", only: "true"},
+	{names: "column.truncate.to.* column.mask.* column.propagate.source.type datatype.propagate.source.type", read: readMapper,
+		effect: "it cuts, masks or hashes a column, or adds its type to its schema"},
 
-	{names: "decimal.handling.mode bigint.unsigned.handling.mode binary.handling.mode time.precision.mode", read: sameSetting},
-	{names: "enable.time.adjuster message.key.columns tombstones.on.delete provide.transaction.metadata", read: sameSetting},
-	{names: "skipped.operations", read: readSkipped},
-	{names: "schema.name.adjustment.mode", read: readSchemaNames},
-	{names: "field.name.adjustment.mode", since: 202, read: readFieldNames},
-	{names: "sanitize.field.names", until: 201, read: readSanitizing},
-	{names: "include.query", read: flag(false, func(s *debezium.Shaping) *bool { return &s.IncludesQuery })},
-	{names: "skip.messages.without.change", since: 202, read: flag(false, func(s *debezium.Shaping) *bool { return &s.SkipsUnchanged })},
-	{names: "extended.headers.enabled", since: 302, read: readContext},
+	{names: "decimal.handling.mode bigint.unsigned.handling.mode binary.handling.mode time.precision.mode", read: sameSetting,
+		effect: "it chooses the form of values"},
+	{names: "enable.time.adjuster message.key.columns tombstones.on.delete provide.transaction.metadata", read: sameSetting,
+		effect: "it sets the setting of that name under output.debezium"},
+	{names: "skipped.operations", read: readSkipped, effect: "it leaves out kinds of changes"},
+	{names: "schema.name.adjustment.mode", read: readSchemaNames, effect: "it makes the names of schemas fit for Avro"},
+	{names: "field.name.adjustment.mode", since: 202, read: readFieldNames, effect: "it makes the names of fields fit for Avro"},
+	{names: "sanitize.field.names", until: 201, read: readSanitizing, effect: "it makes the names of fields fit for Avro"},
+	{names: "include.query", read: flag(false, func(s *debezium.Shaping) *bool { return &s.IncludesQuery }),
+		effect: "it adds the statement that the log has for a row"},
+	{names: "skip.messages.without.change", since: 202, read: flag(false, func(s *debezium.Shaping) *bool { return &s.SkipsUnchanged }),
+		effect: "it leaves out updates that change no captured column"},
+	{names: "extended.headers.enabled", since: 302, read: readContext, effect: "it adds the headers of the connector's context"},
 
-	{names: "include.schema.changes", read: flag(true, func(s *debezium.Shaping) *bool { return &s.SchemaChanges })},
-	{names: "schema.history.internal.store.only.captured.tables.ddl", since: 200, read: readOnlyCaptured},
+	{names: "include.schema.changes", read: flag(true, func(s *debezium.Shaping) *bool { return &s.SchemaChanges }),
+		effect: "it sends DDL to the schema change topic"},
+	{names: "schema.history.internal.store.only.captured.tables.ddl", since: 200, read: readOnlyCaptured,
+		effect: "it leaves out the DDL of other tables"},
 	{names: "database.history.store.only.captured.tables.ddl database.history.store.only.monitored.tables.ddl", until: last1,
-		read: readOnlyCaptured},
-	{names: "schema.history.internal.store.only.captured.databases.ddl", since: 202, read: readOnlyDatabases},
-	{names: "schema.history.internal.kafka.topic", since: 200, read: readHistoryTopic},
-	{names: "database.history.kafka.topic", until: last1, read: readHistoryTopic},
-	{names: "offsets.storage.topic", read: func(c *Connector, all properties.Section, name string) { c.OffsetsTopic = all.Text(name, "") }},
+		read: readOnlyCaptured, effect: "it leaves out the DDL of other tables"},
+	{names: "schema.history.internal.store.only.captured.databases.ddl", since: 202, read: readOnlyDatabases,
+		effect: "it leaves out the DDL of other databases"},
+	{names: "schema.history.internal.kafka.topic", since: 200, read: readHistoryTopic,
+		effect: "a repair reads the schema history there, and adds to it"},
+	{names: "database.history.kafka.topic", until: last1, read: readHistoryTopic,
+		effect: "a repair reads the schema history there, and adds to it"},
+	{names: "offsets.storage.topic", read: func(c *Connector, all properties.Section, name string) { c.OffsetsTopic = all.Text(name, "") },
+		effect: "a repair without Connect's API reads and moves the offset there"},
 
-	{names: "include.schema.comments producer.override.partitioner.ignore.keys", read: only("false")},
-	{names: "source.struct.version", until: last1, read: only("v2")},
-	{names: "connector.adapter", since: 205, until: 206, read: only("mysql")},
-	{names: "ddl.parser.type", since: 306, read: only("default")},
-	{names: "gtid.source.includes gtid.source.excludes", read: readGTIDFilter},
+	{names: "include.schema.comments producer.override.partitioner.ignore.keys", only: "false"},
+	{names: "source.struct.version", until: last1, only: "v2"},
+	{names: "connector.adapter", since: 205, until: 206, only: "mysql"},
+	{names: "ddl.parser.type", since: 306, only: "default"},
+	{names: "gtid.source.includes gtid.source.excludes", read: readGTIDFilter,
+		effect: "it is refused unless gtid.source.filter.dml.events is false, since rows are not chosen by their server"},
 	{names: "converters post.processors sourceinfo.struct.maker transaction.metadata.factory producer.override.partitioner.class " +
-		"producer.override.interceptor.classes", read: refused("it names Java classes, which binlog2kafka can't run")},
-	{names: "snapshot.select.statement.overrides snapshot.include.collection.list", read: readSnapshotChoice},
-	{names: "schema.history.internal.ddl.filter database.history.ddl.filter", read: refused("binlog2kafka knows only the default")},
+		"producer.override.interceptor.classes", refused: "it names Java classes, which binlog2kafka can't run"},
+	{names: "snapshot.select.statement.overrides snapshot.include.collection.list", read: readSnapshotChoice,
+		effect: "it is refused with --snapshot, which publishes all of a dump's rows"},
+	{names: "schema.history.internal.ddl.filter database.history.ddl.filter", refused: "binlog2kafka knows only the default"},
 
 	{names: "name tasks.max tasks.max.enforce config.action.reload exactly.once.support transaction.boundary* errors.* " +
 		"producer.* consumer.* admin.* connector.plugin.version config.providers*", noEffect: "it is about how Connect runs the task"},
@@ -103,213 +114,29 @@ func (p *property) apply(c *Connector, all properties.Section) {
 	case c.release < p.since || p.until > 0 && c.release > p.until:
 		all.Ignore("this version of Debezium doesn't read it", names...)
 		return
-	case p.read == nil:
+	case p.noEffect != "":
 		all.Ignore(p.noEffect, names...)
 		return
 	}
 	for _, name := range names {
 		start, isOpen := strings.CutSuffix(name, "*")
 		if !isOpen {
-			p.read(c, all, name)
+			p.take(c, all, name)
 			continue
 		}
 		for _, rest := range all.Under(start).Names() {
-			p.read(c, all, start+rest)
+			p.take(c, all, start+rest)
 		}
 	}
 }
 
-func only(choices ...string) reader {
-	return func(_ *Connector, all properties.Section, name string) { all.Choice(name, choices...) }
-}
-
-func refused(why string) reader {
-	return func(_ *Connector, all properties.Section, name string) {
-		if all.Text(name, "") != "" {
-			all.Refuse(name, "%s", why)
-		}
-	}
-}
-
-func readSnapshotChoice(c *Connector, all properties.Section, name string) {
-	if c.settings.Source.Snapshot != "" {
-		refused("it chooses a snapshot's rows, and --snapshot publishes all of the dump's")(c, all, name)
-	}
-}
-
-func text(field func(*debezium.Shaping) *string) reader {
-	return func(c *Connector, all properties.Section, name string) { *field(&c.Shaping) = all.Text(name, "") }
-}
-
-func flag(otherwise bool, field func(*debezium.Shaping) *bool) reader {
-	return func(c *Connector, all properties.Section, name string) {
-		*field(&c.Shaping) = all.Bool(name, otherwise)
-	}
-}
-
-// suggest gives a property's value to one of our settings.
-func (c *Connector) suggest(all properties.Section, name, key, value string) {
-	if c.settings.Suggest(key, value) != nil {
-		all.Refuse(name, "its value doesn't suit %s", key)
-	}
-}
-
-func sameSetting(c *Connector, all properties.Section, name string) {
-	key := "output.debezium." + strings.ReplaceAll(name, ".", "_")
-	switch choices := config.Choices(key); {
-	case !all.Has(name):
-	case len(choices) > 0:
-		c.suggest(all, name, key, all.Choice(name, choices...))
-	default:
-		c.suggest(all, name, key, all.Text(name, ""))
-	}
-}
-
-func readClass(c *Connector, all properties.Section, name string) {
-	server := strings.ToLower(classes.FindStringSubmatch(all.Text(name, ""))[1])
-	if server == "mariadb" && c.release < 306 {
-		all.Refuse(name, "binlog2kafka knows the records of the MariaDB connector only from Debezium 3.6 on")
-	}
-	c.suggest(all, name, "output.debezium.connector", server)
-	c.suggest(all, name, "output.format", "debezium")
-	c.suggest(all, name, "output.allow_shared_topics", "true")
-	if c.settings.Output.Format != "debezium" {
-		all.Refuse(name, "output.format is %s, and a connector's is debezium", c.settings.Output.Format)
-	}
-}
-
-func readPrefix(c *Connector, all properties.Section, name string) {
-	c.suggest(all, name, "kafka.topic", all.Required(name))
-}
-
-func readTransactionTopic(c *Connector, all properties.Section, name string) {
-	c.Shaping.TransactionName = strings.ReplaceAll(all.Text(name, ""), "${database.server.name}", c.settings.Kafka.Topic)
-}
-
-// readCreation follows the default group. With others, a missing topic is refused as it is with no such settings.
-func readCreation(c *Connector, all properties.Section, name string) {
-	setting, isDefault := strings.CutPrefix(name, "topic.creation.default.")
-	if isDefault {
-		c.Creator = DefaultGroup
-	}
-	if all.Has("topic.creation.groups") {
-		c.Creator = OtherGroups
-	}
-	if !isDefault || c.Creator == OtherGroups {
-		all.Ignore("binlog2kafka creates topics only as the default group says, and only if there is no other", name)
-		return
-	}
-	switch create, value := &c.settings.Kafka.Create, all.Text(name, ""); {
-	case value == "-1" && (setting == "partitions" || setting == "replication.factor"):
-	case setting == "partitions":
-		c.suggest(all, name, "kafka.create.partitions", value)
-		c.suggest(all, name, "kafka.create.enabled", "true")
-	case setting == "replication.factor":
-		c.suggest(all, name, "kafka.create.replication", value)
-	case create.Configs[setting] == "":
-		configs := map[string]string{setting: value}
-		maps.Copy(configs, create.Configs)
-		create.Configs = configs
-	}
-}
-
-func readList(c *Connector, all properties.Section, name string) {
-	s, includes := &c.Shaping, strings.HasSuffix(name, "include.list") || strings.HasSuffix(name, "whitelist")
-	what, _, _ := strings.Cut(name, ".")
-	lists := map[string][2]*javatext.Patterns{
-		"database": {&s.Captured.Databases, &s.Captured.OtherDatabases}, "table": {&s.Captured.Tables, &s.Captured.OtherTables},
-		"column": {&s.Columns.Include, &s.Columns.Exclude},
-	}[what]
-	list := lists[map[bool]int{true: 0, false: 1}[includes]]
-	if patterns := all.Patterns(name); *list == nil && (what == "column" || len(c.settings.Filter.Include) == 0) {
-		*list = patterns
-	}
-}
-
-func readSignalTables(c *Connector, all properties.Section, name string) {
-	c.Shaping.Captured.Signals = all.List(name)
-}
-
-var (
-	mapperNames = map[debezium.Action]*regexp.Regexp{
-		debezium.Truncate:        regexp.MustCompile(`^column\.truncate\.to\.(\d{1,8})\.chars$`),
-		debezium.Mask:            regexp.MustCompile(`^column\.mask\.with\.(\d{1,5})\.chars$`),
-		debezium.PropagateByName: regexp.MustCompile(`^column\.propagate\.source\.type()$`),
-		debezium.PropagateByType: regexp.MustCompile(`^datatype\.propagate\.source\.type()$`),
-		debezium.HashSerialized:  regexp.MustCompile(`^column\.mask\.hash\.([^.]+)\.with\.salt\.(.+)$`),
-		debezium.HashText:        regexp.MustCompile(`^column\.mask\.hash\.v2\.([^.]+)\.with\.salt\.(.+)$`),
-	}
-	hashes = map[string]func() hash.Hash{
-		"MD5": md5.New, "SHA": sha1.New, "SHA1": sha1.New, "SHA224": sha256.New224, "SHA256": sha256.New, "SHA384": sha512.New384,
-		"SHA512": sha512.New,
-	}
-)
-
-// readMapper leaves a name that it doesn't know unread, and so refused.
-func readMapper(c *Connector, all properties.Section, name string) {
-	for action, pattern := range mapperNames {
-		parts := pattern.FindStringSubmatch(name)
-		if parts == nil || !all.Has(name) {
-			continue
-		}
-		m := debezium.Mapper{Action: action, Columns: all.Patterns(name)}
-		if action < debezium.HashSerialized {
-			m.Length, _ = strconv.Atoi(parts[1]) // some have none
-		} else if m.Hash, m.Salt = hashes[strings.ToUpper(strings.ReplaceAll(parts[1], "-", ""))], parts[2]; m.Hash == nil {
-			all.Refuse(name, "binlog2kafka has only MD5, SHA-1, SHA-224, SHA-256, SHA-384 and SHA-512")
-		}
-		mappers := &c.Shaping.Columns.Mappers
-		*mappers = append(*mappers, m)
-		slices.SortStableFunc(*mappers, func(a, b debezium.Mapper) int { return cmp.Compare(a.Action, b.Action) })
-	}
-}
-
-func readSkipped(c *Connector, all properties.Section, name string) {
-	const key = "output.debezium.skipped_operations"
-	listed := strings.ToLower(strings.Join(all.List(name), ","))
-	skipped := slices.DeleteFunc(strings.Split(listed, ","), func(op string) bool { return op == "r" || op == "none" || op == "" })
-	if all.Has(name) {
-		c.suggest(all, name, key, cmp.Or(strings.Join(skipped, ","), "none"))
-	}
-}
-
-func readSchemaNames(c *Connector, all properties.Section, name string) {
-	usual := map[bool]string{true: "avro", false: "none"}[c.release <= last1]
-	c.Shaping.SchemaNames = connect.Adjustment(all.Choice(name, append([]string{usual}, connect.Adjustments...)...))
-}
-
-// readFieldNames does as the connector, which adjusts names anyway if it names an Avro converter itself.
-func readFieldNames(c *Connector, all properties.Section, name string) {
-	c.Shaping.FieldNames = connect.Adjustment(all.Choice(name, connect.Adjustments...))
-	if c.Shaping.FieldNames == "none" && c.namesAvro {
-		c.Shaping.FieldNames = "avro"
-	}
-}
-
-func readSanitizing(c *Connector, all properties.Section, name string) {
-	if all.Bool(name, false) || c.namesAvro {
-		c.Shaping.FieldNames = "avro"
-	}
-}
-
-func readContext(c *Connector, all properties.Section, name string) {
-	c.Shaping.WithoutContext = !all.Bool(name, true)
-}
-
-func readOnlyCaptured(c *Connector, all properties.Section, name string) {
-	c.Shaping.OnlyOfTables = all.Bool(name, false) || c.Shaping.OnlyOfTables
-}
-
-func readOnlyDatabases(c *Connector, all properties.Section, name string) {
-	c.Shaping.OnlyOfDatabases = all.Bool(name, c.release < 300)
-}
-
-func readHistoryTopic(c *Connector, all properties.Section, name string) {
-	c.HistoryTopic = all.Text(name, "")
-}
-
-func readGTIDFilter(_ *Connector, all properties.Section, name string) {
-	if all.Text(name, "") != "" && all.Bool("gtid.source.filter.dml.events", true) {
-		all.Refuse(name, "binlog2kafka doesn't choose rows by their server; to leave some out, use --after-gtids")
+func (p *property) take(c *Connector, all properties.Section, name string) {
+	switch {
+	case p.read != nil:
+		p.read(c, all, name)
+	case p.only != "":
+		all.Choice(name, p.only)
+	case all.Text(name, "") != "":
+		all.Refuse(name, "%s", p.refused)
 	}
 }

@@ -174,7 +174,7 @@ func TestTakingOverFromDebeziumAndHandingBack(t *testing.T) {
 	}
 }
 
-// repairByHand follows docs/debezium.md.
+// repairByHand follows docs/tasks/repair-by-hand.md.
 func repairByHand(t *testing.T, debezium *connector, archive string) {
 	t.Helper()
 	historyTopic := "history-" + debezium.name
