@@ -18,8 +18,9 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Publish an archive to Kafka, from the checkpoint to the end",
 		Long: "Publishes each committed transaction exactly once, and keeps its checkpoint in Kafka.\n" +
 			"Run it again to resume. Consumers must set isolation.level=read_committed.",
-		Example: "  binlog2kafka run --brokers kafka:9092 --topic shop /backups/binlogs",
-		RunE:    a.configured(a.run),
+		Example:    "  binlog2kafka run --brokers kafka:9092 --topic shop /backups/binlogs",
+		SuggestFor: []string{"replay", "publish"},
+		RunE:       a.configured(a.run),
 	}
 	a.addFlags(command.Flags(), pipelineFlags, replayFlags, followFlags, compressionFlags, listenFlags)
 	return command

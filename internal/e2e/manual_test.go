@@ -59,7 +59,7 @@ func (m *terminal) paste(example manual.Example) {
 			_ = command.Wait() // the status says it
 			assert.Zero(t, command.ProcessState.ExitCode(), "%s%s", example.Script, shown())
 		})
-		for end := time.Now().Add(20*time.Second); !example.IsShownIn(shown()) && time.Now().Before(end); {
+		for end := time.Now().Add(20 * time.Second); !example.IsShownIn(shown()) && time.Now().Before(end); {
 			time.Sleep(50 * time.Millisecond)
 		}
 	} else {

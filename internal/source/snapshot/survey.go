@@ -55,7 +55,8 @@ func (d *Dump) Survey(ctx context.Context) (*Survey, error) {
 	if err := cmp.Or(err, d.checkCounts(counts, sightings)); err != nil {
 		return nil, err
 	} else if len(sightings) == 0 {
-		return nil, config.Errorf("the snapshot %s has no rows as INSERT statements. If it is a dump of definitions alone, give it as --schema", d.path)
+		return nil, config.Errorf("the snapshot %s has no rows as INSERT statements. Give a dump with its data as --snapshot, "+
+			"one of definitions alone as --schema, and binlogs as arguments", d.path)
 	}
 	s, err := d.readDefinitions(ctx, text)
 	if err != nil {
