@@ -144,10 +144,17 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		}
 		m.environ = append(m.environ, "AWS_ACCESS_KEY_ID="+testserver.AccessKey, "AWS_SECRET_ACCESS_KEY="+testserver.SecretKey)
 		m.name("?region=eu-west-1", "?region=eu-west-1&"+b.Options)
-	case "docs/metrics.md":
+	case "docs/metrics.md", "docs/runbook.md":
 		address := freeAddress(t)
 		m.name("localhost:9464", address)
 		m.environ = append(m.environ, "BINLOG2KAFKA_METRICS_LISTEN="+address)
+		m.after["--follow"] = func() { m.paste(manual.Example{Script: awaitCheckpoint}) }
+		if page == "docs/runbook.md" {
+			m.paste(manual.Examples(t, "docs/metrics.md")[0])
+		}
+	case "docs/fetching.md":
+		m.name("mysql:3306", usual.address)
+		binlogtest.Files{"password": []byte(archiverPassword)}.WriteTo(t, m.folder)
 	case "docs/kubernetes.md":
 		m.name("deploy/helm", root+"/deploy/helm")
 	case "docs/tasks/kubernetes.md":
@@ -158,6 +165,9 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 	}
 	return func() {}
 }
+
+// awaitCheckpoint takes the time that a reader would, in which a run that follows commits all that it has read.
+const awaitCheckpoint = `timeout 60 sh -c 'until curl -s localhost:9464/status | jq -e ".share_done == 1"; do sleep 0.1; done'`
 
 // stoppedConnector is new, and has no offset yet.
 func stoppedConnector(t *testing.T) *testserver.Connect {

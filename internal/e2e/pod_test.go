@@ -125,8 +125,11 @@ func (p *pod) start(arguments ...string) *runningPod {
 	require.True(t, p.main.SecurityContext.ReadOnlyRootFilesystem)
 	user, group, _ := strings.Cut(p.image.Config.User, ":")
 	line := []string{
-		"--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent", "--uid", user, "--gid", group, "--cap-drop", "ALL", "--info-fd", "3",
+		"--unshare-user", "--unshare-pid", "--die-with-parent", "--uid", user, "--gid", group, "--cap-drop", "ALL", "--info-fd", "3",
 		"--ro-bind", p.image.root, "/", "--proc", "/proc", "--dev", "/dev", "--clearenv", "--setenv", "HOME", "/",
+	}
+	if p.emulator == nil { // a first process starts itself again, which one under QEMU can't
+		line = append(line, "--as-pid-1")
 	}
 	shell(t, p.image.root, "mkdir -p proc dev")
 	for _, mount := range p.main.VolumeMounts {

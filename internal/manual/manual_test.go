@@ -44,7 +44,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 func TestTheReadmeLinksToEveryPage(t *testing.T) {
 	readme := manual.Read(t, "README.md")
 	for _, page := range manual.Pages(t)[1:] {
-		assert.True(t, strings.Contains(readme, "]("+page+")"), page)
+		assert.Contains(t, readme, "]("+page+")")
 	}
 }
 
@@ -63,7 +63,7 @@ func TestATaskWarnsConsumersBeforeItsFirstWriteAndHasOnlyCommandsThatAreRun(t *t
 		for _, example := range manual.Examples(t, page) {
 			if writes.MatchString(example.Script) && !strings.Contains(example.Script, "--dry-run") {
 				before, _, _ := strings.Cut(text, "```sh\n"+example.Script)
-				assert.True(t, strings.Contains(before, "isolation.level=read_committed"), "%s: %s", page, example.Script)
+				assert.Contains(t, before, "isolation.level=read_committed", "%s: %s", page, example.Script)
 			}
 		}
 	}
