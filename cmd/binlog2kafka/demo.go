@@ -45,7 +45,8 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 	if avro {
 		a.config.Connector = config.Connector{Config: config.Address(files.Connector)}
 	}
-	if a.config.Source.Paths = a.sources.Paths; usesSample {
+	a.config.Source.Paths = a.sources.Paths
+	if usesSample {
 		a.config.Source.Paths = []string{files.Archive}
 	}
 	broker, err := demo.StartBroker()

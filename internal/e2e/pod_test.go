@@ -49,8 +49,10 @@ func statusOf(t *testing.T, url string) int {
 // publicFolder returns one that another user can enter.
 func publicFolder(t *testing.T) string {
 	t.Helper()
-	folder := t.TempDir()
-	tool(t, "chmod", "755", folder, filepath.Dir(folder))
+	folder, err := os.MkdirTemp("/tmp", "pod") //nolint:usetesting // the test's own may lie in a private one
+	require.NoError(t, err)
+	t.Cleanup(func() { shell(t, "/", `chmod -R u+rwX "$1"; rm -r "$1"`, folder) })
+	require.NoError(t, os.Chmod(folder, 0o755))
 	return folder
 }
 

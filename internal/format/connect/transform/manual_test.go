@@ -11,7 +11,8 @@ import (
 func TestTheManualHasEveryTransform(t *testing.T) {
 	rows := map[string]string{}
 	for class, k := range kinds {
-		if rows[class] = "all"; k.since > 0 {
+		rows[class] = "all"
+		if k.since > 0 {
 			rows[class] = "from " + k.since.String()
 		}
 	}
