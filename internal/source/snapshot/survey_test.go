@@ -33,19 +33,19 @@ func TestADumpThatIsCutAnywhereIsRefusedBeforeItsFirstRow(t *testing.T) {
 func TestDumpsThatCannotBePublished(t *testing.T) {
 	rows := insert("t", 0, 1, "")
 	for mention, text := range map[string]string{
-		"it records 2 positions":           dumpOf(takenAt(first, 4), definition, rows) + dumpOf(takenAt(first, 400), rows),
-		"lacks the lines that end a dump":  "-- MySQL dump 10.13\n" + dumpOf(definition, rows),
-		"give it as --schema":              dumpOf(definition),
-		"without --no-create-info":         dumpOf(rows),
-		`rows of "d.u", and no definition`: dumpOf(definition, rows, insert("u", 0, 1, "")),
-		"has 1 values for 2 columns":       dumpOf(definition, rows, "CREATE TABLE u (a int, b int INVISIBLE);\nINSERT INTO u VALUES (1);\n"),
-		`a column "more"`:                  dumpOf(definition, "INSERT INTO t (id,more) VALUES (1,2);\n"),
-		"a column of a table's key":        dumpOf(definition, "INSERT INTO t (`text`) VALUES ('');\n"),
-		"neither a comma nor a semicolon":  dumpOf(definition, "INSERT INTO t VALUES (1,'') ON DUPLICATE KEY UPDATE id = 2;\n"),
-		"not of the form that dumps have":  dumpOf(definition, "INSERT INTO t SELECT 1, '';\n"),
-		"CR alone":                         strings.ReplaceAll(dumpOf(definition, rows), "\n", "\r"),
-		"a NUL in its name":                "-- Host: h    Database: a\x00b\n" + definition + rows,
-		"UTF-16":                           "\xff\xfe-\x00-\x00",
+		"it records 2 positions":               dumpOf(takenAt(first, 4), definition, rows) + dumpOf(takenAt(first, 400), rows),
+		"lacks the lines that end a dump":      "-- MySQL dump 10.13\n" + dumpOf(definition, rows),
+		"one of definitions alone as --schema": dumpOf(definition),
+		"without --no-create-info":             dumpOf(rows),
+		`rows of "d.u", and no definition`:     dumpOf(definition, rows, insert("u", 0, 1, "")),
+		"has 1 values for 2 columns":           dumpOf(definition, rows, "CREATE TABLE u (a int, b int INVISIBLE);\nINSERT INTO u VALUES (1);\n"),
+		`a column "more"`:                      dumpOf(definition, "INSERT INTO t (id,more) VALUES (1,2);\n"),
+		"a column of a table's key":            dumpOf(definition, "INSERT INTO t (`text`) VALUES ('');\n"),
+		"neither a comma nor a semicolon":      dumpOf(definition, "INSERT INTO t VALUES (1,'') ON DUPLICATE KEY UPDATE id = 2;\n"),
+		"not of the form that dumps have":      dumpOf(definition, "INSERT INTO t SELECT 1, '';\n"),
+		"CR alone":                             strings.ReplaceAll(dumpOf(definition, rows), "\n", "\r"),
+		"a NUL in its name":                    "-- Host: h    Database: a\x00b\n" + definition + rows,
+		"UTF-16":                               "\xff\xfe-\x00-\x00",
 	} {
 		o := alone(t, save(t, text))
 		require.ErrorContains(t, o.Err, mention)
