@@ -45,6 +45,7 @@ linters:
           deny: *project
           allow:
             - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
             - github.com/binlog2kafka/binlog2kafka/internal/cache
             - github.com/binlog2kafka/binlog2kafka/internal/release
@@ -70,6 +71,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/bundle
             - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
         schema:
           files: ["**/internal/schema/**", "!$test"]

@@ -3,9 +3,7 @@ package exporter
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
-	"os"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -13,6 +11,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/spill"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
@@ -44,9 +43,9 @@ func (r *replay) publish(ctx context.Context) error {
 
 // checkSpill says at the start what would otherwise show hours later. It only warns, since most archives need no spill.
 func (r *replay) checkSpill() {
-	file, err := os.CreateTemp(r.config.Spill.Dir, "binlog2kafka-spill-")
+	file, err := spill.Create(r.config.Spill.Dir)
 	if err == nil {
-		err = errors.Join(os.Remove(file.Name()), file.Close())
+		err = file.Close()
 	}
 	if err != nil {
 		r.logger.Warn("spill.dir can't be written to, so the run will stop at its first large transaction", "cause", err.Error())

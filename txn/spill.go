@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/spill"
 )
 
 // ErrSpillLimit says that [Options.MaxSpill] is too small for a transaction.
@@ -17,7 +19,7 @@ type store struct {
 	spilled  int64
 }
 
-// A spillFile has no name, so nothing is left of it however the process ends.
+// A spillFile is made at its first write.
 type spillFile struct {
 	file *os.File
 	size int64
@@ -28,9 +30,7 @@ func (s *store) write(to *spillFile, data []byte) (err error) {
 		return fmt.Errorf("%w from %d bytes", ErrSpillLimit, s.maxSpill)
 	}
 	if to.file == nil {
-		if to.file, err = os.CreateTemp(s.dir, "binlog2kafka-spill-"); err == nil {
-			err = os.Remove(to.file.Name())
-		}
+		to.file, err = spill.Create(s.dir)
 	}
 	if err == nil {
 		_, err = to.file.WriteAt(data, to.size)

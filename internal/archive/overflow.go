@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/spill"
 )
 
 // An overflow holds a compressed transaction that is too large for memory, in a file that is made when one comes, and has no name.
@@ -15,9 +17,7 @@ type overflow struct {
 
 func (o *overflow) WriteAt(p []byte, offset int64) (n int, err error) {
 	if o.file == nil {
-		if o.file, err = os.CreateTemp(o.dir, "binlog2kafka-spill-"); err == nil {
-			err = os.Remove(o.file.Name())
-		}
+		o.file, err = spill.Create(o.dir)
 	}
 	if err == nil {
 		n, err = o.file.WriteAt(p, offset)
