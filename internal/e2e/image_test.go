@@ -56,7 +56,7 @@ func TestTheArm64ImageGivesTheSameRecords(t *testing.T) {
 func samplePod(t *testing.T, pulled *image, values ...string) (_ *pod, topic string) {
 	t.Helper()
 	topic = newTopic()
-	p := newPod(t, pulled, "job", append(values, "config.kafka.topic="+topic, "schema.path=", "schema.configMap=schema")...)
+	p := newPod(t, pulled, append(values, "config.kafka.topic="+topic, "schema.path=", "schema.configMap=schema")...)
 	p.fill(binlogtest.Folder(sampleCase))
 	p.project("schema", binlogtest.Files{"schema.sql": binlogtest.Read(t, binlogtest.Schema(sampleCase))})
 	return p, topic
@@ -87,7 +87,7 @@ func stopsOnSIGTERM(t *testing.T, pulled *image) {
 
 func spillsToItsVolume(t *testing.T, pulled *image) {
 	archive, topic := testrun.FolderOf(t, testrun.NewLog().Transaction(0, 1, "small").Transaction(1, 10_000, testrun.Noise(1000))), newTopic()
-	p := newPod(t, pulled, "job", "config.kafka.topic="+topic, "schema.path=")
+	p := newPod(t, pulled, "config.kafka.topic="+topic, "schema.path=")
 	p.fill(archive)
 	require.NoError(t, os.Chmod(p.volumes+"/spill", 0o555))
 	refusal := p.run(2)

@@ -139,9 +139,7 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		for _, name := range []string{"schema.sql", "binlogs/mysql-bin.000002", "binlogs/mysql-bin.000003"} {
 			files[name] = binlogtest.Read(t, filepath.Join(usual.backups, name))
 		}
-		for name, data := range files {
-			testrun.Upload(t, b, filepath.Dir("prod/"+name), binlogtest.Files{filepath.Base(name): data})
-		}
+		testrun.Upload(t, b, "prod", files)
 		m.environ = append(m.environ, "AWS_ACCESS_KEY_ID="+testserver.AccessKey, "AWS_SECRET_ACCESS_KEY="+testserver.SecretKey)
 		m.name("?region=eu-west-1", "?region=eu-west-1&"+b.Options)
 	case "docs/metrics.md", "docs/runbook.md":

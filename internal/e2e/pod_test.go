@@ -61,8 +61,8 @@ type image struct {
 	root         string
 	Architecture string
 	Config       struct {
-		User            string
-		Entrypoint, Env []string
+		User       string
+		Entrypoint []string
 	}
 }
 
@@ -89,10 +89,10 @@ type pod struct {
 	main             container
 }
 
-func newPod(t *testing.T, of *image, example string, values ...string) *pod {
+func newPod(t *testing.T, of *image, values ...string) *pod {
 	t.Helper()
 	p := &pod{t: t, image: of, volumes: publicFolder(t), metrics: freeAddress(t)}
-	p.values = []string{"-f", chart + "/ci/" + example + "-values.yaml", "--set", "job.linger=10ms,config.kafka.brokers={" + brokers(t) + "}",
+	p.values = []string{"-f", chart + "/ci/job-values.yaml", "--set", "job.linger=10ms,config.kafka.brokers={" + brokers(t) + "}",
 		"--set", "env[0].name=BINLOG2KAFKA_METRICS_LISTEN,env[0].value=" + p.metrics, "--set", strings.Join(values, ",")}
 	shell(t, p.volumes, "mkdir -m 777 spill; mkdir -m 755 binlogs")
 	return p
