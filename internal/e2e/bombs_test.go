@@ -8,7 +8,6 @@ import (
 	byteorder "encoding/binary"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -111,7 +111,7 @@ func TestBombsAreRefusedInHalfAGibibyte(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(binlogtest.Files{"mysql-bin.000001": c.file}.Write(t), "mysql-bin.000001")
 			require.NoError(t, os.Truncate(path, int64(len(c.file))+c.zeros))
-			p := &process{Cmd: exec.CommandContext(t.Context(), "prlimit", "--data=536870912", binary, "dump", path)}
+			p := &process{Cmd: testserver.Command(t, "prlimit", "--data=536870912", binary, "dump", path)}
 			p.Stdout, p.Stderr = &p.stdout, &p.stderr
 			require.NoError(t, p.Start())
 			require.Equal(t, 3, p.statusWithin(time.Minute), "%.1000s", &p.stderr)

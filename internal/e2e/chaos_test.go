@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func (r *replayUnderFire) launch(before ...string) {
 		r.program, "run", "--listen=", "--brokers", strings.Join(r.proxied, ","), "--set=kafka.checkpoint_topic=" + trioCheckpoints,
 		"--set=kafka.commit_interval=20ms", "--set=kafka.transaction_timeout=" + chaosTimeout.String(), "--set=memory.budget=1MiB", "--set=rate_limit.bytes=1500KB",
 	}, r.settings)
-	p, ended := &process{Cmd: exec.CommandContext(r.t.Context(), line[0], line[1:]...)}, make(chan struct{})
+	p, ended := &process{Cmd: testserver.Command(r.t, line[0], line[1:]...)}, make(chan struct{})
 	p.Stderr = &p.stderr
 	require.NoError(r.t, p.Start())
 	go func() { p.status(); close(ended) }()

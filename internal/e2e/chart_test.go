@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,7 +66,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 		"binlogs.url=s3://backups": "one of binlogs.url and binlogs.volume", "binlogs.url=ftp://backups": "url",
 		"fetch.enabled=true": "config.fetch.server", "config.fetch.password=x": "password",
 	} {
-		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
+		output, err := testserver.Command(t, "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
 		require.Error(t, err, setting)
 		assert.Contains(t, string(output), mention)
 	}
@@ -179,7 +178,7 @@ func TestTheRenderedJobReadsABucket(t *testing.T) {
 	}
 	values := []string{"-f", chart + "/ci/bucket-values.yaml", "--set-literal", "binlogs.url=" + testrun.Upload(t, b, "binlogs", files)}
 	settings, _ := render(t, values...)
-	lines, err := exec.CommandContext(t.Context(), binary, "dump", "--config", save(t, []byte(settings))).Output()
+	lines, err := testserver.Command(t, binary, "dump", "--config", save(t, []byte(settings))).Output()
 	require.NoError(t, err)
 	conformance.Check(t, sampleCase, lines)
 	all := tool(t, "helm", append([]string{"template", chart}, values...)...)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // The chart's Job gives up on statuses 2, 3 and 4, and the program is its container's first process.
@@ -28,7 +28,7 @@ func TestExitStatusesOfAContainersFirstProcess(t *testing.T) {
 		"wrong settings": {"dump --format none " + folder, 0, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			command := exec.CommandContext(t.Context(), binary, strings.Fields(c.arguments)...)
+			command := testserver.Command(t, binary, strings.Fields(c.arguments)...)
 			command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
 			if os.Geteuid() != 0 {
 				command.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER

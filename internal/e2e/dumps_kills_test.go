@@ -74,7 +74,7 @@ func TestADumpUnderLoadAndThenTheLogRebuildWhatSelectShows(t *testing.T) {
 			w.begin(t, server, random)
 			settings := []string{"--set=output.part_size=5KB", server.Binlogs, "--snapshot", dumpUnderLoad(t, w, random, func() string {
 				if testserver.IsMariaDB(version) {
-					return mydumper(t, server, "--rows=1000", "--compress")
+					return mydumper(t, server, []string{"d"}, "--rows=1000", "--compress")
 				}
 				return save(t, binlogtest.Gzip(t, server.Tool("mysqldump", append(withPosition(server), "d")...)))
 			})}

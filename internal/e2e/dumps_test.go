@@ -65,10 +65,16 @@ func withPosition(server *testserver.MySQL) []string {
 	return []string{"--single-transaction", "--source-data=2"}
 }
 
-func mydumper(t *testing.T, server *testserver.MySQL, options ...string) string {
+// mydumper runs once for each database, into one folder. The threads of 0.10 race when it lists several databases,
+// and when it waits to unlock tables that are not InnoDB's. On a busy machine it then hangs.
+func mydumper(t *testing.T, server *testserver.MySQL, databases []string, options ...string) string {
 	t.Helper()
 	folder := filepath.Join(t.TempDir(), "nightly")
-	tool(t, "mydumper", append([]string{"--defaults-file=/dev/null", "-u", "root", "-S", server.Socket, "-o", folder, "-x", `^(?!(mysql|sys)\.)`}, options...)...)
+	for _, database := range databases {
+		tool(t, "mydumper", append([]string{
+			"--defaults-file=/dev/null", "-u", "root", "-S", server.Socket, "-o", folder, "--database", database, "--trx-consistency-only",
+		}, options...)...)
+	}
 	return folder
 }
 
@@ -158,9 +164,9 @@ func TestARowOfADumpIsItsRowInTheLog(t *testing.T) {
 			d.Run("DROP TABLE IF EXISTS kinds.`odd ``name`, corner.tagged")
 			delete(d.logged, "kinds.odd `name")
 			delete(d.logged, "corner.tagged")
-			folder := mydumper(t, d.MySQL, "--triggers", "--routines", "--events")
+			folder := mydumper(t, d.MySQL, databases, "--triggers", "--routines", "--events")
 			d.check("by mydumper", folder)
-			d.check("by mydumper in chunks", mydumper(t, d.MySQL, "--compress", "--rows=2", "--statement-size=500", "--complete-insert"))
+			d.check("by mydumper in chunks", mydumper(t, d.MySQL, databases, "--compress", "--rows=2", "--statement-size=500", "--complete-insert"))
 			if version == testserver.MariaDB && *recordsDumps {
 				d.record(binlogtest.Files{"nightly.sql": plain}, folder)
 			}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -163,7 +162,7 @@ func TestFetchSaysWhatToDo(t *testing.T) {
 			failure(t, 2, "GRANT REPLICATION SLAVE", append(fetch, "--user=reader")...)
 
 			s.Run("INSERT INTO d.t (v) VALUES (REPEAT('fills the disk', 100000))")
-			output, _ := exec.CommandContext(t.Context(), "prlimit", append([]string{"--fsize=500000", binary}, append(fetch, "--listen=")...)...).CombinedOutput()
+			output, _ := testserver.Command(t, "prlimit", append([]string{"--fsize=500000", binary}, append(fetch, "--listen=")...)...).CombinedOutput()
 			assert.Regexp(t, `make room.*"exit_status":1`, string(output))
 			succeed(t, fetch...)
 			s.requireSameFiles(t)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -69,7 +68,7 @@ func TestFlinksDecodersRebuildTheTable(t *testing.T) {
 			for _, record := range testserver.CommittedUnder(t, strings.Split(brokers(t), ","), topic) {
 				values.WriteString(record.Value + "\n")
 			}
-			flink := exec.CommandContext(t.Context(), "java", "-cp", jars+"/*", "testdata/FlinkApply.java", decoder, c.row)
+			flink := testserver.Command(t, "java", "-cp", jars+"/*", "testdata/FlinkApply.java", decoder, c.row)
 			flink.Stdin, flink.Stderr = &values, &complaints
 			table, err := flink.Output()
 			require.NoError(t, err, complaints.String())

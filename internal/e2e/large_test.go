@@ -100,7 +100,7 @@ func TestATransactionLargerThanMemory(t *testing.T) {
 	plain := write("OFF")
 	for name, path := range map[string]string{"plain": plain, "in a zstd file": zstdCopy(t, plain), "as a compressed payload": write("ON")} {
 		t.Run(name, func(t *testing.T) {
-			dumped, dumpMiB := digestOf(t, exec.CommandContext(t.Context(), binary, "dump", path))
+			dumped, dumpMiB := digestOf(t, testserver.Command(t, binary, "dump", path))
 			require.Equal(t, rows, dumped.rows)
 			for _, log := range server.Select("SHOW BINARY LOGS") {
 				if size, _ := strconv.ParseInt(log[1], 10, 64); strings.Contains(path, log[0]) {

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // binary is the command under test.
@@ -51,7 +53,7 @@ type process struct {
 
 func start(t testing.TB, arguments ...string) *process {
 	t.Helper()
-	p := &process{Cmd: exec.CommandContext(t.Context(), binary, arguments...)}
+	p := &process{Cmd: testserver.Command(t, binary, arguments...)}
 	p.Stdout, p.Stderr, p.Env = &p.stdout, &p.stderr, []string{"BINLOG2KAFKA_METRICS_LISTEN=", "BINLOG2KAFKA_FETCH_LISTEN="}
 	require.NoError(t, p.Start())
 	return p
@@ -96,7 +98,7 @@ func runArguments(t testing.TB, topic string, more ...string) []string {
 // kcat reads a topic's committed values with a client that shares no code with ours.
 func kcat(t testing.TB, topic string) *exec.Cmd {
 	t.Helper()
-	return exec.CommandContext(t.Context(), "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
+	return testserver.Command(t, "kcat", "-C", "-b", brokers(t), "-t", topic, "-e", "-q",
 		"-X", "isolation.level=read_committed", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10", "-X", "queued.max.messages.kbytes=500000")
 }
 

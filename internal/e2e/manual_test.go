@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/manual"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // A terminal is where a page's commands are pasted: an empty folder outside the checkout.
@@ -46,7 +46,7 @@ func (m *terminal) name(inManual, here string) { m.names = append(m.names, inMan
 // paste answers yes to any question. A command that waits for Ctrl-C goes on until the page ends.
 func (m *terminal) paste(example manual.Example) {
 	t, printed := m.t, new(testrun.LogBuffer)
-	command := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", strings.NewReplacer(m.names...).Replace(example.Script))
+	command := testserver.Command(t, "bash", "-euo", "pipefail", "-c", strings.NewReplacer(m.names...).Replace(example.Script))
 	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = m.folder, m.environ, strings.NewReader("y\n"), printed, printed
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	back := slices.Clone(m.names)

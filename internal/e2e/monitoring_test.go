@@ -18,12 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 const dashboardFile = chart + "/files/dashboard.json"
 
 func TestTheDashboardIsWhatItsCodeBuilds(t *testing.T) {
-	built, err := exec.CommandContext(t.Context(), "go", "run", "-C", "../../deploy/dashboard", ".").Output()
+	built, err := testserver.Command(t, "go", "run", "-C", "../../deploy/dashboard", ".").Output()
 	require.NoError(t, err)
 	assert.JSONEq(t, string(built), string(binlogtest.Read(t, dashboardFile)), "run `make dashboard`")
 }

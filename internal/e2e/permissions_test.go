@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // A pod's user often can't read what MySQL wrote, and a Job must not try again and again.
@@ -23,7 +23,7 @@ func TestAnUnreadableFileIsAWrongSetting(t *testing.T) {
 	for _, locked := range []string{"logs", "logs/bin.000001", "schema.sql"} {
 		root := binlogtest.Files{"logs/bin.000001": binlogtest.New(binlogtest.Format{}).Bytes, "schema.sql": []byte("CREATE TABLE d.t (id INT);")}.Write(t)
 		require.NoError(t, os.Chmod(filepath.Join(root, locked), 0))
-		command := exec.CommandContext(t.Context(), user[0], append(user[1:], binary, "dump", "--schema", root+"/schema.sql", root+"/logs")...)
+		command := testserver.Command(t, user[0], append(user[1:], binary, "dump", "--schema", root+"/schema.sql", root+"/logs")...)
 		output, _ := command.CombinedOutput() // the status says it
 		require.NoError(t, os.Chmod(filepath.Join(root, locked), 0o700))
 		assert.Equal(t, 2, command.ProcessState.ExitCode(), locked)

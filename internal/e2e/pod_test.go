@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // startImageRegistry returns its address, which is on loopback.
@@ -145,7 +146,7 @@ func (p *pod) start(arguments ...string) *runningPod {
 		arguments = p.main.Args
 	}
 	running := &runningPod{process: &process{
-		Cmd: exec.CommandContext(t.Context(), "bwrap", slices.Concat(line, p.mounts, p.emulator, p.image.Config.Entrypoint, arguments)...),
+		Cmd: testserver.Command(t, "bwrap", slices.Concat(line, p.mounts, p.emulator, p.image.Config.Entrypoint, arguments)...),
 	}}
 	if id, _ := strconv.ParseUint(user, 10, 32); os.Geteuid() == 0 { // or the files' permissions would not bind it
 		running.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}}

@@ -3,18 +3,18 @@
 package e2e
 
 import (
-	"context"
 	"net"
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 // tool runs another program, and returns all that it printed.
 func tool(t *testing.T, name string, arguments ...string) string {
 	t.Helper()
-	output, err := exec.CommandContext(context.WithoutCancel(t.Context()), name, arguments...).CombinedOutput() // also in a cleanup
+	output, err := testserver.LastingCommand(t, name, arguments...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return string(output)
 }

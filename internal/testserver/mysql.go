@@ -70,10 +70,10 @@ func StartMySQL(t testing.TB, version string, options ...string) *MySQL {
 	require.NoError(t, os.Mkdir(s.Binlogs, 0o700))
 
 	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + s.Data, "--tmpdir=" + home}
-	setup := exec.CommandContext(t.Context(), s.Program("mysqld"), append(common, "--initialize-insecure")...)
+	setup := Command(t, s.Program("mysqld"), append(common, "--initialize-insecure")...)
 	if IsMariaDB(version) {
 		arguments := append(common, "--skip-test-db", "--auth-root-authentication-method=normal")
-		setup = exec.CommandContext(t.Context(), s.Program("mysql_install_db"), arguments...)
+		setup = Command(t, s.Program("mysql_install_db"), arguments...)
 	}
 	output, err := setup.CombinedOutput()
 	require.NoError(t, err, "is %s installed? `make e2e` does that\n%s", version, output)
@@ -146,7 +146,7 @@ var mariaDBPrograms = map[string]string{
 // Tool runs one of the server's clients against it, and returns what that prints.
 func (s *MySQL) Tool(name string, arguments ...string) []byte {
 	s.t.Helper()
-	tool := exec.CommandContext(s.t.Context(), s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.Socket, "--loose-default-character-set=utf8mb4"}, arguments...)...)
+	tool := Command(s.t, s.Program(name), append([]string{"--no-defaults", "-uroot", "-S", s.Socket, "--loose-default-character-set=utf8mb4"}, arguments...)...)
 	var complaints bytes.Buffer
 	tool.Stderr = &complaints
 	output, err := tool.Output()
