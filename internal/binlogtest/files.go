@@ -10,16 +10,25 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
+// root is found from the folder that a test starts in, since -trimpath leaves no source paths.
+var root = func() string {
+	folder, _ := os.Getwd() // without it, each test fails on its first file
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+	}
+	return folder
+}()
+
 // Path returns a path under the project's testdata.
 func Path(elements ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", "testdata"}, elements...)...)
+	return filepath.Join(append([]string{root, "testdata"}, elements...)...)
 }
 
 // CasePath returns a path among the recorded cases. TEST_CASES names a folder of others to take their place.
