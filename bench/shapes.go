@@ -38,6 +38,7 @@ func shapes(s *settings) []comparison {
 		compare("`dump` of a row of 20 MiB, against a small one", dump, "row-large", "row-small"),
 		compare("`run` of that row", run+largeRows, "row-large", "row-small"),
 		compare("`run --format debezium` of that row", run+debezium+largeRows, "row-large", "row-small"),
+		compare("`run` of five such rows in one transaction", run+largeRows, "rows-together", "row-small"),
 		// It comes last, because its topics slow the broker down.
 		compare("`run --format debezium` into 1,000 new topics, against 100", run+" --format debezium --partitions 1", "tables-1000", "tables-100"),
 	}

@@ -1,6 +1,10 @@
 package format
 
-import "github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+import (
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+)
 
 // A Cutter makes records of chunks, which it must be given in order.
 // It cuts a transaction at the same changes however that was spread over units and chunks.
@@ -19,6 +23,9 @@ type Cutter struct {
 	counts  []Count
 	largest int
 }
+
+// fillSlack is room for a filler whose text grows between an item and the end of its part.
+const fillSlack = 64
 
 // NewCutter returns a cutter that takes up its first transaction after some progress.
 func NewCutter(f Format, partSize int, resume Progress) *Cutter {
@@ -50,7 +57,7 @@ func (c *Cutter) Cut(chunk *Chunk, emit func(*Record) error) (err error) {
 		}
 	}
 	c.record.Key, c.record.Value, c.record.Origin = nil, nil, Origin{} // each keeps a row alive
-	if max(cap(c.value), cap(c.items)) > 4*max(c.partSize, ChunkSize) {
+	if max(cap(c.value), cap(c.items)) > 4*max(c.partSize, ChunkSize, len(c.items)) {
 		c.value, c.items = nil, append([]byte(nil), c.items...)
 	}
 	return err
@@ -111,6 +118,7 @@ func (c *Cutter) cutList(chunk *Chunk, e *Entry, emit func(*Record) error) error
 					return err
 				}
 			}
+			c.items = slices.Grow(c.items, len(item)+around+len(c.value)+fillSlack)
 			c.items, c.counts, c.largest = append(append(c.items, item...), ','), addCount(c.counts, 0, run), max(c.largest, len(item))
 			c.done.Changes++
 		}
@@ -121,7 +129,8 @@ func (c *Cutter) cutList(chunk *Chunk, e *Entry, emit func(*Record) error) error
 	return emit(c.part(chunk, e, listEnd, true))
 }
 
-// part makes a record of the items that are gathered. After the first, its key ends in /N.
+// part makes a record of the items that are gathered, in their own buffer, since one can be a huge row.
+// After the first, its key ends in /N.
 func (c *Cutter) part(chunk *Chunk, e *Entry, listEnd int, last bool) *Record {
 	r, text := &c.record, chunk.text
 	r.Value, r.Last, r.Counts, r.LargestChange = nil, last, c.counts, c.largest
@@ -135,7 +144,7 @@ func (c *Cutter) part(chunk *Chunk, e *Entry, listEnd int, last bool) *Record {
 	c.done.Parts++
 	r.Progress = c.done
 	c.value = append(c.fill(append(c.value[:0], text[e.Value.Start:e.Hole.Start]...), r), text[e.Hole.End:e.ListAt]...)
-	c.value = append(append(c.value, c.items[:len(c.items)-1]...), text[listEnd:e.Value.End]...)
-	r.Value, c.items, c.counts, c.largest = c.value, c.items[:0], c.counts[:0], 0
+	r.Value = append(slices.Insert(c.items[:len(c.items)-1], 0, c.value...), text[listEnd:e.Value.End]...)
+	c.items, c.counts, c.largest = r.Value[:0], c.counts[:0], 0
 	return r
 }

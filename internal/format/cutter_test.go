@@ -67,6 +67,18 @@ func TestPartsAreCutTheSameHoweverTheWorkIsShared(t *testing.T) {
 	}
 }
 
+func TestHugeRowsOfOneTransactionAreAPartEach(t *testing.T) {
+	log := binlogtest.New(binlogtest.Format{}).Begin().TableMap("d", "t")
+	for id, size := range []int{5 << 20, 5<<20 + 1, 10, 5 << 20} { // the cutter keeps a buffer, outgrows it, and gives it up
+		log.Rows(id, 1, strings.Repeat(string(rune('a'+id)), size))
+	}
+	folder := testrun.FolderOf(t, log.Commit())
+	want := greedyParts(t, testrun.Dump(t, folder, "output.part_size", "1GiB").Lines, 1000)
+	got := testrun.Dump(t, folder, "output.part_size", "1000")
+	require.True(t, bytes.Equal(want, got.Lines))
+	assert.Equal(t, int64(4), got.Records)
+}
+
 func TestNoPartGoesOutOfALargeTransactionWhoseLastRowIsDamaged(t *testing.T) {
 	for name, text := range map[string]string{"in one unit": "", "in several": strings.Repeat("x", 100)} {
 		log := binlogtest.New(binlogtest.Format{NoChecksums: true}).Transaction(0, 1, "")
