@@ -52,7 +52,7 @@ sidecars: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# GOMEMLIMIT is nine tenths of the memory limit. A large row needs four to nine times its size.
+# GOMEMLIMIT is nine tenths of the memory limit. A large row needs four to seven times its size.
 resources:
   requests: {cpu: "1", memory: 256Mi}
   limits: {memory: 512Mi}
