@@ -50,6 +50,11 @@ type Source struct {
 	LowerCaseTableNames int `koanf:"lower_case_table_names"`
 	// RequireNames stops the run at a table whose columns have no known names.
 	RequireNames bool `koanf:"require_names"`
+	// AssumeSigned takes an integer for signed where neither the log nor a definition says. Otherwise a value with two readings gets both.
+	AssumeSigned bool `koanf:"assume_signed"`
+	// AssumeServerCharset takes the server's character set for that of a database whose own is unknown. Otherwise text that depends on
+	// it stops the run.
+	AssumeServerCharset bool `koanf:"assume_server_charset"`
 	// AlibabaRowIDs says that the server is Alibaba RDS, which adds a hidden column to a table with no key.
 	AlibabaRowIDs bool `koanf:"alibaba_row_ids"`
 
@@ -60,12 +65,21 @@ type Source struct {
 	// SnapshotCharset is the character set of a dump that doesn't name its own, such as `latin1`.
 	SnapshotCharset string `koanf:"snapshot_charset"`
 
+	// AssumeBackslashEscapes says that the server of a dump by mydumper before 0.16 didn't have `NO_BACKSLASH_ESCAPES`.
+	AssumeBackslashEscapes bool `koanf:"assume_backslash_escapes"`
+
 	Start Start `koanf:"start"`
 	Stop  Stop  `koanf:"stop"`
 
 	// AllowGaps lets the run go on past missing transactions. Each gap is logged and counted.
 	AllowGaps bool `koanf:"allow_gaps"`
-	// AllowRolledBackStatements lets the run go on past a rolled-back transaction that holds DML as text.
+	// AllowPartialDump takes a snapshot that lacks rows, or tables that the log changes.
+	AllowPartialDump bool `koanf:"allow_partial_dump"`
+	// AllowMissingColumns publishes a snapshot's rows without the columns that it leaves out.
+	AllowMissingColumns bool `koanf:"allow_missing_columns"`
+	// AllowQuestionMarks believes a `?` in a dump whose character set may have put it in the place of another character.
+	AllowQuestionMarks bool `koanf:"allow_question_marks"`
+	// AllowRolledBackStatements lets the run go on past DML that was logged as text and rolled back.
 	AllowRolledBackStatements bool `koanf:"allow_rolled_back_statements"`
 	// AllowUnpreparedCommits lets the run go on past an XA COMMIT whose PREPARE is not in the archive.
 	AllowUnpreparedCommits bool `koanf:"allow_unprepared_commits"`
@@ -135,6 +149,8 @@ type Kafka struct {
 	// CheckpointTopic is where the checkpoint is kept. Pipelines can share it.
 	CheckpointTopic string `koanf:"checkpoint_topic"`
 	Create          Create `koanf:"create"`
+	// AllowNewPartitions lets a row format go on in a topic that has gained partitions, though its keys then move.
+	AllowNewPartitions bool `koanf:"allow_new_partitions"`
 	// ClientID is the name that a broker's quotas go by.
 	ClientID string `koanf:"client_id"`
 	// Compression is the codec of the batches.

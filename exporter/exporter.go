@@ -154,5 +154,9 @@ func WriteSchema(ctx context.Context, options Options, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return end.Catalog.WriteSQL(w, end.Position().String())
+	at := end.Position()
+	if next := end.After.NextFile; next != "" { // so that it serves an archive that begins there
+		at = binlog.StartOf(next)
+	}
+	return end.Catalog.WriteSQL(w, at.String())
 }

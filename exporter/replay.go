@@ -93,7 +93,8 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	r.log, err = binlog.Open(ctx, binlog.Options{
 		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
 		KeepsQueries: r.shaping().IncludesQuery, Reading: debezium.ReadingOf(connect.ParseRelease(r.config.Output.Debezium.Version)),
-		RequireNames: r.config.Output.HasRowRecords(), Filter: chosen, Store: r.options.store, Stdin: r.options.Stdin,
+		RequireNames: r.config.Output.HasRowRecords(), ForConnector: r.config.Output.Format == "debezium",
+		Filter: chosen, Store: r.options.store, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
 	})
 	if err == nil && needs&config.NeedTopic != 0 && r.log.Files.IsStdin() {
@@ -149,6 +150,7 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 // pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the router's topics.
 func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.Router, check *takeover.Check) (err error) {
 	parts.Config, parts.Filter, parts.Gate, parts.Expect = r.config, r.log.Filter, router.Admit, router.Expect
+	router.KeysMatter = r.config.Output.HasRowRecords()
 	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
@@ -26,6 +27,7 @@ func (r *replay) openDump(ctx context.Context) (err error) {
 	if r.dump == nil {
 		r.dump, err = snapshot.Open(ctx, snapshot.Options{
 			Settings: r.config.Source, Schema: r.log.DumpOptions(), Filter: r.log.Filter, Store: r.options.store, Logger: r.logger, Notices: r.notices,
+			NeedsWholeRows: r.config.Output.HasRowRecords(), Shows: r.shaping().Columns.Keeps,
 		})
 	}
 	return err
@@ -66,14 +68,18 @@ func (r *replay) beforeDump(ctx context.Context) (s checkpoint.State, err error)
 	if r.config.Source.Start != (config.Start{}) {
 		start.GTIDs = found.All.Clone()
 	}
+	var definitions *schema.Catalog
 	if err == nil && len(r.config.Source.Schema) > 0 {
-		s.Catalog, err = takeover.Tables(ctx, r.log, found)
+		definitions, err = takeover.Tables(ctx, r.log, found)
+	}
+	if err == nil {
+		definitions, err = r.dump.Plan(r.survey, definitions)
 	}
 	var history []checkpoint.DDL
 	if takeover.Applies(r.job) {
 		history = r.survey.DDL
 	}
-	s = s.AsStart(r.job, r.config, "").WithDump(start, r.survey.Catalog, history)
+	s = s.AsStart(r.job, r.config, "").WithDump(start, definitions, history)
 	if len(files) > 0 {
 		s = s.InLogAt(&found, files[0].Name)
 	}
@@ -94,7 +100,7 @@ func (r *replay) openSource(ctx context.Context, from *checkpoint.State, how bin
 	if err != nil {
 		return reading{}, err
 	}
-	both, err := r.dump.NewReader(log)
+	both, err := r.dump.NewReader(ctx, log)
 	if err != nil {
 		log.Close()
 	}

@@ -109,11 +109,17 @@ type Column struct {
 	Internal     bool // the server keeps it for itself, and no statement can select it
 	Plugin       PluginType
 
+	// CharsetGuessed says that text which Charset doesn't fit may well be of another character set.
+	CharsetGuessed bool
+	// LabelsGuessed says that a ? in a label may stand for another character.
+	LabelsGuessed bool
+
 	// No server logs these. They come from the table's definition.
 
-	Declared      string // the type, such as "boolean" or "varchar(20)"
-	Spelling      string // the type in the words of its DDL, such as "int(11) zerofill"
-	Default       string // as SQL; empty for none
-	WasRequired   bool   // an older connector takes it for NOT NULL all the same
-	SeemsNullable bool   // it isn't Nullable, though its declaration doesn't say so
+	Declared      string   // the type, such as "boolean" or "varchar(20)"
+	Spelling      string   // the type in the words of its DDL, such as "int(11) zerofill"
+	Default       string   // as SQL; empty for none
+	Uses          []string // the columns that its value is computed from
+	WasRequired   bool     // an older connector takes it for NOT NULL all the same
+	SeemsNullable bool     // it isn't Nullable, though its declaration doesn't say so
 }

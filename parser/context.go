@@ -65,3 +65,13 @@ func (e *Event) UserVar() (UserVar, error) {
 	}
 	return v, e.check("a variable", c.failed || value.failed)
 }
+
+// LoadBlock returns a view of the part of a LOAD DATA's file that a begin load or an append block event has.
+//
+//	| file id 4 | block |
+func (e *Event) LoadBlock() ([]byte, error) {
+	c := e.open(EventBeginLoadQuery, EventAppendBlock)
+	c.u32()
+	block := c.takeRest()
+	return block, e.check("a block of a file", c.failed)
+}

@@ -63,6 +63,7 @@ type Assembler struct {
 	objection  error // against publishing the group, found before its end
 	failure    error
 	repeated   bool
+	loaded     int64 // bytes of the last LOAD DATA's file
 
 	// A relay log's groups run on past format descriptions, and start over after a reconnection.
 	relayLog, interrupted bool
@@ -195,9 +196,8 @@ func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
 		}
 		a.tables.begin(e.Format)
 		a.interrupted = a.relayLog
-	case parser.EventBeginLoadQuery:
-		a.beginIfIdle(e)
-		a.notify(LoadDataFile, e)
+	case parser.EventBeginLoadQuery, parser.EventAppendBlock:
+		return false, a.loadBlock(e)
 	case parser.EventDeleteFile: // in place of a LOAD DATA that failed
 		if a.state == announced {
 			a.end(e, RolledBack)
@@ -210,7 +210,7 @@ func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
 			return false, a.keep(e, nil)
 		}
 	case parser.EventRotate, parser.EventStop, parser.EventPreviousGTIDs, parser.EventGTIDList, parser.EventBinlogCheckpoint,
-		parser.EventAppendBlock, parser.EventHeartbeat, parser.EventHeartbeatV2,
+		parser.EventHeartbeat, parser.EventHeartbeatV2,
 		parser.EventViewChange, parser.EventTransactionContext, parser.EventIgnorable:
 	default:
 		if a.state != idle && e.Flags&parser.FlagIgnorable == 0 {

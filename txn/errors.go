@@ -54,7 +54,7 @@ type NoticeKind uint8
 const (
 	// UnknownEvent is of a type that isn't known, and is marked as ignorable or lies between transactions.
 	UnknownEvent NoticeKind = iota + 1
-	// LoadDataFile is the content of a LOAD DATA's file.
+	// LoadDataFile is the content of a LOAD DATA's file that is larger than [MaxLoadedFile].
 	LoadDataFile
 	// UndoneStatement was dropped for a ROLLBACK TO, though it may have changed a MyISAM table for good.
 	UndoneStatement

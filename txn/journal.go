@@ -165,7 +165,12 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 		return parser.InFile(from.file, err)
 	case e.Type == parser.EventIntVar || e.Type == parser.EventRand || e.Type == parser.EventUserVar:
 		return parser.InFile(from.file, context.add(&e))
+	case e.Type == parser.EventBeginLoadQuery || e.Type == parser.EventAppendBlock:
+		return parser.InFile(from.file, context.addBlock(&e))
 	default:
+		if e.Type != parser.EventExecuteLoadQuery { // a LOAD DATA that failed leaves its file behind
+			context.File = nil
+		}
 		if change.Statement, err = DecodeStatement(&e); err == nil {
 			change.Statement.Context, *context = *context, Context{}
 		}

@@ -37,6 +37,8 @@ type Context struct {
 	LastInsertID *uint64
 	Rand         *parser.Rand
 	Variables    []parser.UserVar
+	// File is for LOAD DATA. It has no part in IsZero.
+	File *LoadedFile
 }
 
 // IsZero reports whether the log gives no context.

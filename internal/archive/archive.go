@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"path"
@@ -39,8 +40,10 @@ type Options struct {
 
 	// Growing means that files may still arrive, so none need be there yet.
 	Growing bool
-	// AllowGaps lets an index file list more than is there.
+	// AllowGaps lets an index file list more than is there, and a file come too late to be read.
 	AllowGaps bool
+	// HasStart means that the reading begins at a place of its own, so that no earlier file is wanted.
+	HasStart bool
 }
 
 // An Archive is the files to read, in order. It belongs to one goroutine at a time.
@@ -173,7 +176,10 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 		switch i := a.Index(file.Name); {
 		case i >= 0 && i <= upTo:
 			files[i] = file
-		case Number(file.Name) < reached[Series(file.Name)]:
+		case Number(file.Name) < reached[Series(file.Name)] && a.Compare(file.Name, files[0].Name) < 0 && !a.options.HasStart && !a.options.AllowGaps:
+			return &UsageError{fmt.Sprintf("%s has come after %s and later files were read, so its rows can't be published in their order. "+
+				"To have them, start over under another --name with empty topics; to go on without them, take the file away", file.Path, files[0].Name)}
+		case Number(file.Name) < reached[Series(file.Name)]: // it lies before the start, or in a gap that was allowed or has no transaction
 			a.passOver(slog.LevelWarn, file.Path, "it came after later files had been read")
 		default:
 			files = append(files, file)

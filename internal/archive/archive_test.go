@@ -62,6 +62,24 @@ func TestAnArchiveAsItReallyIs(t *testing.T) {
 	conformance.Check(t, transactions, testrun.Dump(t, filepath.Join(folder, "2026/*/*/mysql-bin.*")).Lines)
 }
 
+func TestABinlogUnderAnotherNameIsPassedOverOnlyIfItIsACopy(t *testing.T) {
+	one, two, _, _ := testrun.FourFiles(t, transactions)
+	testrun.Dump(t, binlogtest.Files{first: one, first + ".bak": one, first + " (1)": one[:1000]}.Write(t))
+	for _, files := range []binlogtest.Files{{first: one, second + ".bak": two}, {first: testrun.WithoutLastEvents(one, 1), "copy of " + first + ".old": one}} {
+		o := testrun.TryDump(t, files.Write(t))
+		testrun.RequireKind(t, exporter.Settings, o.Err, "has events that the others lack", "Give it its name")
+		assert.Empty(t, o.Lines)
+	}
+}
+
+func TestInnoDBsBinlogsAreRefusedByNameAndByContent(t *testing.T) {
+	one, _, _, _ := testrun.FourFiles(t, transactions)
+	inner := binlogtest.Read(t, binlogtest.Path("faults", "mariadb-innodb-binlog", "binlogs", "binlog-000000.ibb"))
+	for _, files := range []binlogtest.Files{{first: one, "binlog-000000.ibb": inner}, {"binlog-000000.IBB": inner}, {first: inner}} {
+		testrun.RequireKind(t, exporter.Input, testrun.TryDump(t, files.Write(t)).Err, "MariaDB keeps inside InnoDB", "log_slave_updates")
+	}
+}
+
 func TestFilesCanBeNamedListedOrPiped(t *testing.T) {
 	folder := binlogtest.Folder(transactions)
 	conformance.Check(t, transactions, testrun.Dump(t, filepath.Join(folder, "mysql-bin.index")).Lines)

@@ -23,8 +23,9 @@ var (
 	packedName    = regexp.MustCompile(`(?i)\.\d{6,}\.(lzo|7z|gpg|pgp|age|enc|xbcrypt)$`)
 	copyName      = regexp.MustCompile(`\.\d{6,}\D`)
 	// sidePath has what backup tools keep beside binlogs: notes, full backups and their chunks.
-	sidePath = regexp.MustCompile(`(-gtid-set|\.json|/index\.yaml|/dump\.tar|\.\d{20})$|/(last-binlog-set-[^/]*$|basebackups_005/)`)
-	logsName = regexp.MustCompile(`(?i)bin|log`)
+	sidePath   = regexp.MustCompile(`(-gtid-set|\.json|/index\.yaml|/dump\.tar|\.\d{20})$|/(last-binlog-set-[^/]*$|basebackups_005/)`)
+	innoDBName = regexp.MustCompile(`(?i)\d\.ibb$`)
+	logsName   = regexp.MustCompile(`(?i)bin|log`)
 )
 
 func isNumbered(f File) bool {
@@ -54,7 +55,7 @@ func (a *Archive) choose(ctx context.Context, s *source) error {
 	}
 	switch {
 	case len(s.files) > 0 || a.options.Growing:
-		return nil
+		return c.checkStrays(ctx)
 	case len(c.found) == 0:
 		c.content = "the folder is empty"
 	case c.content == "":
@@ -99,6 +100,7 @@ type chooser struct {
 	hasBinlogs bool
 	content    string // of the first that is passed over
 	described  int
+	strays     []File // binlogs with no server's name
 }
 
 // mostDescribed bounds the requests for a bucket's files that have no binlog's name, and lie beside some that do.
@@ -108,6 +110,8 @@ func (c *chooser) isWanted(ctx context.Context, file File) (bool, error) {
 	base, s := path.Base(file.Name), c.source
 	isUnpacked := func(f File) bool { return f.Name == strings.TrimSuffix(file.Name, path.Ext(base)) }
 	switch {
+	case innoDBName.MatchString(base):
+		return false, fmt.Errorf("%s: %w. %s", file.Path, errInnoDBLog, errInnoDBLog.Remedy)
 	case isNumbered(file) && (s.named || len(base)-len(Series(base)) == minDigits+1), collectorName.MatchString(base):
 		return true, nil
 	case sidePath.MatchString(file.Path) && !isNumbered(file):
@@ -136,7 +140,38 @@ func (c *chooser) isWanted(ctx context.Context, file File) (bool, error) {
 	case isNumbered(file) || (s.named || !c.hasBinlogs) && !copyName.MatchString(base):
 		return true, nil
 	default:
-		c.passOver(slog.LevelWarn, file.Path, "it is a binlog with no server's name for one; rename it to have it read")
+		c.strays = append(c.strays, file)
 	}
 	return false, nil
+}
+
+// checkStrays refuses a binlog with no server's name, unless one of those that are read has all that it has.
+func (c *chooser) checkStrays(ctx context.Context) error {
+	if len(c.strays) == 0 {
+		return nil
+	}
+	if err := c.readHeads(ctx, slices.Concat(c.strays, c.source.files)); err != nil {
+		return err
+	}
+	read := map[uint32]File{}
+	for _, file := range c.source.files {
+		read[c.heads[file.version()].sum] = file
+	}
+	for _, stray := range c.strays {
+		sum := c.heads[stray.version()].sum
+		original, isCopy := read[sum]
+		if isCopy && sum != 0 {
+			isLonger, err := c.isLonger(ctx, stray, original)
+			if err != nil {
+				return err
+			}
+			isCopy = !isLonger
+		}
+		if !isCopy && sum != 0 {
+			return &UsageError{fmt.Sprintf("%s is a binlog with no server's name for one, and has events that the others lack. "+
+				"Give it its name, such as mysql-bin.000007, to have it read; or take it away", stray.Path)}
+		}
+		c.passOver(slog.LevelInfo, stray.Path, "it has no server's name for a binlog, and nothing that the others lack")
+	}
+	return nil
 }

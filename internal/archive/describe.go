@@ -23,6 +23,7 @@ var lookalikes = []struct {
 	{func(head []byte) bool { return len(head) == 0 }, "empty"},
 	{func(head []byte) bool { return len(head) > 262 && string(head[257:262]) == "ustar" }, "a tar file: name it NAME.tar, and give it as a path"},
 	{startsWith("PK\x03\x04", "PK\x05\x06"), "a zip file: name it NAME.zip, and give it as a path"},
+	{startsWith("\xfe\xfe\x0d\x01"), innoDBLog + ". " + errInnoDBLog.Remedy},
 	{startsWith("\x89LZO"), "compressed with lzop: decompress it with `lzop -d`"},
 	{func(head []byte) bool { return compression.Of(head, "") != nil }, "compressed twice: decompress it once"},
 	{startsWith("age-encryption.org/", "-----BEGIN AGE "), "encrypted with age: decrypt it with `age --decrypt`"},
@@ -34,6 +35,14 @@ var lookalikes = []struct {
 	{textMatching(`-- (MySQL|MariaDB) dump|CREATE TABLE`), "a dump in SQL, which goes after --schema"},
 	{textMatching(`^\S*\.\d{6,}\r?\n`), "an index of binlogs"},
 	{utf8.Valid, "text"},
+}
+
+const innoDBLog = "a binlog in the format that MariaDB keeps inside InnoDB, which this version doesn't read"
+
+var errInnoDBLog = &parser.Fault{
+	Problem: "the file is " + innoDBLog,
+	Remedy: "Take the binlogs of a replica that has log_slave_updates and no binlog_storage_engine. " +
+		"To read only the older files, name them, as in 'mysql-bin.0*'",
 }
 
 // isOpenPGP knows the packets that hold a message's key.

@@ -25,6 +25,7 @@ type Format struct {
 	NoTrailer    bool // as before 5.6.1
 	Created      uint32
 	HeaderLength byte
+	LoadsData    bool // it describes the statement that ends a LOAD DATA
 }
 
 // New returns a log with only its format description.
@@ -37,6 +38,9 @@ func (l *Log) Describe(f Format) *Log {
 	}
 	lengths := make([]byte, 42)
 	lengths[2-1], lengths[4-1], lengths[15-1], lengths[19-1] = 13, 8, byte(57+len(lengths)), 8
+	if f.LoadsData {
+		lengths[18-1] = 26
+	}
 	body := append(order.AppendUint16(nil, 4), (f.Version + strings.Repeat("\x00", 50))[:50]...)
 	body = append(append(order.AppendUint32(body, f.Created), max(f.HeaderLength, 19)), lengths...)
 	switch {

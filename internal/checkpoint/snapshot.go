@@ -13,6 +13,8 @@ import (
 type Snapshot struct {
 	Sum   uint32 `json:"sum"` // which tells the dump from another
 	Bytes int64  `json:"bytes"`
+	// Content is a sum of all its bytes, or zero if that wasn't taken.
+	Content uint32 `json:"content,omitempty"`
 	// Origin, GTIDs and Seconds are the dump's moment, as far as that is known.
 	Origin  config.Position `json:"origin,omitzero"`
 	GTIDs   parser.GTIDSet  `json:"gtids,omitzero"`
@@ -36,13 +38,15 @@ type Section struct {
 	Columns  []string `json:"columns,omitempty"` // nil for all
 	Charset  string   `json:"charset,omitempty"`
 	Zone     string   `json:"zone,omitempty"`
+	// NoEscapes says that a backslash is a character like any other.
+	NoEscapes bool `json:"no_escapes,omitempty"`
 	// Encodings is nil for rows in SQL. For those of MySQL Shell it has the function that decodes each column, or "".
 	Encodings []string `json:"encodings,omitempty"`
 }
 
 // Equal reports whether the rows of two are read alike.
 func (s *Section) Equal(other *Section) bool {
-	return s.Database == other.Database && s.Table == other.Table && s.Charset == other.Charset && s.Zone == other.Zone &&
+	return s.Database == other.Database && s.Table == other.Table && s.Charset == other.Charset && s.Zone == other.Zone && s.NoEscapes == other.NoEscapes &&
 		slices.Equal(s.Columns, other.Columns) && slices.Equal(s.Encodings, other.Encodings)
 }
 

@@ -37,16 +37,17 @@ type Message struct {
 
 // A Change is one of a message's changes.
 type Change struct {
-	Op        string          `json:"op"`
-	DB        string          `json:"db"`
-	Table     string          `json:"table"`
-	Key       []string        `json:"key"`
-	Before    Row             `json:"before"`
-	After     Row             `json:"after"`
-	SQL       string          `json:"sql"`
-	SQLBase64 string          `json:"sql_base64"`
-	Context   json.RawMessage `json:"context"`
-	ErrorCode int             `json:"error_code"`
+	Op         string          `json:"op"`
+	DB         string          `json:"db"`
+	Table      string          `json:"table"`
+	Key        []string        `json:"key"`
+	Before     Row             `json:"before"`
+	After      Row             `json:"after"`
+	SQL        string          `json:"sql"`
+	SQLBase64  string          `json:"sql_base64"`
+	Context    json.RawMessage `json:"context"`
+	ErrorCode  int             `json:"error_code"`
+	LoadedFile json.RawMessage `json:"loaded_file"`
 }
 
 func (c *Change) isText() bool { return c.Op == "ddl" || c.Op == "statement" }

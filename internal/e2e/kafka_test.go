@@ -15,6 +15,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
@@ -77,6 +78,25 @@ func (w watch) until(holds func() bool) {
 	require.Eventually(w.t, holds, time.Minute, time.Millisecond)
 }
 
+func TestATopicThatIsMadeAgainUnderARunStopsItAndEveryLaterOne(t *testing.T) {
+	w, log := newWatch(t, "1000000"), testrun.NewLog().Transaction(0, 1, "")
+	folder := testrun.FolderOf(t, log)
+	p := start(t, runArguments(t, w.topic, "--follow", folder)...)
+	w.untilPast(1)
+	_, err := w.admin.DeleteTopic(t.Context(), w.topic)
+	require.NoError(t, err)
+	w.until(func() bool { _, err := w.admin.CreateTopic(t.Context(), 1, -1, nil, w.topic); return err == nil })
+	for id := range 100 {
+		log.Transaction(1+id, 1, "")
+	}
+	binlogtest.Files{"mysql-bin.000001": log.Bytes}.WriteTo(t, folder)
+	assert.Equal(t, 2, p.statusWithin(time.Minute), p.stderr.String())
+	again := start(t, runArguments(t, w.topic, folder)...)
+	assert.Equal(t, 2, again.status())
+	assert.Contains(t, again.stderr.String(), "deleted and made again, since its id was")
+	assert.Empty(t, consume(t, w.topic))
+}
+
 func TestExactlyOnceThroughFaults(t *testing.T) {
 	archive := busyArchive(t)
 	settings := []string{"--set", "output.part_size=30KB", "--set", "kafka.commit_interval=5ms", archive}
@@ -121,6 +141,10 @@ func TestExactlyOnceThroughFaults(t *testing.T) {
 			stable, err := w.admin.ListCommittedOffsets(t.Context(), w.topic)
 			return err == nil && stable[w.topic][0].Offset == w.end()
 		}, 10*time.Second, 10*time.Millisecond, "no transaction is left open")
+		uncommitted, err := testserver.Command(t, "kcat", "-C", "-b", brokers(t), "-t", w.topic, "-e", "-q", "-X", "isolation.level=read_uncommitted",
+			"-X", "fetch.wait.max.ms=10").Output()
+		require.NoError(t, err)
+		requireSameLines(t, consume(t, w.topic), uncommitted)
 		succeed(t, runArguments(t, w.topic, settings...)...)
 		requireSameLines(t, want, consume(t, w.topic))
 	})

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ func startSecuredKafka(t *testing.T) securedKafka {
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
 		"ssl.keystore.type=PEM", "ssl.keystore.location="+k.file("broker.pem"), "ssl.truststore.type=PEM", "ssl.truststore.location="+k.file("ca.crt"),
 		"ssl.client.auth=required", "ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
-		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER", "listener.name.sasl_ssl.scram-sha-512.connections.max.reauth.ms=2500",
 		fmt.Sprintf(login, "plain", "plain.Plain", `user_replay="`+password+`"`),
 		fmt.Sprintf(login, "scram-sha-256", "scram.Scram", ""), fmt.Sprintf(login, "scram-sha-512", "scram.Scram", ""),
 		fmt.Sprintf(login, "oauthbearer", "oauthbearer.OAuthBearer", `unsecuredLoginStringClaim_sub="broker"`))
@@ -132,6 +133,7 @@ func TestSecuredKafka(t *testing.T) {
 	k := startSecuredKafka(t)
 	k.testLogins(t)
 	k.testACLs(t)
+	t.Run("sessions that end under a run", k.testSessions)
 	t.Run("a password that changes under a run", k.testRenewal)
 }
 
@@ -228,6 +230,24 @@ func (k securedKafka) testACLs(t *testing.T) {
 		succeed(t, securedArguments("run", openPort, topic)...)
 		assert.Contains(t, succeed(t, securedArguments("status", mutualPort, topic, k.certificate("replay")...)...).stdout.String(), "mysql-bin.")
 	})
+}
+
+// The broker closes a connection that is used past its session's end.
+func (k securedKafka) testSessions(t *testing.T) {
+	topic, listen := newTopic(), freeAddress(t)
+	k.prepare(t, topic, leastACLs(topic))
+	arguments := securedArguments("run", loginPort, topic, k.trust(), "sasl.mechanism=scram-sha-512", "sasl.username=replay", "sasl.password="+password)
+	p := start(t, append(arguments, "--set", "rate_limit.records=3", "--follow", "--listen", listen)...)
+	watch{t, k.admin, topic}.untilPast(0)
+	afterStart := retriesAt(t, listen)
+	require.Eventually(t, func() bool { return len(testserver.Committed(t, []string{openPort}, topic)) >= 13 }, time.Minute, 500*time.Millisecond)
+	assert.Equal(t, afterStart, retriesAt(t, listen))
+	p.terminate(t)
+	assert.NotContains(t, p.stderr.String(), "in doubt")
+}
+
+func retriesAt(t *testing.T, address string) string {
+	return regexp.MustCompile(`(?m)^binlog2kafka_kafka_retries_total .*`).FindString(fetch(t, "http://"+address+"/metrics"))
 }
 
 func (k securedKafka) testRenewal(t *testing.T) {

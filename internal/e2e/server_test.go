@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,6 +44,10 @@ func TestStatementsOnEveryServer(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			server := testserver.StartMySQL(t, version, "--secure-file-priv=")
 			server.Run("CREATE DATABASE d; USE d; CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v TEXT) ENGINE=MyISAM; SET binlog_format = STATEMENT")
+			var content []byte // of several blocks
+			for id := range 5 {
+				content = fmt.Appendf(content, "%d\t%s\n", 50+id, strings.Repeat("from a file ", 5000))
+			}
 			changes := changesOf(t, server, func() {
 				server.Run(`SET @s = _latin1 x'E9', @b = x'FF', @i = -5, @u = 18446744073709551615, @d = -12.50, @f = 1e-3, @n = NULL, rand_seed1 = 11, rand_seed2 = 12;
 					SET insert_id = 41, last_insert_id = 7;
@@ -50,7 +55,7 @@ func TestStatementsOnEveryServer(t *testing.T) {
 				_, err := server.ExecContext(t.Context(), "INSERT INTO t VALUES (1, 'stays'), (41, 'twice')")
 				require.ErrorContains(t, err, "1062")
 				data := filepath.Join(t.TempDir(), "data")
-				require.NoError(t, os.WriteFile(data, []byte("50\tfrom a file\n"), 0o600))
+				require.NoError(t, os.WriteFile(data, content, 0o600))
 				server.Run("LOAD DATA INFILE '" + data + "' INTO TABLE t")
 				server.Run("SET NAMES cp932; INSERT INTO t VALUES (60, HEX('\x95\x5c')); SET NAMES utf8mb4")
 			})
@@ -59,6 +64,7 @@ func TestStatementsOnEveryServer(t *testing.T) {
 				"variables":{"s":"é","b":{"base64":"/w=="},"i":-5,"u":18446744073709551615,"d":"-12.50","f":0.001,"n":null}}`, string(changes[0].Context))
 			assert.Equal(t, 1062, changes[1].ErrorCode)
 			assert.Equal(t, "statement LOAD DATA", changes[2].Op+" "+changes[2].SQL[:9])
+			assert.JSONEq(t, `{"base64":"`+base64.StdEncoding.EncodeToString(content)+`"}`, string(changes[2].LoadedFile))
 			assert.Equal(t, "INSERT INTO t VALUES (60, HEX('表'))", changes[3].SQL)
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 )
 
 // Options are patterns of two parts for tables, and of three for columns.
@@ -40,7 +40,8 @@ type Filter struct {
 	hashKey          []byte
 	foldCase         bool
 	systemSchemas    []string
-	used             map[string]bool // the patterns that have matched
+	used             map[string]bool                             // the patterns that have matched
+	sources          map[sqltext.ColumnName][]sqltext.ColumnName // by links, in lower case
 }
 
 // New returns an error for a pattern that is not one.
@@ -61,7 +62,7 @@ func (f *Filter) ChoosesTables() bool { return len(f.include)+len(f.exclude) > 0
 
 // IsActive reports whether anything can be left out or changed.
 func (f *Filter) IsActive() bool {
-	return f.ChoosesTables() || len(f.columns[Drop])+len(f.columns[Mask])+len(f.columns[Hash]) > 0
+	return f.ChoosesTables() || f.HidesColumns()
 }
 
 func (f *Filter) anyMatches(patterns []pattern, names ...string) (matched bool) {
@@ -99,62 +100,4 @@ func (f *Filter) Unused() (texts []string) {
 		}
 	}
 	return texts
-}
-
-// ColumnRules say what happens to each column of one table. The zero value keeps all.
-type ColumnRules struct {
-	HashKey []byte
-	actions []Action
-}
-
-// KeepAll reports whether no rule touches the table.
-func (r ColumnRules) KeepAll() bool { return r.actions == nil }
-
-// Action returns what happens to a column.
-func (r ColumnRules) Action(column int) Action {
-	if r.actions == nil {
-		return Keep
-	}
-	return r.actions[column]
-}
-
-// Faults of a column rule, which is never skipped.
-var (
-	errUnnamed = &parser.Fault{
-		Problem: "a column rule can't be applied to a table whose columns have no known names",
-		Remedy:  "Supply the table's definition with --schema or `binlog2kafka reset --schema FILE`, or exclude the table",
-	}
-	errNoColumn = &parser.Fault{
-		Problem: "a column rule names a column that its table doesn't have, so what it should hide may go by another name",
-		Remedy:  "Correct the rule; if the table has the column only some of the time, end the rule in *",
-	}
-)
-
-// Columns returns the rules for a table.
-func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
-	rules, name := ColumnRules{HashKey: f.hashKey}, table.Database+"."+table.Table
-	for action := Hash; action <= Drop; action++ {
-		for _, p := range f.columns[action] {
-			// Servers that ignore case log names in another than people type: hiding too much is the safe mistake.
-			if !p.matches(true, table.Database, table.Table) {
-				continue
-			}
-			if !table.HasNames {
-				return rules, errUnnamed.With("%q, for %q", p.text, name)
-			}
-			if rules.actions == nil {
-				rules.actions = make([]Action, len(table.Columns))
-			}
-			found := false
-			for i := range table.Columns {
-				if matchGlob(p.globs[2], table.Columns[i].Name, true) {
-					rules.actions[i], found, f.used[p.text] = action, true, true
-				}
-			}
-			if !found && isLiteral(p.text) {
-				return rules, errNoColumn.With("%q", p.text)
-			}
-		}
-	}
-	return rules, nil
 }

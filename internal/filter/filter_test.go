@@ -66,9 +66,9 @@ func TestAColumnRuleThatCannotBeAppliedIsAnErrorAndNoLeak(t *testing.T) {
 	unnamed := testrun.TryDump(t, binlogtest.Folder(evolution), "filter.columns.drop", "*.*.name")
 	testrun.RequireKind(t, exporter.Input, unnamed.Err, "no known names", "app.person")
 	assert.Empty(t, unnamed.Lines)
-	renamed := testrun.TryDump(t, binlogtest.Folder(evolution), "source.schema", binlogtest.Schema(evolution), "filter.columns.mask", "app.person.name")
-	testrun.RequireKind(t, exporter.Input, renamed.Err, "another name")
-	assert.NotContains(t, string(renamed.Lines), "Zoë")
+	mistyped := testrun.TryDump(t, binlogtest.Folder(evolution), "source.schema", binlogtest.Schema(evolution), "filter.columns.mask", "app.person.nmae")
+	testrun.RequireKind(t, exporter.Input, mistyped.Err, "another name")
+	assert.NotContains(t, string(mistyped.Lines), "Zoë")
 }
 
 func TestTheServersOwnSchemasGoOutOnlyByName(t *testing.T) {

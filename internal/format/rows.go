@@ -131,8 +131,8 @@ func LexerOf(s *txn.Statement) sqltext.Lexer {
 	return sql
 }
 
-// Truncates reports whether a statement is TRUNCATE TABLE.
+// Truncates reports whether a statement is TRUNCATE TABLE, or a server's own DELETE that stands for one.
 func Truncates(s *txn.Statement) bool {
 	sql := LexerOf(s)
-	return sql.Accept("TRUNCATE")
+	return sql.Accept("TRUNCATE") || !s.DML && sql.Accept("DELETE")
 }

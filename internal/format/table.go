@@ -41,6 +41,7 @@ func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*
 	t := &Table{Map: described, Columns: make([]value.Column, len(described.Columns)), Weight: len(described.Columns)}
 	for i := range t.Columns {
 		t.Columns[i] = value.NewColumn(&described.Columns[i], t.ColumnName(i))
+		t.Columns[i].SignUnknown = !described.HasSigns && described.Columns[i].Type.IsInteger()
 		t.Columns[i].ApplyRule(rules.Action(i), rules.HashKey)
 		f.PlanColumn(&t.Columns[i])
 	}

@@ -78,6 +78,9 @@ func (u *Unit) Add(c *txn.Change, table *Table) {
 	}
 	if c.Statement != nil {
 		u.size += len(c.Statement.SQL) + len(c.Statement.Original)
+		if file := c.Statement.Context.File; file != nil {
+			u.size += len(file.Content)
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ func (c *Client) Check(ctx context.Context) (Checkpoint, error) {
 	if err != nil {
 		return checkpoint, err
 	}
-	return checkpoint, c.checkEnds(ctx, &checkpoint)
+	return checkpoint, c.checkWritten(ctx, &checkpoint)
 }
 
 // CheckWrite asks whether this client may write to a topic in a transaction of the pipeline's.

@@ -16,10 +16,11 @@ type Checkpoint struct {
 	Version    int    `json:"version"`
 	Generation int64  `json:"generation"` // zero if there is none; it grows with each claim
 	Owner      string `json:"owner"`
-	// Ends has the offset after the last record, by topic and partition. A
-	// topic that is deleted and made again gives no error, and this shows it.
-	Ends  map[string]map[int32]int64 `json:"ends,omitempty"`
-	State json.RawMessage            `json:"state,omitempty"` // the caller's
+	// Ends has the offset after the last record, by topic and partition. It shows a topic that has lost records.
+	Ends map[string]map[int32]int64 `json:"ends,omitempty"`
+	// Topics shows one that is deleted and made again, which gives no error.
+	Topics map[string]identity `json:"topics,omitempty"`
+	State  json.RawMessage     `json:"state,omitempty"` // the caller's
 	// Attachments are more of the caller's state: too large for one record, and stored only when they change.
 	Attachments map[string]attachment `json:"attachments,omitempty"`
 

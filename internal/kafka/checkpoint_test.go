@@ -36,7 +36,7 @@ func TestATopicThatWasMadeAgainIsNoticed(t *testing.T) {
 	c.Run(folder)
 	_, err := c.Admin.DeleteTopic(t.Context(), topic)
 	require.NoError(t, err)
-	c.RequireFailure(exporter.Settings, "deleted and made again", folder)
+	c.RequireFailure(exporter.Settings, "was deleted", folder)
 	require.NoError(t, exporter.Reset(t.Context(), c.Options(""), exporter.ResetOptions{}))
 	c.Run(folder)
 	conformance.Check(t, transactions, c.Lines())

@@ -63,6 +63,10 @@ type Client struct {
 	// isStrained is true once a quota applies or a batch was too large. Only one round is then in flight.
 	isStrained atomic.Bool
 
+	// written has the data topics of the checkpoint that was checked at the start, and isDeleted those that were gone then.
+	written   map[string]identity
+	isDeleted map[string]bool
+
 	// What ownership needs to remember between tries.
 	seenGeneration int64
 	absentBefore   int64 // until the first claim, the checkpoint topic is known to have nothing of the pipeline before this

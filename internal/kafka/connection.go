@@ -26,9 +26,12 @@ type connection struct {
 	conn     *protocol.Conn
 	clientID string
 	versions map[protocol.ApiKey]int16
+	hasIDs   bool // of topics
 
 	writing sync.Mutex
 	lastID  int32
+	login   *login
+	renewal time.Time // when to log in again; zero if the session doesn't end
 
 	lock    sync.Mutex
 	waiting []*call
@@ -40,6 +43,7 @@ type call struct {
 	over     *connection
 	id       int32
 	key      protocol.ApiKey
+	asksIDs  bool
 	done     chan struct{}
 	response protocol.Message
 	err      error
@@ -59,11 +63,11 @@ func connect(ctx context.Context, options *Options, with *login, address string)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{conn: protocol.NewConn(raw, options.ClientID), clientID: options.ClientID, versions: map[protocol.ApiKey]int16{}}
+	c := &connection{conn: protocol.NewConn(raw, options.ClientID), clientID: options.ClientID, login: with, versions: map[protocol.ApiKey]int16{}}
 	stop := context.AfterFunc(ctx, func() { c.close(ctx.Err()) })
 	err = c.agreeOnVersions()
 	if err == nil && with != nil {
-		err = c.logIn(ctx, with)
+		err = c.logIn(ctx, c.conn.RoundTrip)
 	}
 	if !stop() {
 		err = ctx.Err()
@@ -85,22 +89,24 @@ func (c *connection) agreeOnVersions() error {
 	for _, api := range offer.ApiKeys {
 		key := protocol.ApiKey(api.ApiKey)
 		c.versions[key] = key.SelectVersion(api.MinVersion, api.MaxVersion)
+		c.hasIDs = c.hasIDs || key == protocol.Metadata && api.MinVersion <= metadataWithIDs && metadataWithIDs <= api.MaxVersion
 	}
 	c.conn.SetVersions(c.versions)
 	return codeError(offer.ErrorCode)
 }
 
-func (c *connection) logIn(ctx context.Context, with *login) error {
-	answer, err := c.conn.RoundTrip(&saslhandshake.Request{Mechanism: with.Name()})
+func (c *connection) logIn(ctx context.Context, roundTrip func(protocol.Message) (protocol.Message, error)) error {
+	began := time.Now()
+	answer, err := roundTrip(&saslhandshake.Request{Mechanism: c.login.Name()})
 	if handshake, ok := answer.(*saslhandshake.Response); ok {
 		err = codeError(handshake.ErrorCode)
 	}
 	if err != nil {
 		return err
 	}
-	session, proof, err := with.Start(ctx)
+	session, proof, err := c.login.Start(ctx)
 	for isDone := false; !isDone && err == nil; {
-		answer, err = c.conn.RoundTrip(&saslauthenticate.Request{AuthBytes: proof})
+		answer, err = roundTrip(&saslauthenticate.Request{AuthBytes: proof})
 		switch step, ok := answer.(*saslauthenticate.Response); {
 		case errors.Is(err, io.EOF): // as some brokers refuse
 			return kafkago.SASLAuthenticationFailed
@@ -110,17 +116,44 @@ func (c *connection) logIn(ctx context.Context, with *login) error {
 			return codeError(step.ErrorCode)
 		default:
 			isDone, proof, err = session.Next(ctx, step.AuthBytes)
+			c.renewal = renewalOf(began, time.Duration(step.SessionLifetimeMs)*time.Millisecond)
 		}
 	}
 	return err
+}
+
+// renewalOf leaves a part of a session's lifetime for logging in again (KIP-368). A broker takes that at most once in a second.
+func renewalOf(began time.Time, lifetime time.Duration) time.Time {
+	if lifetime <= 0 {
+		return time.Time{}
+	}
+	return began.Add(max(lifetime/4*3, 1250*time.Millisecond))
 }
 
 // send returns once the request is written, and then needs nothing of it any more.
 func (c *connection) send(ctx context.Context, request protocol.Message) *call {
 	c.writing.Lock()
 	defer c.writing.Unlock()
+	if !c.renewal.IsZero() && time.Now().After(c.renewal) { // behind what is in flight, which a new connection could overtake
+		err := c.logIn(ctx, func(step protocol.Message) (protocol.Message, error) {
+			return await[protocol.Message](ctx, c.post(ctx, step))
+		})
+		if err != nil {
+			c.close(err)
+			return failedCall(err)
+		}
+	}
+	return c.post(ctx, request)
+}
+
+func (c *connection) post(ctx context.Context, request protocol.Message) *call {
 	c.lastID++
 	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), done: make(chan struct{})}
+	if plain, isForIDs := request.(idRequest); isForIDs && !c.hasIDs {
+		request = plain.Request
+	} else {
+		sent.asksIDs = isForIDs
+	}
 	if err := c.expect(ctx, sent); err != nil {
 		return failedCall(err)
 	}
@@ -146,6 +179,10 @@ type loneBatch struct {
 }
 
 func (c *connection) write(sent *call, request protocol.Message) error {
+	if forIDs, isForIDs := request.(idRequest); isForIDs {
+		_, err := c.conn.Write(forIDs.encode(sent.id, c.clientID))
+		return err
+	}
 	lone, isLone := request.(loneBatch)
 	if !isLone {
 		return protocol.WriteRequest(c.conn, c.versions[sent.key], sent.id, c.clientID, request)
@@ -184,7 +221,7 @@ func (c *connection) receive() error {
 		if oldest == nil {
 			return errUnasked
 		}
-		id, response, err := protocol.ReadResponse(c.conn, oldest.key, c.versions[oldest.key])
+		id, response, err := c.readResponse(oldest)
 		if err == nil && id != oldest.id {
 			err = errUnasked
 		}
@@ -195,6 +232,13 @@ func (c *connection) receive() error {
 		oldest.response, oldest.err = response, err
 		close(oldest.done)
 	}
+}
+
+func (c *connection) readResponse(to *call) (int32, protocol.Message, error) {
+	if to.asksIDs {
+		return readIDResponse(c.conn)
+	}
+	return protocol.ReadResponse(c.conn, to.key, c.versions[to.key])
 }
 
 func (c *connection) takeOldest() (oldest *call) {

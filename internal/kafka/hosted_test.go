@@ -68,3 +68,30 @@ func TestAnEmptyFetchSkipsNothing(t *testing.T) {
 	assert.NotNil(t, c.Checkpoint().Position)
 	assert.Len(t, slices.Compact(offsets), 1, "it asks for the same records again")
 }
+
+// Redpanda's log then ends in the fence of an open transaction, which has an offset and is never sent.
+func TestAnOffsetThatNoFetchReturnsStallsNoRestart(t *testing.T) {
+	c, folder := testrun.NewCluster(t), binlogtest.Folder(transactions)
+	c.Run(folder)
+	ends, err := c.Admin.ListEndOffsets(t.Context(), checkpointTopic)
+	require.NoError(t, err)
+	fence := ends[checkpointTopic][0].Offset
+	c.On(kmsg.ListOffsets, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		const latest = -1
+		list, _ := request.(*kmsg.ListOffsetsRequest)
+		if list.Topics[0].Partitions[0].Timestamp != latest {
+			return nil, nil
+		}
+		found := []kmsg.ListOffsetsResponseTopicPartition{{Offset: fence + 1}}
+		return &kmsg.ListOffsetsResponse{Version: list.Version, Topics: []kmsg.ListOffsetsResponseTopic{{Topic: checkpointTopic, Partitions: found}}}, nil
+	})
+	c.On(kmsg.Fetch, func(_ int64, request kmsg.Request) (kmsg.Response, error) {
+		fetch, _ := request.(*kmsg.FetchRequest)
+		if fetch.Topics[0].Partitions[0].FetchOffset < fence {
+			return nil, nil
+		}
+		empty := []kmsg.FetchResponseTopicPartition{{HighWatermark: fence + 1, LastStableOffset: fence, RecordBatches: []byte{}}}
+		return &kmsg.FetchResponse{Version: fetch.Version, Topics: []kmsg.FetchResponseTopic{{Topic: checkpointTopic, Partitions: empty}}}, nil
+	})
+	assert.NotNil(t, c.Checkpoint().Position)
+}

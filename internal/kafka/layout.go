@@ -17,6 +17,7 @@ import (
 type layout struct {
 	brokers map[int32]string   // their addresses, by their ids and by their roles
 	leaders map[string][]int32 // of each partition of the topics that have been asked for
+	ids     map[string]string  // of those topics
 }
 
 // The roles that a broker can have.
@@ -45,7 +46,7 @@ func (t *transport) remember(role int32, address string) {
 func (t *transport) forget() {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	t.known = layout{brokers: map[int32]string{}, leaders: map[string][]int32{}}
+	t.known = layout{brokers: map[int32]string{}, leaders: map[string][]int32{}, ids: map[string]string{}}
 }
 
 func addressOf(host string, port int32) string {
@@ -55,6 +56,7 @@ func addressOf(host string, port int32) string {
 // A placement has the address of each partition's leader, or "" while it has none; or else why the topic can't be used.
 type placement struct {
 	leaders []string
+	id      string
 	err     error
 }
 
@@ -73,15 +75,22 @@ func (t *transport) place(ctx context.Context, topics ...string) (map[string]pla
 		}
 	}
 	t.lock.Unlock()
-	for some := range slices.Chunk(unknown, topicsAtOnce) {
-		if err := t.learn(ctx, some, found); err != nil {
-			return nil, err
+	return found, t.placeAnew(ctx, unknown, found)
+}
+
+// placeAnew believes nothing that is known.
+func (t *transport) placeAnew(ctx context.Context, topics []string, into map[string]placement) error {
+	for some := range slices.Chunk(topics, topicsAtOnce) {
+		if err := t.learn(ctx, some, into); err != nil {
+			clear(into)
+			return err
 		}
 	}
-	return found, nil
+	return nil
 }
 
 func (l *layout) placementOf(topic string) (p placement) {
+	p.id = l.ids[topic]
 	for _, id := range l.leaders[topic] {
 		p.leaders = append(p.leaders, l.brokers[id])
 	}
@@ -93,9 +102,13 @@ func (l *layout) placementOf(topic string) (p placement) {
 
 // learn asks for the brokers, and for some topics.
 func (t *transport) learn(ctx context.Context, topics []string, into map[string]placement) error {
-	response, err := await[*metadata.Response](ctx, t.send(ctx, &metadata.Request{TopicNames: topics}))
+	answer, err := await[protocol.Message](ctx, t.send(ctx, idRequest{&metadata.Request{TopicNames: topics}}))
 	if err != nil {
 		return err
+	}
+	response, _ := answer.(*idResponse)
+	if plain, isPlain := answer.(*metadata.Response); isPlain {
+		response = &idResponse{Response: *plain}
 	}
 	t.lock.Lock()
 	defer t.lock.Unlock()
@@ -113,7 +126,7 @@ func (t *transport) learn(ctx context.Context, topics []string, into map[string]
 		for i, partition := range topic.Partitions {
 			leaders[i] = partition.LeaderID
 		}
-		t.known.leaders[topic.Name] = leaders
+		t.known.leaders[topic.Name], t.known.ids[topic.Name] = leaders, response.ids[topic.Name]
 		into[topic.Name] = t.known.placementOf(topic.Name)
 	}
 	return nil

@@ -23,6 +23,9 @@ func (c *Client) OpenTopic(ctx context.Context, name string) (*Topic, error) {
 	if name == c.options.CheckpointTopic {
 		return nil, config.Errorf("records would go to %q, which has the checkpoints. Choose another kafka.checkpoint_topic", name)
 	}
+	if c.isDeleted[name] {
+		return nil, topicGone(name, "was deleted, and more records are due there")
+	}
 	topics, err := c.openTopics(ctx, []string{name}, c.createDataTopics)
 	if err != nil {
 		return nil, err
@@ -40,7 +43,7 @@ func (c *Client) OpenTogether(ctx context.Context, names iter.Seq[string]) {
 	for name := range names {
 		if len(closed) == min(topicsAtOnce, partitionsAtOnce/c.options.Create.Partitions) {
 			break
-		} else if c.opened(name).Name == "" && name != c.options.CheckpointTopic && !slices.Contains(closed, name) {
+		} else if c.opened(name).Name == "" && name != c.options.CheckpointTopic && !c.isDeleted[name] && !slices.Contains(closed, name) {
 			closed = append(closed, name)
 		}
 	}
@@ -56,6 +59,9 @@ func (c *Client) keep(topics []Topic) {
 	c.topics.Lock()
 	defer c.topics.Unlock()
 	for i, topic := range topics {
+		if earlier := c.written[topic.Name].Partitions; earlier != topic.Partitions && !c.options.AllowNewPartitions {
+			topics[i].EarlierPartitions = earlier
+		}
 		c.topics.open[topic.Name] = &topics[i]
 		c.lowerBatchBytes(func(int64) int64 { return int64(topic.BatchBytes()) })
 		if codec := topic.Configs["compression.type"]; codec != "" && codec != "producer" {
@@ -157,15 +163,18 @@ func (c *Client) countPartitions(ctx context.Context, names ...string) (counts m
 		counts = map[string]int{}
 		for name, p := range placed {
 			counts[name] = len(p.leaders)
-			// Of many topics, those that are not for this client are as good as missing.
-			isMissing := errors.Is(p.err, kafkago.UnknownTopicOrPartition) || c.options.AnyTopic && errors.Is(p.err, kafkago.TopicAuthorizationFailed)
-			if p.err != nil && !isMissing {
+			if p.err != nil && !c.isMissing(p) {
 				return p.err
 			}
 		}
 		return err
 	})
 	return counts, err
+}
+
+// isMissing takes those of many topics that are not for this client to be as good as missing.
+func (c *Client) isMissing(p placement) bool {
+	return errors.Is(p.err, kafkago.UnknownTopicOrPartition) || c.options.AnyTopic && errors.Is(p.err, kafkago.TopicAuthorizationFailed)
 }
 
 func (c *Client) describe(ctx context.Context, names []string) ([]Topic, error) {
@@ -196,7 +205,7 @@ func (c *Client) describe(ctx context.Context, names []string) ([]Topic, error) 
 	}
 	topics := make([]Topic, len(names))
 	for i, name := range names {
-		topics[i], err = Topic{Name: name, Partitions: len(placed[name].leaders), Configs: configs[name]}, cmp.Or(err, placed[name].err)
+		topics[i], err = Topic{Name: name, Partitions: len(placed[name].leaders), Configs: configs[name], id: placed[name].id}, cmp.Or(err, placed[name].err)
 	}
 	return topics, err
 }

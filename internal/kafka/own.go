@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -78,13 +76,13 @@ func (c *Client) prepare(ctx context.Context, job Job) error {
 	if err == nil {
 		err = job.Accept(&checkpoint)
 	}
-	if err == nil && c.options.Topic != "" && !c.options.AnyTopic {
-		_, err = c.OpenTopic(ctx, c.options.Topic)
-	}
 	if err != nil || c.options.Topic == "" && !c.options.AnyTopic {
 		return err
 	}
-	return c.checkEnds(ctx, &checkpoint)
+	if err = c.checkWritten(ctx, &checkpoint); err == nil && !c.options.AnyTopic {
+		_, err = c.OpenTopic(ctx, c.options.Topic)
+	}
+	return err
 }
 
 // claim fences the earlier owner, and commits a checkpoint that names this instance.
@@ -181,40 +179,4 @@ func (c *Client) recover(ctx context.Context, cause error) error {
 		}
 	}
 	return nil
-}
-
-// checkEnds refuses to go on after records that the topic no longer has.
-func (c *Client) checkEnds(ctx context.Context, checkpoint *Checkpoint) error {
-	counts, err := c.countPartitions(ctx, slices.Sorted(maps.Keys(checkpoint.Ends))...)
-	if err != nil {
-		return err
-	}
-	var written []Partition
-	for topic, ends := range checkpoint.Ends {
-		for index, end := range ends {
-			if int(index) >= counts[topic] {
-				return recordsGone(Partition{topic, index}, 0, end)
-			}
-			written = append(written, Partition{topic, index})
-		}
-	}
-	doubts := 0
-	return c.retry(ctx, "reading the ends of the topics", func() error {
-		ends, err := c.ends(ctx, written)
-		for p, end := range ends {
-			if was := checkpoint.Ends[p.Topic][p.Index]; end < was {
-				if doubts++; doubts < 8 { // a deposed leader is soon found out
-					return errLagging
-				}
-				return recordsGone(p, end, was)
-			}
-		}
-		return err
-	})
-}
-
-func recordsGone(p Partition, end, was int64) error {
-	return config.Errorf("partition %d of topic %q ends at offset %d, and this pipeline had written up to %d: "+
-		"the topic was deleted, or deleted and made again, or lost records. "+
-		"To publish everything again, run `binlog2kafka reset` or choose another --name", p.Index, p.Topic, end, was)
 }

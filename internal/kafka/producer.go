@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,6 +32,7 @@ type Producer struct {
 	open      map[Partition]bool // in the open transaction
 	unmarked  map[Partition]bool // in the last committed one
 
+	topics      map[string]identity // that it or an earlier producer has written to
 	attachments map[string]attachment
 	// ClaimTook is how long the claim took to write, and so about how long any commit will.
 	ClaimTook time.Duration
@@ -59,7 +62,9 @@ func (p *Producer) adopt(checkpoint *Checkpoint) {
 	p.generation = max(checkpoint.Generation, p.client.seenGeneration) + 1
 	p.attachments = map[string]attachment{}
 	maps.Copy(p.attachments, checkpoint.Attachments)
+	p.topics = map[string]identity{}
 	for topic, ends := range checkpoint.Ends {
+		p.topics[topic] = cmp.Or(checkpoint.Topics[topic], p.client.written[topic])
 		for index, end := range ends {
 			p.ends[Partition{topic, index}] = end
 		}
@@ -68,6 +73,7 @@ func (p *Producer) adopt(checkpoint *Checkpoint) {
 
 // Forget drops what the checkpoint knows of the data topics, for a pipeline that starts over.
 func (p *Producer) Forget() {
+	clear(p.topics)
 	maps.DeleteFunc(p.ends, func(partition Partition, _ int64) bool { return partition != p.checkpointPartition() })
 }
 
@@ -83,6 +89,9 @@ func (p *Producer) enlist(ctx context.Context, batches []*Packed) error {
 	add(p.checkpointPartition())
 	for _, batch := range batches {
 		add(batch.Partition)
+		if t := p.client.opened(batch.Topic); t.Name != "" {
+			p.topics[t.Name] = identity{cmp.Or(p.topics[t.Name].ID, t.id), cmp.Or(t.EarlierPartitions, t.Partitions)}
+		}
 	}
 	if len(added) == 0 {
 		return nil
@@ -91,7 +100,17 @@ func (p *Producer) enlist(ctx context.Context, batches []*Packed) error {
 	for topic, indexes := range added {
 		request.Topics = append(request.Topics, addpartitionstotxn.RequestTopic{Name: topic, Partitions: indexes})
 	}
-	return p.client.retry(ctx, "beginning a transaction", func() error { return p.client.addPartitions(ctx, request) })
+	return p.client.retry(ctx, "beginning a transaction", func() error { return p.unlessGone(ctx, p.client.addPartitions(ctx, request)) })
+}
+
+// unlessGone tells a topic that is deleted from one that a broker doesn't know yet.
+func (p *Producer) unlessGone(ctx context.Context, err error) error {
+	if errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		if gone, isGone := errors.AsType[*config.Error](p.checkPresent(ctx, p.identitiesOf(maps.Keys(p.open)))); isGone {
+			return gone
+		}
+	}
+	return err
 }
 
 func (c *Client) addPartitions(ctx context.Context, request *addpartitionstotxn.Request) error {
@@ -117,10 +136,14 @@ func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed ma
 	if err := p.Drain(ctx); err != nil {
 		return err
 	}
-	if err := p.attach(ctx, changed); err != nil {
-		return err
+	// A topic that has been made again takes the records with no error. Asking meanwhile costs no time.
+	open, checked := p.identitiesOf(maps.Keys(p.open)), make(chan error, 1)
+	go func() { checked <- p.checkPresent(ctx, open) }()
+	err := p.attach(ctx, changed)
+	if err == nil {
+		_, err = p.writeCheckpoint(ctx, state)
 	}
-	if _, err := p.writeCheckpoint(ctx, state); err != nil {
+	if err := cmp.Or(<-checked, err); err != nil {
 		return err
 	}
 	if err := p.end(ctx, true); err != nil {
@@ -133,7 +156,7 @@ func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed ma
 func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (offset int64, err error) {
 	checkpoint := Checkpoint{
 		Version: checkpointVersion, Generation: p.generation, Owner: p.client.instance,
-		Ends: map[string]map[int32]int64{}, State: state, Attachments: p.attachments,
+		Ends: map[string]map[int32]int64{}, Topics: p.topics, State: state, Attachments: p.attachments,
 	}
 	for partition, end := range p.ends {
 		if partition == p.checkpointPartition() {

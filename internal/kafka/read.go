@@ -35,6 +35,8 @@ var (
 const (
 	// fetchWait is how long a broker may take to find records. Before Kafka 3.8 it gives up on tiered storage after that.
 	fetchWait = 5 * time.Second
+	// firstFetchWait is enough for records on a broker's own disk.
+	firstFetchWait = 100 * time.Millisecond
 	// fetchSize is small because kafka-go pins a page of 64 KiB for each batch that it fetched.
 	fetchSize     = 32 << 10
 	readCommitted = 1
@@ -68,10 +70,19 @@ type fetchedBatch struct {
 
 // fetch shows visit the batches of one response, and returns the offset to go on at.
 func (c *Client) fetch(ctx context.Context, from Partition, offset int64, isolation int8, visit func(*fetchedBatch)) (int64, error) {
+	next, err := c.fetchWithin(ctx, firstFetchWait, from, offset, isolation, visit)
+	if errors.Is(err, errNoRecords) {
+		return c.fetchWithin(ctx, fetchWait, from, offset, isolation, visit)
+	}
+	return next, err
+}
+
+func (c *Client) fetchWithin(ctx context.Context, wait time.Duration, from Partition, offset int64, isolation int8, visit func(*fetchedBatch),
+) (int64, error) {
 	const none = -1
 	response, err := roundTrip[*fetch.Response](ctx, c, &fetch.Request{
 		ReplicaID: none, IsolationLevel: isolation, SessionID: none, SessionEpoch: none,
-		MinBytes: 1, MaxBytes: fetchSize, MaxWaitTime: int32(fetchWait.Milliseconds()),
+		MinBytes: 1, MaxBytes: fetchSize, MaxWaitTime: int32(wait.Milliseconds()),
 		Topics: []fetch.RequestTopic{{Topic: from.Topic, Partitions: []fetch.RequestPartition{{
 			Partition: from.Index, CurrentLeaderEpoch: none, FetchOffset: offset, LogStartOffset: none, PartitionMaxBytes: fetchSize,
 		}}}},
@@ -89,6 +100,9 @@ func (c *Client) fetch(ctx context.Context, from Partition, offset int64, isolat
 		return offset, codeError(found.ErrorCode)
 	case isolation == readCommitted && found.LastStableOffset <= offset:
 		return offset, errOpenTransaction
+	// Redpanda begins a transaction with a fence, which takes an offset and is never sent. Nothing of an open transaction is in tiered storage.
+	case !hasBatches && found.LastStableOffset >= 0 && found.LastStableOffset <= offset && offset < found.HighWatermark && response.ThrottleTimeMs == 0:
+		return found.HighWatermark, nil
 	case !hasBatches: // compaction is no reason: a broker then sends the next batch that it has, and keeps the last one even if empty
 		return offset, errNoRecords
 	}

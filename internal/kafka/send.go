@@ -116,7 +116,7 @@ func (p *Producer) settleOldest(ctx context.Context) error {
 		if err != nil {
 			p.collectAll(ctx)
 		}
-		return err
+		return p.unlessGone(ctx, err)
 	})
 	if err != nil {
 		return p.explain(err, r)

@@ -29,11 +29,14 @@ const (
 type Topic struct {
 	Name       string
 	Partitions int
+	// EarlierPartitions is how many it had for the pipeline's earlier records, if that is another number.
+	EarlierPartitions int
 	// Configs is nil if this client may not describe them.
 	Configs map[string]string
 	// Missing is true for one that would be created so, and doesn't exist.
 	Missing bool
 
+	id      string
 	indexes []int
 }
 
@@ -52,6 +55,11 @@ type Spread struct {
 	Among    int32 // the first partitions that a hash goes to; zero for all
 	// IsPartition is true if the hash is the partition's own number.
 	IsPartition bool
+}
+
+// DependsOnCount reports whether a record would go elsewhere in a topic with more partitions.
+func (s Spread) DependsOnCount() bool {
+	return s.KeyBytes > 0 || s.Hash != 0 && s.Among == 0 && !s.IsPartition
 }
 
 // Place returns the index of a record's partition.

@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -29,6 +30,7 @@ type loader struct {
 	dispatch func(full *task) (empty *task, err error)
 	task     *task
 	err      error
+	catalog  *schema.Catalog // after the transaction
 	// oldPartial is true until the transaction that the first release published in part has been checked.
 	oldPartial bool
 	// numberer counts the records of a transaction that is spread over units.
@@ -93,6 +95,7 @@ func (l *loader) Skip(t *txn.Header, m *checkpoint.Mark) error {
 
 // Publish walks a transaction once. Only a large one is checked first, since its first records go out before its last rows are read.
 func (l *loader) Publish(t *txn.Transaction, m *checkpoint.Mark) (err error) {
+	l.catalog = m.Catalog
 	if l.oldPartial {
 		l.oldPartial = false
 		if err := l.checkOldPartial(t, checkpoint.PositionAfter(&m.After)); err != nil {
@@ -128,7 +131,7 @@ func (l *loader) check(t *txn.Transaction) error {
 
 // plan returns nil for a change that is left out, and unless quiet says why.
 func (l *loader) plan(change *txn.Change, quiet bool) (table *format.Table, err error) {
-	keep, why, err := l.selector.keeps(change)
+	keep, why, err := l.selector.keeps(change, l.catalog)
 	if keep && err == nil {
 		table, err = l.planner.plan(change)
 	}

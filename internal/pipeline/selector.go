@@ -16,12 +16,12 @@ type selector struct {
 	filter *filter.Filter
 	format format.Format
 	// dml is what happens to DML that was logged as text: keep, drop or error.
-	dml       string
-	needsRows bool
+	dml                   string
+	needsRows, omitsLarge bool
 }
 
 func newSelector(o *Options) selector {
-	s := selector{o.Filter, o.Format, o.Config.Filter.Statements, o.Format.Traits().NeedsRows}
+	s := selector{o.Filter, o.Format, o.Config.Filter.Statements, o.Format.Traits().NeedsRows, o.Config.Output.Oversize == "omit"}
 	if !s.needsRows && !o.Filter.IsActive() {
 		s.dml = "keep"
 	}
@@ -38,6 +38,10 @@ var (
 		Remedy: "See what it did with `binlog2kafka dump`. To go on without its rows, set filter.statements to drop; " +
 			"then take a snapshot of the tables that it changed",
 	}
+	errLargeLoad = &parser.Fault{
+		Problem: "LOAD DATA was logged as a statement, and its file is too large for a record",
+		Remedy:  "To publish the statement with only the file's size and sum, set output.oversize to omit; then take a snapshot of its table",
+	}
 	errPartialImage = &parser.Fault{
 		Problem: "a row image leaves out columns, as binlog_row_image=MINIMAL and NOBLOB do, and this format needs whole rows",
 		Remedy: "The transaction format publishes what the log has. " +
@@ -46,8 +50,11 @@ var (
 )
 
 // keeps reports whether a change goes out. If it doesn't, there may be a notice to give.
-func (s *selector) keeps(change *txn.Change) (keep bool, why *source.Notice, err error) {
+func (s *selector) keeps(change *txn.Change, tables *schema.Catalog) (keep bool, why *source.Notice, err error) {
 	statement := change.Statement
+	if statement != nil && statement.DML && s.dml != "keep" && tables.EmptiesMemoryTable(statement) {
+		statement.DML = false
+	}
 	switch {
 	case statement == nil:
 		why = source.NoticeOf(s.filter.Ignores(change.Table.Database, change.Table.Table))
@@ -76,6 +83,10 @@ func (s *selector) keepsDML(dml *txn.Statement) (keep bool, why *source.Notice, 
 	switch {
 	case why != nil:
 		return false, why, nil
+	case s.dml == "keep" && dml.Context.File.IsCut() && !s.omitsLarge:
+		return false, nil, errLargeLoad.With("%d bytes", dml.Context.File.Size)
+	case s.dml == "keep" && dml.Context.File.IsCut():
+		return true, &source.LoadDataFile, nil
 	case s.dml == "keep":
 		return true, nil, nil
 	case s.dml == "drop":

@@ -35,9 +35,11 @@ func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) 
 	if a.charset.given || a.creates {
 		d.new.Charset = a.charset.or(database)
 	}
-	if err := cmp.Or(d.checkTargets(), d.placeColumns(), d.placeKeys()); err != nil {
+	if err := cmp.Or(d.checkTargets(), d.placeColumns(), d.placePeriod(), d.placeKeys()); err != nil {
 		return nil, err
 	}
+	d.placeGeneratedKey()
+	d.followUses()
 	d.settleSeeming()
 	d.placeIdentity()
 	if a.addVersioning && !slices.ContainsFunc(d.new.Columns, func(c Column) bool { return c.Period != "" }) {
@@ -85,14 +87,12 @@ func (d *draft) placeColumns() error {
 		}
 	}
 	for _, change := range d.defaults {
-		if at := d.old.column(change.name); at >= 0 && d.renamed[at] != "" {
-			change.name = d.renamed[at]
-		}
+		change.name = d.newName(change.name)
 		switch i := d.new.column(change.name); {
 		case i < 0 && !change.optional:
 			return noColumn(change.name)
 		case i >= 0 && !d.new.Columns[i].AutoIncrement && !d.new.Columns[i].Generated:
-			d.new.Columns[i].Default = change.value
+			d.new.Columns[i].Default, d.new.Columns[i].Uses = change.value, namesIn(change.value)
 		}
 	}
 	for i, column := range d.new.Columns {
@@ -102,6 +102,60 @@ func (d *draft) placeColumns() error {
 	}
 	if len(d.new.Columns) == 0 {
 		return errors.New("it leaves the table no column")
+	}
+	return nil
+}
+
+// newName returns what the statement calls a column that may be an old one.
+func (d *draft) newName(name string) string { return cmp.Or(d.renamed[d.old.column(name)], name) }
+
+// placeGeneratedKey puts it back in front of whatever was placed FIRST.
+func (d *draft) placeGeneratedKey() {
+	for _, change := range d.visibility {
+		if at := d.new.column(d.newName(change.name)); at >= 0 {
+			d.new.Columns[at].Invisible = change.invisible
+		}
+	}
+	if at := d.new.column(generatedKey); at > 0 && d.keepsKeyFirst && d.old.hasGeneratedKey() && d.renamed[0] != "" {
+		key := d.new.Columns[at]
+		d.new.Columns = slices.Insert(slices.Delete(d.new.Columns, at, at+1), 0, key)
+	}
+}
+
+// followUses leaves in each column's Uses the table's other columns, by their new names.
+func (d *draft) followUses() {
+	for i := range d.new.Columns {
+		c := &d.new.Columns[i]
+		mentions := c.Uses
+		isDeclared := slices.ContainsFunc(d.columns, func(declared columnChange) bool { return sameName(declared.name, c.Name) })
+		if c.Uses = nil; slices.Equal(mentions, []string{"expression"}) && d.new.column("expression") < 0 {
+			mentions = d.new.columnNames() // our own word, where the columns weren't kept
+		}
+		for _, name := range mentions {
+			if !isDeclared {
+				name = d.newName(name)
+			}
+			if at := d.new.column(name); at >= 0 && at != i && !slices.Contains(c.Uses, d.new.Columns[at].Name) {
+				c.Uses = append(c.Uses, d.new.Columns[at].Name)
+			}
+		}
+	}
+}
+
+// placePeriod follows the period's columns, which can't be NULL.
+func (d *draft) placePeriod() error {
+	p := &d.new.period
+	if old := d.old.period; old.name != "" && !d.dropsPeriod {
+		*p = period{old.name, d.newName(old.start), d.newName(old.end)}
+	} else if *p = d.addPeriod; p.name == "" {
+		return nil
+	}
+	for _, name := range []string{p.start, p.end} {
+		at := d.new.column(name)
+		if at < 0 {
+			return noColumn(name)
+		}
+		d.new.Columns[at].Nullable = false
 	}
 	return nil
 }
@@ -160,6 +214,7 @@ func (d *draft) placeKeys() error {
 			key.Name = d.renameKeys[i].to
 		}
 		if key.Parts = d.carriedParts(key.Parts); len(key.Parts) > 0 {
+			key.withoutOverlaps = key.withoutOverlaps && d.new.period.name != "" && len(key.Parts) >= 2
 			d.new.Keys = append(d.new.Keys, key)
 		}
 	}
@@ -194,6 +249,11 @@ func (d *draft) adds(name string) bool {
 func (d *draft) addKey(added keyChange) error {
 	key := added.Key
 	key.Parts = slices.Clone(key.Parts)
+	if p := d.new.period; key.withoutOverlaps && p.name == "" {
+		return errors.New("a key is WITHOUT OVERLAPS, and the table has no period")
+	} else if key.withoutOverlaps {
+		key.Parts = append(key.Parts, KeyPart{Column: p.end}, KeyPart{Column: p.start})
+	}
 	if added.optional && len(key.Parts) > 0 {
 		name := cmp.Or(key.Name, key.Parts[0].Column)
 		if d.old.key(name) >= 0 || d.new.key(name) >= 0 {

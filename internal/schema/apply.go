@@ -1,8 +1,13 @@
 package schema
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 func (e *editor) cannotApply(name Name, err error) {
+	e.misfit = true
 	e.doubt(name, fmt.Sprintf("the statement at %s does not fit its definition: %v%s", e.at, err, e.doubtHint))
 }
 
@@ -14,6 +19,10 @@ func (e *editor) checkSpelling(name Name) {
 }
 
 func (e *editor) define(name Name, table *Table, by *alteration) {
+	for i := 0; e.readsPrinted && i < len(table.Columns); i++ {
+		c := &table.Columns[i] // servers print definitions in utf8mb3
+		c.LabelsNarrowed = c.Charset.width() == 4 && slices.ContainsFunc(c.Labels, func(label string) bool { return strings.Contains(label, "?") })
+	}
 	e.set(tableKey(name), table.sql())
 	if e.followsLog && len(by.columns) > 0 {
 		e.set(declaredKey(name), "logged")

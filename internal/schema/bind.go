@@ -47,6 +47,7 @@ func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	case logged.HasNames:
 		return logged, nil
 	default:
+		logged.HasSigns = logged.HasSigns || t.options.AssumesSigned
 		return logged, t.unnamed(name)
 	}
 	if !logged.HasNames || errors.Is(fault, errSign) {
@@ -161,10 +162,10 @@ func (t *Tracker) complete(name Name, table *Table, places []int, logged *parser
 	for i, c := range table.loggedColumns() {
 		columns[places[i]] = c
 	}
-	assumptionFails := false
+	width := 0 // of a character in the columns whose set is assumed, if their lengths contradict that
 	for i := range columns {
 		if c := &columns[i]; c.Charset.Assumed && c.isString() && c.Kind != "text" && c.widthIn(&logged.Columns[i]) != c.Charset.width() {
-			assumptionFails = true
+			width = max(c.widthIn(&logged.Columns[i]), 1)
 		}
 	}
 	for i := range logged.Columns {
@@ -175,26 +176,36 @@ func (t *Tracker) complete(name Name, table *Table, places []int, logged *parser
 			continue
 		}
 		if columns[i].Charset.Assumed && have.Charset == nil && columns[i].isString() {
-			t.warnOfAssumption(name, columns[i].Charset, assumptionFails)
+			t.assumeCharset(name, have, columns[i].Charset, width)
 		}
 		if !logged.HasNames {
 			have.Name = columns[i].Name
 		}
 		have.Declared, have.Default, have.SeemsNullable = columns[i].String(), columns[i].Default, columns[i].SeemsNullable
 		have.Spelling, have.WasRequired = columns[i].Spelled(), columns[i].WasRequired
-		columns[i].storedOn(logged).fill(have, logged.HasSigns, assumptionFails)
+		have.Uses, have.LabelsGuessed = columns[i].Uses, columns[i].LabelsNarrowed && have.Labels == nil && !t.options.AllowsQuestionMarks
+		columns[i].storedOn(logged).fill(have, logged.HasSigns, width > 0)
 	}
-	if !logged.HasNames {
-		logged.HasNames, logged.HasSigns, logged.PrimaryKey = true, true, table.loggedKey(columns)
+	if logged.HasSigns = true; !logged.HasNames {
+		logged.HasNames, logged.PrimaryKey = true, table.loggedKey(columns)
 	}
 	logged.Identity = partsIn(columns, table.identity())
 	logged.PromotedKey = len(logged.PrimaryKey) > 0 && table.key(primaryKey) < 0
 }
 
-func (t *Tracker) warnOfAssumption(name Name, assumed Charset, fails bool) {
+// assumeCharset takes the bytes to a character if the lengths contradict the assumption, and else zero.
+// Unless told to trust it, it leaves only the text readable that every likely character set agrees on.
+func (t *Tracker) assumeCharset(name Name, logged *parser.Column, assumed Charset, width int) {
 	detail := fmt.Sprintf("taking the server's, %s", assumed)
-	if fails {
+	isUTF8 := assumed.Charset == charset.UTF8MB3 || assumed.Charset == charset.UTF8MB4
+	switch {
+	case t.options.AssumesCharset && width > 0:
 		detail = "text is published if it is UTF-8, and as base64 if not"
+	case t.options.AssumesCharset:
+	case width >= 3 || width == 0 && isUTF8:
+		logged.Charset, logged.CharsetGuessed, detail = charset.UTF8MB4, true, "the run stops at text that is not UTF-8"
+	default:
+		logged.Charset, logged.CharsetGuessed, detail = charset.ByName("ascii"), true, "the run stops at text that is not ASCII"
 	}
 	t.warn(name, "the default character set of a table's database is unknown; supply its CREATE DATABASE with --schema", detail)
 }
@@ -226,7 +237,11 @@ func (t *Table) loggedKey(columns []Column) (parts []parser.KeyPart) {
 	parts = partsIn(columns, t.Keys[at].Parts)
 	end := slices.IndexFunc(columns, func(c Column) bool { return c.Period == "END" })
 	if end >= 0 && !slices.Contains(parts, parser.KeyPart{Column: end}) {
-		parts = append(parts, parser.KeyPart{Column: end})
+		place := len(parts)
+		if t.Keys[at].withoutOverlaps {
+			place -= 2
+		}
+		parts = slices.Insert(parts, place, parser.KeyPart{Column: end})
 	}
 	return parts
 }

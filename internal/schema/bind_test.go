@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -91,8 +92,9 @@ func TestTheServersCharacterSetIsNotAssumedAgainstTheEvidence(t *testing.T) {
 	l.session.ServerCollation = 8 // latin1, in a database that is utf8mb4
 	bound, err := l.run("CREATE TABLE t (a INT, b VARCHAR(10), c TEXT)").Bind(logged(false, parser.Column{Type: parser.TypeBlob, Length: 2}))
 	require.NoError(t, err)
-	assert.Nil(t, bound.Columns[2].Charset)
-	assert.Contains(t, l.warnings[0], "base64")
+	assert.Equal(t, charset.UTF8MB4, bound.Columns[2].Charset)
+	assert.True(t, bound.Columns[2].CharsetGuessed)
+	assert.Contains(t, l.warnings[0], "stops at text that is not UTF-8")
 }
 
 func TestAKeyThatTheServerPromotedIsToldFromAPrimaryKey(t *testing.T) {
@@ -144,5 +146,46 @@ func TestDDLWhoseSettingsCannotBeReadPutsItsTableInDoubt(t *testing.T) {
 		l := newLog(nil, false)
 		l.session = c.session
 		assert.Equal(t, c.want, columnsOf(l.run(c.sql).Catalog(), "t"), c)
+	}
+}
+
+// The orders are those that MySQL 8.4 showed.
+func TestAGeneratedInvisibleKeyStaysFirst(t *testing.T) {
+	const key = "my_row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */ PRIMARY KEY"
+	for want, ddl := range map[string][]string{
+		"my_row_id x y": {"(" + key + ", y INT)", "ADD x INT FIRST"},
+		"my_row_id z y": {"(" + key + ", y INT, z INT)", "MODIFY z INT FIRST"},
+		"my_row_id r y": {"(" + key + ", y INT)", "ADD r INT FIRST, ALTER COLUMN my_row_id SET VISIBLE"},
+		"v my_row_id y": {"(" + key + ", y INT)", "ALTER COLUMN my_row_id SET VISIBLE", "ADD v INT FIRST"},
+		"r q my_row_id": {"(q INT, " + key + ")", "ADD r INT FIRST"},
+		"r my_row_id q": {"(my_row_id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, q INT)", "ADD r INT FIRST"},
+	} {
+		l := newLog(nil, false).run("CREATE TABLE t " + ddl[0])
+		for _, clauses := range ddl[1:] {
+			l.run("ALTER TABLE t " + clauses)
+		}
+		assert.Equal(t, want, columnsOf(l.Catalog(), "t"))
+	}
+}
+
+// The keys are those that MariaDB 10.11 showed.
+func TestAKeyWithoutOverlapsHasItsPeriodsColumns(t *testing.T) {
+	const table = "CREATE TABLE t (room INT, since DATE, till DATE"
+	const period = ", PERIOD FOR p (since, till), PRIMARY KEY (room, p WITHOUT OVERLAPS))"
+	for want, ddl := range map[string][]string{
+		"room till s":             {table + period, "ALTER TABLE t RENAME COLUMN since TO s"},
+		"room till since":         {table + ")", "ALTER TABLE t ADD PERIOD FOR p (since, till)", "ALTER TABLE t ADD PRIMARY KEY (room, p WITHOUT OVERLAPS)"},
+		"room row_end till since": {table + period + " WITH SYSTEM VERSIONING"},
+	} {
+		l := newLog(nil, false)
+		l.mariaDB = true
+		described, err := l.run(ddl...).Describe(Name{Database: "d", Table: "t"}, true)
+		require.NoError(t, err)
+		var names []string
+		for _, part := range described.PrimaryKey {
+			names = append(names, described.Columns[part.Column].Name)
+		}
+		assert.Equal(t, want, strings.Join(names, " "))
+		assert.False(t, described.Columns[1].Nullable)
 	}
 }

@@ -60,6 +60,10 @@ const (
 	dumpedEntry = "dumped"
 	// declaredEntry is "logged", for a table with columns that the log's own DDL has declared.
 	declaredEntry = "declared"
+	// rowlessEntry is "rowless", for a table whose earlier rows the pipeline's snapshot lacks.
+	rowlessEntry = "rowless"
+	// linkEntry is "linked"; the qualifier is a [Link] as JSON.
+	linkEntry = "link"
 )
 
 const doubtMark = "?"
@@ -152,12 +156,22 @@ func decodeTable(value string) (table *Table, doubt string) {
 	body := r.tableBody()
 	err := r.err
 	if err == nil {
+		body.assumeGeneratedKey()
 		table, err = body.applyTo(new(Table), Charset{})
 	}
 	if err != nil {
 		return nil, "its stored definition can't be read: " + err.Error()
 	}
 	return table, ""
+}
+
+// assumeGeneratedKey is for a stored definition that doesn't say whether its my_row_id is visible.
+func (a *alteration) assumeGeneratedKey() {
+	for i := range a.columns {
+		if c := &a.columns[i]; sameName(c.name, generatedKey) && c.visibility == "" {
+			c.visibility = "INVISIBLE"
+		}
+	}
 }
 
 // ChunksSince returns, by name, the chunks that differ from an earlier catalogue's. One that is now empty is nil.
@@ -212,6 +226,7 @@ func (c *Catalog) With(other *Catalog) *Catalog {
 	e := newEditor(c, false)
 	for _, name := range other.Tables() {
 		e.drop(name)
+		e.set(rowlessKey(name), c.get(rowlessKey(name)))
 	}
 	for k, value := range other.all {
 		if k.kind != databaseEntry || parseDatabase(value).charset.Charset != nil || c.get(k) == "" {
@@ -219,6 +234,22 @@ func (c *Catalog) With(other *Catalog) *Catalog {
 		}
 	}
 	return e.snapshot()
+}
+
+// WithRowsOf returns the catalogue with a note on each table whose rows a snapshot doesn't have.
+func (c *Catalog) WithRowsOf(hasRows func(Name) bool) *Catalog {
+	e := newEditor(c, false)
+	for _, name := range c.Tables() {
+		if !hasRows(name) {
+			e.set(rowlessKey(name), "rowless")
+		}
+	}
+	return e.snapshot()
+}
+
+// CreateTable returns the statement that defines a table.
+func (c *Catalog) CreateTable(name Name) string {
+	return "CREATE TABLE " + quoteTable(name) + " " + c.get(tableKey(name))
 }
 
 // An Excerpt is a few definitions, small enough to be kept in a checkpoint itself.

@@ -43,6 +43,8 @@ type Dump struct {
 	Path    string // of its first file
 	Origin  Origin
 	Catalog *Catalog
+	// IsOngoing is true for a connector's history, which holds past its last record for as long as the connector ran.
+	IsOngoing bool
 }
 
 // DumpOptions say how to read schema files.
@@ -52,6 +54,8 @@ type DumpOptions struct {
 	Reading  Reading
 	Warn     func(table Name, message, detail string)
 	Store    storage.Store
+	// MayBeEmpty takes a dump with no definitions, for its origin.
+	MayBeEmpty bool
 	// Defined, if set, is shown each CREATE DATABASE and CREATE TABLE.
 	Defined func(name Name, sql []byte)
 	// ReadJSON takes a file that is JSON and not SQL, and reports whether it has definitions.
@@ -67,11 +71,15 @@ func ReadDumps(ctx context.Context, paths []string, options DumpOptions) ([]Dump
 		if err := l.readPath(ctx, path); err != nil {
 			return nil, err
 		}
-		if !l.found {
+		if !l.found && !options.MayBeEmpty {
 			return nil, fmt.Errorf("%s: %w", path, ErrNoTables)
 		}
 	}
-	return l.dumps(), nil
+	dumps := l.dumps()
+	if len(dumps) == 0 && len(l.files) > 0 && options.MayBeEmpty {
+		dumps = []Dump{{Path: l.files[0].path, Origin: l.files[0].origin, Catalog: new(Catalog)}}
+	}
+	return dumps, nil
 }
 
 type loader struct {
@@ -100,6 +108,7 @@ type dumpFile struct {
 	client   *charset.Charset
 	dialect  sqltext.Dialect
 	script   script
+	isOwn    bool // `binlog2kafka schema` has written it
 }
 
 func (l *loader) dumps() (dumps []Dump) {
@@ -207,7 +216,9 @@ func inUTF8(source io.Reader) io.Reader {
 var headerDatabase = regexp.MustCompile(`^-- Host: .*?Database: (.*?)(?:\s+Table: .*)?\s*$`)
 
 func (l *loader) comment(text []byte) {
-	l.found = l.found || bytes.HasPrefix(text, []byte(ownHeader))
+	if bytes.HasPrefix(text, []byte(ownHeader)) {
+		l.found, l.file.isOwn = true, true
+	}
 	if match := headerDatabase.FindSubmatch(text); match != nil {
 		l.file.header = string(match[1])
 	}
@@ -222,8 +233,8 @@ func (l *loader) defaultDatabase() string {
 
 func (l *loader) statement(text []byte, line int) error {
 	f := l.file
-	if !utf8.Valid(text) && f.client != nil {
-		text, _ = f.client.AppendUTF8(nil, text)
+	if client := f.charsetOf(text); client != nil {
+		text, _ = client.AppendUTF8(nil, text)
 	}
 	r := reader{Lexer: sqltext.NewLexer(string(text), f.dialect), database: l.defaultDatabase()}
 	if bytes.Contains(text, []byte("GTID_PURGED")) || r.seesAny("SET", "CHANGE") {
@@ -254,6 +265,23 @@ func (l *loader) statement(text []byte, line int) error {
 	return l.apply(s, line)
 }
 
+var tableCharset = regexp.MustCompile(`\n\) .*DEFAULT CHARSET=(\w+)`)
+
+// charsetOf returns nil for text that needs no conversion, or whose character set is unknown.
+// Under SET NAMES binary mydumper writes a definition in that of its table.
+func (f *dumpFile) charsetOf(text []byte) *charset.Charset {
+	switch {
+	case utf8.Valid(text):
+		return nil
+	case f.client != charset.Binary:
+		return f.client
+	}
+	if match := tableCharset.FindSubmatch(text); match != nil && string(match[1]) != "binary" {
+		return charset.ByName(string(match[1]))
+	}
+	return nil
+}
+
 // quotesNames knows a definition that was printed under ANSI_QUOTES.
 func quotesNames(sql sqltext.Lexer) bool {
 	if !sql.Accept("CREATE") || !sql.AcceptAny("TABLE", "DATABASE") {
@@ -275,7 +303,7 @@ func (l *loader) apply(s statement, line int) error {
 	if s = e.withoutTemporaries(s, new(txn.Header), &txn.Statement{ThreadSpecific: true}); is[*harmless](s) {
 		return nil
 	}
-	e.at = fmt.Sprintf("%s line %d", l.file.path, line)
+	e.at, e.readsPrinted = fmt.Sprintf("%s line %d", l.file.path, line), !l.file.isOwn
 	for _, name := range s.tables() {
 		if name.Database == "" {
 			return ErrNoDatabase

@@ -19,11 +19,14 @@ type editor struct {
 	onSet     func(key)
 	// followsLog says that its statements are a server's own, and not a dump's.
 	followsLog bool
+	// readsPrinted says that they are what a server has printed for SHOW CREATE TABLE.
+	readsPrinted bool
 
 	// About the statement that is being applied.
 	at            string // its place, for messages
 	serverCharset *charset.Charset
 	tookEffect    bool // whatever IF NOT EXISTS leaves open
+	misfit        bool // it has been found not to fit a definition
 	// doubtHint ends the reason for a doubt that a wrong start may have caused.
 	doubtHint string
 }
@@ -100,9 +103,11 @@ func dumpedKey(name Name) key { return key{kind: dumpedEntry, Name: name} }
 
 func declaredKey(name Name) key { return key{kind: declaredEntry, Name: name} }
 
+func rowlessKey(name Name) key { return key{kind: rowlessEntry, Name: name} }
+
 // definitionKeys returns the keys of a table's definition, and of the entries that go where it goes.
 func definitionKeys(name Name) []key {
-	return []key{tableKey(name), dumpedKey(name), declaredKey(name)}
+	return []key{tableKey(name), dumpedKey(name), declaredKey(name), rowlessKey(name)}
 }
 
 func (e *editor) drop(name Name) {

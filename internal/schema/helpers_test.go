@@ -66,7 +66,7 @@ func (l *log) log(ddl *txn.Statement) {
 	ddl.Database, ddl.Session, ddl.MariaDB, ddl.ServerVersion = "d", l.session, l.mariaDB, l.version
 	group := &txn.Header{Position: txn.Position{File: "log", Offset: l.offset}}
 	l.Apply(group, ddl)
-	l.history.Add(group, ddl)
+	l.history.Apply(group, ddl)
 }
 
 // columnsOf returns the names of a table's columns in d, or "absent" or "in doubt".

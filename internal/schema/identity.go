@@ -55,7 +55,7 @@ func (d *draft) placeIdentity() {
 			kept = t.firstIdentifying([]Key{added.Key})
 		}
 	}
-	if slices.EqualFunc(kept, t.identity(), func(a, b KeyPart) bool { return sameName(a.Column, b.Column) }) {
+	if sameColumns(kept, t.identity()) {
 		return
 	}
 	if kept == nil {

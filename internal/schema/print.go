@@ -15,6 +15,7 @@ const (
 	seemsNullableComment = "binlog2kafka: not declared NOT NULL"
 	spellingComment      = "binlog2kafka: declared as "
 	wasRequiredComment   = "binlog2kafka: NOT NULL to the connector"
+	narrowedComment      = "binlog2kafka: labels from a dump"
 	doubtComment         = "binlog2kafka: in doubt: "
 )
 
@@ -26,10 +27,13 @@ func (t *Table) sql() string {
 		items = append(items, t.Columns[i].sql())
 	}
 	for i := range t.Keys {
-		items = append(items, t.Keys[i].sql())
+		items = append(items, t.Keys[i].sql(t.period.name))
+	}
+	if p := t.period; p.name != "" {
+		items = append(items, fmt.Sprintf("PERIOD FOR %s (%s)", sqltext.QuoteName(p.name), quoteNames([]string{p.start, p.end})))
 	}
 	if t.keptIdentity != nil {
-		items = append(items, t.keptIdentity.sql())
+		items = append(items, t.keptIdentity.sql(""))
 	}
 	text := "(\n  " + strings.Join(items, ",\n  ") + "\n)"
 	if t.Engine != "" {
@@ -63,7 +67,12 @@ func (c *Column) sql() string {
 	if c.Period != "" {
 		text += " GENERATED ALWAYS AS ROW " + c.Period
 	} else if c.Generated {
-		text += " GENERATED ALWAYS AS (expression)"
+		text += " GENERATED ALWAYS AS (expression(" + quoteNames(c.Uses) + "))"
+	}
+	if c.Invisible {
+		text += " INVISIBLE"
+	} else if sameName(c.Name, generatedKey) {
+		text += " VISIBLE"
 	}
 	if c.AutoIncrement {
 		text += " AUTO_INCREMENT"
@@ -85,6 +94,9 @@ func (c *Column) sql() string {
 	}
 	if c.WasRequired {
 		comments = append(comments, wasRequiredComment)
+	}
+	if c.LabelsNarrowed {
+		comments = append(comments, narrowedComment)
 	}
 	if c.spelling != "" {
 		comments = append(comments, spellingComment+c.spelling)
@@ -137,7 +149,15 @@ func quoteLabel(label string) string {
 	return sqltext.QuoteString(label)
 }
 
-func (k *Key) sql() string {
+func quoteNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = sqltext.QuoteName(name)
+	}
+	return strings.Join(quoted, ",")
+}
+
+func (k *Key) sql(period string) string {
 	var parts []string
 	for _, part := range k.Parts {
 		switch {
@@ -150,6 +170,9 @@ func (k *Key) sql() string {
 		default:
 			parts = append(parts, sqltext.QuoteName(part.Column))
 		}
+	}
+	if k.withoutOverlaps {
+		parts = append(parts[:len(parts)-2], sqltext.QuoteName(period)+" WITHOUT OVERLAPS")
 	}
 	text := "KEY " + sqltext.QuoteName(k.Name)
 	if k.Name == primaryKey {

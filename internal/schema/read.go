@@ -249,7 +249,7 @@ func (r *reader) renameTables() statement {
 
 // maintenance finds the tables of TRUNCATE, ANALYZE and their kin, for the filter's sake.
 func (r *reader) maintenance() statement {
-	truncates := r.Accept("TRUNCATE")
+	truncates := r.Accept("TRUNCATE") || r.Accept("DELETE", "FROM") // see EmptiesMemoryTable
 	if truncates || r.AcceptAny("ANALYZE", "OPTIMIZE", "REPAIR", "FLUSH") {
 		if r.AcceptAny("TABLE", "TABLES"); (truncates || !r.seesAny("PRIVILEGES", "STATUS", "HOSTS")) && r.Peek().IsName() {
 			return &harmless{names: r.tableNames()}

@@ -22,10 +22,13 @@ type columnChange struct {
 	saysNotNull       bool
 	seemsNullable     bool   // as our own comment says
 	wasRequired       bool   // likewise
+	labelsNarrowed    bool   // likewise
 	keptSpelling      string // likewise
 	onUpdate          bool
 	generated         bool
-	counts            bool // AUTO_INCREMENT
+	mentions          []string // the names in its expressions
+	visibility        string   // VISIBLE, INVISIBLE, or empty if it doesn't say
+	counts            bool     // AUTO_INCREMENT
 	versioned         bool
 	defaultValue      string
 	period            string
@@ -85,18 +88,29 @@ func (r *reader) valueAttribute(c *columnChange) bool {
 		c.notNull, c.saysNotNull, c.unique, c.counts = true, true, true, true
 	case r.Accept("DEFAULT"):
 		c.defaultValue = r.value()
+		c.mentions = namesIn(c.defaultValue)
 	case r.Accept("ON", "UPDATE"):
 		c.onUpdate = r.value() != ""
 	case r.Accept("GENERATED", "ALWAYS", "AS"), r.Accept("AS"):
 		if c.generated = true; r.Accept("ROW") {
 			c.period = strings.ToUpper(r.name())
 		} else {
-			r.group()
+			c.mentions = namesIn(r.group())
 		}
 	default:
 		return false
 	}
 	return true
+}
+
+// namesIn returns the words of an expression that can be columns.
+func namesIn(expression string) (names []string) {
+	for sql := sqltext.NewLexer(expression, sqltext.Dialect{}); sql.Peek().Kind != sqltext.End; {
+		if token := sql.Next(); token.IsName() && !sql.Peek().Is("(") {
+			names = append(names, token.Text)
+		}
+	}
+	return names
 }
 
 // value takes a default: a literal, a call, or an expression in brackets. NULL is none.
@@ -182,10 +196,12 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 	case r.Accept("COMMENT"):
 		comment := r.word()
 		c.charset.Assumed, c.seemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
-		c.wasRequired = strings.Contains(comment, wasRequiredComment)
+		c.wasRequired, c.labelsNarrowed = strings.Contains(comment, wasRequiredComment), strings.Contains(comment, narrowedComment)
 		_, c.keptSpelling, _ = strings.Cut(comment, spellingComment)
 	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
 		c.versioned = true
+	case r.seesAny("VISIBLE", "INVISIBLE"):
+		c.visibility = r.Next().Keyword()
 	case r.Accept("COMPRESSED"):
 		if r.sees("=") {
 			r.skipValue()
@@ -194,7 +210,7 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 		r.Accept("WITH", "COMPRESSION_DICTIONARY"): // Percona
 		r.skipValue()
 	default:
-		return r.AcceptAny("VIRTUAL", "STORED", "PERSISTENT", "VISIBLE", "INVISIBLE") || r.Accept("NOT", "SECONDARY") ||
+		return r.AcceptAny("VIRTUAL", "STORED", "PERSISTENT") || r.Accept("NOT", "SECONDARY") ||
 			r.Accept("WITHOUT", "SYSTEM", "VERSIONING") || r.skipEngineOption()
 	}
 	return true
@@ -208,7 +224,7 @@ func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
 	}
 	column := Column{
 		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue,
-		WasRequired:   c.wasRequired,
+		WasRequired: c.wasRequired, LabelsNarrowed: c.labelsNarrowed, Uses: c.mentions, Invisible: c.visibility == "INVISIBLE",
 		AutoIncrement: c.counts, Generated: c.generated, Period: c.period, SeemsNullable: c.seemsNullable || !c.saysNotNull && c.period == "",
 	}
 	spelling := cmp.Or(c.keptSpelling, c.spelling)

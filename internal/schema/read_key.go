@@ -21,8 +21,16 @@ func (r *reader) constraint(a *alteration) bool {
 	}
 	key := keyChange{Key: Key{Name: name}, optional: optional}
 	switch {
-	case r.AcceptAny("FOREIGN", "CHECK"), r.Accept("PERIOD", "FOR"), r.Accept("PERIOD", "IF", "NOT", "EXISTS"):
+	case r.AcceptAny("FOREIGN", "CHECK"), r.Accept("PERIOD", "FOR", "SYSTEM_TIME"):
 		r.skipItem()
+		return true
+	case r.Accept("PERIOD", "FOR"), r.Accept("PERIOD", "IF", "NOT", "EXISTS", "FOR"):
+		a.addPeriod.name = r.name()
+		r.expect("(")
+		a.addPeriod.start = r.name()
+		r.expect(",")
+		a.addPeriod.end = r.name()
+		r.expect(")")
 		return true
 	case r.Accept("PRIMARY", "KEY"):
 		key.Unique = true
@@ -80,7 +88,8 @@ func (r *reader) keyParts(key *Key) {
 			part.Prefix = r.number()
 			r.expect(")")
 		}
-		if r.AcceptAny("ASC", "DESC"); !r.Accept("WITHOUT", "OVERLAPS") {
+		r.AcceptAny("ASC", "DESC")
+		if key.withoutOverlaps = r.Accept("WITHOUT", "OVERLAPS"); !key.withoutOverlaps {
 			key.Parts = append(key.Parts, part)
 		}
 	}

@@ -16,12 +16,18 @@ type alteration struct {
 	sizesByOldType bool
 	// placesExpressions is set for a server that logs the hidden columns behind functional indexes.
 	placesExpressions bool
-	reading           Reading
+	// keepsKeyFirst is MySQL's way with a generated invisible key.
+	keepsKeyFirst bool
+	reading       Reading
 
 	columns     []columnChange
 	dropColumns []target
 	renames     []rename
 	defaults    []newDefault
+	visibility  []newVisibility
+
+	addPeriod   period
+	dropsPeriod bool
 
 	addKeys      []keyChange
 	dropKeys     []string
@@ -47,6 +53,11 @@ type rename struct {
 type newDefault struct {
 	target
 	value string
+}
+
+type newVisibility struct {
+	name      string
+	invisible bool
 }
 
 var errFromSelect = errors.New("its columns come from a SELECT")
@@ -120,7 +131,7 @@ func (r *reader) tableOption(a *alteration) bool {
 
 // alterClauses takes what follows the name in ALTER TABLE.
 func (r *reader) alterClauses(s *alterTable) {
-	s.sizesByOldType = r.mySQL8
+	s.sizesByOldType, s.keepsKeyFirst = r.mySQL8, !r.Dialect.MariaDB
 	for r.skipWait(); !r.atEnd(); r.Accept(",") {
 		switch a := &s.alteration; {
 		case r.partitionClause(s):
@@ -167,6 +178,10 @@ func (r *reader) partitionClause(s *alterTable) bool {
 		s.copyTo = r.tableName()
 	case r.Accept("CONVERT", "TABLE"):
 		s.absorbs = r.tableName()
+	case r.Accept("EXCHANGE", "PARTITION"):
+		r.name()
+		r.expect("WITH", "TABLE")
+		s.exchanges = r.tableName()
 	default:
 		ahead := r.Lexer
 		first := ahead.Next()
@@ -203,7 +218,10 @@ func (r *reader) dropClause(a *alteration) {
 		a.dropKeys = append(a.dropKeys, r.name())
 	case r.Accept("SYSTEM", "VERSIONING"):
 		a.dropVersioning = true
-	case r.AcceptAny("FOREIGN", "CHECK"), r.Accept("PERIOD", "FOR"), r.Accept("PERIOD", "IF", "EXISTS"):
+	case r.AcceptAny("FOREIGN", "CHECK"), r.Accept("PERIOD", "FOR", "SYSTEM_TIME"):
+		r.skipItem()
+	case r.Accept("PERIOD", "FOR"), r.Accept("PERIOD", "IF", "EXISTS"):
+		a.dropsPeriod = true
 		r.skipItem()
 	default:
 		a.dropColumns = append(a.dropColumns, r.columnTarget())
@@ -221,7 +239,11 @@ func (r *reader) alterColumnClause(a *alteration) {
 		a.defaults = append(a.defaults, newDefault{column, r.value()})
 	case r.Accept("DROP", "DEFAULT"):
 		a.defaults = append(a.defaults, newDefault{target: column})
-	case !r.Accept("SET", "VISIBLE") && !r.Accept("SET", "INVISIBLE"):
+	case r.Accept("SET", "VISIBLE"):
+		a.visibility = append(a.visibility, newVisibility{column.name, false})
+	case r.Accept("SET", "INVISIBLE"):
+		a.visibility = append(a.visibility, newVisibility{column.name, true})
+	default:
 		r.fail()
 	}
 }

@@ -132,11 +132,11 @@ func (r *reader) item() string {
 	}
 }
 
-func (r *reader) group() {
+func (r *reader) group() string {
 	if !r.sees("(") {
 		r.fail()
 	}
-	r.item()
+	return r.item()
 }
 
 // skipItem passes the rest of a clause that says nothing of columns.

@@ -6,13 +6,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A History is the DDL of a stretch of the log, to take a newer dump back through.
+// It is a [txn.Catalog] that drops all rows.
 type History struct {
+	// ForConnector says that defaults and unique keys shape records too, as they do Debezium's.
+	ForConnector bool
+
 	sessions *editor
 	steps    []step
+	// unnamedRows has for each table the number of steps before its first rows that come without names.
+	unnamedRows map[Name]int
 }
 
 type step struct {
@@ -22,10 +29,23 @@ type step struct {
 }
 
 // NewHistory returns an empty history.
-func NewHistory(foldCase bool) *History { return &History{sessions: newEditor(nil, foldCase)} }
+func NewHistory(foldCase bool) *History {
+	return &History{sessions: newEditor(nil, foldCase), unnamedRows: map[Name]int{}}
+}
 
-// Add takes the next DDL of the log.
-func (h *History) Add(group *txn.Header, ddl *txn.Statement) {
+func (h *History) folded(name Name) Name { return h.sessions.fold(tableKey(name)).Name }
+
+// Bind notes that a table has rows here.
+func (h *History) Bind(table *parser.TableMap) (*parser.TableMap, error) {
+	name := h.folded(Name{Database: table.Database, Table: table.Table})
+	if _, isMet := h.unnamedRows[name]; !isMet && !table.HasNames {
+		h.unnamedRows[name] = len(h.steps)
+	}
+	return nil, nil
+}
+
+// Apply takes the next DDL of the log.
+func (h *History) Apply(group *txn.Header, ddl *txn.Statement) {
 	if s := h.sessions.withoutTemporaries(readLogged(ddl), group, ddl); !is[*harmless](s) {
 		h.steps = append(h.steps, step{*group, s, ddl.Session.AtomicDDL})
 	}
@@ -36,7 +56,8 @@ func placeOf(group *txn.Header) string { return group.File + ":" + strconv.Forma
 // A rewinder edits a dump's catalogue backwards.
 type rewinder struct {
 	*editor
-	dump *Catalog
+	dump         *Catalog
+	forConnector bool
 }
 
 // goneMark is a doubt about a table that the dump lacks, so that all it says is "unknown".
@@ -46,7 +67,7 @@ const goneMark = "dropped: "
 // effect of the statements that inDump accepts. A table that can't be taken back
 // is in doubt, and the catalogue knows from where on the dump holds again.
 func (h *History) Rewind(dump *Catalog, inDump func(*txn.Header) bool) *Catalog {
-	r := rewinder{newEditor(dump, h.sessions.foldCase), dump}
+	r := rewinder{newEditor(dump, h.sessions.foldCase), dump, h.ForConnector}
 	for _, s := range slices.Backward(h.steps) {
 		if inDump(&s.group) {
 			r.at, r.tookEffect = placeOf(&s.group), s.tookEffect
@@ -87,7 +108,7 @@ func (s *createTable) undo(r *rewinder) {
 		r.set(tableKey(s.name), "")
 	}
 	// A copy shows its original, which takes an online schema change back past its swap.
-	if _, doubt := r.table(s.like); doubt != "" && copied != "" && !strings.HasPrefix(copied, doubtMark) {
+	if original, _ := r.table(s.like); original == nil && s.like.Table != "" && copied != "" && !strings.HasPrefix(copied, doubtMark) {
 		r.set(tableKey(s.like), copied)
 	}
 }
@@ -111,6 +132,10 @@ func (s *alterTable) undo(r *rewinder) {
 	back, possible := s.inverse(after)
 	if !possible {
 		r.doubt(s.name, r.reason("alters its columns in a way that can't be undone"))
+		return
+	}
+	if r.forConnector && (len(s.defaults) > 0 || len(s.dropKeys) > 0 && after.key(primaryKey) < 0) {
+		r.doubt(s.name, r.reason("changes a default, or drops what may have been its key"))
 		return
 	}
 	if before, err := back.applyTo(after, Charset{}); err != nil {
@@ -163,10 +188,10 @@ func (s *unreadable) undo(r *rewinder) {
 
 // inverse returns the alteration that undoes this one, if the statement alone tells it.
 func (a *alteration) inverse(after *Table) (*alteration, bool) {
-	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning {
+	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning || a.losesPrimaryKey() {
 		return nil, false
 	}
-	back := &alteration{undoes: true, charset: charsetChoice{given: a.charset.given}}
+	back := &alteration{undoes: true, charset: charsetChoice{given: a.charset.given}, dropsPeriod: a.addPeriod.name != ""}
 	for _, c := range a.columns {
 		if c.replaces != "" || c.optional {
 			return nil, false
@@ -191,9 +216,13 @@ func (a *alteration) inverse(after *Table) (*alteration, bool) {
 	return back, true
 }
 
+func (a *alteration) losesPrimaryKey() bool {
+	return slices.ContainsFunc(a.dropKeys, func(name string) bool { return sameName(name, primaryKey) })
+}
+
 func (t *Table) lastKeyOn(parts []KeyPart) string {
 	for _, key := range slices.Backward(t.Keys) {
-		if key.Name != primaryKey && slices.EqualFunc(key.Parts, parts, func(a, b KeyPart) bool { return sameName(a.Column, b.Column) }) {
+		if key.Name != primaryKey && sameColumns(key.Parts, parts) {
 			return key.Name
 		}
 	}

@@ -26,6 +26,7 @@ type (
 		name, renameTo Name
 		// MariaDB turns a partition into a table, and a table into a partition.
 		copyTo, absorbs Name
+		exchanges       Name // the table that trades its rows with a partition
 		ofIndex         bool // it is CREATE or DROP INDEX
 		alteration
 	}
@@ -71,8 +72,10 @@ func present(names ...Name) (given []Name) {
 	return given
 }
 
-func (s *createTable) tables() []Name  { return present(s.name) }
-func (s *alterTable) tables() []Name   { return present(s.name, s.renameTo, s.copyTo, s.absorbs) }
+func (s *createTable) tables() []Name { return present(s.name) }
+func (s *alterTable) tables() []Name {
+	return present(s.name, s.renameTo, s.copyTo, s.absorbs, s.exchanges)
+}
 func (s *dropTables) tables() []Name   { return s.names }
 func (s *harmless) tables() []Name     { return s.names }
 func (s *unreadable) tables() []Name   { return s.names }
@@ -114,4 +117,15 @@ func Defines(ddl *txn.Statement) bool {
 		return false
 	}
 	return true
+}
+
+// EmptiesMemoryTable reports whether DML is what older servers log for a MEMORY table after a restart, where newer ones log TRUNCATE.
+func (c *Catalog) EmptiesMemoryTable(dml *txn.Statement) bool {
+	database, table, _ := dml.Target()
+	name := Name{Database: database, Table: table}
+	if dml.SQL != "DELETE FROM "+quoteTable(name) {
+		return false
+	}
+	defined, _ := c.Table(name)
+	return defined != nil && (defined.Engine == "memory" || defined.Engine == "heap")
 }

@@ -32,6 +32,8 @@ type Table struct {
 	Engine  string  // in lower case; empty if it wasn't named
 	// Versioned is MariaDB's system versioning with the columns that it adds itself, row_start and row_end.
 	Versioned bool
+	// period is MariaDB's application-time period. Its name is empty if the table has none.
+	period period
 	// keptIdentity is a connector's key, where earlier DDL has made it another than Keys suggest.
 	keptIdentity *Key
 }
@@ -55,6 +57,11 @@ type Column struct {
 	Default       string // as SQL; empty for none
 	AutoIncrement bool
 	Generated     bool // from an expression, which isn't kept
+	// Uses has the columns that its expression, or that of its default, is computed from.
+	Uses      []string
+	Invisible bool
+	// LabelsNarrowed is true if a ? in a label may stand for a character that a dump's definitions can't hold.
+	LabelsNarrowed bool
 	// Period marks the columns of system versioning that a table declares: "START" or "END".
 	Period string
 	// spelling is empty if it is the type's own text.
@@ -93,7 +100,11 @@ type Key struct {
 	Unique bool
 	Hash   bool // USING HASH
 	Parts  []KeyPart
+	// withoutOverlaps says that its last two parts are the end and the start of the table's period.
+	withoutOverlaps bool
 }
+
+type period struct{ name, start, end string }
 
 const primaryKey = "PRIMARY"
 
@@ -107,14 +118,38 @@ type KeyPart struct {
 // sameName compares names of columns and keys, which never heed case.
 func sameName(a, b string) bool { return strings.EqualFold(a, b) }
 
+func sameColumns(a, b []KeyPart) bool {
+	return slices.EqualFunc(a, b, func(x, y KeyPart) bool { return sameName(x.Column, y.Column) })
+}
+
 func columnNamed(columns []Column, name string) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return sameName(c.Name, name) })
 }
 
 func (t *Table) column(name string) int { return columnNamed(t.Columns, name) }
 
+func (t *Table) columnNames() (names []string) {
+	for _, c := range t.Columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 func (t *Table) key(name string) int {
 	return slices.IndexFunc(t.Keys, func(k Key) bool { return sameName(k.Name, name) })
+}
+
+// generatedKey is the column that MySQL gives a table with no primary key, under sql_generate_invisible_primary_key.
+const generatedKey = "my_row_id"
+
+// hasGeneratedKey goes by the shape, as MySQL does: it doesn't remember who added the column.
+func (t *Table) hasGeneratedKey() bool {
+	key := t.key(primaryKey)
+	if key < 0 || len(t.Keys[key].Parts) != 1 || t.column(t.Keys[key].Parts[0].Column) != 0 {
+		return false
+	}
+	c := &t.Columns[0]
+	return sameName(c.Name, generatedKey) && c.Kind == "bigint" && c.Unsigned && c.AutoIncrement && c.Invisible
 }
 
 // isSolid reports whether every character set is known for sure.

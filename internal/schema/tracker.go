@@ -16,6 +16,10 @@ type Options struct {
 	RequireNames bool
 	// AlibabaRowIDs takes a last BIGINT that the definition of a table with no primary key lacks for Alibaba RDS's row id.
 	AlibabaRowIDs bool
+	// AssumesSigned takes an integer for signed where nothing says, and AssumesCharset a database's character set for the server's.
+	AssumesSigned, AssumesCharset bool
+	// AllowsQuestionMarks believes the labels of a dump.
+	AllowsQuestionMarks bool
 	// Warn is called for a table each time that its map is bound.
 	Warn func(table Name, message, detail string)
 }
@@ -50,6 +54,11 @@ func (t *Tracker) Catalog() *Catalog { return t.editor.snapshot() }
 
 // Restore goes back to a catalogue.
 func (t *Tracker) Restore(to *Catalog) { t.editor.restore(to) }
+
+// LacksRows reports whether a table was neither in the snapshot nor created after it.
+func (t *Tracker) LacksRows(name Name) bool {
+	return !t.editor.exists(name) || t.editor.get(rowlessKey(name)) != ""
+}
 
 // Excerpt returns the definitions of some tables.
 func (t *Tracker) Excerpt(tables []*parser.TableMap) Excerpt {

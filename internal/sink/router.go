@@ -15,6 +15,8 @@ type Router struct {
 	Open func(name string) (*kafka.Topic, error)
 	// Prepare, if set, is first shown the topics of the records that are about to come.
 	Prepare func(iter.Seq[string])
+	// KeysMatter is true if a key can come again, and must then be on the same partition.
+	KeysMatter bool
 
 	coming iter.Seq[string]
 
@@ -58,6 +60,10 @@ func (r *Router) Admit(record *format.Record, _ *checkpoint.State) (due bool, er
 	case record.Spread.IsPartition && (record.Spread.Hash < 0 || int(record.Spread.Hash) >= topic.Partitions):
 		return false, config.Errorf("a transform of the connector puts a record of the transaction at %s on a partition that topic %q, "+
 			"which has %d, lacks. Add partitions", config.Position(record.Transaction.Position), topic.Name, topic.Partitions)
+	case topic.EarlierPartitions > 0 && r.KeysMatter && kafka.Spread(record.Spread).DependsOnCount():
+		return false, config.Errorf("topic %q had %d partitions for this pipeline's earlier records, and now has %d, so keys would move "+
+			"and consumers could see their changes out of order. Once every consumer has read the topic to its end, set kafka.allow_new_partitions; "+
+			"a compacted topic then keeps a moved key's old value too", topic.Name, topic.EarlierPartitions, topic.Partitions)
 	case record.Key == nil && topic.NeedsKeys():
 		return false, config.Errorf("topic %q is compacted, so it refuses a record with no key, such as that of the transaction at %s. "+
 			"Set its cleanup.policy to delete, or leave the table out with --exclude",

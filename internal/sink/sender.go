@@ -19,6 +19,9 @@ const shutdownGrace = 5 * time.Second
 
 var errGraceOver = fmt.Errorf("no answer came from Kafka within %s of the signal", shutdownGrace)
 
+// idleCheckEvery is how often a run with nothing to send looks whether its topics are still there.
+const idleCheckEvery = 5 * time.Second
+
 // A run that is behind spends at most a twentieth of its time on commits, as far as five of kafka.commit_interval allow.
 const commitSpacing, longestSpacing = 20, 5
 
@@ -42,6 +45,8 @@ func (s *sender) run(ctx context.Context) error {
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, func() { cancel(errGraceOver) }) })()
 
+	idle := time.NewTicker(idleCheckEvery)
+	defer idle.Stop()
 	for ctx.Err() == nil {
 		var due <-chan time.Time
 		if s.uncommitted != nil {
@@ -57,21 +62,24 @@ func (s *sender) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-due:
+		case <-idle.C:
+			if err := s.producer.CheckTopics(ctx); err != nil && ctx.Err() == nil {
+				return err
+			}
 		case q, more := <-s.batcher.requests:
 			if !more && ctx.Err() == nil {
 				return s.commit(graceful)
 			}
 			if more {
+				idle.Reset(idleCheckEvery)
 				if err := s.send(graceful, q); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	if s.uncommitted != nil && s.uncommitted.State.Partial == nil {
-		return cmp.Or(s.commit(graceful), context.Cause(ctx))
-	}
-	return context.Cause(ctx)
+	// Half a source transaction is committed too: consumers that read aborted records would get it twice.
+	return cmp.Or(s.commit(graceful), context.Cause(ctx))
 }
 
 // commitTime keeps a source transaction in one Kafka transaction, unless that could time out.

@@ -92,9 +92,9 @@ func TestASourceTransactionIsOneKafkaTransactionWhenItCanBe(t *testing.T) {
 	assert.NotContains(t, string(testserver.Lines(checkpoints)), "partial")
 }
 
-func TestAStopEndsTheOpenTransaction(t *testing.T) {
+func TestAStopCommitsAllThatWasSent(t *testing.T) {
 	const busyRows = 6000
-	for name, rowsPerTransaction := range map[string]int{"by committing it": 20, "by aborting half a source transaction": busyRows} {
+	for name, rowsPerTransaction := range map[string]int{"between source transactions": 20, "inside one": busyRows} {
 		t.Run(name, func(t *testing.T) {
 			c, log := testrun.NewCluster(t), testrun.NewLog()
 			c.CreateTopic(topic, 1, map[string]string{"max.message.bytes": "20000"})
@@ -117,8 +117,10 @@ func TestAStopEndsTheOpenTransaction(t *testing.T) {
 			ends, err := c.Admin.ListEndOffsets(t.Context(), topic)
 			require.NoError(t, err)
 			assert.Equal(t, ends[topic][0].Offset, stable[topic][0].Offset, "no transaction is left open")
-			assert.Equal(t, rowsPerTransaction < busyRows, result.Inserts > 0)
-			assert.Equal(t, testrun.Sequence(int(result.Inserts)), testrun.IDs(t, c.Lines()))
+			assert.Positive(t, result.Inserts)
+			const marker = 1
+			assert.Equal(t, ends[topic][0].Offset-marker, int64(len(c.Records())), "no record is aborted")
+			assert.Len(t, c.Records(), int(result.Records))
 
 			c.Run(folder, slow...)
 			assert.Equal(t, testrun.Sequence(busyRows), testrun.IDs(t, c.Lines()))

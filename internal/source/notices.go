@@ -28,7 +28,7 @@ var (
 	Housekeeping = Notice{"rds_housekeeping", info, "dropping RDS's housekeeping in mysql.rds_*", ""}
 	NoRecord     = Notice{"no_record", info, "the format has no record for this DDL or skipped operation", ""}
 	UnknownEvent = Notice{"unknown_event", warn, "passing over an event of an unknown type", ""}
-	LoadDataFile = Notice{"load_data_file", warn, "LOAD DATA is published as a statement, without its file's content", ""}
+	LoadDataFile = Notice{"load_data_file", warn, "LOAD DATA is published without its file's content, as output.oversize says", ""}
 	Unfinished   = Notice{"unfinished_transaction", warn, "dropping a transaction that was cut off when its server went down", ""}
 	SystemTable  = Notice{"system_table", info,
 		"leaving out the server's own schemas, which hold password hashes; to publish one, name it in --include", ""}
@@ -45,7 +45,7 @@ var (
 	Unprepared = Notice{"unprepared_commit", warn, "going on without the rows of an XA transaction, " +
 		"as source.allow_unprepared_commits says",
 		"an XA transaction was committed whose rows are not in the archive"}
-	Undone = Notice{"undone_statement", warn, "dropping a statement that was rolled back; " +
+	Undone = Notice{"undone_statement", warn, "dropping a statement that was rolled back, as source.allow_rolled_back_statements says; " +
 		"if it changed a MyISAM table, that change is missing",
 		"a rolled-back statement was dropped, which may have changed a MyISAM table"}
 )

@@ -37,6 +37,15 @@ type TableName struct{ Database, Table string }
 
 func (n TableName) String() string { return n.Database + "." + n.Table }
 
+// A ColumnName is a column of a table, or with no name each of them.
+type ColumnName struct {
+	TableName
+	Column string `json:",omitempty"`
+}
+
+// A Link says that the values under one name can turn up under another.
+type Link struct{ From, To ColumnName }
+
 // TableName takes table or database.table.
 func (l *Lexer) TableName(defaultDatabase string) (TableName, bool) {
 	l.Accept(".")

@@ -71,7 +71,7 @@ func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.D
 		}
 	}
 	if err == nil {
-		dump = schema.Dump{Path: h.path, Origin: schema.Origin{File: at.File, Offset: at.Offset}}
+		dump = schema.Dump{Path: h.path, Origin: schema.Origin{File: at.File, Offset: at.Offset}, IsOngoing: true}
 		dump.Catalog, err = h.tables(log, records)
 	}
 	return dump, err

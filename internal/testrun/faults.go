@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -85,4 +86,17 @@ func (c *Cluster) Ration() (allowance *atomic.Int64) {
 		return nil, nil
 	})
 	return allowance
+}
+
+// A Meddler is an output that calls a function before its first write, while the run is under way.
+type Meddler struct {
+	bytes.Buffer
+	Meddle func()
+}
+
+func (m *Meddler) Write(p []byte) (int, error) {
+	if m.Len() == 0 {
+		m.Meddle()
+	}
+	return m.Buffer.Write(p)
 }

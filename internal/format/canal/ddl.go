@@ -24,7 +24,9 @@ func kindOf(ddl *txn.Statement) string {
 		more = sql.AcceptAny("TEMPORARY", "UNIQUE", "FULLTEXT", "SPATIAL", "IGNORE", "ONLINE", "OR", "REPLACE")
 	}
 	switch object := sql.Next().Keyword(); {
-	case verb == "TRUNCATE", object == "TABLE" && (verb == "CREATE" || verb == "RENAME"):
+	case format.Truncates(ddl):
+		return "TRUNCATE"
+	case object == "TABLE" && (verb == "CREATE" || verb == "RENAME"):
 		return verb
 	case verb == "DROP" && object == "TABLE":
 		return "ERASE"

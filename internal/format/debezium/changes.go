@@ -27,7 +27,7 @@ var (
 func (f *Format) isSchemaChange(s *txn.Statement) bool {
 	release, sql := f.options.Release, strings.TrimSpace(s.SQL)
 	switch {
-	case !f.options.SchemaChanges || s.DML || s.Withheld != "":
+	case !f.options.SchemaChanges || s.DML || s.Withheld != "" || strings.HasPrefix(sql, "DELETE"):
 		return false
 	case format.Truncates(s):
 		return release < 301 || release == 301 && f.skips('t')

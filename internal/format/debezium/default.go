@@ -70,7 +70,7 @@ func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
 	l, ok := readLiteral(col.Default)
 	var s value.Scratch
 	switch t := col.Type; {
-	case !ok, t == parser.TypeJSON, t == parser.TypeGeometry, t == parser.TypeVector:
+	case !ok, t == parser.TypeJSON, t == parser.TypeGeometry, value.IsVector(col.Column):
 		return nil
 	case col.IsBinary():
 		return ifThere(read(&s, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text))) // with no padding
@@ -129,8 +129,20 @@ func ifThere(d connect.Datum, ok bool) *connect.Datum {
 
 var temporalLiteral = regexp.MustCompile(`^\s*(?:(\d{4})-(\d\d?)-(\d\d?))?[ T]?(?:(-?)(\d{1,3}):(\d\d?)(?::(\d\d?)(?:\.(\d{1,6}))?)?)?\s*$`)
 
+// isoLiteral is the only form that the connector takes for a DATE or a DATETIME. Any other is to it as a zero date.
+var isoLiteral = regexp.MustCompile(`^\s*\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d(\.\d{0,9})?)?)?\s*$`)
+
+// dateSeparators are those that a TIMESTAMP's default may have, where the connector reads it as a server does.
+var dateSeparators = regexp.MustCompile(`^\s*(\d{4})\D+(\d\d?)\D+(\d\d?)(?:\D+(\d\d?)\D+(\d\d?)\D+(\d.*))?$`)
+
 func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal) *connect.Datum {
 	var t parser.Temporal
+	switch {
+	case col.IsTimestamp():
+		l.text = strings.TrimSuffix(dateSeparators.ReplaceAllString(l.text, "$1-$2-$3 $4:$5:$6"), " ::")
+	case !col.IsTime() && !isoLiteral.MatchString(l.text):
+		l.text = ""
+	}
 	if match := temporalLiteral.FindStringSubmatch(l.text); match != nil {
 		part := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
 		match[8] = (match[8] + "000000")[:6]

@@ -64,7 +64,7 @@ func (p *plan) imageOf(op parser.Op) *image {
 		key = append(key, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, i, op)))
 	}
 	for i := range t.Columns {
-		if col := &t.Columns[i]; !col.Hidden && f.options.Columns.keeps(t.Name+"."+col.Name) {
+		if col := &t.Columns[i]; !col.Hidden && f.options.Columns.Keeps(t.Name+"."+col.Name) {
 			row = append(row, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, i, op))))
 		}
 	}

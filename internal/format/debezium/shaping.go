@@ -49,7 +49,8 @@ func (r *ColumnRules) isEmpty() bool {
 	return r.Include == nil && r.Exclude == nil && len(r.Mappers) == 0
 }
 
-func (r *ColumnRules) keeps(column string) bool {
+// Keeps takes database.table.column.
+func (r *ColumnRules) Keeps(column string) bool {
 	if r.Include != nil {
 		return r.Include.Matches(column)
 	}

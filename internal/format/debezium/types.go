@@ -39,6 +39,10 @@ func (f *Format) typeOf(col *value.Column) columnType {
 	switch t := col.Type; {
 	case t.IsInteger():
 		return f.integerType(col)
+	case value.IsVector(col.Column):
+		vector := logical(connect.Array, "io.debezium.data.FloatVector", readVector)
+		vector.Items = connect.Required(connect.Float32)
+		return vector
 	case col.IsBinary():
 		return f.binaryType()
 	case col.Plugin == parser.PluginUUID:
@@ -64,10 +68,6 @@ func (f *Format) typeOf(col *value.Column) columnType {
 		return logical(connect.String, "io.debezium.data.Json", readJSON)
 	case parser.TypeGeometry:
 		return plain(connect.Struct, nil)
-	case parser.TypeVector:
-		vector := logical(connect.Array, "io.debezium.data.FloatVector", readVector)
-		vector.Items = connect.Required(connect.Float32)
-		return vector
 	case parser.TypeNull, parser.TypeTypedArray: // only the server's own columns have these
 		return plain(connect.String, func(*value.Scratch, *value.Column, []byte) (d connect.Datum, ok bool) { return d, false })
 	}

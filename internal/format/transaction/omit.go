@@ -14,7 +14,8 @@ const (
 	// recordFrame is more than a record needs besides its message's head and one change.
 	recordFrame = 768
 	// omittedSize is about what stands in for a value.
-	omittedSize = 110
+	omittedSize   = 110
+	omittedFormat = `{"omitted":{"size":%d,"sha256":"%x"}}`
 )
 
 // appendRowWithin leaves out the row's largest values until it fits in a record, and reports whether it had to.
@@ -75,5 +76,5 @@ func appendOmitted(dst []byte, e *format.Encoder, col *value.Column, cell *parse
 		data, err = parser.AppendJSON(nil, data)
 	}
 	e.Scratch.Check(err)
-	return fmt.Appendf(dst, `{"omitted":{"size":%d,"sha256":"%x"}}`, len(data), sha256.Sum256(data))
+	return fmt.Appendf(dst, omittedFormat, len(data), sha256.Sum256(data))
 }

@@ -2,6 +2,7 @@ package transaction
 
 import (
 	"encoding/base64"
+	"fmt"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -26,11 +27,22 @@ func (f *transactionFormat) appendStatement(dst []byte, s *value.Scratch, statem
 		if !statement.Context.IsZero() {
 			dst = f.appendContext(append(dst, `,"context":`...), s, &statement.Context)
 		}
+		if file := statement.Context.File; f.omitsFile(statement) {
+			dst = fmt.Appendf(dst, `,"loaded_file":`+omittedFormat, file.Size, file.SHA256())
+		} else if file != nil {
+			dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"loaded_file":{"base64":"`...), file.Content), `"}`...)
+		}
 	}
 	if statement.ErrorCode != 0 {
 		dst = jsontext.AppendUint(append(dst, `,"error_code":`...), uint64(statement.ErrorCode))
 	}
 	return append(dst, '}')
+}
+
+// omitsFile reports whether the content of a LOAD DATA's file is left out.
+func (f *transactionFormat) omitsFile(statement *txn.Statement) bool {
+	file, room := statement.Context.File, f.options.OmitAbove-2*recordFrame-2*len(statement.SQL)
+	return file.IsCut() || file != nil && f.options.OmitAbove > 0 && base64.StdEncoding.EncodedLen(len(file.Content)) > room
 }
 
 func (f *transactionFormat) appendContext(dst []byte, s *value.Scratch, context *txn.Context) []byte {

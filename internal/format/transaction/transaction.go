@@ -47,6 +47,24 @@ func (f *transactionFormat) PlanColumn(col *value.Column) {
 	if isWide && f.options.Int64AsStrings {
 		col.Write = value.Quoted(col.Write)
 	}
+	if col.SignUnknown {
+		unsigned := value.Unsigned
+		if isWide && f.options.Int64AsStrings {
+			unsigned = value.Quoted(unsigned)
+		}
+		col.Write = bothReadings(col.Write, unsigned)
+	}
+}
+
+// bothReadings writes an integer of unknown sign, which has two if its highest bit is set.
+func bothReadings(signed, unsigned value.Writer) value.Writer {
+	return func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
+		if col.Int(data) >= 0 {
+			return signed(s, dst, col, data)
+		}
+		dst = signed(s, append(dst, `{"signed":`...), col, data)
+		return append(unsigned(s, append(dst, `,"unsigned":`...), col, data), '}')
+	}
 }
 
 type plan struct {
@@ -127,7 +145,8 @@ func (f *transactionFormat) appendUint64(dst []byte, n uint64) []byte {
 
 func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 	if c.Statement != nil {
-		e.AddItem(p.format.appendStatement(e.Text, &e.Scratch, c.Statement), format.Count{DML: c.Statement.DML})
+		count := format.Count{DML: c.Statement.DML, Omitted: p.format.omitsFile(c.Statement)}
+		e.AddItem(p.format.appendStatement(e.Text, &e.Scratch, c.Statement), count)
 		return e.ErrorIn(c)
 	}
 	kind := format.Count{Table: p.table, Op: c.Rows.Op}

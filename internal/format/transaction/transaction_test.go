@@ -49,9 +49,24 @@ func TestKeyNamesAreInTheKeysOrder(t *testing.T) {
 
 func TestColumnsWithoutNamesAreNumberedAndWarnedOfOnce(t *testing.T) {
 	log := binlogtest.Binlog(t, "tracked-evolution-57", "000002")
-	o := testrun.Dump(t, binlogtest.Files{second: log}.Write(t))
-	assert.Contains(t, string(o.Lines), `"table":"person","after":{"@1":-2,"@2":{"base64":"Wm/r"},"@3":2,"@4":3,`)
+	folder := binlogtest.Files{second: log}.Write(t)
+	o := testrun.Dump(t, folder, "filter.include", "app.person")
+	assert.Contains(t, string(o.Lines), `"table":"person","after":{"@1":{"signed":-2,"unsigned":18446744073709551614},"@2":{"base64":"Wm/r"},"@3":2,"@4":3,`)
 	assert.Equal(t, 1, strings.Count(o.Log, "table=app.person"))
+
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.include", "app.person", "output.int64_as_strings", "true").Lines),
+		`"@1":{"signed":"-2","unsigned":"18446744073709551614"},`)
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.include", "app.person", "source.assume_signed", "true").Lines), `"after":{"@1":-2,`)
+}
+
+func TestTextThatDependsOnAnUnknownCharacterSetStopsTheRun(t *testing.T) {
+	folder := binlogtest.Files{second: binlogtest.Binlog(t, "tracked-evolution-57", "000002")}.Write(t)
+	o := testrun.TryDump(t, folder)
+	testrun.RequireKind(t, exporter.Input, o.Err, `column "tide" of "app.barn"`, "CREATE DATABASE", "source.assume_server_charset")
+	assert.NotContains(t, string(o.Lines), `"tide":"`)
+	assert.Contains(t, string(testrun.Dump(t, folder, "source.assume_server_charset", "true").Lines), `"tide":{"base64":"6XTp"}`)
+	database := testrun.FileWith(t, "CREATE DATABASE app CHARACTER SET latin1;")
+	assert.Contains(t, string(testrun.Dump(t, folder, "source.schema", database).Lines), `"tide":"été"`)
 }
 
 func TestWideNumbersCanBeStrings(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -21,6 +22,8 @@ type Column struct {
 	JSONLabels [][]byte
 	Kind       string // its type, in the format's own words
 	Hidden     bool
+	// SignUnknown is true for an integer that may be signed or not.
+	SignUnknown bool
 	// Redact, if set, replaces the JSON value that ends dst from start on.
 	Redact func(dst []byte, start int) []byte
 	Masked bool
@@ -57,6 +60,11 @@ func (col *Column) ApplyRule(action filter.Action, hashKey []byte) {
 // IsBinary reports whether the column holds strings of bytes.
 func (col *Column) IsBinary() bool {
 	return col.Type.IsString() && col.Charset == charset.Binary && col.Plugin == 0
+}
+
+// IsVector reports whether a column is a VECTOR. MariaDB logs one as VARBINARY, so only its definition tells.
+func IsVector(col *parser.Column) bool {
+	return col.Type == parser.TypeVector || strings.HasPrefix(col.Declared, "vector(")
 }
 
 // IsTime reports whether the column is a TIME.

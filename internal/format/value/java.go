@@ -55,6 +55,9 @@ func (s *Scratch) Text(col *Column, data []byte) []byte {
 	default:
 		s.Bytes, whole = from.AppendUTF8(s.Bytes[:0], data)
 		data, s.Altered = s.Bytes, s.Altered || !whole
+		if !whole {
+			s.checkGuess(col)
+		}
 	}
 	if col.Type == parser.TypeChar {
 		return bytes.TrimRight(data, " ")

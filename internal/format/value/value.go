@@ -4,6 +4,7 @@ package value
 import (
 	"encoding/base64"
 	"math/bits"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -42,6 +43,8 @@ func For(col *parser.Column) Writer {
 	switch t := col.Type; {
 	case t.IsInteger() && !col.Unsigned:
 		return Signed
+	case IsVector(col):
+		return writeVector
 	case t.IsString():
 		return stringWriterFor(col)
 	case t == parser.TypeEnum && col.Labels != nil:
@@ -66,8 +69,6 @@ func For(col *parser.Column) Writer {
 		return writeJSON
 	case parser.TypeGeometry:
 		return writeGeometry
-	case parser.TypeVector:
-		return writeVector
 	case parser.TypeNull:
 		return func(_ *Scratch, dst []byte, _ *Column, _ []byte) []byte { return append(dst, "null"...) }
 	}
@@ -159,9 +160,23 @@ func writeText(s *Scratch, dst []byte, col *Column, data []byte) []byte {
 	var converts bool
 	s.Bytes, converts = col.AppendText(s.Bytes[:0], data)
 	if !converts {
+		s.checkGuess(col)
 		return appendBytes(dst, data)
 	}
 	return jsontext.AppendString(dst, s.Bytes)
+}
+
+var errGuessedCharset = &parser.Fault{
+	Problem: "text depends on the character set of its table's database, which is unknown",
+	Remedy: "Give the database's CREATE DATABASE with --schema, or where the pipeline has begun, the table's definition to " +
+		"`binlog2kafka reset --schema FILE`. If the database has the server's character set, source.assume_server_charset takes that from the start",
+}
+
+// checkGuess is for text that its column's character set doesn't fit.
+func (s *Scratch) checkGuess(col *Column) {
+	if col.CharsetGuessed {
+		s.Check(errGuessedCharset)
+	}
 }
 
 func writeBinary(s *Scratch, dst []byte, col *Column, data []byte) []byte {
@@ -206,6 +221,9 @@ func (s *Scratch) Label(col *Column, data []byte) uint64 {
 		s.Check(errNoSuchLabel)
 		return 0
 	}
+	if col.LabelsGuessed && index > 0 {
+		s.checkLabel(col.Labels[index-1])
+	}
 	return index
 }
 
@@ -216,7 +234,22 @@ func (s *Scratch) Members(col *Column, data []byte) uint64 {
 		s.Check(errNoSuchLabel)
 		return 0
 	}
+	for left := mask; col.LabelsGuessed && left != 0; left &= left - 1 {
+		s.checkLabel(col.Labels[bits.TrailingZeros64(left)])
+	}
 	return mask
+}
+
+var errGuessedLabel = &parser.Fault{
+	Problem: "a label comes from a dump and has a ?, which is also how servers print an emoji in a definition",
+	Remedy: "Give the table's definition with its real labels as the last --schema, or to `binlog2kafka reset --schema FILE`. " +
+		"If the ? is real, set source.allow_question_marks",
+}
+
+func (s *Scratch) checkLabel(label string) {
+	if strings.Contains(label, "?") {
+		s.Check(errGuessedLabel)
+	}
 }
 
 func writeSet(s *Scratch, dst []byte, col *Column, data []byte) []byte {

@@ -14,9 +14,19 @@ type binder struct{ reader *Reader }
 func (b binder) Apply(group *txn.Header, ddl *txn.Statement) {
 	r := b.reader
 	r.tracker.Apply(group, ddl)
+	if r.log.Filter.HidesColumns() {
+		links := schema.LinksOf(ddl)
+		r.tracker.Keep(links)
+		r.log.Filter.Follow(links)
+	}
 	if len(r.mark.Unmatched) > 0 {
 		r.mark.Unmatched = r.log.Filter.StillUnmatched(r.mark.Unmatched, definedTables(ddl)...)
 	}
+}
+
+var errNotInDump = &parser.Fault{
+	Problem: "the log changes a table whose rows the dump lacks, so its topic would pass for all of the table",
+	Remedy:  "Leave the table out with --exclude, or start over with a dump that has it. To publish its changes alone, set source.allow_partial_dump",
 }
 
 func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
@@ -41,6 +51,9 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 	if mistake != "" && len(f.StillUnmatched([]string{pattern}, r.tracker.Catalog().Tables()...)) > 0 {
 		return nil, config.Errorf("filter.exclude has '%s', which matches no known table, and seems to be meant for %q. %s", pattern,
 			name, mistake)
+	}
+	if r.mark.Snapshot != nil && !r.log.Settings.AllowPartialDump && r.tracker.LacksRows(name) {
+		return nil, errNotInDump.With("%q", name)
 	}
 	bound, err := r.tracker.Bind(table)
 	if err == nil {

@@ -49,6 +49,16 @@ func (l *Log) readPoint(which, position, moment, gtids string) (p point, err err
 	return p, err
 }
 
+func (p point) String() string {
+	switch {
+	case p.position.File != "":
+		return p.position.String()
+	case p.gtids != nil:
+		return p.gtids.String()
+	}
+	return p.time.Format(time.RFC3339)
+}
+
 func (p *point) describe() (details []any) {
 	if p.position.File != "" {
 		details = append(details, "position", p.position.String())
@@ -119,10 +129,34 @@ func (r *Reader) beginsLate(name string, head *archive.Head) error {
 	case s.gtids != nil && head.Previous != nil && !ReachesAll(s.gtids, head.Previous):
 		missing := s.gtids.Unreached(head.Previous)
 		why = fmt.Sprintf("%s came after the start, and before the archive begins", missing.String())
+	case r.options.Quiet:
+		return nil
+	case r.stop.position.File != "" && r.log.Files.Compare(name, r.stop.position.File) > 0, !r.stop.time.IsZero() && opened.After(r.stop.time):
+		why = fmt.Sprintf("the stop is at %s, and the archive begins later, at %s", r.stop, opened.Format(time.RFC3339))
 	default:
 		return nil
 	}
 	return FaultAt(StartOf(name), archive.ErrGap.With("%s", why))
+}
+
+var errStartPastEnd = &parser.Fault{
+	Problem: "the archive ends before the start, so nothing is published",
+	Remedy: "Correct the start, under a new --name if the pipeline has a checkpoint; or add the later files, or wait for them with --follow. " +
+		"To take this for success, set source.allow_gaps",
+}
+
+// startsLater returns a fault if the archive has ended before the start. One that ends right there has nothing to publish, and is whole.
+func (r *Reader) startsLater() error {
+	s, last := &r.start, time.Unix(int64(r.lastTime), 0).UTC()
+	isNext := s.position == StartOf(r.mark.After.NextFile)
+	switch {
+	case r.mark.Started:
+	case s.position.File != "" && !isNext && !r.log.Reaches(r.position(), s.position), s.gtids != nil && !ReachesAll(&r.history.All, s.gtids):
+		return FaultAt(r.position(), errStartPastEnd.With("the start is at %s", s))
+	case s.time.After(last):
+		return FaultAt(r.position(), errStartPastEnd.With("the start is at %s, and the last event at %s", s.time.Format(time.RFC3339), last.Format(time.RFC3339)))
+	}
+	return nil
 }
 
 // endsEarly returns a gap if the archive has ended before the stop.

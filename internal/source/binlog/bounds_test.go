@@ -59,9 +59,24 @@ func TestStoppingAndStartingAtAnyTransactionSplitsTheOutput(t *testing.T) {
 
 func TestATimeIsEchoedBackInUTC(t *testing.T) {
 	moment := time.Now().AddDate(50, 0, 0).Format(time.DateOnly)
-	o := testrun.Dump(t, binlogtest.Folder(transactions), "source.start.time", moment+" 12:00+02:00")
+	o := testrun.TryDump(t, binlogtest.Folder(transactions), "source.start.time", moment+" 12:00+02:00")
 	assert.Contains(t, o.Log, "utc="+moment+"T10:00:00Z")
-	assert.Contains(t, o.Log, "ends before the start")
+}
+
+func TestARangeOutsideTheArchiveIsNoSuccess(t *testing.T) {
+	folder := binlogtest.Folder("named-gtids-84")
+	end := testrun.Dump(t, folder)
+	for _, start := range [][]string{
+		{"source.start.time", "2162-01-01 00:00:00"}, {"source.start.position", "mysql-bin.000077:4"},
+		{"source.start.after_gtids", end.GTIDs + ",11111111-1111-1111-1111-111111111111:1-5"},
+	} {
+		testrun.RequireKind(t, exporter.Input, testrun.TryDump(t, folder, start...).Err, "ends before the start", "Correct the start")
+		assert.Empty(t, testrun.Dump(t, folder, append(start, "source.allow_gaps", "true")...).Lines)
+	}
+	testrun.RequireKind(t, exporter.Input, testrun.TryDump(t, folder, "source.stop.time", "2002-01-01 00:00:00").Err, "the archive begins later")
+	for _, caughtUp := range [][]string{{"source.start.position", end.Position.String()}, {"source.start.after_gtids", end.GTIDs}} {
+		assert.Empty(t, testrun.Dump(t, folder, caughtUp...).Lines)
+	}
 }
 
 func TestAPositionInsideAnEventIsRefusedWithItsNeighbours(t *testing.T) {

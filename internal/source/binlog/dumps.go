@@ -1,10 +1,14 @@
 package binlog
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -17,6 +21,8 @@ type datedDump struct {
 	schema.Dump
 	point
 	atEnd bool
+	// isUndated is true if nobody has said when it was taken, so that the log's DDL must tell.
+	isUndated bool
 }
 
 func (d *datedDump) isDated() bool { return d.atEnd || d.point != (point{}) }
@@ -33,7 +39,9 @@ func (d *datedDump) isReached(l *Log, s *checkpoint.State) bool {
 	if d.gtids != nil && (!s.All.IsEmpty() || d.position.File == "") {
 		return ReachesAll(&s.All, d.gtids)
 	}
-	return !d.atEnd && (d.position.File == "" || l.Reaches(s.Position(), d.position))
+	const mostHeadBytes = 200 // fewer than a file has with any DDL in it
+	isNext := d.position.File == s.After.NextFile && d.position.Offset < mostHeadBytes
+	return !d.atEnd && !d.isUndated && (isNext || l.Reaches(s.Position(), d.position))
 }
 
 // isOlder reports whether the server logged more between the dump and the archive's beginning.
@@ -41,7 +49,7 @@ func (d *datedDump) isOlder(l *Log, s *checkpoint.State) bool {
 	if d.gtids != nil && s.Before != nil && !s.All.IsEmpty() {
 		return !ReachesAll(d.gtids, s.Before)
 	}
-	return d.position.File != "" && l.Files.Compare(d.position.File, l.Files.Files[0].Name) < 0
+	return !d.IsOngoing && d.position.File != "" && l.Files.Compare(d.position.File, l.Files.Files[0].Name) < 0
 }
 
 // DumpOptions returns those of the settings.
@@ -59,7 +67,7 @@ func (l *Log) TakeBack(ctx context.Context, read []schema.Dump, at checkpoint.St
 			return nil, err
 		}
 	}
-	if slices.ContainsFunc(dumps, func(d datedDump) bool { return d.isDated() }) {
+	if slices.ContainsFunc(dumps, func(d datedDump) bool { return d.isDated() || d.isUndated }) {
 		if err := l.rewind(ctx, at, dumps); err != nil {
 			return nil, err
 		}
@@ -92,16 +100,16 @@ func (l *Log) date(dump schema.Dump) (d datedDump, err error) {
 	if !gtids.IsEmpty() {
 		d.gtids = &gtids
 	}
+	d.isUndated = !d.isDated()
 	switch {
 	case err != nil:
-	case d.isDated() && l.Files.IsStdin():
+	case l.Files.IsStdin():
 		err = config.Errorf("the log must be read twice to take the schema %s back to its start, and standard input can't be: "+
 			"save it to a file, or pass --schema-at start", dump.Path)
 	case d.isDated():
 		logger.Info("looking for DDL between here and the moment that the schema was taken", d.describe()...)
 	default:
-		logger.Warn("the schema records no place in this log, so it is taken as of the log's start; " +
-			"if it is newer, say when it was taken with --schema-at FILE:OFFSET or end")
+		logger.Info("the schema records no place in this log, so the log's DDL must tell when it was taken; --schema-at spares that reading")
 	}
 	return d, err
 }
@@ -109,28 +117,55 @@ func (l *Log) date(dump schema.Dump) (d datedDump, err error) {
 // rewind takes dumps back through the DDL between a state and the moment that each was taken.
 func (l *Log) rewind(ctx context.Context, from checkpoint.State, dumps []datedDump) error {
 	history := schema.NewHistory(l.foldCase())
-	var unread error
-	o := ReadOptions{Catalog: OnDDL(history.Add), Survives: func(fault error) bool { unread = fault; return true }}
+	history.ForConnector = l.ForConnector
+	var unread error // the first stretch that may hide DDL
+	o := ReadOptions{Catalog: history, Survives: func(fault error) bool {
+		isTail := source.PositionOf(fault).File == l.Files.Files[len(l.Files.Files)-1].Name &&
+			(archive.IsCut(fault) || errors.Is(fault, txn.ErrUnfinished))
+		if !isTail && !l.Settings.AllowGaps {
+			unread = cmp.Or(unread, fault)
+		}
+		return true
+	}}
 	end, err := l.Skim(ctx, from, o, func(s *checkpoint.State) bool {
 		return s.WorthKeeping && !slices.ContainsFunc(dumps, func(d datedDump) bool { return !d.isReached(l, s) })
 	})
-	if err != nil {
-		return err
-	}
-	const risk = ": DDL in between can't be seen, and a renamed or moved column would go unnoticed"
-	for i := range dumps {
+	for i := 0; i < len(dumps) && err == nil; i++ {
 		d := &dumps[i]
-		switch logger := l.Logger.With("schema", d.Path); {
+		inDump := func(t *txn.Header) bool { return d.holds(l, t) }
+		switch {
+		case d.isUndated:
+			inDump, err = l.dateByDDL(history, d)
 		case !d.isDated():
 			continue
 		case unread != nil:
-			logger.Warn("part of the log before the schema's moment can't be read"+risk, "at", source.PositionOf(unread).String())
+			err = fmt.Errorf("%w. The schema %s was taken after this place, and DDL here could have changed its tables: "+
+				"give one from before it", unread, d.Path)
 		case !d.atEnd && !d.isReached(l, &end):
-			logger.Warn("the schema was taken after the archive's end" + risk)
+			err = config.Errorf("the schema %s was taken after the archive's end, at %s"+unseenDDL+
+				"Add the later files; or if no table was altered since, pass --schema-at end", d.Path, d.point)
 		case !from.HasBegun() && d.isOlder(l, &end):
-			logger.Warn("the schema was taken before the archive's beginning" + risk)
+			err = config.Errorf("the schema %s was taken before the archive's beginning, at %s"+unseenDDL+
+				"Add the earlier files; or if no table was altered meanwhile, pass --schema-at start", d.Path, d.point)
 		}
-		d.Catalog = history.Rewind(d.Catalog, func(t *txn.Header) bool { return d.holds(l, t) })
+		if err == nil {
+			d.Catalog = history.Rewind(d.Catalog, inDump)
+		}
 	}
-	return nil
+	return err
+}
+
+const unseenDDL = ", so a column that was renamed or moved in between would get another's name. "
+
+// dateByDDL refuses a dump that leaves two readings of a table that goes out.
+func (l *Log) dateByDDL(history *schema.History, d *datedDump) (inDump func(*txn.Header) bool, _ error) {
+	inDump, open := history.Date(d.Catalog)
+	for _, ddl := range open {
+		if l.Filter.Selects(ddl.Table.Database, ddl.Table.Table) {
+			return nil, config.Errorf("the schema %s records no position, and may be from before or after the DDL at %s, "+
+				"so rows of %q have two readings. Say when it was taken with --schema-at start, end or FILE:OFFSET; "+
+				"or give a dump that was taken with --source-data=2", d.Path, config.Position(ddl.At), ddl.Table)
+		}
+	}
+	return inDump, nil
 }

@@ -82,8 +82,15 @@ func TestADumpThatIsNewerThanItsLog(t *testing.T) {
 		assert.Regexp(t, `(?s)\{"id":0,"text":"first"\}.*\{"text":1,"id":"second"\}`, string(o.Lines))
 		assert.NotContains(t, o.Log, "WARN")
 	}
-	assert.Contains(t, testrun.Dump(t, folder, "source.schema", undated).Log, "taken as of the log's start")
-	assert.Contains(t, testrun.Dump(t, folder, "source.schema", undated, "source.schema_at", third+":4").Log, "after the archive's end")
+	testrun.RequireKind(t, exporter.Settings, testrun.TryDump(t, folder, "source.schema", undated).Err, "two readings", "--schema-at")
+	testrun.RequireKind(t, exporter.Settings, testrun.TryDump(t, folder, "source.schema", undated, "source.schema_at", third+":4").Err,
+		"after the archive's end", "--schema-at end")
+	later := binlogtest.Files{third: log.Bytes}.Write(t)
+	testrun.RequireKind(t, exporter.Settings, testrun.TryDump(t, later, "source.schema", dated).Err, "before the archive's beginning", "--schema-at start")
+	holed := binlogtest.Files{first: testrun.NewLog().Unnamed().Transaction(0, 1, "").Rotate(second).Bytes, third: log.Bytes}.Write(t)
+	behindGap := testrun.TryDump(t, holed, "source.schema", undated, "source.schema_at", "end")
+	testrun.RequireKind(t, exporter.Input, behindGap.Err, "has a gap", "was taken after this place")
+	assert.Empty(t, behindGap.Lines)
 
 	modified := testrun.FolderOf(t, log.Query("ALTER TABLE t MODIFY text INT UNSIGNED"))
 	testrun.RequireKind(t, exporter.Input, testrun.TryDump(t, modified, "source.schema", undated, "source.schema_at", "end").Err, "can't be undone", "reset --schema")
@@ -157,7 +164,7 @@ func TestTheRemedyForADefinitionWorks(t *testing.T) {
 	}{
 		"there is none":             {log: unnamed()},
 		"the dump is wrong":         {unnamed(), "CREATE TABLE d.t (id INT)"},
-		"the dump is too new":       {unnamed(), "-- Taken at " + second + ":4\n" + right},
+		"the dump is too new":       {unnamed(), fmt.Sprintf("-- Taken at %s:%d\n%s", first, unnamed().Len(), right)},
 		"an ALTER was not logged":   {log: unnamed("CREATE DATABASE d CHARSET utf8mb4", "CREATE TABLE t (id INT)")},
 		"and the table was renamed": {log: unnamed("CREATE TABLE u (id INT) CHARSET utf8mb4", "RENAME TABLE u TO t")},
 		"a CREATE can't be read":    {log: unnamed("CREATE TABLE t (id INT SHINY, text LONGTEXT)")},
@@ -173,7 +180,7 @@ func TestTheRemedyForADefinitionWorks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			folder, given := testrun.FolderOf(t, c.log), []string{"source.require_names", "true", "source.schema", ""}
 			if c.schema != "" {
-				given[3] = testrun.FileWith(t, c.schema)
+				given[3] = testrun.FileWith(t, c.schema+"\n;\n-- Taken at "+first+":4\n")
 			}
 			repaired := testrun.Settings(t, folder, given...)
 			repaired.Source.Schema = append(repaired.Source.Schema, takenAt(t, testrun.TryDump(t, folder, given...).Err, right))

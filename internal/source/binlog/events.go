@@ -3,6 +3,7 @@ package binlog
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -14,6 +15,9 @@ import (
 )
 
 func (r *Reader) take(ctx context.Context, event *parser.Event) error {
+	if r.lastTime = max(r.lastTime, event.Timestamp); !r.assembler.InTransaction() {
+		r.undone = nil
+	}
 	t, objection := r.assembler.Add(r.stream.Name(), event)
 	switch {
 	case t == nil && objection != nil:
@@ -38,6 +42,16 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 		return source.ErrStop
 	}
 	return err
+}
+
+// notice takes what the assembler has passed over. What becomes of a LOAD DATA's file is told where statements are selected.
+func (r *Reader) notice(n txn.Notice) {
+	switch at := config.Position(n.Position); n.Kind {
+	case txn.UnknownEvent:
+		r.Tell(source.UnknownEvent, at, slog.String("event", n.Type.String()))
+	case txn.UndoneStatement:
+		r.undone = FaultAt(at, txn.ErrRolledBackStatement.With("ROLLBACK TO has undone it"))
+	}
 }
 
 // between takes an event that is in no transaction.
@@ -76,6 +90,8 @@ func (r *Reader) transaction(t *txn.Transaction, objection error, before *archiv
 	case m.BeforeStart:
 	case objection != nil && !r.allows(objection):
 		return objection
+	case r.undone != nil && !r.allows(r.undone):
+		return r.undone
 	case t.Outcome == txn.Committed:
 		return r.handler.Publish(t, m)
 	case t.Outcome == txn.RolledBack:

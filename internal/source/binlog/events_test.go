@@ -48,6 +48,17 @@ func TestPossibleLossStopsUnlessASettingAllowsIt(t *testing.T) {
 	}
 }
 
+func TestAStatementThatIsUndoneByASavepointStopsTheRunToo(t *testing.T) {
+	folder := testrun.FolderOf(t, testrun.NewLog().Transaction(0, 1, "").
+		Begin().Query("SAVEPOINT `s`").Query("DELETE FROM myisam").Query("ROLLBACK TO `s`").Insert(1).Commit().Transaction(2, 1, ""))
+	stopped := testrun.TryDump(t, folder)
+	testrun.RequireKind(t, exporter.Input, stopped.Err, "ROLLBACK TO has undone it", "source.allow_rolled_back_statements")
+	assert.Equal(t, []int{0}, testrun.IDs(t, stopped.Lines))
+	allowed := testrun.Dump(t, folder, "source.allow_rolled_back_statements", "true")
+	assert.Equal(t, testrun.Sequence(3), testrun.IDs(t, allowed.Lines))
+	assert.Equal(t, map[string]int64{"undone_statement": 1}, allowed.Skipped)
+}
+
 func TestSpillFaultsNameTheirSetting(t *testing.T) {
 	folder := testrun.FolderOf(t, testrun.NewLog().Transaction(0, 1, "").Transaction(1, 1000, strings.Repeat("x", 1000)))
 	o := testrun.TryDump(t, folder, "memory.budget", "1MiB", "spill.max_size", "500KiB")

@@ -2,6 +2,7 @@ package binlog_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -86,5 +87,30 @@ func TestOnlyABinlogIsWorthWaitingFor(t *testing.T) {
 		cancel()
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, schema)
+	}
+}
+
+func TestAnEarlierFileThatComesLateStopsTheRun(t *testing.T) {
+	for _, c := range []struct {
+		settings []string
+		want     []int
+	}{{nil, nil}, {[]string{"source.start.position", second}, []int{1, 2}}, {[]string{"source.allow_gaps", "true"}, []int{1, 2}}} {
+		later := testrun.NewLog().Transaction(1, 1, "")
+		folder := binlogtest.Files{second: later.Bytes}.Write(t)
+		stop := fmt.Sprint(second, ":", later.Transaction(2, 1, "").Len())
+		s := testrun.Settings(t, folder, append(c.settings, "source.follow", "true", "source.poll_interval", "1ms", "source.stop.position", stop)...)
+		output := &testrun.Meddler{Meddle: func() {
+			binlogtest.Files{first: testrun.NewLog().Transaction(0, 1, "").Rotate(second).Bytes}.WriteTo(t, folder)
+			if c.want != nil {
+				binlogtest.Files{second: later.Bytes}.WriteTo(t, folder)
+			}
+		}}
+		_, err := exporter.Run(t.Context(), exporter.Options{Config: s, Output: output})
+		if c.want == nil {
+			testrun.RequireKind(t, exporter.Settings, err, first+" has come after "+second, "take the file away")
+			continue
+		}
+		require.NoError(t, err)
+		assert.Equal(t, c.want, testrun.IDs(t, output.Bytes()))
 	}
 }

@@ -28,6 +28,8 @@ type Options struct {
 	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
 	RequireNames bool
 	KeepsQueries bool
+	// ForConnector says that defaults and unique keys shape the records.
+	ForConnector bool
 	Reading      schema.Reading
 
 	Filter  *filter.Filter
@@ -52,6 +54,7 @@ func Open(ctx context.Context, o Options) (*Log, error) {
 	files, err := archive.Open(ctx, archive.Options{
 		Paths: o.Settings.Paths, Keyring: o.Settings.Keyring, SpillDir: o.Spill.Dir, Store: o.Store, Stdin: o.Stdin, Logger: o.Logger,
 		Growing: o.Settings.Follow, AllowGaps: o.Settings.AllowGaps,
+		HasStart: o.Settings.Start != config.Start{} || o.Settings.Snapshot != "",
 	})
 	if err != nil {
 		return nil, err

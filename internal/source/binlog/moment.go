@@ -80,6 +80,8 @@ func (l *Log) SeekDump(ctx context.Context, dump *checkpoint.Snapshot, b Bounds)
 		err = errBeforeDump.With("it lacks %s", new(end.All.Unreached(start.gtids)))
 	case !isFound && start.position.File != "" && !l.Reaches(end.Position(), start.position):
 		err = errBeforeDump.With("that is at %s", start.position)
+	case !isFound && isGiven && r.startsLater() != nil:
+		return end, r.startsLater()
 	case l.isPast(&end, &b.stop, start.position):
 		return end, config.Errorf("the dump was taken at %s, which is after the stop: use an earlier dump", end.Position())
 	default:
@@ -103,12 +105,12 @@ func (l *Log) momentOf(ctx context.Context, dump *checkpoint.Snapshot) (p point,
 		break
 	}
 	switch {
-	case !dump.GTIDs.IsEmpty() && (hasGTIDs || dump.Origin.File == ""):
+	case !dump.GTIDs.IsEmpty() && dump.Origin.File == "":
+		err = config.Errorf("the dump has GTIDs and no position, so it was taken without --source-data, and its rows may be older or newer than "+
+			"the set says. Take dumps with --source-data=2. The set is exact if nothing was written meanwhile, or with --lock-all-tables, or with "+
+			"--single-transaction by mysqldump 8.0.32 or later: then pass --after-gtids '%s'", dump.GTIDs.String())
+	case !dump.GTIDs.IsEmpty() && hasGTIDs:
 		p.gtids = &dump.GTIDs
-		if dump.Origin.File == "" {
-			l.Logger.Warn("the dump has GTIDs and no position, so it was taken without --source-data. If the server was written to meanwhile, the set " +
-				"is exact only with --lock-all-tables, or with --single-transaction by mysqldump 8.0.32 or later")
-		}
 	case dump.Origin.File == "":
 		err = config.Errorf("the dump records no position, so nothing says where the log goes on after it. Take dumps with --source-data=2 " +
 			"(--master-data=2 on older servers); or if you know the place, give it with --start-position or --after-gtids")

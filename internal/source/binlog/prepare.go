@@ -8,6 +8,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -41,6 +42,9 @@ func (l *Log) Prepare(ctx context.Context, from *checkpoint.State, b Bounds, che
 		l.Logger.Warn("a resumed run has its checkpoint's table definitions, so this schema is not read; "+
 			"to replace them, run `binlog2kafka reset --schema FILE`", "schema", given)
 	}
+	if err := l.findLinks(ctx, from); err != nil {
+		return err
+	}
 	l.prepared = true
 	if l.Settings.Follow || l.Files.IsStdin() {
 		return nil
@@ -51,6 +55,22 @@ func (l *Log) Prepare(ctx context.Context, from *checkpoint.State, b Bounds, che
 		}
 	}
 	return l.checkStop(ctx, b.stop.position)
+}
+
+// findLinks tells the filter beforehand of all the names that a hidden column has had, and will have in this archive.
+func (l *Log) findLinks(ctx context.Context, from *checkpoint.State) error {
+	if !l.Filter.HidesColumns() {
+		return nil
+	}
+	links, err := from.Catalog.Links()
+	if l.Filter.Follow(links); err != nil || l.Files.IsStdin() || len(l.Files.Files) == 0 {
+		return err
+	}
+	_, err = l.Skim(ctx, *from, ReadOptions{
+		Catalog:  OnDDL(func(_ *txn.Header, ddl *txn.Statement) { l.Filter.Follow(schema.LinksOf(ddl)) }),
+		Survives: func(error) bool { return true }, // the replay reports it
+	}, nil)
+	return err
 }
 
 // checkHeads shows a missing file in the first seconds, and not after hours.

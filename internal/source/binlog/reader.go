@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -46,19 +47,19 @@ type Reader struct {
 	history archive.History
 	mark    checkpoint.Mark     // after the last event that is done with
 	partial *checkpoint.Partial // that the next transaction must be
-}
-
-var assemblerNotices = map[txn.NoticeKind]source.Notice{
-	txn.UnknownEvent: source.UnknownEvent, txn.LoadDataFile: source.LoadDataFile, txn.UndoneStatement: source.Undone,
+	// lastTime is the latest that an event has had, in Unix seconds.
+	lastTime uint32
+	undone   error // about a statement that the open transaction has rolled back
 }
 
 // NewReader starts after a state. Close it.
 func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptions) (*Reader, error) {
 	r := &Reader{log: l, options: o, start: o.Bounds.start, stop: o.Bounds.stop, stream: l.Files.Stream()}
-	r.history, r.partial = from.Clone(), from.Partial
+	r.history, r.partial, r.lastTime = from.Clone(), from.Partial, uint32(from.CommitMicros/1e6)
 	r.tracker = schema.NewTracker(from.Catalog, schema.Options{
 		FoldCase: l.foldCase(), RequireNames: l.Settings.RequireNames || l.RequireNames, AlibabaRowIDs: l.Settings.AlibabaRowIDs,
-		Warn: r.WarnOfTable, Reading: l.Reading,
+		AssumesSigned: l.Settings.AssumeSigned, AssumesCharset: l.Settings.AssumeServerCharset,
+		AllowsQuestionMarks: l.Settings.AllowQuestionMarks, Warn: r.WarnOfTable, Reading: l.Reading,
 	})
 	if o.Catalog == nil {
 		o.Catalog = binder{r}
@@ -66,9 +67,7 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 	r.assembler = txn.NewAssembler(txn.Options{
 		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: o.Catalog, KeepsQueries: l.KeepsQueries,
 		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
-		Notify: func(n txn.Notice) {
-			r.Tell(assemblerNotices[n.Kind], config.Position(n.Position), slog.String("event", n.Type.String()))
-		},
+		Notify:  r.notice,
 	})
 	r.mark = checkpoint.Mark{
 		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(), DDL: from.DDL,
@@ -167,10 +166,11 @@ func (r *Reader) end() error {
 	if r.start.gtids != nil && r.history.All.IsEmpty() {
 		return config.Errorf("the archive has no GTIDs, so --after-gtids can't be found in it: start by position or by time")
 	}
-	if !r.mark.Started && r.start != (point{}) {
-		r.log.Logger.Warn("the archive ends before the start, so nothing is published", "end", r.position().String())
+	gap := r.endsEarly()
+	if !r.options.Quiet {
+		gap = cmp.Or(r.startsLater(), gap)
 	}
-	if err := r.passGap(r.endsEarly()); err != nil {
+	if err := r.passGap(gap); err != nil {
 		return err
 	}
 	return r.passAll()

@@ -167,7 +167,7 @@ func bit(size int) cellWriter {
 		if l.kind == bare {
 			n, err := strconv.ParseUint(string(l.text), 10, 8*size)
 			return appendBig(dst, n, size), err
-		} else if len(l.text) > size {
+		} else if l.text = bytes.TrimLeft(l.text, "\x00"); len(l.text) > size {
 			return dst, errValue
 		}
 		return append(append(dst, make([]byte, size-len(l.text))...), l.text...), nil
@@ -216,7 +216,10 @@ func (t *table) shapeLabels(col *parser.Column) cellWriter {
 
 func (t *table) inUTF8(l literal, own *charset.Charset) []byte {
 	from := t.charset
-	if l.kind == raw || from == charset.Binary || own == charset.Binary {
+	switch {
+	case l.kind == inUTF8:
+		return l.text
+	case l.kind == raw || from == charset.Binary || own == charset.Binary:
 		from = own
 	}
 	if from == nil || from == charset.Binary || from == charset.UTF8MB4 || from == charset.UTF8MB3 {

@@ -41,6 +41,10 @@ var (
 		Problem: "the dump's tables are not of one moment",
 		Remedy:  "Give one dump that was taken in one transaction, as by mysqldump --single-transaction --source-data=2",
 	}
+	errPartial = &parser.Fault{
+		Problem: "the dump has only some of a table's rows, which would pass for all",
+		Remedy:  "Give a whole dump, or leave the table out with --exclude. To publish the rows that it has, set source.allow_partial_dump",
+	}
 	errOtherDump = &parser.Fault{
 		Problem: "this is not the dump that the pipeline has begun with",
 		Remedy:  "Give that dump. To start over with this one, delete the topics and run `binlog2kafka reset`",
@@ -55,6 +59,10 @@ type Options struct {
 	Store    storage.Store
 	Logger   *slog.Logger
 	Notices  *source.Notices
+	// NeedsWholeRows is true for a format that has no way to say that a row lacks a column.
+	NeedsWholeRows bool
+	// Shows reports whether a column, as database.table.column, is in the records as far as the format is concerned.
+	Shows func(column string) bool
 }
 
 // A Dump is one file of SQL, or a folder of mydumper's or MySQL Shell's.
@@ -71,12 +79,14 @@ type Dump struct {
 	size      int64
 	modified  time.Time
 	sum       uint32
+	isSealed  bool // each file has been read through
 }
 
 type file struct {
 	storage.Object
 	name   string // as in keys
 	before int64  // the stored bytes of those before it
+	seal   seal
 }
 
 var (
@@ -102,7 +112,13 @@ func Open(ctx context.Context, o Options) (*Dump, error) {
 	}
 	d.isFolder = len(listed) != 1
 	isShells := slices.ContainsFunc(listed, func(o storage.Object) bool { return path.Base(o.Path) == shellFile })
-	hasRows := func(name string) bool { return mydumperRowsFile.MatchString(name) && !definitionFile.MatchString(name) }
+	names := map[string]bool{}
+	for _, object := range listed {
+		names[compression.TrimSuffix(path.Base(object.Path))] = true
+	}
+	hasRows := func(name string) bool { // a table's own name can end in -schema
+		return mydumperRowsFile.MatchString(name) && (!definitionFile.MatchString(name) || names[strings.TrimSuffix(name, ".sql")+"-schema.sql"])
+	}
 	if isShells {
 		hasRows = shellRowsFile.MatchString
 	}

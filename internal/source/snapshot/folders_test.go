@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -44,7 +45,7 @@ func shellFolder(t *testing.T) binlogtest.Files {
 }
 
 func mydumperFolder() binlogtest.Files {
-	const head = "/*!40101 SET NAMES binary*/;\n/*!40103 SET TIME_ZONE='+00:00' */;\nINSERT INTO `t` VALUES"
+	const head = "/*!40101 SET NAMES binary*/;\n/*!40101 SET SQL_MODE='NO_AUTO_VALUE_ON_ZERO'*/;\n/*!40103 SET TIME_ZONE='+00:00' */;\nINSERT INTO `t` VALUES"
 	return binlogtest.Files{
 		"metadata": []byte("# Started dump at: 2026-01-02\n[source]\n# SOURCE_LOG_FILE = \"" + first + "\"\n# SOURCE_LOG_POS = 4\n\n" +
 			"[`mydumper_0`.`t`]\nreal_table_name=t\nrows = 3\n# Finished dump at: 2026-01-02\n"),
@@ -60,7 +61,7 @@ func TestFoldersOnDiskAndInABucket(t *testing.T) {
 	bucket, log := testserver.StartS3(t), testrun.FolderOf(t, testrun.NewLog().Transaction(4, 1, ""))
 	for name, files := range map[string]binlogtest.Files{"shell": shellFolder(t), "mydumper": mydumperFolder()} {
 		for _, path := range []string{files.Write(t), testrun.Upload(t, bucket, name, files)} {
-			lines := testrun.Dump(t, log, "source.snapshot", path).Lines
+			lines := testrun.Dump(t, log, "source.snapshot", path, "source.allow_partial_dump", "true").Lines
 			var rows []string
 			for _, row := range conformance.TablesAfter(t, lines)["a b.t"] {
 				rows = append(rows, row.String())
@@ -88,6 +89,10 @@ func TestFoldersThatAreNotWhole(t *testing.T) {
 		"default dialect":                             changed(shell, "a%20b@t.json", `{"options":{"columns":["id"],"fieldsTerminatedBy":","}}`),
 		"has not noted that it finished":              changed(mydumper, "metadata", "Started dump"),
 		`2 rows of "a b.t", and its tool wrote 3`:     changed(mydumper, "mydumper_0.t.00001.00001.sql", ""),
+		"the option where":                            changed(shell, "a%20b@t.json", strings.Replace(string(shell["a%20b@t.json"]), "{", `{"where":"id<4",`, 1)),
+		"the option partitions":                       changed(shell, "@.json", `{"options":{"partitions":{"d.t":["p0"]}}}`),
+		"the file before this one is lost":            changed(changed(mydumper, "metadata", "Finished dump"), "mydumper_0.t.00003.sql", "\n"),
+		"and its tool wrote 4":                        changed(changed(mydumper, "metadata", "Finished dump"), "mydumper_0.t-metadata", "4"),
 		"--load-data":                                 changed(mydumper, "mydumper_0.t.00002.dat", "4\n"),
 		"a dot in its name":                           changed(mydumper, "a.b-schema-create.sql", "CREATE DATABASE `a.b`;"),
 	} {
@@ -95,4 +100,23 @@ func TestFoldersThatAreNotWhole(t *testing.T) {
 		testrun.RequireKind(t, exporter.Input, o.Err, mention)
 		assert.Empty(t, o.Lines)
 	}
+}
+
+// The rows are as mydumper 0.10 writes them, with and without NO_BACKSLASH_ESCAPES.
+func TestAnOlderMydumpersEscapesAreProvedOrAskedFor(t *testing.T) {
+	folder := func(rows string) string {
+		return binlogtest.Files{
+			"metadata": []byte("Finished dump"), "d.t-schema.sql": []byte(definition),
+			"d.t.sql": []byte("/*!40101 SET NAMES binary*/;\nINSERT INTO `t` VALUES\n" + rows + ";\n"),
+		}.Write(t)
+	}
+	for _, rows := range []string{`(1,"C:\new\table")`, `(1,"it''s")`, `(1,"C:\new"),(2,"a\b")`} {
+		o := alone(t, folder(rows), "source.assume_backslash_escapes", "true")
+		testrun.RequireKind(t, exporter.Input, o.Err, "d.t.sql:", "was taken under NO_BACKSLASH_ESCAPES")
+		assert.Empty(t, o.Lines)
+	}
+	unclear := folder(`(1,"C:\new")`)
+	testrun.RequireKind(t, exporter.Input, alone(t, unclear).Err, "source.assume_backslash_escapes")
+	assert.Contains(t, string(alone(t, unclear, "source.assume_backslash_escapes", "true").Lines), `"text":"C:\new"`)
+	assert.Contains(t, string(alone(t, folder(`(1,"C:\\new"),(2,"it\'s")`)).Lines), `"text":"C:\\new"`)
 }

@@ -2,13 +2,11 @@ package snapshot
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -26,22 +24,18 @@ type input struct {
 }
 
 type countingReader struct {
-	io.ReadSeekCloser
+	*sealedFile
 	count int64
 }
 
 func (c *countingReader) Read(p []byte) (int, error) {
-	n, err := c.ReadSeekCloser.Read(p)
+	n, err := c.sealedFile.Read(p)
 	c.count += int64(n)
 	return n, err
 }
 
-func openInput(ctx context.Context, from storage.Opener, f *file, offset int64) (*input, error) {
-	opened, err := from.Open(ctx, f.Path)
-	if err != nil {
-		return nil, err
-	}
-	in := &input{name: f.name, stored: countingReader{ReadSeekCloser: opened}, offset: offset}
+func newInput(opened *sealedFile, f *file, offset int64) (*input, error) {
+	in := &input{name: f.name, stored: countingReader{sealedFile: opened}, offset: offset}
 	head, err := io.ReadAll(io.LimitReader(&in.stored, compression.MagicSize))
 	in.content = io.MultiReader(bytes.NewReader(head), &in.stored)
 	switch method := compression.Of(head, f.Path); {
@@ -53,7 +47,7 @@ func openInput(ctx context.Context, from storage.Opener, f *file, offset int64) 
 		}
 	case offset > 0:
 		in.content = &in.stored
-		in.stored.count, err = opened.Seek(offset, io.SeekStart)
+		in.stored.count, err = offset, opened.skipTo(offset)
 	}
 	if errors.Is(err, io.EOF) {
 		err = errOtherDump.With("it is shorter")
@@ -65,7 +59,7 @@ func openInput(ctx context.Context, from storage.Opener, f *file, offset int64) 
 	return in, nil
 }
 
-func (in *input) close() { _ = in.stored.Close() } // it was only read
+func (in *input) close() { _ = in.stored.stored.Close() } // it was only read
 
 func (in *input) fault(err error) error {
 	return &parser.Error{File: in.name, Offset: in.offset, Err: err}
@@ -108,15 +102,6 @@ func (in *input) until(end func([]byte) int) (int, error) {
 			return -1, err
 		}
 	}
-}
-
-// line takes all up to and with the next line break, or the rest.
-func (in *input) line() ([]byte, error) {
-	n, err := in.until(func(text []byte) int { return bytes.IndexByte(text, '\n') })
-	if n < 0 {
-		return in.take(len(in.unread)), err
-	}
-	return in.take(n + 1), nil
 }
 
 // skipSpace returns the next other byte, and leaves it unread. It returns zero at the end of the file.

@@ -4,144 +4,12 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
-
-// A quoting knows where strings end. In some character sets a character's second byte can look like a backslash.
-type quoting struct {
-	// matters has the bytes that a string's end can depend on.
-	matters, leads, trails [256]bool
-}
-
-func newQuoting(leads, trails []byte) *quoting {
-	q := new(quoting)
-	for marks, ranges := range map[*[256]bool][]byte{&q.leads: leads, &q.trails: trails} {
-		for i := 0; i < len(ranges); i += 2 {
-			for b := int(ranges[i]); b <= int(ranges[i+1]); b++ {
-				marks[b] = true
-			}
-		}
-	}
-	q.matters = q.leads
-	q.matters['\\'], q.matters['\''], q.matters['"'] = true, true, true
-	return q
-}
-
-var (
-	plainQuoting = newQuoting(nil, nil)
-	gbk          = newQuoting([]byte{0x81, 0xfe}, []byte{0x40, 0x7e, 0x80, 0xfe})
-	shiftJIS     = newQuoting([]byte{0x81, 0x9f, 0xe0, 0xfc}, []byte{0x40, 0x7e, 0x80, 0xfc})
-	quotings     = map[string]*quoting{
-		"gbk": gbk, "gb18030": gbk, "sjis": shiftJIS, "cp932": shiftJIS, "big5": newQuoting([]byte{0xa1, 0xf9}, []byte{0x40, 0x7e, 0xa1, 0xfe}),
-	}
-)
-
-func quotingOf(charset string) *quoting {
-	if q := quotings[strings.ToLower(charset)]; q != nil {
-		return q
-	}
-	return plainQuoting
-}
-
-// stringEnd takes text that begins with a quote, and returns the length with the closing one, or -1. A doubled quote makes two strings.
-func (q *quoting) stringEnd(text []byte) (n int, hasEscapes bool) {
-	for i := 1; i < len(text); i++ {
-		switch b := text[i]; {
-		case !q.matters[b]:
-		case b == text[0]:
-			return i + 1, hasEscapes
-		case b == '\\':
-			i, hasEscapes = i+1, true
-		case q.leads[b] && i+1 < len(text) && q.trails[text[i+1]]:
-			i++
-		}
-	}
-	return -1, false
-}
-
-// stringLength is stringEnd for text that is only passed over.
-func (q *quoting) stringLength(text []byte) int {
-	if q != plainQuoting {
-		n, _ := q.stringEnd(text)
-		return n
-	} else if at := unescapedIndex(text[1:], text[0]); at >= 0 {
-		return at + len(`''`)
-	}
-	return -1
-}
-
-// unescapedIndex finds a byte that no backslash escapes.
-func unescapedIndex(text []byte, wanted byte) int {
-	for from := 0; ; {
-		at := bytes.IndexByte(text[from:], wanted)
-		if at < 0 {
-			return -1
-		}
-		at += from
-		backslashes := 0
-		for backslashes < at && text[at-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return at
-		}
-		from = at + 1
-	}
-}
-
-// rowEnd takes text that begins with a bracket, and returns the length with the closing one, or -1.
-func (q *quoting) rowEnd(text []byte) int {
-	for i, depth := 0, 0; i < len(text); i++ {
-		switch text[i] {
-		case '\'', '"':
-			n := q.stringLength(text[i:])
-			if n < 0 {
-				return -1
-			}
-			i += n - 1
-		case '(':
-			depth++
-		case ')':
-			depth--
-			if depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return -1
-}
-
-var escapes = func() (meanings [256]byte) {
-	for b := range meanings {
-		meanings[b] = byte(b)
-	}
-	meanings['0'], meanings['b'], meanings['n'], meanings['r'], meanings['t'], meanings['Z'] = 0, '\b', '\n', '\r', '\t', 0x1a
-	return meanings
-}()
-
-// unescape works in place.
-func (q *quoting) unescape(text []byte, quote byte) []byte {
-	plain := text[:0]
-	for i := 0; i < len(text); i++ {
-		switch b := text[i]; {
-		case !q.matters[b] || i+1 == len(text):
-			plain = append(plain, b)
-		case b == '\\':
-			i++
-			plain = append(plain, escapes[text[i]])
-		case b == quote:
-			i++
-			plain = append(plain, b)
-		case q.leads[b] && q.trails[text[i+1]]:
-			i++
-			plain = append(plain, b, text[i])
-		default:
-			plain = append(plain, b)
-		}
-	}
-	return plain
-}
 
 // A literal is one value of a row.
 type literal struct {
@@ -156,23 +24,30 @@ const (
 	bare               // a number
 	quoted             // in the dump's character set
 	raw                // in the column's own
+	coded              // bytes in hex or in bits, which are a number where a column wants one
+	inUTF8             // as N'...' is
+	// computed is DEFAULT, which stands for a generated column's value.
+	computed
 )
 
 var errLiteral = errors.New("it is no literal that a dump has")
 
-// cutLiteral takes the first value off the inside of a row's brackets. It overwrites the text.
+var endsWord = [256]bool{',': true, '\'': true, '"': true, '/': true, '*': true}
+
+// cutLiteral takes the first value off the inside of a row's brackets, and the blanks after it. It overwrites the text.
 func (q *quoting) cutLiteral(text []byte) (l literal, rest []byte, err error) {
+	text = skipBlanks(text)
 	at := 0
-	for at < len(text) && text[at] != ',' && text[at] != '\'' && text[at] != '"' {
+	for at < len(text) && !endsWord[text[at]] {
 		at++
 	}
 	word := text[:at]
-	if at > 0 && (text[0] <= ' ' || text[at-1] <= ' ') {
+	if at > 0 && text[at-1] <= ' ' {
 		word = bytes.TrimSpace(word)
 	}
-	if at == len(text) || text[at] == ',' {
+	if at == len(text) || text[at] != '\'' && text[at] != '"' {
 		l, err = bareLiteral(word)
-		return l, text[at:], err
+		return l, skipBlanks(text[at:]), err
 	}
 	l.kind = quoted
 	l.text, rest = q.cutString(text[at:])
@@ -181,44 +56,103 @@ func (q *quoting) cutLiteral(text []byte) (l literal, rest []byte, err error) {
 	case string(word) == "_binary":
 		l.kind = raw
 	case string(word) == "CONVERT(": // mydumper's JSON
-		l.kind, rest = raw, rest[bytes.IndexByte(rest, ')')+1:]
-	case string(word) == "b":
-		var bits uint64
-		bits, err = strconv.ParseUint("0"+string(l.text), 2, 64)
-		l = literal{strconv.AppendUint(nil, bits, 10), bare}
-	case string(word) == "x" || string(word) == "X":
-		l.kind = raw
-		l.text, err = hex.AppendDecode(l.text[:0], l.text)
+		l.kind, rest = inUTF8, rest[bytes.IndexByte(rest, ')')+1:]
 	default:
-		err = errLiteral
+		l, err = introduced(strings.ToLower(string(word)), l.text)
 	}
-	return l, rest, err
+	return l, skipBlanks(rest), err
 }
 
-func bareLiteral(word []byte) (l literal, err error) {
+// skipBlanks passes spaces and comments. Of a comment that servers run, it passes only the marks.
+func skipBlanks(text []byte) []byte {
+	for len(text) > 0 && (text[0] <= ' ' || text[0] == '/' || text[0] == '*') {
+		switch n := commentLength(text); {
+		case text[0] <= ' ':
+			text = text[1:]
+		case n > 0:
+			text = text[n:]
+		case bytes.HasPrefix(text, []byte("*/")):
+			text = text[len("*/"):]
+		case liveComment.Match(text):
+			text = text[len(liveComment.Find(text)):]
+		default:
+			return text
+		}
+	}
+	return text
+}
+
+var (
+	liveComment  = regexp.MustCompile(`^/\*M?!(?:\d{5,6})?`)
+	neverVersion = regexp.MustCompile(`^/\*M?!99999`)
+)
+
+// commentLength returns that of a comment that no server runs, zero if the text begins with none, and -1 if it doesn't end.
+func commentLength(text []byte) int {
+	if !bytes.HasPrefix(text, []byte("/*")) || liveComment.Match(text) && !neverVersion.Match(text) {
+		return 0
+	} else if end := bytes.Index(text[2:], []byte("*/")); end >= 0 {
+		return end + len("/**/")
+	}
+	return -1
+}
+
+// introduced takes a string with a word before it, in lower case.
+func introduced(word string, text []byte) (literal, error) {
+	switch strings.TrimSpace(strings.TrimPrefix(word, "_binary")) {
+	case "":
+		return literal{text, raw}, nil
+	case "x":
+		return fromHex(text)
+	case "b":
+		return fromBits(text)
+	case "n", "_utf8", "_utf8mb3", "_utf8mb4":
+		return literal{text, inUTF8}, nil
+	case "date", "time", "timestamp":
+		return literal{text, quoted}, nil
+	}
+	if own := charset.ByName(strings.TrimPrefix(word, "_")); own != nil && word[0] == '_' {
+		if converted, isWhole := own.AppendUTF8(nil, text); isWhole {
+			return literal{converted, inUTF8}, nil
+		}
+	}
+	return literal{}, errLiteral
+}
+
+func fromHex(digits []byte) (literal, error) {
+	if len(digits)%2 != 0 {
+		digits = append([]byte("0"), digits...)
+	}
+	data, err := hex.AppendDecode(digits[:0], digits)
+	return literal{data, coded}, err
+}
+
+func fromBits(digits []byte) (literal, error) {
+	n, err := strconv.ParseUint("0"+string(digits), 2, 64)
+	return literal{appendBig(nil, n, min((len(digits)+7)/8, 8)), coded}, err
+}
+
+func bareLiteral(word []byte) (literal, error) {
 	switch {
 	case len(word) == 0:
-		return l, errLiteral
-	case len(word) == len("NULL") && bytes.EqualFold(word, []byte("NULL")):
-		return l, nil
+		return literal{}, errLiteral
 	case word[0] == '0' && len(word) > 1 && word[1] == 'x':
-		l.kind = raw
-		l.text, err = hex.AppendDecode(word[:0], word[2:])
-		return l, err
+		return fromHex(word[2:])
+	case word[0] == '0' && len(word) > 1 && word[1] == 'b':
+		return fromBits(word[2:])
+	case word[0] == '+':
+		return literal{word[1:], bare}, nil
+	case word[0] <= '9':
+		return literal{word, bare}, nil
+	case bytes.EqualFold(word, []byte("NULL")):
+		return literal{}, nil
+	case bytes.HasPrefix(word, []byte("_binary 0")):
+		return bareLiteral(word[len("_binary "):])
 	}
-	return literal{word, bare}, nil
+	if l, isKnown := keywords[strings.ToUpper(string(word))]; isKnown {
+		return l, nil
+	}
+	return literal{}, errLiteral
 }
 
-// cutString takes one that is known to end.
-func (q *quoting) cutString(text []byte) (content, rest []byte) {
-	end, hasEscapes := q.stringEnd(text)
-	for end < len(text) && text[end] == text[0] {
-		more, _ := q.stringEnd(text[end:])
-		end, hasEscapes = end+more, true
-	}
-	content = text[1 : end-1]
-	if hasEscapes {
-		content = q.unescape(content, text[0])
-	}
-	return content, text[end:]
-}
+var keywords = map[string]literal{"TRUE": {[]byte("1"), bare}, "FALSE": {[]byte("0"), bare}, "DEFAULT": {kind: computed}}

@@ -40,9 +40,23 @@ func (d *Dump) databaseOf(name string) string {
 	return cmp.Or(d.databases[prefix], prefix)
 }
 
-var notedRows = regexp.MustCompile("(?m)^\\[[`\"](.+?)[`\"]\\..*\\]\\r?\\nreal_table_name ?= ?(.*?)\\r?\\nrows = (\\d+)")
+var (
+	// notedRows is a table in the metadata since 0.14. Its own name has a line since 0.15.
+	notedRows = regexp.MustCompile("(?m)^\\[[`\"](.+?)[`\"]\\.[`\"](.*)[`\"]\\]\\r?\\n(?:real_table_name ?= ?(.*?)\\r?\\n)?[Rr]ows = (\\d+)")
+	chunkFile = regexp.MustCompile(`^[^.]+\.(.+?)(?:\.(\d{5,}))?(\.\d{5,})?(?:\.sql|-metadata)$`)
+	// aliasName stands for a table's name that a file's can't hold.
+	aliasName = regexp.MustCompile(`^mydumper_\d+$`)
+)
 
-// checkMydumper finds a dump that was not finished. It returns each table's rows, which mydumper counts since 0.14.
+// tableOf returns the table as the name of one of mydumper's files has it.
+func (d *Dump) tableOf(name string) schema.Name {
+	if parts := chunkFile.FindStringSubmatch(name); parts != nil && d.isFolder {
+		return schema.Name{Database: d.databaseOf(name), Table: parts[1]}
+	}
+	return schema.Name{}
+}
+
+// checkMydumper finds a dump that was not finished. It returns each table's rows, which mydumper counts since 0.11.
 func (d *Dump) checkMydumper(ctx context.Context) (map[schema.Name]int64, error) {
 	notes, err := storage.ReadFile(ctx, d.Store, d.others[mydumperFile].Path)
 	if err == nil && !bytes.Contains(notes, []byte("Finished dump")) {
@@ -50,7 +64,35 @@ func (d *Dump) checkMydumper(ctx context.Context) (map[schema.Name]int64, error)
 	}
 	counts := map[schema.Name]int64{}
 	for _, noted := range notedRows.FindAllStringSubmatch(string(notes), -1) {
-		counts[schema.Name{Database: d.databaseOf(noted[1]), Table: noted[2]}], _ = strconv.ParseInt(noted[3], 10, 64) // they are digits
+		name := schema.Name{Database: d.databaseOf(noted[1]), Table: cmp.Or(noted[3], noted[2])}
+		counts[name], _ = strconv.ParseInt(noted[4], 10, 64) // they are digits
+	}
+	for name, object := range d.others {
+		if strings.HasSuffix(name, "-metadata") && err == nil { // before 0.14 each table has a file for its count
+			notes, err = storage.ReadFile(ctx, d.Store, object.Path)
+			counts[d.tableOf(name)], _ = strconv.ParseInt(string(bytes.TrimSpace(notes)), 10, 64) // another text says nothing
+		}
+	}
+	if err == nil && len(counts) == 0 {
+		err = d.checkNumbers()
 	}
 	return counts, err
+}
+
+// checkNumbers looks for a hole among a table's files, which is the only sign of a lost one where no rows are counted.
+func (d *Dump) checkNumbers() error {
+	next := map[schema.Name]int{}
+	for _, f := range d.files {
+		parts, table := chunkFile.FindStringSubmatch(f.name), d.tableOf(f.name)
+		if parts == nil || parts[2] == "" {
+			continue
+		}
+		number, _ := strconv.Atoi(parts[2]) // they are digits
+		err := d.refusePart(table, "the file before this one is lost, unless --rows found that range empty")
+		if number > max(next[table], 1) && err != nil { // they count from 0 or from 1
+			return &parser.Error{File: f.name, Err: err}
+		}
+		next[table] = number + 1
+	}
+	return nil
 }

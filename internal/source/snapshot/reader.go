@@ -38,10 +38,18 @@ type Reader struct {
 }
 
 // NewReader takes a log that is open at a checkpoint with a snapshot.
-func (d *Dump) NewReader(log Log) (*Reader, error) {
+func (d *Dump) NewReader(ctx context.Context, log Log) (*Reader, error) {
 	mark := log.Mark()
 	if mark.Snapshot.Sum != d.sum {
 		return nil, &parser.Error{File: d.path, Err: errOtherDump.With("its sizes or its beginning differ")}
+	}
+	if !d.isSealed {
+		if err := d.sealAll(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if mark.Snapshot.Content != 0 && mark.Snapshot.Content != d.content() {
+		return nil, &parser.Error{File: d.path, Err: errChanged}
 	}
 	return &Reader{Log: log, dump: d, definitions: d.definitions(mark.Catalog)}, nil
 }
@@ -122,7 +130,7 @@ func (r *Reader) begin(s *checkpoint.Section) (err error) {
 	switch why := source.NoticeOf(f.Ignores(s.Database, s.Table)); {
 	case isSame:
 	case f.Selects(s.Database, s.Table):
-		r.table, err = r.dump.newTable(r.definitions, s)
+		r.table, err = r.dump.newTable(r.definitions, s, shapeOf(r.row, s))
 	case why != nil:
 		r.table = nil
 		r.WarnOfTable(schema.Name{Database: s.Database, Table: "*"}, why.Message, "their rows in the dump are left out")

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"bytes"
+
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 )
 
@@ -14,9 +16,6 @@ func eachValue(row []byte, s *checkpoint.Section, q *quoting, visit func(int, li
 		var l literal
 		if s.Encodings == nil {
 			l, row, err = q.cutLiteral(row)
-			for len(row) > 0 && row[0] == ' ' {
-				row = row[1:]
-			}
 		} else {
 			l, row, err = cutField(row, s.Encodings[min(count, len(s.Encodings)-1)])
 		}
@@ -31,11 +30,20 @@ func eachValue(row []byte, s *checkpoint.Section, q *quoting, visit func(int, li
 	}
 }
 
-// countValues overwrites a row's text. It returns zero for one that can't be read.
-func countValues(row []byte, s *checkpoint.Section) int {
-	count, err := eachValue(row, s, quotingOf(s.Charset), func(int, literal) {})
-	if err != nil {
-		return 0
+// A rowShape is what the first row of a section says of all.
+type rowShape struct {
+	values   int   // zero if it can't be read
+	computed []int // the values that are DEFAULT
+}
+
+func shapeOf(row []byte, s *checkpoint.Section) (shape rowShape) {
+	count, err := eachValue(bytes.Clone(row), s, quotingOf(s), func(n int, l literal) {
+		if l.kind == computed {
+			shape.computed = append(shape.computed, n)
+		}
+	})
+	if err == nil {
+		shape.values = count
 	}
-	return count
+	return shape
 }

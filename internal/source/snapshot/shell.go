@@ -27,12 +27,15 @@ const (
 type shellNotes struct {
 	TzUtc          bool
 	Consistent     *bool
+	Where          string
 	ChunkFileBytes map[string]int64
 	TableRows      map[string]map[string]int64
 	Options        struct {
 		Schema, Table, DefaultCharacterSet string
 		Columns                            []string
-		DecodeColumns                      map[string]string
+		// Partitions is the dump's option, which lists some partitions by their tables.
+		Partitions    json.RawMessage
+		DecodeColumns map[string]string
 
 		FieldsTerminatedBy, FieldsEnclosedBy, FieldsEscapedBy, LinesTerminatedBy string
 	}
@@ -54,6 +57,9 @@ func (d *Dump) readShellNotes(ctx context.Context, name string) (notes shellNote
 func (d *Dump) checkShell(ctx context.Context) (map[schema.Name]int64, error) {
 	if d.shell.Consistent != nil && !*d.shell.Consistent {
 		return nil, &parser.Error{File: shellFile, Err: errNoMoment.With("it was taken with consistent: false")}
+	}
+	if chosen := d.shell.Options.Partitions; len(chosen) > len("{}") && string(chosen) != "null" && !d.Settings.AllowPartialDump {
+		return nil, &parser.Error{File: shellFile, Err: errPartial.With("it was taken with the option partitions")}
 	}
 	done, err := d.readShellNotes(ctx, shellDoneFile)
 	names, counts := map[string]bool{}, map[schema.Name]int64{}
@@ -87,6 +93,9 @@ func (d *Dump) shellSection(ctx context.Context, chunk string) (*checkpoint.Sect
 		return nil, &parser.Error{File: table + ".json", Err: errUnreadable.With("this file lists no columns")}
 	} else if o.FieldsTerminatedBy != "\t" || o.FieldsEnclosedBy != "" || o.FieldsEscapedBy != `\` || o.LinesTerminatedBy != "\n" {
 		return nil, &parser.Error{File: chunk, Err: errUnreadable.With("they are not in MySQL Shell's default dialect")}
+	}
+	if err := d.refusePart(schema.Name{Database: o.Schema, Table: o.Table}, "it was taken with the option where"); own.Where != "" && err != nil {
+		return nil, &parser.Error{File: table + ".json", Err: err}
 	}
 	s := &checkpoint.Section{Database: o.Schema, Table: o.Table, Columns: o.Columns, Charset: o.DefaultCharacterSet, Encodings: []string{}}
 	if d.shell.TzUtc {

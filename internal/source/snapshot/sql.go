@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
@@ -26,17 +25,17 @@ type sqlReader struct {
 	*input
 	current *checkpoint.Section
 	// session has what the statements so far have set.
-	session checkpoint.Section
+	session session
 	quoting *quoting
 	// onLine, if set, gets all that is not data.
-	onLine func([]byte) error
+	onLine func(line []byte, database string) error
 
-	head                    []byte
-	isInInsert, isInRoutine bool
+	head                                 []byte
+	isInInsert, isInRoutine, isInComment bool
 }
 
 func newSQLReader(in *input, from checkpoint.Section) *sqlReader {
-	return &sqlReader{input: in, current: &from, session: from, quoting: quotingOf(from.Charset), isInInsert: in.offset > 0}
+	return &sqlReader{input: in, current: &from, session: session{Section: from}, quoting: quotingOf(&from), isInInsert: in.offset > 0}
 }
 
 func (r *sqlReader) section() *checkpoint.Section { return r.current }
@@ -87,9 +86,7 @@ const quotedName = "(?:`(?:[^`]|``)+`|\"(?:[^\"]|\"\")+\"|[^\\s`\"(),.]+)"
 var (
 	insertHead = regexp.MustCompile(`^(?i:INSERT|REPLACE)(?i:\s+(?:IGNORE|DELAYED))*\s+(?i:INTO)\s+(` + quotedName + `(?:\.` + quotedName + `)?)` +
 		`\s*(?:\(((?:\s*` + quotedName + `\s*,?)*)\))?\s*(?i:VALUES)`)
-	insertVerb    = regexp.MustCompile(`^(?i:INSERT|REPLACE)\b`)
-	delimiterLine = regexp.MustCompile(`^DELIMITER +(\S+)`)
-	sessionLine   = regexp.MustCompile(`^(?:/\*!\d+ )?(?:SET NAMES (\w+)|SET TIME_ZONE='([^']+)'|USE (.+);|-- Host: .*?Database: (.*?)\s*$|(LOAD DATA))`)
+	insertVerb = regexp.MustCompile(`^(?i:INSERT|REPLACE)\b`)
 )
 
 // statement takes a line, or the head of an INSERT.
@@ -105,6 +102,9 @@ func (r *sqlReader) statement() error {
 		r.take(len(r.unread) - len(bytes.TrimPrefix(r.unread, []byte("\ufeff"))))
 	}
 	if first, err := r.skipSpace(); err != nil || first == 0 {
+		if err == nil && r.isInComment {
+			err = r.fault(errCut.With("it ends inside a comment"))
+		}
 		return cmp.Or(err, io.EOF)
 	}
 	if _, err := r.until(func(text []byte) int { return len(text) - len("REPLACE ") }); err != nil {
@@ -114,7 +114,7 @@ func (r *sqlReader) statement() error {
 		r.take(len(r.head))
 		r.isInInsert = true
 		return nil
-	} else if r.isInRoutine || !insertVerb.Match(r.unread[:min(len(r.unread), len("REPLACE "))]) {
+	} else if r.isInRoutine || r.isInComment || !insertVerb.Match(r.unread[:min(len(r.unread), len("REPLACE "))]) {
 		return r.otherLine()
 	}
 	var parts [][]byte
@@ -136,7 +136,7 @@ func (r *sqlReader) statement() error {
 }
 
 func (r *sqlReader) begin(table, columns []string) {
-	s := r.session
+	s := r.session.Section
 	s.Table, s.Columns = table[len(table)-1], columns
 	if len(table) > 1 {
 		s.Database = table[0]
@@ -146,11 +146,15 @@ func (r *sqlReader) begin(table, columns []string) {
 	}
 }
 
-func (r *sqlReader) names(list []byte) (names []string) {
+func (r *sqlReader) inUTF8(sql []byte) []byte {
 	if client := charset.ByName(r.session.Charset); client != nil && client != charset.Binary {
-		list, _ = client.AppendUTF8(nil, list)
+		sql, _ = client.AppendUTF8(nil, sql)
 	}
-	for _, name := range anyName.FindAll(list, -1) {
+	return sql
+}
+
+func (r *sqlReader) names(list []byte) (names []string) {
+	for _, name := range anyName.FindAll(r.inUTF8(list), -1) {
 		lexer := sqltext.NewLexer(string(name), sqltext.Dialect{ANSIQuotes: true})
 		if !slices.Contains([]byte("`\""), name[0]) {
 			names = append(names, string(name))
@@ -162,33 +166,3 @@ func (r *sqlReader) names(list []byte) (names []string) {
 }
 
 var anyName = regexp.MustCompile(quotedName)
-
-func (r *sqlReader) otherLine() error {
-	line, err := r.line()
-	if err == nil && !r.isInRoutine && bytes.Contains(line, []byte("\rINSERT ")) {
-		return r.fault(errUnreadable.With("its lines end in CR alone"))
-	}
-	if err == nil && r.onLine != nil {
-		err = r.onLine(line)
-	}
-	r.head = nil
-	if delimiter := delimiterLine.FindSubmatch(line); delimiter != nil {
-		r.isInRoutine = string(delimiter[1]) != ";"
-	}
-	set := sessionLine.FindSubmatch(line)
-	switch {
-	case err != nil || set == nil || r.isInRoutine:
-		return err
-	case set[1] != nil:
-		r.session.Charset, r.quoting = strings.ToLower(string(set[1])), quotingOf(string(set[1]))
-	case set[2] != nil:
-		r.session.Zone = string(set[2])
-	case set[3] != nil:
-		r.session.Database = append(r.names(set[3]), "")[0]
-	case set[5] != nil:
-		return r.fault(errUnreadable.With("it loads them from other files, as mydumper's --load-data and --csv do"))
-	case r.session.Database == "":
-		r.session.Database = string(set[4])
-	}
-	return nil
-}

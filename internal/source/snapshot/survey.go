@@ -3,10 +3,10 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -22,113 +22,136 @@ type Survey struct {
 	Catalog *schema.Catalog
 	// DDL has the dump's own definitions, for a connector's history.
 	DDL []checkpoint.DDL
-	// Tables are those whose rows are wanted.
+	// Tables are those whose rows are wanted, once they are planned.
 	Tables []*parser.TableMap
+
+	*findings
+	isPlanned bool
 }
 
-// A sighting is a run of rows that are read alike.
-type sighting struct {
-	config.Position // of the first
-	section         *checkpoint.Section
-	values          int // in the first
-	rows            int64
-}
+// checkEvery is how many rows go by between two looks at the context.
+const checkEvery = 1 << 12
 
-const (
-	// mostDefinitions bounds what is kept of a file that isn't rows.
-	mostDefinitions = 256 << 20
-	// checkEvery is how many rows go by between two looks at the context.
-	checkEvery = 1 << 12
-)
-
-// Survey finds a dump that is cut short, and any table that can't be published.
+// Survey finds a dump that is cut short, or that is not whole in another way.
 func (d *Dump) Survey(ctx context.Context) (*Survey, error) {
 	d.Logger.Info("reading the dump through, before any of it is published", "files", len(d.files), "bytes", d.size)
 	counts, err := d.checkFolder(ctx)
 	if err != nil {
 		return nil, err
 	}
-	text, sightings, err := d.skim(ctx)
-	if err == nil && !d.isFolder {
-		err = cmp.Or(d.checkEnding(text), d.checkMoments(text))
-	}
-	if err := cmp.Or(err, d.checkCounts(counts, sightings)); err != nil {
-		return nil, err
-	} else if len(sightings) == 0 {
-		return nil, config.Errorf("the snapshot %s has no rows as INSERT statements. Give a dump with its data as --snapshot, "+
-			"one of definitions alone as --schema, and binlogs as arguments", d.path)
-	}
-	s, err := d.readDefinitions(ctx, text)
+	found, err := d.skim(ctx)
 	if err != nil {
 		return nil, err
 	}
-	definitions := d.definitions(s.Catalog)
-	for _, found := range sightings {
-		if found.section.Database == "" {
+	if !d.isFolder {
+		err = cmp.Or(d.checkEnding(found.text), d.checkMoments(found.text))
+	}
+	if err := cmp.Or(err, d.checkCounts(counts, found.runs), found.escapes.check(d.Settings.AssumeBackslashEscapes)); err != nil {
+		return nil, err
+	} else if len(found.runs) == 0 {
+		return nil, config.Errorf("the snapshot %s has no rows as INSERT statements. Give a dump with its data as --snapshot, "+
+			"one of definitions alone as --schema, and binlogs as arguments", d.path)
+	}
+	s, err := d.readDefinitions(ctx, found.text)
+	if err == nil {
+		s.findings, found.text = found, nil
+	}
+	return s, err
+}
+
+// Plan returns the definitions to begin with, which are the dump's and else the given ones. It finds any table that can't be published.
+func (d *Dump) Plan(s *Survey, given *schema.Catalog) (*schema.Catalog, error) {
+	all, own := given.With(s.Catalog), d.definitions(s.Catalog)
+	definitions, isDefined := d.definitions(all), map[schema.Name]bool{}
+	s.Tables = nil
+	for _, run := range s.runs {
+		name := d.folded(schema.Name{Database: run.section.Database, Table: run.section.Table})
+		if s.hasRows[name] = true; name.Database == "" {
 			return nil, fmt.Errorf("%s: %w", d.path, schema.ErrNoDatabase)
-		} else if !d.Filter.Selects(found.section.Database, found.section.Table) {
+		} else if !d.Filter.Selects(run.section.Database, run.section.Table) {
 			continue
 		}
-		t, err := d.newTable(definitions, found.section)
-		if err == nil {
-			_, err = d.Filter.Columns(t.TableMap)
-		}
-		if err == nil && found.values > 0 {
-			err = t.checkWidth(found.values)
-		}
+		t, err := d.newTable(definitions, run.section, run.shape)
 		if err != nil {
-			return nil, &parser.Error{File: found.File, Offset: found.Offset, Err: err}
+			return nil, &parser.Error{File: run.File, Offset: run.Offset, Err: err}
 		}
-		s.Tables = append(s.Tables, t.TableMap)
-		d.warnOf(t)
+		defined, _ := all.Table(name)
+		if err := d.checkRun(&run, t, defined); err != nil {
+			return nil, err
+		}
+		if own.LacksRows(name) && !isDefined[name] && !s.isPlanned {
+			s.keepDDL(name, all.CreateTable(name))
+		}
+		s.Tables, isDefined[name] = append(s.Tables, t.TableMap), true
 	}
-	return s, nil
+	s.isPlanned = true
+	return all.WithRowsOf(func(name schema.Name) bool {
+		hasRows, isNoted := s.hasRows[name]
+		return hasRows || !isNoted && !own.LacksRows(name)
+	}), nil
+}
+
+func (d *Dump) folded(name schema.Name) schema.Name {
+	if d.Schema.FoldCase {
+		return schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+	}
+	return name
 }
 
 func (d *Dump) definitions(of *schema.Catalog) *schema.Tracker {
-	return schema.NewTracker(of, schema.Options{FoldCase: d.Schema.FoldCase, Reading: d.Schema.Reading, Warn: d.Schema.Warn})
+	return schema.NewTracker(of, schema.Options{
+		FoldCase: d.Schema.FoldCase, Reading: d.Schema.Reading, Warn: d.Schema.Warn,
+		AssumesCharset: true, AllowsQuestionMarks: d.Settings.AllowQuestionMarks,
+	})
 }
 
-func (d *Dump) warnOf(t *table) {
+var (
+	errMissingColumn = &parser.Fault{
+		Problem: "the dump leaves out a column that the table's records need",
+		Remedy: "mysqldump leaves out generated columns, and older mydumpers invisible ones and those with a computed default too. " +
+			"Use another dump, or leave the column out with filter.columns.drop. To publish the dump's rows without it, set source.allow_missing_columns",
+	}
+	errQuestionMark = &parser.Fault{
+		Problem: "a value has a ?, which the dump's character set may have put in the place of another character",
+		Remedy: "Take the dump with --default-character-set=utf8mb4; if it was, and doesn't say so, set source.snapshot_charset. " +
+			"To publish the ? as it is, set source.allow_question_marks",
+	}
+)
+
+// checkRun refuses rows that may not be the table's.
+func (d *Dump) checkRun(run *rowRun, t *table, defined *schema.Table) error {
 	name := schema.Name{Database: t.Database, Table: t.Table}
-	if t.missing != nil {
-		d.Notices.WarnOfTable(name, "the dump leaves out columns, as it does generated ones, so the records of its rows lack them", fmt.Sprintf("%q", t.missing))
+	rules, err := d.Filter.Columns(t.TableMap)
+	if err == nil && run.shape.values > 0 {
+		err = t.checkWidth(run.shape.values)
 	}
-	if t.narrowed != nil {
-		d.Notices.WarnOfTable(name, "the dump's character set lacks characters that columns can hold, and the server has written those as ?",
-			fmt.Sprintf("%s, for %q", t.charset, t.narrowed))
+	isShown := func(i int) bool {
+		return rules.Action(i) != filter.Drop && d.Shows(name.String()+"."+t.Columns[i].Name)
 	}
+	for _, i := range t.missing {
+		isComputed := i >= len(defined.Columns) || defined.Columns[i].Generated
+		switch column := t.Columns[i].Name; {
+		case err != nil || !isShown(i):
+		case (d.NeedsWholeRows || !isComputed) && !d.Settings.AllowMissingColumns:
+			err = errMissingColumn.With("%q of %q", column, name)
+		default:
+			d.Notices.WarnOfTable(name, "the dump leaves out columns, as it does generated ones, so the records of its rows lack them", column)
+		}
+	}
+	if err != nil {
+		return &parser.Error{File: run.File, Offset: run.Offset, Err: err}
+	}
+	for n, i := range t.places {
+		if at, hasMark := run.marks[n]; hasMark && slices.Contains(t.narrowed, i) && isShown(i) && rules.Action(i) != filter.Mask {
+			return &parser.Error{File: at.File, Offset: at.Offset, Err: errQuestionMark.With("%q of %q", t.Columns[i].Name, name)}
+		}
+	}
+	return nil
 }
 
-// skim returns a single file's text less its rows, and the runs of rows.
-func (d *Dump) skim(ctx context.Context) (text []byte, found []sighting, err error) {
-	w, _ := d.walk(ctx, nil) // at the beginning it opens nothing yet
-	defer w.close()
-	w.onLine = func(line []byte) error {
-		if len(text)+len(line) > mostDefinitions {
-			return w.input.fault(errUnreadable.With("over %d MiB of it are not rows", mostDefinitions>>20))
-		} else if !d.isFolder {
-			text = append(text, line...)
-		}
-		return nil
-	}
-	var last *checkpoint.Section
-	for rows := 1; ; rows++ {
-		row, err := w.next(ctx)
-		if err == nil && rows%checkEvery == 0 {
-			err = context.Cause(ctx)
-		}
-		if errors.Is(err, io.EOF) {
-			return text, found, nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		if s := w.reader.section(); s != last && (last == nil || !last.Equal(s)) {
-			found = append(found, sighting{Position: config.Position{File: w.input.name, Offset: w.startOf(row)}, section: s, values: countValues(row, s)})
-		}
-		last = w.reader.section()
-		found[len(found)-1].rows++
-	}
+func (s *Survey) keepDDL(name schema.Name, sql string) {
+	at := config.Position{File: "the dump", Offset: int64(len(s.DDL) + 1)}
+	s.DDL = append(s.DDL, checkpoint.DDL{Position: at, Database: name.Database, SQL: sql})
 }
 
 var commentLines = regexp.MustCompile(`(?m)^--( .*)?\r?\n`)
@@ -141,22 +164,24 @@ func (d *Dump) readDefinitions(ctx context.Context, text []byte) (*Survey, error
 	}
 	options.Defined = func(name schema.Name, sql []byte) {
 		if d.Filter.Ignores(name.Database, name.Table) == filter.NotIgnored {
-			at := config.Position{File: "the dump", Offset: int64(len(s.DDL) + 1)}
-			s.DDL = append(s.DDL, checkpoint.DDL{Position: at, Database: name.Database, SQL: string(commentLines.ReplaceAll(sql, nil))})
+			s.keepDDL(name, string(commentLines.ReplaceAll(sql, nil)))
 		}
 	}
+	options.MayBeEmpty = true
 	dumps, err := schema.ReadDumps(ctx, []string{from}, options)
 	switch {
-	case errors.Is(err, schema.ErrNoTables):
-		return nil, config.Errorf("the snapshot %s has no CREATE TABLE: take it without --no-create-info", d.path)
 	case err != nil:
 		return nil, err
-	case len(dumps) != 1:
+	case len(dumps) == 0:
+		return nil, config.Errorf("the snapshot %s has no definitions: take it with them", d.path)
+	case len(dumps) > 1:
 		return nil, &parser.Error{File: d.path, Err: errNoMoment.With("its files record %d", len(dumps))}
 	}
 	origin := dumps[0].Origin
 	s.Catalog = dumps[0].Catalog
-	s.Start = checkpoint.Snapshot{Sum: d.sum, Bytes: d.size, Seconds: d.modified.Unix(), Origin: config.Position{File: origin.File, Offset: origin.Offset}}
+	s.Start = checkpoint.Snapshot{
+		Sum: d.sum, Content: d.content(), Bytes: d.size, Seconds: d.modified.Unix(), Origin: config.Position{File: origin.File, Offset: origin.Offset},
+	}
 	s.Start.GTIDs, _ = parser.ParseGTIDSet(origin.GTIDs) // one that can't be read says nothing
 	return s, nil
 }

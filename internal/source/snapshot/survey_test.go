@@ -36,7 +36,7 @@ func TestDumpsThatCannotBePublished(t *testing.T) {
 		"it records 2 positions":               dumpOf(takenAt(first, 4), definition, rows) + dumpOf(takenAt(first, 400), rows),
 		"lacks the lines that end a dump":      "-- MySQL dump 10.13\n" + dumpOf(definition, rows),
 		"one of definitions alone as --schema": dumpOf(definition),
-		"without --no-create-info":             dumpOf(rows),
+		"give the definitions as --schema":     dumpOf(rows),
 		`rows of "d.u", and no definition`:     dumpOf(definition, rows, insert("u", 0, 1, "")),
 		"has 1 values for 2 columns":           dumpOf(definition, rows, "CREATE TABLE u (a int, b int INVISIBLE);\nINSERT INTO u VALUES (1);\n"),
 		`a column "more"`:                      dumpOf(definition, "INSERT INTO t (id,more) VALUES (1,2);\n"),
@@ -91,10 +91,15 @@ func TestGTIDsDecideSinceTheDumpMayBeAReplicas(t *testing.T) {
 	folder := binlogtest.Folder("named-types-96")
 	all := conformance.Transactions(t, testrun.Dump(t, folder).Lines)
 	server, number, _ := strings.Cut(*all[4].GTID, ":")
+	purged := func(gtids string) string { return "SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ '" + gtids + "';\n" }
 	try := func(folder, gtids string) testrun.Outcome {
-		purged := "SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ '" + gtids + "';\n"
-		return testrun.TryDump(t, folder, "source.snapshot", save(t, dumpOf(purged, takenAt("replica-bin.000077", 4), definition, insert("t", 0, 1, ""))))
+		path := save(t, dumpOf(purged(gtids), takenAt("replica-bin.000077", 4), definition, insert("t", 0, 1, "")))
+		return testrun.TryDump(t, folder, "source.snapshot", path, "source.allow_partial_dump", "true")
 	}
+	inexact := []string{"source.snapshot", save(t, dumpOf(purged(server+":1-"+number), definition, insert("t", 0, 1, ""))), "source.allow_partial_dump", "true"}
+	testrun.RequireKind(t, exporter.Settings, testrun.TryDump(t, folder, inexact...).Err, "GTIDs and no position", "--after-gtids '"+server+":1-"+number+"'")
+	assert.Equal(t, all[5:], conformance.Transactions(t, testrun.Dump(t, folder, append(inexact, "source.start.after_gtids", server+":1-"+number)...).Lines)[1:])
+
 	o := try(folder, server+":1-"+number)
 	require.NoError(t, o.Err)
 	assert.Equal(t, all[5:], conformance.Transactions(t, o.Lines)[1:])

@@ -2,7 +2,10 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"math"
+	"regexp"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -50,7 +53,7 @@ func (m *moment) packedTime() uint64 { return m.hour<<12 | m.minute<<6 | m.secon
 func (t *table) temporal(col *parser.Column) cellWriter {
 	size := (col.Scale + 1) / 2
 	unit, kind := [...]uint64{1e6, 1e4, 100, 1}[min(size, 3)], col.Type
-	return func(dst []byte, l literal) ([]byte, error) {
+	write := func(dst []byte, l literal) ([]byte, error) {
 		var m moment
 		switch text, isNegative := bytes.CutPrefix(l.text, []byte("-")); {
 		case kind == parser.TypeDate && m.readDate(l.text):
@@ -64,9 +67,12 @@ func (t *table) temporal(col *parser.Column) cellWriter {
 		case kind == parser.TypeDateTime && m.readBoth(l.text):
 			dst = appendBig(dst, 1<<39|((m.year*13+m.month)<<5|m.day)<<17|m.packedTime(), 5)
 		case kind == parser.TypeTimestamp && m.readBoth(l.text):
-			seconds := time.Date(int(m.year), time.Month(m.month), int(m.day), int(m.hour), int(m.minute), int(m.second), 0, t.zone).Unix()
+			at := time.Date(int(m.year), time.Month(m.month), int(m.day), int(m.hour), int(m.minute), int(m.second), 0, t.zone)
+			seconds := at.Unix()
 			if m == (moment{}) {
 				seconds = 0
+			} else if t.zoneShifts && isRepeated(at) {
+				return dst, errRepeatedHour
 			} else if seconds < 0 || seconds > math.MaxUint32 {
 				return dst, errValue
 			}
@@ -74,6 +80,44 @@ func (t *table) temporal(col *parser.Column) cellWriter {
 		default:
 			return dst, errValue
 		}
+		if m.fraction%[...]uint64{1e6, 1e5, 1e4, 1e3, 100, 10, 1}[min(col.Scale, 6)] != 0 { // a server would round it
+			return dst, errValue
+		}
 		return appendBig(dst, m.fraction/unit, size), nil
 	}
+	return func(dst []byte, l literal) ([]byte, error) {
+		written, err := write(dst, l)
+		if errors.Is(err, errValue) {
+			return write(dst, literal{canonicalDate(l.text, kind == parser.TypeDate), quoted})
+		}
+		return written, err
+	}
+}
+
+var looseDate = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T](\d\d?):(\d\d?)(?::(\d\d?)(\.\d+)?)?)?$`)
+
+// canonicalDate rewrites a date as people type it, such as 1962/2/18. It returns nil for other text.
+func canonicalDate(text []byte, isDateOnly bool) []byte {
+	parts := looseDate.FindSubmatch(text)
+	switch {
+	case parts == nil:
+		return nil
+	case isDateOnly:
+		return fmt.Appendf(nil, "%s-%02s-%02s", parts[1], parts[2], parts[3])
+	}
+	return fmt.Appendf(nil, "%s-%02s-%02s %02s:%02s:%02s%s", parts[1], parts[2], parts[3], parts[4], parts[5], parts[6], parts[7])
+}
+
+var errRepeatedHour = errors.New("it lies in the hour that its zone has twice in autumn, so it can be either of two moments; dumps in UTC have no such hour")
+
+// isRepeated reports whether another moment has the same time on the clock.
+func isRepeated(at time.Time) bool {
+	_, own := at.Zone()
+	for _, near := range [...]time.Duration{-3 * time.Hour, 3 * time.Hour} {
+		_, other := at.Add(near).Zone()
+		if _, there := at.Add(time.Duration(own-other) * time.Second).Zone(); other != own && there == other {
+			return true
+		}
+	}
+	return false
 }

@@ -19,7 +19,8 @@ type walker struct {
 	index  int // of the open file
 	input  *input
 	reader rowReader
-	onLine func([]byte) error
+	onLine func(line []byte, database string) error
+	block  []byte // for the open file's seal
 }
 
 // walk starts after a place, or for nil at the beginning. Close it, also after an error.
@@ -61,9 +62,13 @@ func (w *walker) open(ctx context.Context, offset int64, s *checkpoint.Section) 
 	default:
 		s, err = d.shellSection(ctx, f.name)
 	}
+	var opened *sealedFile
 	if err == nil {
 		w.expect()
-		w.input, err = openInput(ctx, w.store, f, offset)
+		opened, err = w.openSealed(ctx)
+	}
+	if err == nil {
+		w.input, err = newInput(opened, f, offset)
 	}
 	if err != nil {
 		return err

@@ -21,13 +21,17 @@ func (d *Dump) checkFolder(ctx context.Context) (map[schema.Name]int64, error) {
 }
 
 // checkCounts finds a file that is missing, or that is cut between two rows.
-func (d *Dump) checkCounts(noted map[schema.Name]int64, found []sighting) error {
+func (d *Dump) checkCounts(noted map[schema.Name]int64, found []rowRun) error {
 	rows := map[schema.Name]int64{}
 	for _, run := range found {
-		rows[schema.Name{Database: run.section.Database, Table: run.section.Table}] += run.rows
+		name := schema.Name{Database: run.section.Database, Table: run.section.Table}
+		rows[name] += run.rows
+		if alias := d.tableOf(run.File); alias != name && aliasName.MatchString(alias.Table) {
+			rows[alias] += run.rows
+		}
 	}
 	for name, count := range noted {
-		if rows[name] < count && d.Filter.Selects(name.Database, name.Table) {
+		if rows[name] < count && (d.Filter.Selects(name.Database, name.Table) || aliasName.MatchString(name.Table)) && !d.Settings.AllowPartialDump {
 			return &parser.Error{File: d.path, Err: errCut.With("its files have %d rows of %q, and its tool wrote %d", rows[name], name, count)}
 		}
 	}
@@ -37,7 +41,8 @@ func (d *Dump) checkCounts(noted map[schema.Name]int64, found []sighting) error 
 // endings has the line that each form of dump ends with, by one that it begins with.
 var endings = [][2]*regexp.Regexp{
 	{regexp.MustCompile(`(?m)^-- (MySQL|MariaDB) dump `), regexp.MustCompile(`(?m)^-- Dump completed`)},
-	{regexp.MustCompile(`SET @OLD_SQL_MODE=`), regexp.MustCompile(`SET SQL_MODE=@OLD_SQL_MODE`)},
+	{regexp.MustCompile(`(?i)SET @OLD_SQL_MODE *=`), regexp.MustCompile(`(?i)SET SQL_MODE *= *(IFNULL\()?@OLD_SQL_MODE`)},
+	{regexp.MustCompile(`(?i)SET @OLD_CHARACTER_SET_CLIENT *=`), regexp.MustCompile(`(?i)SET CHARACTER_SET_CLIENT *= *@OLD_CHARACTER_SET_CLIENT`)},
 }
 
 // checkEnding takes a single file's text less its rows. Where dumps are joined in one file, each needs its ending.
