@@ -71,6 +71,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/bundle
             - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
             - github.com/binlog2kafka/binlog2kafka/internal/spill
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
         schema:
@@ -109,6 +110,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/format/value
             - github.com/binlog2kafka/binlog2kafka/internal/javatext
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
             - github.com/binlog2kafka/binlog2kafka/internal/properties
             - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
@@ -157,6 +159,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/compression
             - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
             - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/sqltext
             - github.com/binlog2kafka/binlog2kafka/internal/source$
@@ -175,6 +178,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/filter
             - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
             - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/source$
         sink:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,9 +39,9 @@ type Output struct {
 type Debezium struct {
 	// Connector says which of Debezium's connectors to write as.
 	Connector string `koanf:"connector" oneof:"mysql mariadb"`
-	// Version is the version of Debezium, on which even a key's bytes depend. With `--connector` it is the connector's own, unless it is
-	// given.
-	Version string `koanf:"version" oneof:"1.9 2.0 2.1 2.2 2.3 2.4 2.5 2.6 2.7 3.0 3.1 3.2 3.3 3.4 3.5 3.6 3.7"`
+	// Version is the version of Debezium, from 1.9 on, since even a key's bytes depend on it. With `--connector` it is the connector's own,
+	// unless it is given. One after 3.8 gets the records of 3.8, if the topics' are like them.
+	Version string `koanf:"version"`
 
 	// Schemas is the JSON converters' `schemas.enable`.
 	Schemas bool `koanf:"schemas"`
@@ -145,6 +146,7 @@ func (c *Config) validateOutput(p *problems) {
 	parses(p, "output.canal.time_zone", o.Canal.TimeZone, time.LoadLocation)
 	p.require(o.Canal.PartitionsNum >= 0 && o.Canal.PartitionsNum <= 1e6,
 		"output.canal.partitions_num is %d: want canal.mq.partitionsNum, or 0 for as many as the topic has", o.Canal.PartitionsNum)
+	p.require(debeziumVersion.MatchString(o.Debezium.Version), "output.debezium.version is %q: want 1.9 or a later one, such as 2.7", o.Debezium.Version)
 	p.require(c.Connector.Config == "" || o.Debezium.TopicCheck != "allow_older",
 		"output.debezium.topic_check is allow_older, which needs a position in each record, and doesn't go with --connector: use strict or off")
 	skipped := o.Debezium.SkippedOperations
@@ -161,3 +163,5 @@ func (c *Config) validateOutput(p *problems) {
 	p.require(c.Filter.Statements != "keep", "filter.statements is keep, but the %s format has no record for DML as text: "+
 		"use error or drop", o.Format)
 }
+
+var debeziumVersion = regexp.MustCompile(`^(1\.9|2\.[0-7]|([3-9]|[1-9]\d)\.(\d|[1-9]\d))$`)

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -26,6 +27,8 @@ type Checkpoint struct {
 	Settings    map[string]string `json:"settings,omitempty"`
 	// HandBack is set in the debezium format.
 	HandBack *HandBack `json:"hand_back,omitempty"`
+	// WholeHistory takes the place of its History for a history topic that is empty. It is set if the replay was not given the history.
+	WholeHistory []json.RawMessage `json:"whole_history,omitempty"`
 
 	Generation int64     `json:"generation"` // how many times an instance has claimed the pipeline
 	Written    time.Time `json:"written,omitzero"`
@@ -52,10 +55,13 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 	}
 	shown := Checkpoint{
 		Pipeline: r.config.Pipeline(), GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
-		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(takeover.HandBackAt(&s)),
+		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: r.shownHandBack(ctx, s),
 	}
 	if s.HasBegun() {
 		shown.Position, shown.FirstNeeded = new(s.Shown()), s.FirstNeeded()
+	}
+	if shown.HandBack != nil && shown.HandBack.Offsets != nil && s.Recorded == nil {
+		shown.WholeHistory = takeover.WholeHistory(&s)
 	}
 	if s.Partial != nil {
 		shown.Parts = s.Partial.Parts

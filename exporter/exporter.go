@@ -62,13 +62,16 @@ type Position = config.Position
 // [KindOf] classifies its error. With source.follow it stays for more, and the
 // end of its context is no error.
 func Run(ctx context.Context, options Options) (Result, error) {
-	r := newReplay(options)
+	return newReplay(options).runToEnd(ctx)
+}
+
+func (r *replay) runToEnd(ctx context.Context) (Result, error) {
 	err := r.run(ctx)
 	switch {
 	case err == nil:
 		r.options.Metrics.Ended(metrics.Done)
-		if options.Output == nil {
-			r.progress.result.HandBack = (*HandBack)(takeover.HandBackAt(&r.progress.reached))
+		if r.options.Output == nil {
+			r.progress.result.HandBack = r.handBack(ctx, &r.progress.reached)
 		}
 		return r.progress.result, nil
 	case isStop(ctx, err):

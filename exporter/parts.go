@@ -88,10 +88,17 @@ func (r *replay) newFilter() (f *filter.Filter, hashKey []byte, err error) {
 func (r *replay) defaultTopics() func(name string) (*kafka.Topic, error) {
 	model := kafka.DefaultTopic("", r.config.Kafka.Create)
 	return func(name string) (*kafka.Topic, error) {
+		if r.options.connector.HasCreationGroups() {
+			return new(kafka.DefaultTopic(name, r.createFor(name))), nil
+		}
 		topic := model
 		topic.Name = name
 		return &topic, nil
 	}
+}
+
+func (r *replay) createFor(topic string) config.Create {
+	return r.options.connector.CreateFor(topic, r.config.Kafka.Create)
 }
 
 // checkpointClient returns one that knows of no data topic.
@@ -111,6 +118,6 @@ func (r *replay) readOnlyClient() *kafka.Client {
 func (r *replay) kafkaOptions(patience time.Duration) kafka.Options {
 	return kafka.Options{
 		Kafka: r.config.Kafka, Pipeline: r.config.Pipeline(), AnyTopic: r.config.Output.HasRowRecords() || r.config.Connector.Config != "",
-		Patience: patience, Logger: r.logger, Observer: r.options.Metrics,
+		CreateFor: r.createFor, Patience: patience, Logger: r.logger, Observer: r.options.Metrics,
 	}
 }

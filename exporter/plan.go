@@ -10,9 +10,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/connector"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/repair"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -25,7 +23,8 @@ type Plan struct {
 	// Offset is where the connector is, and NewOffset where it goes on.
 	Offset    string `json:"offset"`
 	NewOffset string `json:"new_offset"`
-	// Hole is what is left to publish. It is nil if an earlier repair has handed back all that the archive has.
+	// Hole is what is left to publish. It is nil if the connector is at the archive's end or further.
+	// What lies before the offset is taken for sent, and is not compared.
 	Hole *Verification `json:"hole"`
 	// PresentRecords are after the offset, and in the topics already.
 	PresentRecords int64 `json:"present_records"`
@@ -56,10 +55,9 @@ func PlanRepair(ctx context.Context, options Options) (*Repair, error) {
 	if err := r.require(ctx, config.NeedPaths|config.NeedTopic|config.NeedPipeline); err != nil {
 		return nil, err
 	}
-	client := r.readOnlyClient()
-	p := &Repair{options: r.options, target: repair.Target{Connector: r.options.connector, Prefix: r.config.Kafka.Topic, Cluster: client}}
+	p := &Repair{options: r.options, target: r.target()}
 	p.target.IsNew = r.config.Source.Snapshot != ""
-	err := unreachable(client, p.followBrokers(ctx))
+	err := unreachable(p.target.Cluster, p.followBrokers(ctx))
 	if err == nil {
 		p.saved, err = p.target.Read(ctx)
 	}
@@ -75,9 +73,9 @@ func PlanRepair(ctx context.Context, options Options) (*Repair, error) {
 
 // followBrokers has missing topics created as they would be for the connector, where its settings leave that to the brokers.
 func (p *Repair) followBrokers(ctx context.Context) error {
-	settings, creator := &p.options.Config, p.target.Connector.Creator
+	settings := &p.options.Config
 	defaults, err := p.target.Cluster.BrokerDefaults(ctx)
-	creates := creator == connector.DefaultGroup || creator == connector.Broker && defaults.CreatesTopics
+	creates := p.target.Connector.CreatesTopics || defaults.CreatesTopics
 	if err != nil || !creates || defaults.Partitions == 0 {
 		return err
 	}
@@ -92,7 +90,9 @@ func (p *Repair) atOffset(options Options) Options {
 	offsets, history := "the connector's offsets", "topic "+p.target.Connector.HistoryTopic
 	options.store = storage.WithFiles{Store: options.store, Files: map[string][]byte{offsets: p.saved.Offsets, history: p.saved.History}}
 	source := &options.Config.Source
-	source.Start.DebeziumOffset, source.Schema = offsets, append(slices.Clone(source.Schema), history)
+	if source.Start.DebeziumOffset = offsets; len(p.saved.History) > 0 {
+		source.Schema = append(slices.Clone(source.Schema), history)
+	}
 	return options
 }
 
@@ -109,6 +109,10 @@ func (p *Repair) plan(ctx context.Context, options Options) (err error) {
 	if err == nil {
 		err = p.planReplay(ctx, newReplay(p.atOffset(options)))
 	}
+	if hole := p.Plan.Hole; at != "none" && (hole == nil && !p.supersedes || hole != nil && hole.First.File == "") {
+		p.Plan.Cautions = append(p.Plan.Cautions, "nothing before the connector's offset was compared with the topics. "+
+			"If the connector was restarted from now, the hole lies there, and this repair doesn't fill it")
+	}
 	for _, s := range p.steps() {
 		p.Plan.Steps = append(p.Plan.Steps, s.text)
 	}
@@ -116,6 +120,11 @@ func (p *Repair) plan(ctx context.Context, options Options) (err error) {
 }
 
 func (p *Repair) planReplay(ctx context.Context, r *replay) error {
+	hasDump := len(p.options.Config.Source.Schema) > 0
+	if len(p.saved.History) == 0 && !p.target.IsNew && !hasDump {
+		return config.Errorf("topic %q has no schema history for the topic.prefix %q. If it has expired, give a dump as --schema, "+
+			"and the repair writes the history anew", p.target.Connector.HistoryTopic, p.target.Prefix)
+	}
 	if err := r.open(ctx, config.NeedPaths|config.NeedTopic|config.NeedPipeline); err != nil {
 		return err
 	}
@@ -127,6 +136,7 @@ func (p *Repair) planReplay(ctx context.Context, r *replay) error {
 		return err
 	}
 	p.supersedes = p.saved.Offset.IsHandedBack(&earlier)
+	p.isUnnoted = p.supersedes && earlier.Ended != checkpoint.HandedBack
 	switch hasOffset := p.saved.Offset.File != ""; {
 	case p.target.IsNew && hasOffset && p.supersedes && earlier.Snapshot != nil:
 		return nil
@@ -141,7 +151,8 @@ func (p *Repair) planReplay(ctx context.Context, r *replay) error {
 		stored = kafka.Checkpoint{}
 	}
 	err = cluster.checkTopics(ctx, r, &stored)
-	if p.supersedes && errors.Is(err, takeover.ErrOffsetAhead) {
+	// One that has failed there needs a later archive. Any other shows, when it is resumed, that the server has its place.
+	if mayGoOn := p.Plan.State != "failed" && p.Plan.State != ""; (p.supersedes || mayGoOn) && errors.Is(err, takeover.ErrOffsetAhead) {
 		return nil
 	}
 	var hole *Verification
@@ -158,11 +169,33 @@ func (p *Repair) planReplay(ctx context.Context, r *replay) error {
 		p.Plan.DDL = append(p.Plan.DDL, DDL(ddl))
 	}
 	back := takeover.HandBackAt(&r.progress.reached)
-	if p.target.IsNew && back != nil && back.Offsets == nil {
-		return config.Errorf("%s", back.Cautions[0])
+	switch {
+	case back != nil && back.Offsets == nil:
+		return config.Errorf("%s", back.Cautions[len(back.Cautions)-1])
+	case back != nil && !p.target.IsNew:
+		err = p.planHistory(ctx, r, back, hasDump)
 	}
 	p.caution(cluster.topics, back)
-	return cmp.Or(checkDecided(hole.Undecided), p.target.CheckWrite(ctx, len(p.Plan.DDL) > 0))
+	return cmp.Or(err, checkDecided(hole.Undecided), p.target.CheckWrite(ctx, p.saved, len(p.Plan.DDL) > 0 || p.rewritesHistory))
+}
+
+// planHistory tries what the history would get, and decides whether it needs every table.
+func (p *Repair) planHistory(ctx context.Context, r *replay, back *takeover.HandBack, hasDump bool) error {
+	if p.rewritesHistory = p.saved.IsRewriting || len(p.saved.History) == 0; !p.rewritesHistory {
+		additions, err := p.target.Unrecorded(ctx, back.History)
+		if err != nil || len(additions) == 0 && !hasDump {
+			return err
+		}
+		lacksTable, err := takeover.TryAdditions(r.log, p.saved.History, additions, &r.progress.reached)
+		if err != nil {
+			return err
+		}
+		p.rewritesHistory = lacksTable && hasDump
+	}
+	if p.rewritesHistory {
+		back.Cautions = append(slices.DeleteFunc(back.Cautions, func(caution string) bool { return caution == takeover.HistoryNotGiven }), historyExpired)
+	}
+	return nil
 }
 
 // checkDecided refuses to hand back after a PREPARE whose rows are not published: the connector would never see them.
@@ -187,7 +220,9 @@ func (p *Repair) caution(check *takeover.Check, back *takeover.HandBack) {
 	if check == nil && !p.target.IsNew {
 		add("output.debezium.topic_check is off, so records that the connector sent after its offset are repeated")
 	} else if check != nil {
-		outcome := map[string]string{"repeat": "They are published, and may be repeated", "skip": "They are left out, and may be lost"}
+		outcome := map[string]string{
+			"repeat": "These changes are published, and may be repeated or follow newer ones", "skip": "These changes are left out, and may be lost",
+		}
 		for _, doubt := range check.Doubts {
 			add("%s. %s", doubt, outcome[p.options.Config.Output.Debezium.Ambiguous])
 		}

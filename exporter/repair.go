@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/repair"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -22,7 +23,10 @@ type Repair struct {
 	saved   *repair.Saved
 	// supersedes is true if the checkpoint is that of a replay that has been handed back.
 	supersedes bool
-	result     Result
+	// isUnnoted is true if that checkpoint doesn't say so yet.
+	isUnnoted       bool
+	rewritesHistory bool
+	result          Result
 }
 
 // Close drops the connections.
@@ -46,6 +50,7 @@ func (p *Repair) steps() (steps []step) {
 		add(true, "bring the schema history up to date", p.record)
 		add(true, "move the connector's offset", p.move)
 	}
+	add(p.Plan.Hole == nil && p.isUnnoted, "note in the checkpoint that the connector has been moved", p.note)
 	add(hasAPI, "resume the connector, and see it running", p.resume)
 	return steps
 }
@@ -89,7 +94,7 @@ func (p *Repair) replay(ctx context.Context) error {
 		again := *p
 		again.saved = now
 		err = again.plan(ctx, p.options.quiet())
-		p.saved, p.supersedes, p.Plan.Hole = now, again.supersedes, again.Plan.Hole
+		p.saved, p.supersedes, p.rewritesHistory, p.Plan.Hole = now, again.supersedes, again.rewritesHistory, again.Plan.Hole
 	}
 	if err != nil || p.Plan.Hole == nil {
 		return err
@@ -99,12 +104,16 @@ func (p *Repair) replay(ctx context.Context) error {
 			return err
 		}
 	}
-	p.result, err = Run(ctx, p.atOffset(p.options))
+	r := newReplay(p.atOffset(p.options))
+	p.result, err = r.runToEnd(ctx)
 	switch back := p.result.HandBack; {
 	case err != nil:
 		return err
 	case back == nil || back.Offsets == nil:
 		return config.Errorf("the replay has ended where no connector can go on. See `binlog2kafka status`")
+	}
+	if p.rewritesHistory {
+		p.result.HandBack.History = takeover.WholeHistory(&r.progress.reached)
 	}
 	return checkDecided(p.result.Undecided)
 }
@@ -134,7 +143,18 @@ func (p *Repair) move(ctx context.Context) error {
 	if p.result.HandBack == nil {
 		return nil
 	}
-	return p.target.Move(ctx, p.saved, p.result.HandBack.Offsets)
+	if err := p.target.Move(ctx, p.saved, p.result.HandBack.Offsets); err != nil {
+		return err
+	}
+	p.result.HandBack.Done = true
+	return p.note(ctx)
+}
+
+// note keeps `status` from advising a hand-back that would rewind the connector.
+func (p *Repair) note(ctx context.Context) error {
+	client := newReplay(p.options.quiet()).checkpointClient(0)
+	defer client.Close()
+	return client.Own(ctx, handedBack{client})
 }
 
 func (p *Repair) resume(ctx context.Context) error {

@@ -15,6 +15,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/report"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -235,4 +237,124 @@ func TestWhatARepairCannotDoIsRefusedBeforeAnyChange(t *testing.T) {
 			assert.Len(t, o.Written(), len(o.Before))
 		})
 	}
+}
+
+func offsetAt(o *testrun.Outage, place string) []byte {
+	return fmt.Appendf(nil, `{"offsets":[{"partition":{"server":%q},"offset":{%s}}]}`, o.Prefix, place)
+}
+
+func TestARepairPlansAgainIfTheConnectorMovesWhileItAsks(t *testing.T) {
+	for name, place := range map[string]func(*exporter.Plan) string{
+		"into the hole": func(p *exporter.Plan) string {
+			return fmt.Sprintf(`"file":%q,"pos":%d`, p.DDL[0].File, p.DDL[0].Offset)
+		},
+		"past the archive's end": func(*exporter.Plan) string { return `"file":"mysql-bin.000008","pos":700` },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := testrun.NewOutage(t, "shop-3.7/flat")
+			o.Connect.State = "RUNNING"
+			r, err := exporter.PlanRepair(t.Context(), o.Options())
+			require.NoError(t, err)
+			defer r.Close()
+			sent := o.Expected
+			if strings.HasPrefix(name, "into") {
+				sent = testrun.Records(t, testrun.PipelineSettings(t, o.Pipeline, o.File, "source.stop.position", r.Plan.DDL[0].String()))
+			}
+			o.Send(sent)
+			o.Connect.Offsets = offsetAt(o, place(&r.Plan))
+			movesOn(o, nil)
+			o.Connect.State = "PAUSED" // so that it moves no further until it is resumed
+			result, err := r.Run(t.Context(), nil)
+			require.NoError(t, err)
+			assert.EqualValues(t, len(o.Expected)-len(sent), result.Records)
+			o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
+			assert.Equal(t, "RUNNING", o.Connect.State)
+			assert.Equal(t, len(sent) < len(o.Expected), slices.Contains(o.Connect.Changes, "PATCH /connectors/shop/offsets"))
+		})
+	}
+}
+
+func TestAPlanClaimsNothingOfWhatLiesBeforeTheOffset(t *testing.T) {
+	for place, state := range map[string]string{`"file":"mysql-bin.000003","pos":4`: "RUNNING", `"file":"mysql-bin.000008","pos":700`: "STOPPED"} {
+		t.Run(state, func(t *testing.T) {
+			o := testrun.NewOutage(t, "shop-3.7/flat")
+			o.Connect.Offsets, o.Connect.State = offsetAt(o, place), state
+			r, err := exporter.PlanRepair(t.Context(), o.Options())
+			require.NoError(t, err)
+			defer r.Close()
+			var shown strings.Builder
+			require.NoError(t, report.Plan(&shown, &r.Plan))
+			assert.Regexp(t, `(?s)hole +none.*not compared +all before the offset.*restarted from now.*resume the connector`, shown.String())
+			assert.NotContains(t, shown.String(), "lack no")
+		})
+	}
+}
+
+func TestAConnectorThatHasFailedPastTheArchiveNeedsLaterFiles(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/flat")
+	o.Connect.Offsets = offsetAt(o, `"file":"mysql-bin.000008","pos":700`)
+	_, err := repair(t.Context(), o.Options())
+	testrun.RequireKind(t, exporter.Input, err, "before Debezium's offset")
+}
+
+func TestAStatusAfterAHandBackSaysThatItIsDone(t *testing.T) {
+	requireDone := func(t *testing.T, options exporter.Options) {
+		t.Helper()
+		shown, err := exporter.ReadCheckpoint(t.Context(), options)
+		require.NoError(t, err)
+		assert.Equal(t, &exporter.HandBack{History: []json.RawMessage{}, Cautions: []string{}, Finished: true, Done: true}, shown.HandBack)
+	}
+	t.Run("by a repair, though a topic is deleted since", func(t *testing.T) {
+		o := testrun.NewOutage(t, "shop-3.7/flat")
+		movesOn(o, nil)
+		_, err := repair(t.Context(), o.Options())
+		require.NoError(t, err)
+		requireDone(t, o.Options("connector.config", "", "kafka.topic", o.Prefix))
+		_, err = o.Cluster.Admin.DeleteTopic(t.Context(), "flat.shop.order_03")
+		require.NoError(t, err)
+		_, err = repair(t.Context(), o.Options())
+		require.NoError(t, err)
+	})
+	t.Run("by hand", func(t *testing.T) {
+		o := testrun.NewOutage(t, "shop-3.7/flat")
+		o.Connect.Offsets = o.Cluster.RunWith(testrun.PipelineSettings(t, o.Pipeline, o.File)).HandBack.Offsets
+		requireDone(t, o.Options())
+	})
+}
+
+func TestTheOffsetIsMovedInTheTopicThatConnectReads(t *testing.T) {
+	for moved, hasOwn := range map[string]bool{"own-offsets": true, "connect-offsets": false} {
+		t.Run(moved, func(t *testing.T) {
+			o := testrun.NewOutage(t, "shop-3.7/flat")
+			stored := jsontext.Read[struct {
+				Offsets []struct{ Offset json.RawMessage }
+			}](binlogtest.Read(t, o.Offset))
+			entry := conformance.Record{Topic: "connect-offsets", Key: `["flat",{"server":"flat"}]`, Value: string(stored.Offsets[0].Offset)}
+			o.Send([]conformance.Record{entry})
+			if entry.Topic = "own-offsets"; hasOwn {
+				o.Send([]conformance.Record{entry})
+			}
+			_, err := repair(t.Context(), o.Options("connector.config", o.File, "output.debezium.version", "3.7",
+				"connector.offsets_topic", "connect-offsets", "connector.overrides", "offsets.storage.topic=own-offsets"))
+			require.NoError(t, err)
+			entries := o.Cluster.Under(moved)
+			require.Len(t, entries, 2)
+			assert.Contains(t, entries[1].Value, "mysql-bin.000003")
+		})
+	}
+}
+
+func TestANewTopicIsCreatedAsItsGroupSays(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/flat")
+	movesOn(o, nil)
+	options := o.Options()
+	options.Config = o.Cluster.Settings(o.Binlogs, "connector.config", o.Connect.URL, "kafka.topic", o.Prefix)
+	options.Config.Connector.Overrides = map[string]string{
+		"topic.creation.default.partitions": "6", "topic.creation.default.replication.factor": "-1", "topic.creation.default.retention.ms": "1000",
+		"topic.creation.groups": "kept", "topic.creation.kept.include": `flat\.shop\.order_.*`, "topic.creation.kept.cleanup.policy": "compact",
+	}
+	_, err := repair(t.Context(), options)
+	require.NoError(t, err)
+	assert.Contains(t, o.Cluster.Log.String(), `topic=flat.shop.order_03 with="partitions=6 cleanup.policy=compact"`)
+	o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
 }

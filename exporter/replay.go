@@ -11,8 +11,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -92,7 +92,7 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	}
 	r.log, err = binlog.Open(ctx, binlog.Options{
 		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
-		KeepsQueries: r.shaping().IncludesQuery, Reading: debezium.ReadingOf(connect.ParseRelease(r.config.Output.Debezium.Version)),
+		KeepsQueries: r.shaping().IncludesQuery, Reading: r.shaping().Reading(connect.ParseRelease(r.config.Output.Debezium.Version)),
 		RequireNames: r.config.Output.HasRowRecords(), ForConnector: r.config.Output.Format == "debezium",
 		Filter: chosen, Store: r.options.store, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
@@ -150,6 +150,8 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 // pump runs a pipeline that has its source and its sink. It adds the format, and the gate to the router's topics.
 func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.Router, check *takeover.Check) (err error) {
 	parts.Config, parts.Filter, parts.Gate, parts.Expect = r.config, r.log.Filter, router.Admit, router.Expect
+	_, prints := parts.Sink.(*sink.Printer)
+	parts.Memory, parts.Compresses = memory.OfProcess(), !prints
 	router.KeysMatter = r.config.Output.HasRowRecords()
 	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
@@ -188,16 +190,6 @@ func (r *replay) checkTopics(ctx context.Context, client *kafka.Client, stored *
 	}
 	return takeover.CheckTopics(ctx, takeover.CheckOptions{
 		Config: r.config, Format: f, Log: r.log, Offset: r.offset, Cluster: client, Logger: r.logger,
-		Ends: stored.Ends, Schemas: r.options.schemas,
-		DryRun: func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
-			reader, err := r.log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: r.bounds.AfterDump(&from), Quiet: true})
-			if err != nil {
-				return from, err
-			}
-			defer reader.Close()
-			return pipeline.Run(ctx, pipeline.Options{
-				Config: r.config, Source: reader, From: from, Filter: r.log.Filter, Format: f, Gate: gate, WantsTopic: wantsTopic,
-			})
-		},
+		Ends: stored.Ends, Schemas: r.options.schemas, Bounds: r.bounds,
 	}, from)
 }

@@ -40,6 +40,9 @@ type HandBack struct {
 	Cautions []string          `json:"cautions"`
 	// Finished is true if the last run had published all that was asked of it.
 	Finished bool `json:"finished"`
+
+	// Done is true if the connector has been moved there, or further. A checkpoint then shows no offsets and records.
+	Done bool `json:"done"`
 }
 
 // progress adds up what a sink has published, for the metrics and the result.

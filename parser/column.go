@@ -119,6 +119,7 @@ type Column struct {
 	Declared      string   // the type, such as "boolean" or "varchar(20)"
 	Spelling      string   // the type in the words of its DDL, such as "int(11) zerofill"
 	Default       string   // as SQL; empty for none
+	Comment       string   // likewise; only for a connector that passes comments on
 	Uses          []string // the columns that its value is computed from
 	WasRequired   bool     // an older connector takes it for NOT NULL all the same
 	SeemsNullable bool     // it isn't Nullable, though its declaration doesn't say so

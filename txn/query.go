@@ -18,7 +18,7 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 	}
 	statement := newStatement(e, &query)
 	text, sql := statement.SQL, statement.lexer()
-	if utf8.Valid(query.SQL) { // the server writes control statements itself, in UTF-8 whatever the client speaks
+	if text != string(query.SQL) && utf8.Valid(query.SQL) { // the server writes control statements itself, in UTF-8 whatever the client speaks
 		text = string(query.SQL)
 		sql = sqltext.NewLexer(text, sql.Dialect)
 	}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -86,7 +87,10 @@ func newStatement(e *parser.Event, query *parser.Query) *Statement {
 	if client == nil {
 		client = charset.UTF8MB4
 	}
-	text, whole := client.AppendUTF8(nil, query.SQL)
+	text, whole := query.SQL, true
+	if client != charset.UTF8MB4 || !utf8.Valid(text) { // a long statement is spared a copy
+		text, whole = client.AppendUTF8(nil, query.SQL)
+	}
 	s.SQL = string(text)
 	if !whole || s.TextIsGuessed() {
 		s.Original = slices.Clone(query.SQL)

@@ -30,7 +30,7 @@ var (
 		{name: "connector", key: "connector.config", value: "URL|FILE", usage: "write as this Debezium connector would: its URL, or its settings"},
 		{name: "worker", key: "connector.worker", value: "FILE", usage: "the worker's properties, for converters that the connector leaves to it"},
 		{name: "debezium-version", key: "output.debezium.version", value: "X.Y",
-			usage: "from 1.9 to 3.7 (default: as Connect or the topics say)"},
+			usage: "1.9 or later (default: as Connect or the topics say)"},
 	}
 	repairFlags = []settingFlag{
 		{name: "offsets-topic", key: "connector.offsets_topic", value: "TOPIC",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -93,8 +94,8 @@ func (a *Archive) open(ctx context.Context, from storage.Opener, file File) (*op
 	case isBinlog(content.head):
 		spill := &overflow{dir: a.options.SpillDir}
 		f.closers = append(f.closers, spill.close)
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: maxEventSize(), Overflow: spill,
-			MaxOverflowSize: LargestEvent})
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: memory.OfProcess().Event(), Overflow: spill,
+			MaxOverflowSize: memory.LargestEvent})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
 	default:

@@ -61,6 +61,8 @@ type Ending string
 const (
 	EndedWithArchive Ending = "archive"
 	EndedAtStop      Ending = "stop"
+	// HandedBack follows either, once a repair has moved the connector there.
+	HandedBack Ending = "handed back"
 )
 
 // An Undecided XA transaction is read again from its file on resume.

@@ -140,15 +140,22 @@ func (a *API) change(ctx context.Context, method, path string, body []byte) erro
 	return err
 }
 
+// kafka returns the worker's version, or zero if it has none.
+func (a *API) kafka(ctx context.Context) (connect.Release, error) {
+	worker, err := call[struct{ Version string }](ctx, a, get("/"))
+	release := connect.ParseRelease(worker.Version)
+	if strings.Contains(worker.Version, "-c") && release > 400 { // Confluent's 7.6 is Kafka's 3.6
+		release -= 400
+	}
+	return release, err
+}
+
 // ErrNoOffsets says that a worker is too old to move a connector.
 var ErrNoOffsets = errors.New("this Kafka Connect is older than 3.6, so its API can't move a connector")
 
 // Offsets returns the JSON of the connector's stored offsets.
 func (a *API) Offsets(ctx context.Context) (json.RawMessage, error) {
-	worker, err := call[struct{ Version string }](ctx, a, get("/"))
-	// Confluent's 7.6 is Kafka's 3.6.
-	first := map[bool]connect.Release{false: 306, true: 706}[strings.Contains(worker.Version, "-c")]
-	if release := connect.ParseRelease(worker.Version); err == nil && release > 0 && release < first {
+	if release, err := a.kafka(ctx); err == nil && release != 0 && release < 306 {
 		return nil, ErrNoOffsets
 	}
 	offsets, err := call[json.RawMessage](ctx, a, get(a.path+"/offsets"))

@@ -24,10 +24,12 @@ type Connector struct {
 	Name string
 	// API is nil if it was read from a file.
 	API *API
-	// HistoryTopic is empty if the history is kept elsewhere. OffsetsTopic is empty if it is unknown.
-	HistoryTopic, OffsetsTopic string
-	// Creator says who decides how many partitions a new topic has.
-	Creator Creator
+	// HistoryTopic is empty if the history is kept elsewhere.
+	HistoryTopic string
+	// OffsetsTopics has the connector's own, and then its worker's, as far as they are known.
+	OffsetsTopics []string
+	// CreatesTopics is false if it leaves that to the brokers.
+	CreatesTopics bool
 
 	Shaping    debezium.Shaping
 	Chain      connect.Chain
@@ -39,20 +41,12 @@ type Connector struct {
 
 	settings  *config.Config
 	release   connect.Release
+	kafka     connect.Release // of its worker; zero if that is unknown, or doesn't matter
+	groups    []creationGroup
 	environ   []string
 	standIn   string // for every registry
 	namesAvro bool   // its own properties have an Avro converter
 }
-
-// A Creator makes a connector's missing topics.
-type Creator uint8
-
-// The creators.
-const (
-	Broker       Creator = iota // if it creates topics unasked
-	DefaultGroup                // of topic.creation
-	OtherGroups
-)
 
 // Options say where a connector's settings are.
 type Options struct {
@@ -71,11 +65,7 @@ func Load(ctx context.Context, o Options) (*Connector, error) {
 		return nil, nil
 	}
 	c := &Connector{settings: o.Settings, environ: o.Environ, standIn: o.Registry, Registries: map[string]*registry.Client{}}
-	values, err := c.fetch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	worker, err := readOptional("connector.worker", o.Settings.Connector.Worker)
+	values, worker, err := c.fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -87,21 +77,36 @@ func Load(ctx context.Context, o Options) (*Connector, error) {
 	if err := c.findRelease(ctx, &o, values); err != nil {
 		return nil, err
 	}
+	if c.API != nil && slices.ContainsFunc(slices.Collect(maps.Keys(values)), transform.DependsOnKafka) {
+		if c.kafka, err = c.API.kafka(ctx); err != nil {
+			return nil, err
+		}
+	}
 	c.read(values, worker)
 	return c, cmp.Or(c.refusal(), o.Settings.Validate())
 }
 
-func (c *Connector) fetch(ctx context.Context) (values map[string]string, err error) {
+func (c *Connector) fetch(ctx context.Context) (values, worker map[string]string, err error) {
 	where := &c.settings.Connector
-	if !where.Config.IsURL() {
-		return readOptional("connector.config", string(where.Config))
+	own, err := readOptional("connector.worker", where.Worker)
+	if worker = own.worker; worker == nil {
+		worker = own.values
 	}
-	c.API, err = newAPI(where)
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case where.Config.IsURL():
+		if c.API, err = newAPI(where); err == nil {
+			c.Name = c.API.name
+			values, err = c.API.config(ctx)
+		}
+		return values, worker, err
 	}
-	c.Name = c.API.name
-	return c.API.config(ctx)
+	own, err = readOptional("connector.config", string(where.Config))
+	if worker == nil {
+		worker = own.worker
+	}
+	return own.values, worker, err
 }
 
 var classes = regexp.MustCompile(`(?i)(?:^|\.)(mysql|mariadb)(?:Connector)?$`)
@@ -123,6 +128,8 @@ func (c *Connector) findRelease(ctx context.Context, o *Options, values map[stri
 	switch {
 	case c.settings.IsGiven(key):
 		version = c.settings.Output.Debezium.Version
+	case connect.ParseRelease(values["connector.plugin.version"]) > 0:
+		version = values["connector.plugin.version"]
 	case c.API != nil:
 		version, err = c.API.version(ctx, strings.TrimSpace(values["connector.class"]))
 	}
@@ -130,15 +137,15 @@ func (c *Connector) findRelease(ctx context.Context, o *Options, values map[stri
 		version, err = o.VersionInTopics(ctx, cmp.Or(values["topic.prefix"], values["database.server.name"]))
 	}
 	c.release = connect.ParseRelease(version)
-	switch known := config.Choices(key); {
+	switch {
 	case err != nil:
 		return err
 	case c.release == 0:
 		return config.Errorf("the connector's version of Debezium is unknown, and its records depend on it. " +
 			"Pass --debezium-version, such as 2.7: `curl CONNECT/connector-plugins` shows it")
-	case !slices.Contains(known, c.release.String()):
-		return config.Errorf("the connector is of Debezium %s, and binlog2kafka knows the records of %s to %s. "+
-			"To try the nearest, pass --debezium-version: a run compares its records with the topics' first", c.release, known[0], known[len(known)-1])
+	case c.release < last1:
+		return config.Errorf("the connector is of Debezium %s, and binlog2kafka knows the records of 1.9 and later. "+
+			"To try the nearest, pass --debezium-version: a run compares its records with the topics' first", c.release)
 	}
 	return c.settings.Suggest(key, c.release.String())
 }
@@ -152,12 +159,19 @@ func (c *Connector) read(values, worker map[string]string) {
 	for _, name := range c.settings.Connector.Ignore {
 		delete(own, name)
 	}
+	for name := range own {
+		if strings.HasSuffix(name, ".plugin.version") {
+			all.Ignore("it chooses among a worker's plug-ins", name)
+		}
+	}
 	for _, p := range table {
 		p.apply(c, all)
 	}
-	transform.Read(all, c.release, &c.Chain)
+	transform.Read(all, c.release, c.kafka, &c.Chain)
 	c.readConverters(all)
-	c.OffsetsTopic = cmp.Or(c.settings.Connector.OffsetsTopic, c.OffsetsTopic, worker["offset.storage.topic"])
+	if shared := cmp.Or(c.settings.Connector.OffsetsTopic, worker["offset.storage.topic"]); shared != "" {
+		c.OffsetsTopics = append(c.OffsetsTopics, shared)
+	}
 
 	digest := sha256.New()
 	for _, v := range all.Verdicts() {
@@ -173,7 +187,7 @@ func (c *Connector) read(values, worker map[string]string) {
 }
 
 var (
-	notOfRecords = regexp.MustCompile(`registry\.(url|ssl)|auth\.|^topic\.creation\.|history.*topic$|^offsets\.`)
+	notOfRecords = regexp.MustCompile(`registry\.(url|ssl)|auth\.|^topic\.creation\.|history.*(topic|ddl\.filter)$|^offsets\.`)
 	salt         = regexp.MustCompile(`(\.with\.salt\.).*`)
 )
 

@@ -117,7 +117,7 @@ func TestOurOwnSettingsWinAndAWorkerFillsIn(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "precise", settings.Output.Debezium.DecimalHandlingMode)
 	assert.Equal(t, connect.JSON{}, c.Chain.Value)
-	assert.Equal(t, "offsets", c.OffsetsTopic)
+	assert.Equal(t, []string{"offsets"}, c.OffsetsTopics)
 
 	c, _, err = load(t, plain, "connector.worker", worker)
 	require.NoError(t, err)
@@ -144,4 +144,57 @@ func TestVerdictsAndTheDigestGiveNoSecretAway(t *testing.T) {
 	require.NoError(t, cmp.Or(err, otherErr))
 	assert.Equal(t, c.Digest, rotated.Digest)
 	assert.NotEqual(t, c.Digest, reshaped.Digest)
+}
+
+func TestWhatPublicSettingsHaveIsAccepted(t *testing.T) {
+	const apicurio = "value.converter=io.apicurio.registry.utils.converter.AvroConverter\n" +
+		"value.converter.apicurio.registry.url=http://127.0.0.1:1/apis/registry/v2\n"
+	for _, lines := range []string{
+		"_comment=why\n_comment2=why not", "include.schema.comments=true", "schema.history.internal.ddl.filter=.*",
+		"connector.plugin.version=3.7.1.Final\nvalue.converter.plugin.version=4.1.0",
+		"transforms=u\ntransforms.u.type=io.debezium.transforms.UnwrapFromEnvelope\ntransforms.u.plugin.version=3.7.1.Final",
+		apicurio + "value.converter.apicurio.use-id=contentId",
+		"converters=b\nb.type=io.debezium.connector.mysql.converters.TinyIntOneToBooleanConverter\nb.selector=a.b.c",
+	} {
+		_, _, err := load(t, plain+lines)
+		require.NoError(t, err, lines)
+	}
+}
+
+func TestStrimzisWorkerHasJSONUnlessItSaysOtherwise(t *testing.T) {
+	const own = "kind: KafkaConnector\nspec: {class: MySqlConnector, config: {topic.prefix: shop}}\n"
+	const bare = "kind: KafkaConnect\nspec: {config: {value.converter.schemas.enable: false}}\n"
+	for _, c := range []struct {
+		text, worker string
+		hasSchemas   bool
+	}{{own, "", true}, {own, "kind: KafkaConnect\nspec: {replicas: 1}", true}, {own, bare, false}, {bare + "---\n" + own, "", false}} {
+		var worker []string
+		if c.worker != "" {
+			worker = []string{"connector.worker", save(t, c.worker)}
+		}
+		loaded, _, err := load(t, c.text, worker...)
+		require.NoError(t, err)
+		assert.Equal(t, connect.JSON{Schemas: true}, loaded.Chain.Key)
+		assert.Equal(t, connect.JSON{Schemas: c.hasSchemas}, loaded.Chain.Value)
+	}
+}
+
+func TestATopicIsOfTheFirstGroupThatHasIt(t *testing.T) {
+	text := plain + strings.ReplaceAll("*default.partitions=3\n*default.replication.factor=2\n*default.retention.ms=5\n*groups=a,b\n"+
+		"*a.include=x.*,y\n*a.exclude=xb\n*a.cleanup.policy=compact\n*b.include=x.*\n*b.partitions=9\n*c.partitions=1", "\n*", "\ntopic.creation.")
+	text = strings.Replace(text, "*default", "topic.creation.default", 1)
+	c, settings, err := load(t, text)
+	require.NoError(t, err)
+	create := func(partitions int, configs map[string]string) config.Create {
+		return config.Create{Enabled: new(true), Partitions: partitions, Replication: 2, Configs: configs}
+	}
+	for topic, want := range map[string]config.Create{
+		"xa": create(3, map[string]string{"cleanup.policy": "compact"}), "xb": create(9, map[string]string{}),
+		"yy": create(3, map[string]string{"retention.ms": "5"}), "XA": create(3, map[string]string{"retention.ms": "5"}),
+	} {
+		assert.Equal(t, want, c.CreateFor(topic, settings.Kafka.Create), topic)
+	}
+	c, settings, err = load(t, text, "kafka.create.partitions", "4")
+	require.NoError(t, err)
+	assert.Equal(t, 4, c.CreateFor("xb", settings.Kafka.Create).Partitions, "a setting that is given wins")
 }

@@ -151,6 +151,7 @@ func (c *Connector) apicurio(s properties.Section, part string) connect.Avro {
 	}
 	r.Choice("auto-register.if-exists", "RETURN_OR_UPDATE")
 	r.Ignore("it is about the converter's own workings", "check-period-ms", "retry-*", "cache-latest", "fault-tolerant-refresh")
+	s.Ignore("the converter reads it only under apicurio.registry", "apicurio.use-id")
 	c.apicurioLogin(s.Under("apicurio.auth."), &o)
 	o.TLS = c.registryTLS(r.Under("request.ssl."))
 	c.addRegistry(r, "url", part, o)

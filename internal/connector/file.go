@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,45 +24,47 @@ import (
 // largestFile is what a record of Connect's own topic of settings can hold.
 const largestFile = 1 << 20
 
-// readOptional returns nil for no path. Its errors quote nothing of the file.
-func readOptional(setting, path string) (map[string]string, error) {
-	if path == "" {
-		return nil, nil
+// A file has properties. One of Strimzi's has those of the worker too.
+type file struct{ values, worker map[string]string }
+
+// readOptional returns an empty one for no path. Its errors quote nothing of the file.
+func readOptional(setting, path string) (f file, err error) {
+	if path != "" {
+		f, err = readFile(path)
 	}
-	values, err := readFile(path)
 	if err != nil {
-		return nil, config.Errorf("%s: %w", setting, err)
+		err = config.Errorf("%s: %w", setting, err)
 	}
-	return values, nil
+	return f, err
 }
 
 var isResource = regexp.MustCompile(`(?m)^(apiVersion|kind):`)
 
-func readFile(path string) (values map[string]string, err error) {
+func readFile(path string) (f file, err error) {
 	text, err := readText(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return f, err
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
-		values, err = fromJSON(text)
+		f.values, err = fromJSON(text)
 	case isResource.Match(text):
-		values, err = fromResource(text)
+		f, err = fromResource(text)
 	default:
-		values, err = fromProperties(text)
+		f.values, err = fromProperties(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return values, nil
+	return f, err
 }
 
 func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	opened, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, largestFile+1), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	defer opened.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(opened, largestFile+1), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if len(text) > largestFile {
 		return nil, fmt.Errorf("%s is larger than 1 MiB, so it is not a connector's settings", path)
 	}
@@ -85,6 +88,8 @@ func fromJSON(text []byte) (map[string]string, error) {
 	for _, m := range members {
 		switch {
 		case len(m.Value) == 0 || m.Value[0] == 'n':
+		case strings.HasPrefix(m.Name, "_"): // a comment, which may be a list of lines
+			values[m.Name] = ""
 		case m.Value[0] == '"':
 			values[m.Name] = jsontext.Read[string](m.Value)
 		case m.Value[0] == '{' || m.Value[0] == '[':
@@ -96,8 +101,8 @@ func fromJSON(text []byte) (map[string]string, error) {
 	return values, nil
 }
 
-// fromResource takes Strimzi's KafkaConnector, or for a worker its KafkaConnect.
-func fromResource(text []byte) (map[string]string, error) {
+// fromResource takes Strimzi's KafkaConnector, its KafkaConnect, or both. The worker has JSON unless it says otherwise.
+func fromResource(text []byte) (f file, _ error) {
 	found := map[string][]map[string]string{}
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var resource struct {
@@ -113,18 +118,27 @@ func fromResource(text []byte) (map[string]string, error) {
 			break
 		}
 		if err != nil {
-			return nil, fmt.Errorf("it is not valid YAML of a KafkaConnector%s", regexp.MustCompile(` line \d+`).FindString(err.Error()))
+			return f, fmt.Errorf("it is not valid YAML of a KafkaConnector%s", regexp.MustCompile(` line \d+`).FindString(err.Error()))
 		}
 		if resource.Spec.Class != "" && resource.Spec.Config != nil {
 			resource.Spec.Config["connector.class"], resource.Spec.Config["name"] = resource.Spec.Class, resource.Metadata.Name
 		}
 		found[resource.Kind] = append(found[resource.Kind], resource.Spec.Config)
 	}
-	all := append(found["KafkaConnector"], found["KafkaConnect"]...)
-	if len(all) != 1 || all[0] == nil {
-		return nil, fmt.Errorf("it has %d resources of the kinds KafkaConnector and KafkaConnect: want one, with its spec.config", len(all))
+	connectors, workers := found["KafkaConnector"], found["KafkaConnect"]
+	if max(len(connectors), len(workers)) != 1 {
+		return f, fmt.Errorf("it has %d resources of the kind KafkaConnector, and %d of KafkaConnect: want one of either, or one of each",
+			len(connectors), len(workers))
 	}
-	return all[0], nil
+	const usual = "org.apache.kafka.connect.json.JsonConverter"
+	f = file{values: map[string]string{}, worker: map[string]string{"key.converter": usual, "value.converter": usual}}
+	for _, values := range connectors {
+		maps.Copy(f.values, values)
+	}
+	for _, values := range workers {
+		maps.Copy(f.worker, values)
+	}
+	return f, nil
 }
 
 func fromProperties(text []byte) (map[string]string, error) {
@@ -161,8 +175,8 @@ func (c *Connector) lookUp(provider, path, key string) (value string, isFound bo
 			}
 		}
 	case "file", "strimzifile":
-		values, _ := readFile(path) // it is reported as having no value
-		value, isFound = values[key]
+		f, _ := readFile(path) // it is reported as having no value
+		value, isFound = f.values[key]
 	case "directory", "dir", "strimzidir":
 		text, err := readText(filepath.Join(path, key))
 		value, isFound = string(text), err == nil

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"hash"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,33 +72,6 @@ func readPrefix(c *Connector, all properties.Section, name string) {
 
 func readTransactionTopic(c *Connector, all properties.Section, name string) {
 	c.Shaping.TransactionName = strings.ReplaceAll(all.Text(name, ""), "${database.server.name}", c.settings.Kafka.Topic)
-}
-
-// readCreation follows the default group. With others, a missing topic is refused as it is with no such settings.
-func readCreation(c *Connector, all properties.Section, name string) {
-	setting, isDefault := strings.CutPrefix(name, "topic.creation.default.")
-	if isDefault {
-		c.Creator = DefaultGroup
-	}
-	if all.Has("topic.creation.groups") {
-		c.Creator = OtherGroups
-	}
-	if !isDefault || c.Creator == OtherGroups {
-		all.Ignore("binlog2kafka creates topics only as the default group says, and only if there is no other", name)
-		return
-	}
-	switch create, value := &c.settings.Kafka.Create, all.Text(name, ""); {
-	case value == "-1" && (setting == "partitions" || setting == "replication.factor"):
-	case setting == "partitions":
-		c.suggest(all, name, "kafka.create.partitions", value)
-		c.suggest(all, name, "kafka.create.enabled", "true")
-	case setting == "replication.factor":
-		c.suggest(all, name, "kafka.create.replication", value)
-	case create.Configs[setting] == "":
-		configs := map[string]string{setting: value}
-		maps.Copy(configs, create.Configs)
-		create.Configs = configs
-	}
 }
 
 func readList(c *Connector, all properties.Section, name string) {
@@ -201,4 +173,40 @@ func readGTIDFilter(_ *Connector, all properties.Section, name string) {
 	if all.Text(name, "") != "" && all.Bool("gtid.source.filter.dml.events", true) {
 		all.Refuse(name, "binlog2kafka doesn't choose rows by their server; to leave some out, use --after-gtids")
 	}
+}
+
+func readDDLFilter(c *Connector, all properties.Section, name string) {
+	if !all.Has(name) {
+		return
+	}
+	var list javatext.Patterns
+	for item := range strings.SplitSeq(strings.ReplaceAll(all.Text(name, ""), `\,`, `\x2c`), ",") {
+		if item = strings.TrimSpace(item); c.release > last1 { // a dot then matches the end of a line too
+			item = "(?s)" + item
+		}
+		pattern, err := javatext.Compile(item, true)
+		if all.Check(name, err); err == nil {
+			list = append(list, pattern)
+		}
+	}
+	c.Shaping.IgnoresDDL = func(sql string) bool { return list.Matches(strings.TrimSpace(sql)) }
+}
+
+var booleanConverter = regexp.MustCompile(`^io\.debezium\.connector\.(mysql|binlog)\.converters\.TinyIntOneToBooleanConverter$`)
+
+func readCustomConverters(c *Connector, all properties.Section, name string) {
+	for _, listed := range all.List(name) {
+		s := all.Under(listed + ".")
+		if !booleanConverter.MatchString(s.Required("type")) {
+			all.Refuse(name, "it names Java classes, which binlog2kafka can't run: it has only Debezium's TinyIntOneToBooleanConverter")
+			s.Ignore("its converter is refused", "*")
+			continue
+		}
+		rule := debezium.BooleanRule{Columns: s.Patterns("selector"), AnyLength: !s.Bool("length.checker", true)}
+		c.Shaping.Columns.Booleans = append(c.Shaping.Columns.Booleans, rule)
+	}
+}
+
+func readRealMode(c *Connector, all properties.Section, name string) {
+	c.Shaping.RealIsFloat = all.Choice(name, "double", "float") == "float"
 }

@@ -121,3 +121,45 @@ func TestBombsAreRefusedInHalfAGibibyte(t *testing.T) {
 		})
 	}
 }
+
+func TestLargeRowsWorkOrAreRefusedInHalfAGibibyte(t *testing.T) {
+	const mebibyte, blobType, worked, refused = 1 << 20, 252, 0, 3
+	log := func() *binlogtest.Log { return binlogtest.New(binlogtest.Format{NoChecksums: true}) }
+	dump := func(size int) []byte {
+		return []byte("CREATE DATABASE d;\nUSE d;\nCREATE TABLE t (id INT PRIMARY KEY, text LONGTEXT) CHARSET=utf8mb4;\n" +
+			"INSERT INTO t VALUES (1,'" + strings.Repeat("a", size) + "');\n")
+	}
+	for name, c := range map[string]struct {
+		content   func() []byte
+		arguments []string
+		status    int
+	}{
+		"five rows in a transaction": {func() []byte {
+			five := log().Begin().TableMap("d", "t")
+			for id := range 5 {
+				five.Rows(id, 1, strings.Repeat("a", 80*mebibyte))
+			}
+			return five.Commit().Bytes
+		}, nil, refused},
+		"control characters": {func() []byte { return log().Transaction(0, 1, strings.Repeat("\x01", 30*mebibyte)).Bytes }, nil, worked},
+		"a blob":             {func() []byte { return oneRow(log(), blobType, 1, bytes.Repeat([]byte{0xff}, 80*mebibyte)) }, nil, worked},
+		"escapes as Canal": {
+			func() []byte { return log().Transaction(0, 1, strings.Repeat("\"", 80*mebibyte)).Bytes }, []string{"--format", "canal"}, refused,
+		},
+		"a statement": {func() []byte {
+			return log().Query("CREATE TABLE t (a INT) /*" + strings.Repeat("a", 80*mebibyte) + "*/").Bytes
+		}, nil, refused},
+		"a dump's row":      {func() []byte { return dump(35 * mebibyte) }, []string{"--snapshot"}, worked},
+		"a dump's too long": {func() []byte { return dump(200 * mebibyte) }, []string{"--snapshot"}, refused},
+	} {
+		t.Run(name, func(t *testing.T) {
+			file := map[bool]string{true: "dump.sql", false: "mysql-bin.000001"}[slices.Contains(c.arguments, "--snapshot")]
+			path := filepath.Join(binlogtest.Files{file: c.content()}.Write(t), file)
+			p := &process{Cmd: testserver.Command(t, "prlimit", slices.Concat([]string{"--data=536870912", binary, "dump"}, c.arguments, []string{path})...)}
+			p.Stderr = &p.stderr
+			require.NoError(t, p.Start())
+			require.Equal(t, c.status, p.statusWithin(time.Minute), "%.1000s", &p.stderr)
+			assert.Equal(t, c.status == refused, strings.Contains(p.stderr.String(), "for the memory that this process may have"))
+		})
+	}
+}

@@ -247,7 +247,7 @@ func (k securedKafka) testSessions(t *testing.T) {
 }
 
 func retriesAt(t *testing.T, address string) string {
-	return regexp.MustCompile(`(?m)^binlog2kafka_kafka_retries_total .*`).FindString(fetch(t, "http://"+address+"/metrics"))
+	return regexp.MustCompile(`(?m)^binlog2kafka_kafka_retries_total .*`).FindString(string(fetch(t, "http://"+address+"/metrics")))
 }
 
 func (k securedKafka) testRenewal(t *testing.T) {

@@ -130,8 +130,8 @@ func (e *Encoder) encodeChanges(changes []change) error {
 	e.format.Begin(e)
 	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {
 		e.Change, e.Repeats = &changes[i].Change, e.Repeats[:0]
-		if size := len(e.Change.Rows.Data); size > 2*ChunkSize { // enough for Base64, so that it is not copied to grow
-			e.Text = slices.Grow(e.Text, size/3*4+ChunkSize/2)
+		if size := changes[i].textSize; size > ChunkSize {
+			e.Text, e.Scratch.Bytes = slices.Grow(e.Text, size+ChunkSize/2), slices.Grow(e.Scratch.Bytes[:0], changes[i].scratchSize)
 		}
 		if err := changes[i].table.plan.Encode(e, e.Change); err != nil {
 			return err

@@ -48,6 +48,8 @@ type Traits struct {
 	NumbersRecords bool
 	// These ask for [Table.Effects] and for [Piece.EarlierRow].
 	NeedsEffects, NeedsEarlierRow bool
+	// Copies is how often the format and its cutter hold a record's text besides, at most.
+	Copies int
 	// FirstLeftOut has the databases that the first release left out in this format.
 	FirstLeftOut []string
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"slices"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -40,6 +41,8 @@ type Piece struct {
 type change struct {
 	txn.Change
 	table *Table
+	// textSize and scratchSize are room to make beforehand, since a buffer that grows leaves several times its size behind.
+	textSize, scratchSize int
 }
 
 // What a piece and a change cost besides their bytes, in memory and in output.
@@ -82,6 +85,13 @@ func (u *Unit) Add(c *txn.Change, table *Table) {
 			u.size += len(file.Content)
 		}
 	}
+}
+
+// Reserve says what the last change takes when it is encoded.
+func (u *Unit) Reserve(row memory.Row) {
+	last := &u.changes[len(u.changes)-1]
+	last.textSize, last.scratchSize = row.Text, row.Scratch
+	u.size += max(row.Stored-len(last.Rows.Data), 0)
 }
 
 // LastRow returns the number of the last row in the unit's last rows event, if it has one.

@@ -89,3 +89,18 @@ func AppendName(dst []byte, name string) []byte {
 func Close(dst []byte, bracket byte) []byte {
 	return append(bytes.TrimSuffix(dst, []byte{','}), bracket)
 }
+
+// Measure returns how many bytes the escapes of text add to it, and whether it is all ASCII.
+func Measure(text []byte) (added int, ascii bool) {
+	var seen uint64
+	for {
+		n, octets := plainPrefix(text)
+		if seen |= octets; n == len(text) {
+			return added, seen&highBits == 0
+		}
+		if added++; shortEscapes[text[n]] == 0 {
+			added += len("0000")
+		}
+		text = text[n+1:]
+	}
+}

@@ -28,6 +28,8 @@ type Options struct {
 	// AnyTopic says that there are several data topics, which [Client.OpenTopic] opens as they are needed.
 	// They are not created unasked, since their partition counts decide where another tool's keys go.
 	AnyTopic bool
+	// CreateFor, if set, takes the place of Create for each data topic.
+	CreateFor func(topic string) config.Create
 	// ReadOnly creates no topic, and asks only whether it could. Such a client is for [Client.Check], and not for [Client.Own].
 	ReadOnly bool
 

@@ -39,6 +39,9 @@ func (c Compressor) pack(b *Batch) (*Packed, error) {
 		wire = appendSnappy(wire, b.records.all())
 	} else {
 		out := bytes.NewBuffer(wire)
+		if b.Size() > LargestGrownBatch { // doubling would take several times as much
+			out.Grow(b.Size() + b.Size()/64)
+		}
 		writer := c.kind.Codec().NewWriter(out)
 		_, err := new(net.Buffers(slices.Clone(b.records.all()))).WriteTo(writer)
 		if err := errors.Join(err, writer.Close()); err != nil {

@@ -17,35 +17,44 @@ import (
 // checkpointSegmentBytes is small, because the open segment is never compacted. It is the least that Confluent Cloud takes.
 const checkpointSegmentBytes = "52428800"
 
+// shapes gives that of each new topic.
+type shapes func(topic string) config.Create
+
+func allLike(shape config.Create) shapes { return func(string) config.Create { return shape } }
+
 // createCheckpointTopic does without small segments where a cluster refuses them, as Amazon MSK Serverless does.
-func (c *Client) createCheckpointTopic(ctx context.Context, names []string) (config.Create, error) {
-	plain := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}}
+func (c *Client) createCheckpointTopic(ctx context.Context, names []string) (shapes, error) {
+	plain := allLike(config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}})
 	if !*cmp.Or(c.options.Create.Enabled, new(true)) {
-		return plain, missingTopic(names[0], plain)
+		return plain, missingTopic(names[0], plain(names[0]))
 	}
-	small := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": checkpointSegmentBytes}}
+	small := allLike(config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": checkpointSegmentBytes}})
 	err := c.createTopics(ctx, names, small)
 	if isAny(err, kafkago.PolicyViolation, kafkago.InvalidConfiguration, kafkago.InvalidRequest) {
 		return plain, c.createTopics(ctx, names, plain)
 	}
 	return small, err
 }
-
-func (c *Client) createDataTopics(ctx context.Context, names []string) (config.Create, error) {
-	shape := c.options.Create
-	switch {
-	case *cmp.Or(shape.Enabled, new(!c.options.AnyTopic)):
-		return shape, c.createTopics(ctx, names, shape)
-	case c.options.AnyTopic:
-		return shape, config.Errorf("topic %q does not exist, or this client may not describe it. "+
-			"Its partition count decides where keys go, "+
-			"so it is not created unasked: create it as the connector would, or pass --partitions N; "+
-			"or leave its table out with --exclude. "+
-			"`binlog2kafka verify --brokers` finds all that are missing", names[0])
+func (c *Client) createDataTopics(ctx context.Context, names []string) (shapes, error) {
+	shapeOf := allLike(c.options.Create)
+	if c.options.CreateFor != nil {
+		shapeOf = c.options.CreateFor
 	}
-	return shape, missingTopic(names[0], shape)
+	for _, name := range names {
+		switch shape := shapeOf(name); {
+		case *cmp.Or(shape.Enabled, new(!c.options.AnyTopic)):
+		case c.options.AnyTopic:
+			return nil, config.Errorf("topic %q does not exist, or this client may not describe it. "+
+				"Its partition count decides where keys go, "+
+				"so it is not created unasked: create it as the connector would, or pass --partitions N; "+
+				"or leave its table out with --exclude. "+
+				"`binlog2kafka verify --brokers` finds all that are missing", name)
+		default:
+			return nil, missingTopic(name, shape)
+		}
+	}
+	return shapeOf, c.createTopics(ctx, names, shapeOf)
 }
-
 func missingTopic(name string, shape config.Create) error {
 	return config.Errorf("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, describe(shape))
 }
@@ -59,13 +68,14 @@ func describe(shape config.Create) string {
 }
 
 // createTopics asks only whether it could, if the client is read-only.
-func (c *Client) createTopics(ctx context.Context, names []string, shape config.Create) error {
+func (c *Client) createTopics(ctx context.Context, names []string, shapeOf shapes) error {
 	request := &kafkago.CreateTopicsRequest{ValidateOnly: c.options.ReadOnly}
-	wanted := kafkago.TopicConfig{NumPartitions: shape.Partitions, ReplicationFactor: cmp.Or(c.options.Create.Replication, -1)}
-	for key, value := range shape.Configs {
-		wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: value})
-	}
-	for _, wanted.Topic = range names {
+	for _, name := range names {
+		shape := shapeOf(name)
+		wanted := kafkago.TopicConfig{Topic: name, NumPartitions: shape.Partitions, ReplicationFactor: cmp.Or(shape.Replication, c.options.Create.Replication, -1)}
+		for key, value := range shape.Configs {
+			wanted.ConfigEntries = append(wanted.ConfigEntries, kafkago.ConfigEntry{ConfigName: key, ConfigValue: value})
+		}
 		request.Topics = append(request.Topics, wanted)
 	}
 	return c.retry(ctx, "creating topic "+names[0], func() error {
@@ -76,10 +86,10 @@ func (c *Client) createTopics(ctx context.Context, names []string, shape config.
 		for _, name := range names {
 			switch own := response.Errors[name]; {
 			case own == nil && !request.ValidateOnly:
-				c.options.Logger.Info("created a topic", "topic", name, "with", describe(shape))
+				c.options.Logger.Info("created a topic", "topic", name, "with", describe(shapeOf(name)))
 			case isAny(own, kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed):
 				err = config.Errorf("topic %q does not exist, and this client may not create it. Create it (%s), or allow Create on it",
-					name, describe(shape))
+					name, describe(shapeOf(name)))
 			case !errors.Is(own, kafkago.TopicAlreadyExists):
 				err = cmp.Or(err, own)
 			}

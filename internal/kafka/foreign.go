@@ -85,8 +85,8 @@ func (c *Client) BrokerDefaults(ctx context.Context) (defaults BrokerDefaults, e
 
 // CreateHistory creates a topic that is missing as a connector would its schema history: with one partition, and for ever.
 func (c *Client) CreateHistory(ctx context.Context, name string) error {
-	forEver := config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}}
-	_, err := c.openTopics(ctx, []string{name}, func(ctx context.Context, names []string) (config.Create, error) {
+	forEver := allLike(config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}})
+	_, err := c.openTopics(ctx, []string{name}, func(ctx context.Context, names []string) (shapes, error) {
 		return forEver, c.createTopics(ctx, names, forEver)
 	})
 	return err

@@ -122,8 +122,8 @@ func (c *Client) openCheckpointTopic(ctx context.Context) (Topic, error) {
 	return topic, nil
 }
 
-// A creator returns the shape that it has asked for.
-type creator func(ctx context.Context, names []string) (config.Create, error)
+// A creator returns the shapes that it has asked for.
+type creator func(ctx context.Context, names []string) (shapes, error)
 
 // openTopics looks before it creates: without the permission, creating a topic that exists is refused.
 func (c *Client) openTopics(ctx context.Context, names []string, create creator) (topics []Topic, _ error) {
@@ -132,12 +132,12 @@ func (c *Client) openTopics(ctx context.Context, names []string, create creator)
 		return nil, err
 	}
 	if missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return counts[name] > 0 }); len(missing) > 0 {
-		shape, err := create(ctx, missing)
+		shapeOf, err := create(ctx, missing)
 		if err != nil {
 			return nil, err
 		} else if c.options.ReadOnly {
 			for _, name := range missing {
-				topics = append(topics, DefaultTopic(name, shape))
+				topics = append(topics, DefaultTopic(name, shapeOf(name)))
 			}
 			names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return counts[name] == 0 })
 		}

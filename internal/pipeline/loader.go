@@ -106,7 +106,7 @@ func (l *loader) Publish(t *txn.Transaction, m *checkpoint.Mark) (err error) {
 	case t.Size() <= splitAbove:
 	case t.Unchecked:
 		err = l.copy(t, m, true)
-	case l.traits.NeedsRows || t.HasDML:
+	case l.traits.NeedsRows || t.HasDML || l.mayNotFit(t):
 		err = l.check(t)
 	}
 	if err != nil {
@@ -120,7 +120,10 @@ func (l *loader) check(t *txn.Transaction) error {
 	largest := 0
 	err := t.Each(func(change *txn.Change) error {
 		largest = max(largest, len(change.Rows.Data))
-		_, err := l.plan(change, true)
+		table, err := l.plan(change, true)
+		if table != nil {
+			_, err = l.measure(t, change, table)
+		}
 		return err
 	})
 	if largest > hugeAbove {
@@ -159,11 +162,17 @@ func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) er
 		if table == nil || !l.wants(table) {
 			return err
 		}
+		row, err := l.measure(t, change, table)
+		if err != nil {
+			return err
+		}
 		if split && l.task.unit.Size() >= unitSize {
 			err, piece.Continued, piece.Orders = l.flush(), true, l.numberer.Orders.Clone()
 			l.begin(&piece, m)
 		}
-		l.task.unit.Add(change, table)
+		if l.task.unit.Add(change, table); row.Text > 0 {
+			l.task.unit.Reserve(row)
+		}
 		if split && l.traits.NumbersRecords {
 			l.numberer.Number(table, change)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 )
 
@@ -48,6 +49,9 @@ type Options struct {
 	// Sink is nil for a dry run, whose gate admits nothing.
 	Sink      Sink
 	RateLimit config.RateLimit
+	// Memory, unless zero, refuses a row that would take more. Compresses says that the sink makes a copy of each record.
+	Memory     memory.Limit
+	Compresses bool
 	// WantsTopic, if set, is asked before each change whether to encode it.
 	WantsTopic func(string) bool
 	// Expect, if set, is given the topics of the records that the gate is about to see, and then nil.

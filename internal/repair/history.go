@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -11,7 +12,7 @@ import (
 )
 
 func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
-	topic, count := t.Connector.HistoryTopic, 0
+	topic := t.Connector.HistoryTopic
 	partitions, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
 		var record takeover.HistoryRecord
 		switch {
@@ -23,18 +24,19 @@ func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRe
 		case record.Source.Server != t.Prefix: // as the connector passes it over
 			return nil
 		}
-		count++
 		return visit(&record)
 	})
-	switch {
-	case err != nil || count > 0 || t.IsNew:
-		return err
-	case partitions == 0:
+	if err == nil && partitions == 0 && !t.IsNew {
 		return config.Errorf("these brokers have no topic %q, which is the connector's schema history. "+
-			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand", topic)
+			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand. "+
+			"If it is lost, create it with one partition and retention.ms=-1, and repair with a dump as --schema", topic)
 	}
-	return config.Errorf("topic %q has no schema history for the topic.prefix %q. "+
-		"If it has expired, give a dump as --schema to `binlog2kafka run`, and let the connector recover its history afterwards", topic, t.Prefix)
+	return err
+}
+
+// HasNoHistory reports whether the history topic is on these brokers, and has no record of the connector's.
+func (t *Target) HasNoHistory(ctx context.Context) bool {
+	return t.Connector.HistoryTopic != "" && t.readHistory(ctx, func(*takeover.HistoryRecord) error { return io.EOF }) == nil
 }
 
 // Unrecorded returns those of a hand-back's history records that the topic lacks.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,14 +35,28 @@ func ownerOf(key []byte) (name, prefix string) {
 	return name, partition.Server
 }
 
-// findOffset goes by the prefix alone for a connector whose file has no name.
-func (t *Target) findOffset(ctx context.Context) (*offsetEntry, error) {
-	topic, wanted := t.Connector.OffsetsTopic, t.Connector.Name
-	if topic == "" {
+// findOffset looks where Connect does: in the connector's own topic, and only if that has none, in the worker's.
+func (t *Target) findOffset(ctx context.Context) (entry *offsetEntry, err error) {
+	if len(t.Connector.OffsetsTopics) == 0 {
 		return nil, config.Errorf("a file can't say where the connector stopped. Give its URL as --connector; or, before Kafka Connect 3.6, " +
 			"delete it and give the worker's offset.storage.topic as --offsets-topic")
 	}
-	byName := map[string]*offsetEntry{}
+	for _, topic := range t.Connector.OffsetsTopics {
+		if entry, err = t.findOffsetIn(ctx, topic); !errors.As(err, new(lacksOffset)) {
+			break
+		}
+	}
+	return entry, err
+}
+
+// A lacksOffset is the error of a topic that Connect would pass over.
+type lacksOffset struct{ error }
+
+func (e lacksOffset) Unwrap() error { return e.error }
+
+// findOffsetIn goes by the prefix alone for a connector whose file has no name.
+func (t *Target) findOffsetIn(ctx context.Context, topic string) (*offsetEntry, error) {
+	wanted, byName := t.Connector.Name, map[string]*offsetEntry{}
 	partitions, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
 		switch name, prefix := ownerOf(r.Key); {
 		case prefix != t.Prefix:
@@ -61,10 +76,10 @@ func (t *Target) findOffset(ctx context.Context) (*offsetEntry, error) {
 		t.Connector.Name = cmp.Or(wanted, t.Connector.Name)
 		return byName[wanted], err
 	case partitions == 0:
-		return nil, config.Errorf("there is no topic %q. Give the worker's offset.storage.topic as --offsets-topic", topic)
+		return nil, lacksOffset{config.Errorf("there is no topic %q. Give the worker's offset.storage.topic as --offsets-topic", topic)}
 	case len(names) == 0:
-		return nil, config.Errorf("topic %q has no offset for the topic.prefix %q. Is it the offset.storage.topic of this connector's worker?",
-			topic, t.Prefix)
+		return nil, lacksOffset{config.Errorf("topic %q has no offset for the topic.prefix %q. Is it the offset.storage.topic of this connector's worker?",
+			topic, t.Prefix)}
 	}
 	return nil, config.Errorf("topic %q has offsets for the connectors %q, and not for %q. Put the right name into the connector's file",
 		topic, names, wanted)

@@ -62,7 +62,7 @@ func (t *Target) Stop(ctx context.Context) error {
 // Resume returns once the connector has stored a later offset, which it reports, or has kept running for a while.
 func (t *Target) Resume(ctx context.Context) (hasMoved bool, err error) {
 	api := t.Connector.API
-	before, err := t.readOffset(ctx)
+	before, err := t.ReadOffset(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -85,7 +85,7 @@ func (t *Target) Resume(ctx context.Context) (hasMoved bool, err error) {
 			since = time.Now()
 			return false, nil
 		}
-		now, err := t.readOffset(ctx)
+		now, err := t.ReadOffset(ctx)
 		hasMoved = err == nil && now.Offset.Position != before.Offset.Position
 		return hasMoved || time.Since(since) > proof, err
 	})

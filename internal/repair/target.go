@@ -31,6 +31,8 @@ type Saved struct {
 	Offset *takeover.Offset
 	// Offsets and History are as the files that a replay takes.
 	Offsets, History []byte
+	// IsRewriting is true if an earlier try has begun to write the history anew. History lacks those records.
+	IsRewriting bool
 
 	entry *offsetEntry // nil if the offset came from the API
 }
@@ -49,7 +51,7 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 	if t.IsNew && t.Connector.API == nil {
 		return nil, config.Errorf("a new connector is given its offset through Connect's API: give its URL as --connector")
 	}
-	s, err := t.readOffset(ctx)
+	s, err := t.ReadOffset(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +60,10 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
 		if t.IsNew && s.Offset.File == "" && record.Replayed == "" {
 			return config.Errorf("topic %q has the history of an earlier connector. Give the new one a history topic of its own", t.Connector.HistoryTopic)
+		}
+		if record.IsOfWhole() && !s.Offset.Reaches(&record.Position) {
+			s.IsRewriting = true
+			return nil
 		}
 		return out.Encode(record)
 	})
@@ -68,7 +74,8 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 const withoutAPI = "Save its settings with `curl %s/config`, and delete it or stop its workers. Then give that file as --connector, " +
 	"and the worker's offset.storage.topic as --offsets-topic"
 
-func (t *Target) readOffset(ctx context.Context) (s *Saved, err error) {
+// ReadOffset leaves out the history.
+func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 	s = new(Saved)
 	if api := t.Connector.API; api == nil {
 		s.entry, err = t.findOffset(ctx)
@@ -94,19 +101,19 @@ func (t *Target) readOffset(ctx context.Context) (s *Saved, err error) {
 }
 
 // CheckWrite asks whether the hand-back would be allowed.
-func (t *Target) CheckWrite(ctx context.Context, appends bool) (err error) {
+func (t *Target) CheckWrite(ctx context.Context, of *Saved, appends bool) (err error) {
 	if appends {
 		err = t.Cluster.CheckWrite(ctx, t.Connector.HistoryTopic)
 	}
-	if t.Connector.API == nil && err == nil {
-		err = t.Cluster.CheckWrite(ctx, t.Connector.OffsetsTopic)
+	if of.entry != nil && err == nil {
+		err = t.Cluster.CheckWrite(ctx, of.entry.in.Topic)
 	}
 	return err
 }
 
 // CheckUnmoved fails if the connector has stored an offset since a reading.
 func (t *Target) CheckUnmoved(ctx context.Context, since *Saved) error {
-	now, err := t.readOffset(ctx)
+	now, err := t.ReadOffset(ctx)
 	if err == nil && now.Offset.Position != since.Offset.Position {
 		err = config.Errorf("the connector has moved from %s to %s during the replay, so something has started it, and records may be there twice. "+
 			"Keep it stopped (under Strimzi, with spec.state), and repair again under another --name", since.Offset, now.Offset)
@@ -126,7 +133,7 @@ func (t *Target) Move(ctx context.Context, from *Saved, offsets json.RawMessage)
 		value, _ := json.Marshal(to.Position) // strings and integers can't fail
 		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, value)
 	}
-	now, unread := t.readOffset(ctx)
+	now, unread := t.ReadOffset(ctx)
 	if unread == nil && now.Offset.Position == to.Position { // though the answer was lost
 		return nil
 	}

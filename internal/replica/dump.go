@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -102,7 +102,7 @@ func (d *dump) next() ([]byte, error) {
 			return nil, err
 		}
 		size = packetSize(header[:])
-		if header[packetHeaderSize-1] != d.number || len(d.payload)+size > archive.LargestEvent+1 {
+		if header[packetHeaderSize-1] != d.number || len(d.payload)+size > memory.LargestEvent+1 {
 			return nil, errGarbled
 		}
 		have := len(d.payload)

@@ -16,6 +16,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -109,7 +110,7 @@ func (f *folder) findEnd(ctx context.Context) (*copied, error) {
 		return nil, parser.InFile(last.Name, err)
 	}
 	defer content.Close()
-	events, err := parser.NewReader(content, parser.Options{MaxEventSize: archive.LargestEvent})
+	events, err := parser.NewReader(content, parser.Options{MaxEventSize: memory.LargestEvent})
 	for err == nil {
 		var event parser.Event
 		if event, err = events.Next(); err == nil {

@@ -19,12 +19,15 @@ func Plan(w io.Writer, p *exporter.Plan) error {
 	list.add("its offset", p.Offset)
 	switch hole := p.Hole; {
 	case hole == nil:
-		list.add("hole", "none: an earlier repair has handed back all that this archive has")
+		list.add("hole", "none after the offset, since the archive has nothing later")
 	case hole.First.File == "":
-		list.add("hole", "the topics lack no record up to "+hole.End.String())
+		list.add("hole", "none from the offset to "+hole.End.String())
 	default:
 		list.add("hole from", hole.First.String()+", committed "+moment(hole.From))
 		list.add("hole to", hole.End.String()+", committed "+moment(hole.To))
+	}
+	if p.Offset != "none" {
+		list.add("not compared", "all before the offset")
 	}
 	if p.PresentRecords > 0 {
 		list.add("left out", counted(p.PresentRecords, "record")+" that the connector has sent since its offset")

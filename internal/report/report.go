@@ -134,6 +134,9 @@ func HandBack(w io.Writer, h *exporter.HandBack) error {
 	for _, caution := range h.Cautions {
 		fmt.Fprintf(out, "\nCaution: %s.\n", printable(caution))
 	}
+	if h.Done {
+		fmt.Fprintln(out, "\nThe hand-back is done: the connector has been moved to the replay's end. Leave its offset as it is.")
+	}
 	if h.Offsets != nil {
 		fmt.Fprintf(out, "\nTo hand back, PATCH the stopped connector's /connectors/NAME/offsets with:\n%s\n", printableJSON(h.Offsets))
 		if len(h.History) == 0 {

@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -73,6 +74,8 @@ type StatusError struct {
 	Status  int
 	// Message is the service's own. It can quote what the service holds, so the error's text leaves it out.
 	Message string
+
+	retryAfter time.Duration
 }
 
 func (e *StatusError) Error() string {
@@ -87,6 +90,20 @@ func StatusOf(err error) int {
 	return 0
 }
 
+// pauseAfter is more patient with a service that limits its rate than with one that fails.
+func (c *Client) pauseAfter(try int, err error) (_ time.Duration, triesAgain bool) {
+	const tries, triesWhenLimited, pause, longestPause = 3, 7, 300 * time.Millisecond, 20 * time.Second
+	timeout, isNetwork := errors.AsType[*url.Error](err)
+	answer, isAnswer := errors.AsType[*StatusError](err)
+	switch {
+	case isAnswer && (answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusRequestTimeout):
+		return min(max(pause<<try, answer.retryAfter), longestPause), try+1 < triesWhenLimited
+	case err == nil, isAnswer && answer.Status < http.StatusInternalServerError, isNetwork && timeout.Timeout() && try+1 >= len(c.bases):
+		return 0, false
+	}
+	return pause, try+1 < tries*len(c.bases)
+}
+
 // A Request is one call. Its body, if it has one, is JSON.
 type Request struct {
 	Method, Path string
@@ -96,15 +113,14 @@ type Request struct {
 
 // Call decodes the answer's JSON, if it has any. It tries again for a moment while the service fails, so a request must bear repeating.
 func Call[T any](ctx context.Context, c *Client, r Request) (answer T, err error) {
-	const tries = 3
 	var text []byte
-	for try := range tries * len(c.bases) {
+	for try := 0; ; try++ {
 		text, err = c.send(ctx, c.bases[try%len(c.bases)], &r)
-		timeout, isNetwork := errors.AsType[*url.Error](err)
-		if err == nil || StatusOf(err) > 0 && StatusOf(err) < 500 || isNetwork && timeout.Timeout() && try+1 >= len(c.bases) {
+		wait, triesAgain := c.pauseAfter(try, err)
+		if !triesAgain {
 			break
 		}
-		if err := clock.Sleep(ctx, 300*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, wait); err != nil {
 			return answer, err
 		}
 	}
@@ -139,7 +155,8 @@ func (c *Client) send(ctx context.Context, base string, r *Request) ([]byte, err
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
 	if response.StatusCode >= 300 {
-		return nil, &StatusError{c.Name, response.StatusCode, jsontext.Read[struct{ Message string }](text).Message}
+		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // without a number, our own pause serves
+		return nil, &StatusError{c.Name, response.StatusCode, jsontext.Read[struct{ Message string }](text).Message, time.Duration(seconds) * time.Second}
 	}
 	return text, err
 }

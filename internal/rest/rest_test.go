@@ -57,3 +57,18 @@ func TestCallsGoToAnInstanceThatAnswersAndErrorsHoldNoSecret(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 	}
 }
+
+func TestAServiceThatAsksForPatienceIsAskedAgain(t *testing.T) {
+	answers := []int{http.StatusTooManyRequests, http.StatusRequestTimeout, http.StatusOK}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(answers[0])
+		answers = answers[1:]
+		fmt.Fprint(w, "7")
+	}))
+	defer server.Close()
+	client, err := rest.New("the service", []string{server.URL}, nil)
+	require.NoError(t, err)
+	id, err := rest.Call[int](t.Context(), client, rest.Request{Method: http.MethodGet})
+	require.NoError(t, err)
+	assert.Equal(t, 7, id)
+}

@@ -28,6 +28,7 @@ func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) 
 	}
 	d := draft{alteration: a, old: old, renamed: map[int]string{}}
 	d.new = Table{Charset: old.Charset, Engine: cmp.Or(a.engine, old.Engine), Versioned: old.Versioned && !a.dropVersioning}
+	d.new.Comment = cmp.Or(a.reading.commentOf(a.comment), old.Comment)
 	if a.convertTo.given {
 		d.convertTo = new(a.convertTo.or(database))
 		d.new.Charset = *d.convertTo
@@ -71,7 +72,7 @@ func (d *draft) placeColumns() error {
 		}
 		i := slices.IndexFunc(d.columns, func(c columnChange) bool { return sameName(c.replaces, column.Name) })
 		if i >= 0 {
-			column, placed[i] = d.columns[i].resolve(d.new.Charset, d.convertTo), true
+			column, placed[i] = d.columns[i].resolve(d.new.Charset, d.convertTo, &d.reading), true
 			column.WasRequired = d.reading.keepsRequired(&d.old.Columns[at], &d.columns[i])
 		} else if err := d.carryOver(&column); err != nil {
 			return err
@@ -186,10 +187,10 @@ func (d *draft) place(c *columnChange, placed bool) error {
 		if at = columnNamed(columns, c.name); at < 0 {
 			return noColumn(c.replaces)
 		}
-		columns = append(slices.Delete(columns, at, at+1), c.resolve(d.new.Charset, d.convertTo))
+		columns = append(slices.Delete(columns, at, at+1), c.resolve(d.new.Charset, d.convertTo, &d.reading))
 		at = len(columns) - 1
 	default:
-		columns = append(columns, c.resolve(d.new.Charset, d.convertTo))
+		columns = append(columns, c.resolve(d.new.Charset, d.convertTo, &d.reading))
 	}
 	if c.first || c.after != "" {
 		column, to := columns[at], 0

@@ -36,7 +36,13 @@ func (s *createTable) apply(e *editor) {
 	}
 	e.set(droppedKey(s.name), "")
 	if s.like.Table != "" {
-		e.duplicate(s.like, s.name)
+		if e.duplicate(s.like, s.name); !e.reading.KeepsComments {
+			return
+		}
+		if table, _ := e.table(s.name); table != nil { // a connector copies those of the columns only
+			table.Comment = ""
+			e.set(tableKey(s.name), table.sql())
+		}
 		return
 	}
 	e.drop(s.name)

@@ -182,7 +182,7 @@ func (t *Tracker) complete(name Name, table *Table, places []int, logged *parser
 			have.Name = columns[i].Name
 		}
 		have.Declared, have.Default, have.SeemsNullable = columns[i].String(), columns[i].Default, columns[i].SeemsNullable
-		have.Spelling, have.WasRequired = columns[i].Spelled(), columns[i].WasRequired
+		have.Spelling, have.WasRequired, have.Comment = columns[i].Spelled(), columns[i].WasRequired, columns[i].Comment
 		have.Uses, have.LabelsGuessed = columns[i].Uses, columns[i].LabelsNarrowed && have.Labels == nil && !t.options.AllowsQuestionMarks
 		columns[i].storedOn(logged).fill(have, logged.HasSigns, width > 0)
 	}

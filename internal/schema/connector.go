@@ -1,8 +1,13 @@
 package schema
 
-import "slices"
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
 
-// A Reading says how an older connector takes DDL otherwise than the newest. It changes only what that makes of keys and of NULL.
+// A Reading says how a connector takes DDL otherwise than the newest does by default.
 type Reading struct {
 	// AddsColumnKeys is true if UNIQUE on a column makes a key in ALTER TABLE too.
 	AddsColumnKeys bool
@@ -10,6 +15,43 @@ type Reading struct {
 	ChangeKeepsRequired, ModifyKeepsRequired bool
 	// TakesAnyUnique is true if a unique index makes a key though its columns can be NULL. They are then required.
 	TakesAnyUnique bool
+	KeepsComments  bool
+	// Ignores, if set, reports whether the connector passes a statement over.
+	Ignores func(sql string) bool
+}
+
+// ignores is false for a statement that moves a column, since values would then get one another's names.
+func (r Reading) ignores(sql string, s statement) bool {
+	alter, isAlter := s.(*alterTable)
+	return r.Ignores != nil && r.Ignores(sql) && (!isAlter || !slices.ContainsFunc(alter.columns, func(c columnChange) bool {
+		return c.first || c.after != ""
+	}))
+}
+
+// A comment is one that DDL gives a column or a table, as SQL.
+type comment struct {
+	typed string
+	kept  string // in one of our own
+}
+
+var keptComment = regexp.MustCompile(regexp.QuoteMeta(userComment) + `([^;]*)`)
+
+func (r *reader) comment() (text string, c comment) {
+	c.typed, text = r.Typed(), r.word()
+	if match := keptComment.FindStringSubmatch(text); match != nil {
+		c.kept, _ = url.QueryUnescape(match[1]) // one that is damaged is none
+	}
+	if strings.HasPrefix(text, ownComment) {
+		c.typed = ""
+	}
+	return text, c
+}
+
+func (r Reading) commentOf(c comment) string {
+	if r.KeepsComments && c.kept == "" {
+		return strings.Clone(c.typed)
+	}
+	return c.kept
 }
 
 func (r Reading) keepsRequired(old *Column, c *columnChange) bool {

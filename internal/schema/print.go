@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -11,6 +12,8 @@ import (
 
 // What SQL has no words for travels in comments, so that it reads back.
 const (
+	ownComment           = "binlog2kafka: "
+	userComment          = "binlog2kafka: commented "
 	assumedComment       = "binlog2kafka: character set assumed"
 	seemsNullableComment = "binlog2kafka: not declared NOT NULL"
 	spellingComment      = "binlog2kafka: declared as "
@@ -38,6 +41,9 @@ func (t *Table) sql() string {
 	text := "(\n  " + strings.Join(items, ",\n  ") + "\n)"
 	if t.Engine != "" {
 		text += " ENGINE=" + sqltext.QuoteName(t.Engine)
+	}
+	if t.Comment != "" {
+		text += " COMMENT " + sqltext.QuoteString(userComment+url.QueryEscape(t.Comment))
 	}
 	if t.Charset.Charset != nil {
 		text += " DEFAULT CHARSET=" + t.Charset.String() + t.Charset.comment()
@@ -97,6 +103,9 @@ func (c *Column) sql() string {
 	}
 	if c.LabelsNarrowed {
 		comments = append(comments, narrowedComment)
+	}
+	if c.Comment != "" {
+		comments = append(comments, userComment+url.QueryEscape(c.Comment))
 	}
 	if c.spelling != "" {
 		comments = append(comments, spellingComment+c.spelling)

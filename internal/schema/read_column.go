@@ -24,6 +24,7 @@ type columnChange struct {
 	wasRequired       bool   // likewise
 	labelsNarrowed    bool   // likewise
 	keptSpelling      string // likewise
+	comment           comment
 	onUpdate          bool
 	generated         bool
 	mentions          []string // the names in its expressions
@@ -194,7 +195,8 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 	case r.Accept("AFTER"):
 		c.after = r.name()
 	case r.Accept("COMMENT"):
-		comment := r.word()
+		var comment string
+		comment, c.comment = r.comment()
 		c.charset.Assumed, c.seemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
 		c.wasRequired, c.labelsNarrowed = strings.Contains(comment, wasRequiredComment), strings.Contains(comment, narrowedComment)
 		_, c.keptSpelling, _ = strings.Cut(comment, spellingComment)
@@ -217,13 +219,13 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 }
 
 // resolve returns the column as the server stores it.
-func (c *columnChange) resolve(table Charset, convertTo *Charset) Column {
+func (c *columnChange) resolve(table Charset, convertTo *Charset, reading *Reading) Column {
 	within := c.charset.or(table)
 	if convertTo != nil && within != binary {
 		within = *convertTo
 	}
 	column := Column{
-		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue,
+		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue, Comment: reading.commentOf(c.comment),
 		WasRequired: c.wasRequired, LabelsNarrowed: c.labelsNarrowed, Uses: c.mentions, Invisible: c.visibility == "INVISIBLE",
 		AutoIncrement: c.counts, Generated: c.generated, Period: c.period, SeemsNullable: c.seemsNullable || !c.saysNotNull && c.period == "",
 	}

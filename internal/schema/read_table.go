@@ -38,6 +38,7 @@ type alteration struct {
 	engine                        string
 	addVersioning, dropVersioning bool
 	doubt                         string // from our own comment
+	comment                       comment
 }
 
 type target struct {
@@ -111,8 +112,10 @@ func (r *reader) tableOption(a *alteration) bool {
 		a.engine = strings.ToLower(r.word())
 	case r.Accept("COMMENT"):
 		r.Accept("=")
-		comment := r.word()
-		a.charset.Assumed = comment == assumedComment
+		comment, own := r.comment()
+		if a.charset.Assumed = comment == assumedComment; !a.charset.Assumed {
+			a.comment = own
+		}
 		if reason, inDoubt := strings.CutPrefix(comment, doubtComment); inDoubt {
 			a.doubt = reason
 		}

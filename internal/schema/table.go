@@ -30,6 +30,7 @@ type Table struct {
 	Keys    []Key
 	Charset Charset // for columns that are added with none
 	Engine  string  // in lower case; empty if it wasn't named
+	Comment string  // as SQL, if the [Reading] keeps it
 	// Versioned is MariaDB's system versioning with the columns that it adds itself, row_start and row_end.
 	Versioned bool
 	// period is MariaDB's application-time period. Its name is empty if the table has none.
@@ -55,6 +56,7 @@ type Column struct {
 	// WasRequired is true if the connector takes it for NOT NULL all the same, as its [Reading] says.
 	WasRequired   bool
 	Default       string // as SQL; empty for none
+	Comment       string // likewise, if the [Reading] keeps it
 	AutoIncrement bool
 	Generated     bool // from an expression, which isn't kept
 	// Uses has the columns that its expression, or that of its default, is computed from.

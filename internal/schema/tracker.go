@@ -79,6 +79,9 @@ func (t *Tracker) Apply(group *txn.Header, ddl *txn.Statement) {
 	e.at, e.tookEffect = placeOf(group), ddl.Session.AtomicDDL
 	e.serverCharset = charset.ByCollation(uint32(ddl.Session.ServerCollation))
 	s := e.withoutTemporaries(readLogged(ddl), group, ddl)
+	if e.reading.ignores(ddl.SQL, s) {
+		return
+	}
 	create, creates := s.(*createTable)
 	t.foundTable = creates && create.ifNotExists && !e.tookEffect && e.exists(create.name)
 	if is[*harmless](s) || is[*renameTables](s) { // no dump has a say in these

@@ -32,8 +32,8 @@ type Printer struct {
 	lines []byte
 }
 
-// isLarge reports whether a record is worth a write of its own, with no copy.
-func (p *Printer) isLarge(r *format.Record) bool { return len(r.Value) >= printSize && !p.Records }
+// isLarge reports whether a record is worth writes of its own, with no copy.
+func (p *Printer) isLarge(r *format.Record) bool { return len(r.Value) >= printSize }
 
 // Fits is false once enough has gathered for a write.
 func (p *Printer) Fits(r *format.Record) bool { return len(p.lines) < printSize && !p.isLarge(r) }
@@ -44,12 +44,12 @@ func (*Printer) Boundary() bool { return false }
 // Write adds a line.
 func (p *Printer) Write(r *format.Record) (err error) {
 	switch {
-	case p.Binary && !p.Records && !r.Tombstone:
-		p.lines = base64.StdEncoding.AppendEncode(p.lines, r.Value)
 	case p.isLarge(r):
-		err = p.print(r.Value)
+		err = p.printLarge(r)
 	case p.Records:
-		p.lines = appendRecord(p.lines, r)
+		p.lines = append(appendMember(appendLead(p.lines, r), "value", r.Value), '}')
+	case p.Binary && !r.Tombstone:
+		p.lines = base64.StdEncoding.AppendEncode(p.lines, r.Value)
 	case r.Tombstone:
 		p.lines = append(p.lines, "null"...)
 	default:
@@ -57,6 +57,34 @@ func (p *Printer) Write(r *format.Record) (err error) {
 	}
 	p.lines = append(p.lines, '\n')
 	return err
+}
+
+// printLarge encodes a value a piece at a time. It leaves the end of the line to be written.
+func (p *Printer) printLarge(r *format.Record) error {
+	encode := base64.StdEncoding.AppendEncode
+	switch {
+	case p.Records && isText(r.Value):
+		p.lines = append(appendLead(p.lines, r), `"value":"`...)
+		encode = func(dst, piece []byte) []byte {
+			quoted := jsontext.AppendString(dst, piece)
+			return append(dst, quoted[len(dst)+1:len(quoted)-1]...)
+		}
+	case p.Records:
+		p.lines = append(appendLead(p.lines, r), `"value_base64":"`...)
+	case !p.Binary:
+		return p.print(r.Value)
+	}
+	for piece := range slices.Chunk(r.Value, printSize/4*3) {
+		p.lines = encode(p.lines, piece)
+		if err := p.print(p.lines); err != nil {
+			return err
+		}
+		p.lines = p.lines[:0]
+	}
+	if p.Records {
+		p.lines = append(p.lines, `"}`...)
+	}
+	return nil
 }
 
 // Flush writes the lines.
@@ -78,14 +106,15 @@ func (p *Printer) print(text []byte) error {
 	return nil
 }
 
-func appendRecord(dst []byte, r *format.Record) []byte {
+// appendLead appends a record as far as its value.
+func appendLead(dst []byte, r *format.Record) []byte {
 	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(r.Topic))
 	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
 	dst = append(appendMember(append(dst, ','), "key", r.Key), `,"headers":{`...)
 	for _, header := range slices.Concat(r.Headers, r.Constant) {
 		dst = append(appendMember(dst, header.Name, header.Value), ',')
 	}
-	return append(appendMember(append(jsontext.Close(dst, '}'), ','), "value", r.Value), '}')
+	return append(jsontext.Close(dst, '}'), ',')
 }
 
 func isText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }

@@ -78,7 +78,7 @@ type Lexer struct {
 	Dialect Dialect
 
 	sql           string
-	at            int
+	from, at      int // of the token ahead
 	inLiveComment bool
 	ahead         Token
 }
@@ -93,12 +93,16 @@ func NewLexer(sql string, dialect Dialect) Lexer {
 // Peek returns the next token, and leaves it there.
 func (l *Lexer) Peek() Token { return l.ahead }
 
+// Typed returns the next token as the statement has it, with its quotes and escapes.
+func (l *Lexer) Typed() string { return l.sql[l.from:l.at] }
+
 // Next takes the next token. After the last it returns End for ever.
 func (l *Lexer) Next() Token {
 	token := l.ahead
 	end := l.at
 	closed := l.skipSpace()
 	joined := l.at == end
+	l.from = l.at
 	if l.ahead = (Token{Kind: Broken}); closed {
 		l.ahead = l.scan()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -34,8 +35,20 @@ type CheckOptions struct {
 	Ends map[string]map[int32]int64
 	// Schemas is nil without a connector's own settings.
 	Schemas *registry.IDs
-	// DryRun shows a gate the records after a state, and returns the state where it ends. wantsTopic may be nil.
-	DryRun func(from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error)
+	Bounds  binlog.Bounds
+}
+
+// dryRun shows a gate the records after a state, and returns the state where it ends. wantsTopic may be nil.
+func (o *CheckOptions) dryRun(ctx context.Context, from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
+	reader, err := o.Log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: o.Bounds.AfterDump(&from), Quiet: true})
+	if err != nil {
+		return from, err
+	}
+	defer reader.Close()
+	return pipeline.Run(ctx, pipeline.Options{
+		Config: o.Config, Source: reader, From: from, Filter: o.Log.Filter, Format: o.Format, Gate: gate, WantsTopic: wantsTopic,
+		Memory: memory.OfProcess(),
+	})
 }
 
 // A Check has found what the topics hold already, and whether our records look like theirs.
@@ -53,8 +66,15 @@ type Check struct {
 // CheckTopics fails if records can't be added to the topics after a state. It returns nil if the settings turn it off.
 func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*Check, error) {
 	settings, options := &o.Config.Output.Debezium, o.Format.Options()
-	if settings.TopicCheck == "off" {
+	switch isKnown := options.Release <= debezium.Newest; {
+	case settings.TopicCheck == "off" && !isKnown:
+		return nil, config.Errorf("the records of Debezium %s are unknown, so only the topics can show that ours are like them. "+
+			"Leave output.debezium.topic_check on; or to write those of %s unchecked, pass that as --debezium-version", options.Release, debezium.Newest)
+	case settings.TopicCheck == "off":
 		return nil, nil
+	case !isKnown:
+		o.Logger.Info("this Debezium is later than any that is known, so the topics' records decide", "version", options.Release.String(),
+			"known", debezium.Newest.String())
 	}
 	if o.Schemas != nil {
 		return checkContent(ctx, &o, from)
@@ -117,7 +137,7 @@ func standingOf(log *binlog.Log, o *Offset, r *format.Record) overlap.Standing {
 func (c *Check) findOverlap(ctx context.Context, o *CheckOptions, from checkpoint.State) error {
 	last := txn.Header{Position: txn.Position(from.Position()), EndOffset: from.After.Offset, CommitMicros: from.CommitMicros}
 	var refusal error
-	end, err := o.DryRun(from, func(r *format.Record, before *checkpoint.State) (bool, error) {
+	end, err := o.dryRun(ctx, from, func(r *format.Record, before *checkpoint.State) (bool, error) {
 		if r.Transaction.Outcome != 0 && r.Last {
 			last = *r.Transaction
 		}

@@ -22,9 +22,11 @@ func settingsOf(o *testrun.Outage, keysAndValues ...string) config.Config {
 	return testrun.PipelineSettings(o.Cluster.T, o.Pipeline, o.File, keysAndValues...)
 }
 
-// stoppedPipelines leaves out one that sent the frames of a transaction twice.
+// stoppedPipelines leaves out one that sent the frames of a transaction twice, and those that are about options of records.
 func stoppedPipelines(t *testing.T) []string {
-	return slices.DeleteFunc(testrun.Pipelines(t), func(name string) bool { return !strings.Contains(name, "-") || name == "shop-2.7/plain" })
+	return slices.DeleteFunc(testrun.Pipelines(t), func(name string) bool {
+		return !strings.Contains(name, "-") || name == "shop-2.7/plain" || strings.HasPrefix(name, "options")
+	})
 }
 
 // someStart returns the first few records of each partition, as a connector's producer may have got through with.

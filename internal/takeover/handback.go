@@ -1,14 +1,12 @@
 package takeover
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
@@ -27,15 +25,19 @@ func KeepsDDL(log *binlog.Log, o *Offset, from *checkpoint.State) func(*txn.Head
 	if !Applies(from.Job) {
 		return nil
 	}
-	var recorded []laterRecord
-	_ = json.Unmarshal(from.Recorded, &recorded) // without them, no DDL is left out
+	recorded := laterRecords(from)
 	return func(t *txn.Header, change *txn.Change) bool {
 		return o.standing(log, t, &format.Origin{Change: change}) == overlap.Due &&
 			!slices.ContainsFunc(recorded, func(r laterRecord) bool { return r.covers(t, change.Statement) })
 	}
 }
 
-// A laterRecord is a record of the history from after the offset. It has GTIDs and a sum only where positions mean nothing.
+func laterRecords(s *checkpoint.State) (recorded []laterRecord) {
+	_ = json.Unmarshal(s.Recorded, &recorded) // without them, no DDL is left out
+	return recorded
+}
+
+// A laterRecord is a record of the history from after the offset. It has a sum only where positions mean nothing.
 type laterRecord struct {
 	Position
 	Sum uint32 `json:"sum,omitempty"`
@@ -49,6 +51,13 @@ func sumOf(sql string) uint32 {
 
 // covers reports whether the history has a statement if it has this record. A record's GTIDs are those before its own.
 func (r *laterRecord) covers(t *txn.Header, ddl *txn.Statement) bool {
+	if r.Snapshot { // it has the tables as the statement left them
+		end := Position{File: debezium.FileName(t.File), Pos: t.EndOffset}
+		if !t.GTID.IsZero() {
+			end.GTIDs = t.GTID.String()
+		}
+		return r.Reaches(&end)
+	}
 	if r.GTIDs == "" {
 		return r.File == debezium.FileName(t.File) && (r.Event == 0 && r.Pos == t.EndOffset || r.Event > 0 && r.Pos == t.Opening.Offset)
 	}
@@ -64,11 +73,16 @@ type HandBack struct {
 	History  []json.RawMessage
 	Cautions []string
 	Finished bool
+	Done     bool
 }
 
 func (h *HandBack) caution(format string, args ...any) {
 	h.Cautions = append(h.Cautions, fmt.Sprintf(format, args...))
 }
+
+// HistoryNotGiven is the caution for records that the history may have already.
+const HistoryNotGiven = "the history was not given as --schema with --debezium-offset: " +
+	"leave out the first of these records if the topic ends with their DDL already"
 
 // HandBackAt returns nil for another job, or before anything is read.
 func HandBackAt(s *checkpoint.State) *HandBack {
@@ -92,7 +106,17 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 		h.caution("the replay ended at its stop, and the archive may go on: the server must still have all that follows")
 	}
 	h.cautionOfOmissions(s)
+	if h.Done = s.Ended == checkpoint.HandedBack; h.Done {
+		return h
+	}
 	prefix, to := s.Job["kafka.topic"], PositionAfter(s)
+	for _, later := range laterRecords(s) {
+		if bool(later.Snapshot) && !to.Reaches(&later.Position) {
+			h.caution("the schema history has a snapshot from %s, so the connector was restarted there, and can't be moved back to %s. "+
+				"Add the archive up to that snapshot", &later.Position, &to)
+			return h
+		}
+	}
 	h.Offsets = marshalOffset(prefix, &to)
 	for _, ddl := range s.DDL {
 		if ddl.SQL == "" {
@@ -102,8 +126,7 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 		}
 	}
 	if len(h.History) > 0 && s.Recorded == nil && s.Snapshot == nil {
-		h.caution("the history was not given as --schema with --debezium-offset: " +
-			"leave out the first of these records if the topic ends with their DDL already")
+		h.caution(HistoryNotGiven)
 	}
 	for _, xa := range s.Undecided {
 		h.caution("the XA transaction prepared at %s is undecided, and the connector will never see its rows: "+
@@ -133,11 +156,9 @@ func (o *Offset) IsHandedBack(s *checkpoint.State) bool {
 	if !Applies(s.Job) || s.Job["kafka.topic"] != o.Prefix || s.Ended == "" || s.Job["source.start.debezium_offset"] == o.Text() {
 		return false
 	}
-	if !s.All.IsEmpty() && !o.Executed.IsEmpty() { // they outlast a failover
-		return binlog.ReachesAll(&o.Executed, &s.All)
-	}
 	end := PositionAfter(s)
-	return cmp.Or(cmp.Compare(archive.Number(o.File), archive.Number(end.File)), cmp.Compare(o.Pos, end.Pos)) >= 0
+	end.GTIDs = s.All.String()
+	return o.Reaches(&end)
 }
 
 var losses = []source.Notice{

@@ -85,9 +85,13 @@ func readSchema(ctx context.Context, log *binlog.Log, options schema.DumpOptions
 
 // tables returns the definitions after some of the history's records.
 func (h *history) tables(log *binlog.Log, records []HistoryRecord) (*schema.Catalog, error) {
+	return schema.FromRecords(h.path, statementsOf(records), log.DumpOptions())
+}
+
+func statementsOf(records []HistoryRecord) []schema.Record {
 	statements := make([]schema.Record, len(records))
 	for i := range records {
 		statements[i] = records[i].statement()
 	}
-	return schema.FromRecords(h.path, statements, log.DumpOptions())
+	return statements
 }

@@ -4,6 +4,7 @@ package takeover
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -45,6 +48,16 @@ func (p *Position) String() string {
 		return fmt.Sprintf("%s:%d", p.File, p.Pos)
 	}
 	return fmt.Sprintf("%s:%d, event %d, row %d", p.File, p.Pos, p.Event, p.Row)
+}
+
+// Reaches reports whether a connector at this position has passed another. GTIDs decide if both have them, since those outlast a failover.
+func (p *Position) Reaches(other *Position) bool {
+	own, _ := parser.ParseGTIDSet(p.GTIDs) // a set that can't be read is as none
+	others, _ := parser.ParseGTIDSet(other.GTIDs)
+	if !own.IsEmpty() && !others.IsEmpty() {
+		return binlog.ReachesAll(&own, &others)
+	}
+	return cmp.Or(cmp.Compare(archive.Number(p.File), archive.Number(other.File)), cmp.Compare(p.Pos, other.Pos)) >= 0
 }
 
 // An Offset is where a connector stopped.

@@ -27,7 +27,7 @@ func (c *Check) proveShapes(ctx context.Context, o *CheckOptions, from checkpoin
 		return nil
 	}
 	var failure error
-	_, err := o.DryRun(from.WithoutPartial(), func(r *format.Record, _ *checkpoint.State) (bool, error) {
+	_, err := o.dryRun(ctx, from.WithoutPartial(), func(r *format.Record, _ *checkpoint.State) (bool, error) {
 		if r.IsMessage() && standingOf(o.Log, o.Offset, r) == overlap.Due {
 			failure = c.shapes.Check(ctx, r)
 		}

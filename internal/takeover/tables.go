@@ -2,6 +2,7 @@ package takeover
 
 import (
 	"context"
+	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -88,14 +89,15 @@ func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *sche
 			"Give a dump as --schema in its place", h.path)
 	}
 	for _, record := range later {
-		if p := &record.Position; !p.Snapshot {
-			known := laterRecord{Position: Position{File: p.File, Pos: p.Pos, Event: p.Event}}
-			if o.byGTID {
-				known.GTIDs, known.Sum = p.GTIDs, sumOf(record.SQL)
-			}
-			recorded = append(recorded, known)
+		p := &record.Position
+		known := laterRecord{Position: Position{File: p.File, Pos: p.Pos, Event: p.Event, Snapshot: p.Snapshot}}
+		if p.Snapshot {
+			known.GTIDs = p.GTIDs
+		} else if o.byGTID {
+			known.GTIDs, known.Sum = p.GTIDs, sumOf(record.SQL)
 		}
+		recorded = append(recorded, known)
 	}
 	catalog, err := h.tables(log, earlier)
-	return catalog, recorded, err
+	return catalog, slices.Compact(recorded), err
 }

@@ -65,7 +65,8 @@ func CheckBucket(t *testing.T, b *testserver.Bucket) {
 	c := bucketCheck{Bucket: b, files: files, want: string(Dump(t, files.Write(t)).Lines), url: Upload(t, b, "logs", files)}
 	for name, check := range map[string]func(*testing.T){
 		"a real archive": c.realArchive, "cut connections and 503s": c.outages, "expired credentials": c.expiry,
-		"a replaced object": c.replacement, "pages": c.pages, "wrong names": c.wrongNames, "following": c.following,
+		"a replaced object": c.replacement, "pages": c.pages, "wrong names": c.wrongNames, "odd names": c.oddNames,
+		"following": c.following,
 	} {
 		b.Intercept(nil)
 		t.Run(name, check)
@@ -188,6 +189,15 @@ func (c *bucketCheck) pages(t *testing.T) {
 	cluster.Run(url)
 	assert.Equal(t, Sequence(count), IDs(t, cluster.Lines()))
 	assert.Empty(t, c.Requests(func(r *http.Request) bool { return testserver.IsRead(r) && path.Base(r.URL.Path) < "mysql-bin.000999" }))
+}
+
+func (c *bucketCheck) oddNames(t *testing.T) {
+	const folder = "100% of #1"
+	url := Upload(t, c.Bucket, folder, c.files)
+	c.requireSame(t, c.dump(t, url))
+	reads := c.Requests(testserver.IsRead)
+	require.NotEmpty(t, reads)
+	assert.Contains(t, reads[0].URL.Path, "/"+folder+"/", "it is the name that other tools see")
 }
 
 func (c *bucketCheck) wrongNames(t *testing.T) {

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
@@ -72,6 +74,7 @@ func NewOutage(t *testing.T, name string) *Outage {
 	o.HistoryTopic = o.Config["schema.history.internal.kafka.topic"] + o.Config["database.history.kafka.topic"]
 	o.File, o.Registry = o.Serve(t, o.Schemas)
 	o.Connect = testserver.StartConnect(t, "shop", o.Version, binlogtest.Read(t, o.File), binlogtest.Read(t, o.Offset))
+	o.Connect.Version = o.Worker
 	o.Cluster.CreateTopic(o.HistoryTopic, 1, nil)
 	for values := json.NewDecoder(bytes.NewReader(binlogtest.Read(t, strings.TrimSuffix(o.History, ".gz")))); values.More(); {
 		var value json.RawMessage
@@ -85,6 +88,20 @@ func NewOutage(t *testing.T, name string) *Outage {
 // Send writes records as the connector would.
 func (o *Outage) Send(records []conformance.Record) {
 	testserver.Produce(o.Cluster.T, o.Cluster.ListenAddrs(), records)
+}
+
+// SendAt writes records as the connector would have at some time.
+func (o *Outage) SendAt(at time.Time, records []conformance.Record) {
+	testserver.Produce(o.Cluster.T, o.Cluster.ListenAddrs(), records, kgo.WithHooks(stamp(at)))
+}
+
+type stamp time.Time
+
+func (s stamp) OnProduceRecordBuffered(r *kgo.Record) { r.Timestamp = time.Time(s) }
+
+// Missed returns the records that one partition is due.
+func (o *Outage) Missed(topic string, partition int32) []conformance.Record {
+	return slices.DeleteFunc(slices.Clone(o.Expected), func(r conformance.Record) bool { return r.Topic != topic || r.Partition != partition })
 }
 
 // Options are those of a repair.

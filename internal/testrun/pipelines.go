@@ -24,6 +24,7 @@ import (
 // A Pipeline is a real connector's settings, and what it wrote for some binlogs.
 type Pipeline struct {
 	Binlogs, Version string
+	Worker           string // its worker's version, if it was stopped
 	Partitions       int
 	Config           map[string]string
 	// Schemas are those that its registry had in the end. The first so many were there when it stopped.
@@ -68,6 +69,7 @@ func ReadPipeline(t testing.TB, name string) *Pipeline {
 	in := func(file string) string { return binlogtest.Path("pipelines", name, file) }
 	p := readJSON[*Pipeline](t, binlogtest.Read(t, in("connector.json")))
 	p.Binlogs, p.Version, p.Partitions = in("../binlogs"), run[strings.IndexByte(run, '-')+1:], 6
+	p.Worker = readJSON[struct{ Connect string }](t, binlogtest.Read(t, in("../run.json"))).Connect
 	p.Offset, p.History = in("offset.json"), in("history.json.gz")
 	p.Before, p.Expected = conformance.Records(t, binlogtest.Read(t, in("before.jsonl"))), conformance.Records(t, binlogtest.Read(t, in("expected.jsonl")))
 	schemas := binlogtest.Read(t, in("../registry.json"))

@@ -1,5 +1,5 @@
 # Each connector runs on every version of Debezium from `since` on, or on those in `only`, but not on those in `except`.
-versions: [1.9.8, 2.0.0, 2.1.4, 2.2.1, 2.3.4, 2.4.2, 2.5.4, 2.6.2, 2.7.4, 3.0.8, 3.1.3, 3.2.5, 3.3.2, 3.4.1, 3.5.0, 3.6.1, 3.7.1]
+versions: [1.9.8, 2.0.0, 2.1.4, 2.2.1, 2.3.4, 2.4.2, 2.5.4, 2.6.2, 2.7.4, 3.0.8, 3.1.3, 3.2.5, 3.3.2, 3.4.1, 3.5.0, 3.6.1, 3.7.1, 3.8.0]
 scenarios: [shop.sql, ../debezium/scenarios/types.sql, ../debezium/scenarios/corners.sql, ddl.sql]
 # What older versions can't parse.
 replace: [yes BOOL, agreed BOOL]
@@ -10,7 +10,7 @@ parts:
   - &unwrap {transforms: unwrap, transforms.unwrap.type: io.debezium.transforms.ExtractNewRecordState}
   - &outbox {table.include.list: shop.outbox, transforms: outbox, transforms.outbox.type: io.debezium.transforms.outbox.EventRouter}
   - &text {key.converter: org.apache.kafka.connect.storage.StringConverter}
-  - &two_workers {only: [3.6.1, 3.7.1]}
+  - &two_workers {only: [3.6.1, 3.7.1, 3.8.0]}
   - &apicurio {key.converter: io.apicurio.registry.utils.converter.AvroConverter, value.converter: io.apicurio.registry.utils.converter.AvroConverter,
       key.converter.apicurio.registry.url: "http://registry.example/apis/registry/v2", key.converter.apicurio.registry.auto-register: true,
       value.converter.apicurio.registry.url: "http://registry.example/apis/registry/v2", value.converter.apicurio.registry.auto-register: true,

@@ -115,7 +115,7 @@ networkPolicy:
   enabled: false
   # Peers that may scrape; with none, any may.
   scrapers: []
-  # With none, the ports of kafka.brokers, fetch.server, binlogs.url and the URL in connector.config are open, to any address.
+  # With none, the ports of kafka.brokers, fetch.server, binlogs.url and the URL in connector.config (8083 for one in env) are open, to any address.
   egress: []
   # More ports to open so, such as a schema registry's, or 80 and 988 for the identity agents of EKS and GKE.
   extraPorts: []

@@ -61,7 +61,7 @@ func New(options Options, topics format.Topics, partSize int) (_ format.Format, 
 }
 
 func (f *canalFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, NeedsExecuted: f.options.GTIDOn}
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn}
 }
 
 func (f *canalFormat) Publishes(c *txn.Change) bool {
@@ -73,7 +73,7 @@ func (*canalFormat) NewFiller() format.Filler { return nil }
 
 func (f *canalFormat) PlanColumn(col *value.Column) {
 	col.UseJavaText()
-	col.Write = f.writerFor(col)
+	col.Write, col.Bytes = f.writerFor(col), value.Latin1
 }
 
 type plan struct {

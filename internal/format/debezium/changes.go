@@ -31,6 +31,8 @@ func (f *Format) isSchemaChange(s *txn.Statement) bool {
 		return false
 	case format.Truncates(s):
 		return release < 301 || release == 301 && f.skips('t')
+	case f.options.IgnoresDDL != nil:
+		return !f.options.IgnoresDDL(sql)
 	}
 	return !neverReported.MatchString(sql) && (release < 303 || !notOfTables.MatchString(sql))
 }
@@ -59,12 +61,28 @@ func (f *Format) addSchemaChanges(e *format.Encoder, c *txn.Change, effects *sch
 	}
 }
 
+var quoted = regexp.MustCompile(`(?s)(?:--|#)[^\n]*|/\*[^!].*?\*/|'(?:''|[^'\\]|\\.)*'|"(?:""|[^"\\]|\\.)*"|` + "`(?:``|[^`])*`")
+
+// singleQuoted rewrites a string in double quotes, as the connector does for its grammar.
+func (f *Format) singleQuoted(token string) string {
+	if token[0] != '"' {
+		return token
+	}
+	text := strings.ReplaceAll(token[1:len(token)-1], "'", "''")
+	if f.options.Release >= 308 {
+		text = strings.ReplaceAll(text, `""`, `"`)
+	}
+	return "'" + text + "'"
+}
+
 var leadingComments = regexp.MustCompile(`^(?s:\s+|/\*(?:[^!].*?)?\*/|(?:#|--\s)[^\n]*\n)*`)
 
 func (f *Format) schemaChangesOf(s *txn.Statement, effects *schema.Effects) (changes []schemaChange) {
 	own := strings.TrimSpace(leadingComments.ReplaceAllString(s.SQL, ""))
 	if f.options.Release < 306 {
 		own = strings.TrimSuffix(own, " START TRANSACTION")
+	} else if f.options.Connector == "mysql" && !sqltext.DialectOf(s.Session.SQLMode, s.MariaDB).ANSIQuotes {
+		own = quoted.ReplaceAllStringFunc(own, f.singleQuoted)
 	}
 	switch tables, _ := schema.Subjects(s); {
 	case effects.Verb == schema.CreateOrDropDatabase:
@@ -72,6 +90,9 @@ func (f *Format) schemaChangesOf(s *txn.Statement, effects *schema.Effects) (cha
 	case format.Truncates(s) && len(tables) > 0:
 		return []schemaChange{{database: tables[0].Database, sql: own, tables: &tables[0].Table, Effect: schema.Effect{Name: tables[0]}}}
 	case effects.Verb == schema.Other && len(tables) > 0 && makesView.MatchString(own):
+		if f.options.Release >= 306 && f.options.Connector == "mysql" { // its grammar has that word apart
+			own = strings.TrimPrefix(own, "CREATE ")
+		}
 		return []schemaChange{{database: tables[0].Database, sql: own, tables: &tables[0].Table}}
 	case effects.Verb == schema.Other:
 		return []schemaChange{{database: s.Database, sql: strings.TrimSpace(s.SQL), tables: new("")}}

@@ -55,8 +55,11 @@ func (c cell) patched(e *format.Encoder, diffs *parser.Cell, read cellReader) (c
 // valueOf returns a column as Debezium's value converter leaves it.
 func (f *Format) valueOf(t *format.Table, index int, op parser.Op) *connect.Value {
 	col := &t.Columns[index]
-	c, typed := cell{col, index, op}, f.typeOf(col)
+	c, typed := cell{col, index, op}, f.converted(t, col)
 	typed.Optional, typed.Default = isOptional(col.Column), f.defaultOf(col, typed.read)
+	if comment := commentText(col.Comment); comment != nil {
+		typed.Doc = *comment
+	}
 	var fallback *connect.Datum
 	switch {
 	case typed.Optional:

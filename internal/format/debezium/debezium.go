@@ -48,10 +48,15 @@ type Shaping struct {
 	Columns                    ColumnRules
 	Captured                   filter.Captured
 
-	IncludesQuery, SkipsUnchanged, WithoutContext bool
+	IncludesQuery, IncludesComments, SkipsUnchanged, WithoutContext, RealIsFloat bool
+	// IgnoresDDL, if set, takes the place of the statements that the connector passes over by default.
+	IgnoresDDL func(sql string) bool
 	// SchemaChanges are published, perhaps only those of the captured tables or databases.
 	SchemaChanges, OnlyOfTables, OnlyOfDatabases bool
 }
+
+// Newest is the last release whose records are known. A later one is taken to write the same.
+const Newest connect.Release = 308
 
 // Format is a [format.Format].
 type Format struct {
@@ -87,9 +92,12 @@ func New(o Options) (*Format, error) {
 	return f, err
 }
 
-// ReadingOf returns how a release takes DDL.
-func ReadingOf(r connect.Release) schema.Reading {
-	return schema.Reading{AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 305, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201}
+// Reading returns how a release takes DDL.
+func (s *Shaping) Reading(r connect.Release) schema.Reading {
+	return schema.Reading{
+		AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 305, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201,
+		KeepsComments: s.IncludesComments, Ignores: s.IgnoresDDL,
+	}
 }
 
 // template names topics as the connector does.
@@ -135,7 +143,11 @@ func (f *Format) truncates(s *txn.Statement) bool {
 const firstWithTruncates = 201
 
 // PlanColumn says what Connect's type of a column is.
-func (f *Format) PlanColumn(col *value.Column) { col.Kind = f.typeOf(col).Type.String() }
+func (f *Format) PlanColumn(col *value.Column) {
+	if col.Kind = f.typeOf(col).Type.String(); f.options.Binary != "bytes" {
+		col.Bytes = value.Hex // or no longer
+	}
+}
 
 // NewFiller returns nil.
 func (*Format) NewFiller() format.Filler { return nil }

@@ -20,13 +20,14 @@ type declaration struct {
 const (
 	jdbcChar, jdbcNumeric, jdbcDecimal, jdbcSmallInt, jdbcVarchar = 1, 2, 3, 5, 12
 	jdbcTinyInt, jdbcBit, jdbcNVarchar, jdbcNChar, jdbcOther      = -6, -7, -9, -15, 1111
+	jdbcReal, jdbcDouble                                          = 7, 8
 )
 
 var jdbcTypes = map[int]string{
 	jdbcChar: "CHAR CHARACTER ENUM SET", jdbcNumeric: "NUMERIC", jdbcDecimal: "DECIMAL DEC FIXED", jdbcSmallInt: "SMALLINT INT2",
 	jdbcVarchar: "VARCHAR TINYTEXT TEXT MEDIUMTEXT LONGTEXT LONG", jdbcTinyInt: "TINYINT INT1", jdbcBit: "BIT", jdbcNVarchar: "NVARCHAR",
-	jdbcNChar: "NCHAR NATIONAL", 4: "INT INTEGER INT3 INT4 MEDIUMINT MIDDLEINT YEAR", -5: "BIGINT INT8", 6: "FLOAT FLOAT4", 7: "REAL",
-	8: "DOUBLE FLOAT8", 16: "BOOL BOOLEAN", 91: "DATE", 92: "TIME", 93: "DATETIME", 2014: "TIMESTAMP", -2: "BINARY", -3: "VARBINARY",
+	jdbcNChar: "NCHAR NATIONAL", 4: "INT INTEGER INT3 INT4 MEDIUMINT MIDDLEINT YEAR", -5: "BIGINT INT8", 6: "FLOAT FLOAT4", jdbcReal: "REAL",
+	jdbcDouble: "DOUBLE FLOAT8", 16: "BOOL BOOLEAN", 91: "DATE", 92: "TIME", 93: "DATETIME", 2014: "TIMESTAMP", -2: "BINARY", -3: "VARBINARY",
 	2004: "TINYBLOB BLOB MEDIUMBLOB LONGBLOB",
 }
 
@@ -54,6 +55,8 @@ func (f *Format) declarationOf(spelling string, labels []string) declaration {
 		d.jdbc = jdbcNVarchar
 	case d.jdbc == jdbcTinyInt && f.options.Release < 307:
 		d.jdbc = jdbcSmallInt
+	case d.jdbc == jdbcReal && f.options.Release >= 308 && !f.options.RealIsFloat:
+		d.jdbc = jdbcDouble
 	case d.jdbc == jdbcDecimal, d.jdbc == jdbcNumeric:
 		d.length, d.scale = 10, 0
 	case first == "ENUM", d.jdbc == jdbcBit && f.options.Release >= 205:

@@ -1,13 +1,16 @@
 package debezium
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -43,12 +46,12 @@ func readLiteral(sql string) (l literal, ok bool) {
 	return l, token.Kind == sqltext.String || token.Kind == sqltext.Number || l.isBytes
 }
 
-// escaped returns a string as a server prints it between its quotes. The connector takes that for the value.
-func (l *literal) escaped() string {
-	if l.isBytes {
+// escaped returns a string as a server prints it between its quotes. Before 3.8 the connector takes that for the value.
+func (l *literal) escaped(release connect.Release) string {
+	if l.isBytes || release >= 308 {
 		return l.text
 	}
-	return strings.NewReplacer("'", "''", `\`, `\\`).Replace(l.text)
+	return strings.NewReplacer("'", "''", `\`, `\\`, "\n", `\n`, "\r", `\r`, "\x00", `\0`).Replace(l.text)
 }
 
 var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
@@ -72,6 +75,10 @@ func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
 	switch t := col.Type; {
 	case !ok, t == parser.TypeJSON, t == parser.TypeGeometry, value.IsVector(col.Column):
 		return nil
+	case col.IsBinary() && f.options.Release >= 308 && !utf8.ValidString(l.text):
+		return nil
+	case col.IsBinary() && f.options.Release >= 308:
+		return ifThere(read(&s, col, []byte(l.text)))
 	case col.IsBinary():
 		return ifThere(read(&s, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text))) // with no padding
 	case t.IsString(), t == parser.TypeEnum, t == parser.TypeSet:
@@ -79,7 +86,7 @@ func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
 			text, _ := col.Charset.AppendUTF8(nil, []byte(l.text))
 			l.text = string(text)
 		}
-		return new(connect.Text(strings.ToValidUTF8(l.escaped(), "\uFFFD")))
+		return new(connect.Text(strings.ToValidUTF8(l.escaped(f.options.Release), "\uFFFD")))
 	case t.IsInteger(), t == parser.TypeBit, t == parser.TypeYear, t == parser.TypeDecimal, t == parser.TypeFloat, t == parser.TypeDouble:
 		if n := l.number(); n != nil {
 			return f.numericDefault(&s, col, n, read)
@@ -107,7 +114,7 @@ func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat,
 	case parser.TypeYear:
 		return &connect.Datum{Int: int64(withCentury(int(whole)))}
 	case parser.TypeBigInt:
-		if !rounded.IsInt64() && f.options.UnsignedBigints != "precise" {
+		if !rounded.IsInt64() && f.options.UnsignedBigints != "precise" && f.options.Release < 308 {
 			return &connect.Datum{Int: math.MaxInt64}
 		}
 	case parser.TypeBit:
@@ -135,8 +142,28 @@ var isoLiteral = regexp.MustCompile(`^\s*\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d(\.\d{0
 // dateSeparators are those that a TIMESTAMP's default may have, where the connector reads it as a server does.
 var dateSeparators = regexp.MustCompile(`^\s*(\d{4})\D+(\d\d?)\D+(\d\d?)(?:\D+(\d\d?)\D+(\d\d?)\D+(\d.*))?$`)
 
+var compactTime, compactMoment = regexp.MustCompile(`^(-?)(\d+)(\.\d+)?$`), regexp.MustCompile(`^(\d\d)?(\d{6})(\d{6}(\.\d+)?)?$`)
+
+// withSeparators spells out a time, or a date with one, that is only digits.
+func withSeparators(text string, isTime bool) string {
+	if parts := compactTime.FindStringSubmatch(text); parts != nil && isTime {
+		digits := fmt.Sprintf("%06s", parts[2])
+		n := len(digits)
+		return parts[1] + digits[:n-4] + ":" + digits[n-4:n-2] + ":" + digits[n-2:] + parts[3]
+	}
+	parts := compactMoment.FindStringSubmatch(text)
+	if parts == nil {
+		return text
+	}
+	century := cmp.Or(parts[1], map[bool]string{true: "20", false: "19"}[parts[2] < "70"])
+	return century + parts[2][:2] + "-" + parts[2][2:4] + "-" + parts[2][4:] + " " + withSeparators(cmp.Or(parts[3], "0"), true)
+}
+
 func (f *Format) temporalDefault(s *value.Scratch, col *value.Column, l literal) *connect.Datum {
 	var t parser.Temporal
+	if f.options.Release >= 308 && col.Type != parser.TypeDate {
+		l.text = withSeparators(l.text, col.IsTime())
+	}
 	switch {
 	case col.IsTimestamp():
 		l.text = strings.TrimSuffix(dateSeparators.ReplaceAllString(l.text, "$1-$2-$3 $4:$5:$6"), " ::")

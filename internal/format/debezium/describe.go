@@ -3,6 +3,7 @@ package debezium
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
@@ -63,7 +64,7 @@ func (f *Format) describeTable(t *schema.Table) *connect.Value {
 	list := &connect.Schema{Type: connect.Array, Items: f.describeColumn(new(schema.Column), 0).Schema}
 	return connect.NewStruct(f.named(describing+"Table", 1, isOptional), member("defaultCharsetName", charsetName(t.Charset.Charset)),
 		member("primaryKeyColumnNames", texts(t.Identity())), member("columns", connect.NewArray(list, columns)),
-		member("comment", optionalText(nil)))
+		member("comment", optionalText(commentText(t.Comment))))
 }
 
 func charsetName(c *charset.Charset) *connect.Value {
@@ -86,7 +87,7 @@ func (f *Format) describeColumn(c *schema.Column, position int) *connect.Value {
 		member("typeName", connect.ConstantText(d.name, false)), member("typeExpression", optionalText(&d.name)), member("charsetName", name),
 		member("length", integer(d.length, true)), member("scale", integer(d.scale, true)), member("position", integer(position, false)),
 		member("optional", truth((c.Nullable || c.SeemsNullable) && !c.WasRequired)), member("autoIncremented", counts),
-		member("generated", counts), member("comment", optionalText(nil)),
+		member("generated", counts), member("comment", optionalText(commentText(c.Comment))),
 	}
 	if f.options.Release >= 200 {
 		members = append(members, member("defaultValueExpression", optionalText(f.defaultExpression(c))), member("enumValues", labelsAsSQL(c)))
@@ -117,8 +118,10 @@ func (f *Format) defaultExpression(c *schema.Column) *string {
 		return new(strconv.FormatUint(l.number().Num().Uint64(), 2))
 	case strings.HasPrefix(c.Default, "_") && f.options.Release < 306: // with its character set
 		return new(strings.Replace(c.Default, " ", "", 1))
-	case l.isBytes, strings.EqualFold(c.Default, "TRUE"), strings.EqualFold(c.Default, "FALSE"):
+	case l.isBytes && f.options.Release >= 308 && !utf8.ValidString(l.text):
+		return nil
+	case l.isBytes && f.options.Release < 308, strings.EqualFold(c.Default, "TRUE"), strings.EqualFold(c.Default, "FALSE"):
 		return &c.Default
 	}
-	return new(l.escaped())
+	return new(l.escaped(f.options.Release))
 }

@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 func TestEachConnectorsRecordsAreThoseThatItWrote(t *testing.T) {
@@ -15,6 +17,10 @@ func TestEachConnectorsRecordsAreThoseThatItWrote(t *testing.T) {
 			t.Parallel()
 			p := testrun.ReadPipeline(t, name)
 			connector, _ := p.Serve(t, p.Schemas)
+			if p.Worker != "" { // which reads an option of ReplaceField, or doesn't
+				worker := testserver.StartConnect(t, "shop", p.Version, binlogtest.Read(t, connector), nil)
+				worker.Version, connector = p.Worker, worker.URL
+			}
 			p.Same(t, lessKnownDifferences(name, p), testrun.Records(t, testrun.PipelineSettings(t, p, connector)))
 		})
 	}
@@ -27,7 +33,7 @@ func lessKnownDifferences(name string, p *testrun.Pipeline) []conformance.Record
 		records = slices.DeleteFunc(records, func(r conformance.Record) bool { return strings.HasSuffix(r.Key, `:14"}}`) })
 	}
 	for i, r := range records {
-		if strings.Contains(r.Value, "collated") && p.Version != "3.7" { // it passes over a COLLATE that stands alone
+		if strings.Contains(r.Value, "collated") && p.Version < "3.7" { // it passes over a COLLATE that stands alone
 			records[i].Value = strings.NewReplacer(`"latin1"`, `"utf8mb4"`, "\x0clatin1", "\x0eutf8mb4").Replace(r.Value)
 		}
 		if strings.Contains(r.Value, "DROP PRIMARY KEY") && strings.Contains(r.Value, "loose") && p.Version < "2.5" { // MODIFY takes it away

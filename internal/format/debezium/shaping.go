@@ -20,7 +20,40 @@ import (
 type ColumnRules struct {
 	Include, Exclude javatext.Patterns
 	// Mappers are in the order of their actions. Only the first that matches a column applies.
-	Mappers []Mapper
+	Mappers  []Mapper
+	Booleans []BooleanRule
+}
+
+// A BooleanRule is one TinyIntOneToBooleanConverter. With no columns it has them all.
+type BooleanRule struct {
+	Columns   javatext.Patterns
+	AnyLength bool
+}
+
+// converted returns a column's type, which such a converter may replace.
+func (f *Format) converted(t *format.Table, col *value.Column) columnType {
+	for _, rule := range f.options.Columns.Booleans {
+		declared := f.declarationOf(col.Spelling, nil)
+		if declared.name != "TINYINT" && declared.name != "TINYINT UNSIGNED" || declared.length != 1 && !rule.AnyLength ||
+			rule.Columns != nil && !rule.Columns.Matches(t.Name+"."+col.Name) {
+			continue
+		}
+		if f.options.Release >= 307 {
+			return plain(connect.Boolean, readBoolean)
+		}
+		return plain(connect.Boolean, func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+			return connect.Truth(col.Int(data) > 0 || s.IsOfDump && col.Unsigned && col.Uint(data) > 0), true // it reads the log's as signed
+		})
+	}
+	return f.typeOf(col)
+}
+
+// commentText is as the DDL has it, less the quotes around it.
+func commentText(sql string) *string {
+	if len(sql) < len(`''`) {
+		return nil
+	}
+	return new(sql[1 : len(sql)-1])
 }
 
 // An Action is what a [Mapper] does.
@@ -46,7 +79,7 @@ type Mapper struct {
 }
 
 func (r *ColumnRules) isEmpty() bool {
-	return r.Include == nil && r.Exclude == nil && len(r.Mappers) == 0
+	return r.Include == nil && r.Exclude == nil && len(r.Mappers) == 0 && len(r.Booleans) == 0
 }
 
 // Keeps takes database.table.column.
@@ -89,6 +122,9 @@ func (f *Format) shaped(t *format.Table, col *value.Column, v *connect.Value) *c
 		}
 		if declared.scale >= 0 {
 			add(prefix+"scale", strconv.Itoa(declared.scale))
+		}
+		if comment := commentText(col.Comment); comment != nil {
+			add(prefix+"comment", *comment)
 		}
 		if f.options.Release >= 204 {
 			add(prefix+"name", col.Name)

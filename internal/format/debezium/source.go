@@ -63,14 +63,15 @@ type envelope struct {
 		Database string `json:"db"`
 		Table    string `json:"table"`
 	} `json:"source"`
-	Op string `json:"op"`
+	Op  string `json:"op"`
+	DDL string `json:"ddl"`
 
 	Status string `json:"status"`
 	ID     string `json:"id"`
 	Millis int64  `json:"ts_ms"`
 }
 
-// ReadSource reads a record's value. Its errors never quote it.
+// ReadSource reads a record's value. Its errors never quote it. A schema change has an error, and a source too.
 func ReadSource(value []byte) (Source, error) {
 	if bytes.HasPrefix(value, []byte{0}) {
 		return Source{}, ErrAvro
@@ -95,6 +96,9 @@ func ReadSource(value []byte) (Source, error) {
 			s.File = file
 			s.Pos, _ = strconv.ParseInt(pos, 10, 64) // zero is as good as any other wrong place
 		}
+	case e.DDL != "" && from.File != "": // no row's topic has one
+		s.Op = OpSchemaChange
+		return s, ErrNotEnvelope
 	default:
 		return Source{}, ErrNotEnvelope
 	}

@@ -65,7 +65,7 @@ func (f *Format) typeOf(col *value.Column) columnType {
 	case parser.TypeSet:
 		return logical(connect.String, "io.debezium.data.EnumSet", setReader(col), allowed(col))
 	case parser.TypeJSON:
-		return logical(connect.String, "io.debezium.data.Json", readJSON)
+		return logical(connect.String, "io.debezium.data.Json", f.jsonReader())
 	case parser.TypeGeometry:
 		return plain(connect.Struct, nil)
 	case parser.TypeNull, parser.TypeTypedArray: // only the server's own columns have these
@@ -121,7 +121,7 @@ func readText(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, 
 
 func (f *Format) floatType(col *value.Column) columnType {
 	isSingle := col.Type == parser.TypeFloat && !strings.Contains(col.Declared, "(") && f.options.Release >= 200
-	if isSingle || strings.HasPrefix(col.Declared, "real") {
+	if isSingle || strings.HasPrefix(col.Declared, "real") && (f.options.Release < 308 || f.options.RealIsFloat) {
 		return plain(connect.Float32, func(_ *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
 			return connect.Real(float64(float32(col.Float(data)))), true
 		})
@@ -221,16 +221,21 @@ func setReader(col *value.Column) cellReader {
 	}
 }
 
-func readJSON(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
-	if s.IsOfDump { // a snapshot has what SELECT prints
-		return connect.Datum{Bytes: s.Valid(s.Document(parser.JSONStyle{Spaced: true}, data))}, true
+func (f *Format) jsonReader() cellReader {
+	style := value.ConnectorJSON()
+	if f.options.Release >= 308 {
+		style = value.LaterConnectorJSON()
 	}
-	if len(data) > 0 || s.Patch != nil {
-		return connect.Datum{Bytes: s.Valid(s.Document(value.ConnectorJSON(), data))}, true
+	return func(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
+		if s.IsOfDump { // a snapshot has what SELECT prints
+			return connect.Datum{Bytes: s.Valid(s.Document(parser.JSONStyle{Spaced: true}, data))}, true
+		}
+		if len(data) > 0 || s.Patch != nil {
+			return connect.Datum{Bytes: s.Valid(s.Document(style, data))}, true
+		}
+		return connect.Text("{}"), !col.Nullable
 	}
-	return connect.Text("{}"), !col.Nullable
 }
-
 func readVector(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
 	items := connect.Datum{Bytes: s.Bytes[:0]}
 	for _, element := range s.Vector(col, data) {

@@ -22,6 +22,7 @@ type Column struct {
 	JSONLabels [][]byte
 	Kind       string // its type, in the format's own words
 	Hidden     bool
+	Bytes      BytesForm
 	// SignUnknown is true for an integer that may be signed or not.
 	SignUnknown bool
 	// Redact, if set, replaces the JSON value that ends dst from start on.

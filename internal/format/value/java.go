@@ -112,6 +112,21 @@ func appendExactDouble(dst []byte, f float64) []byte {
 	return bytes.TrimSuffix(bytes.TrimRight(strconv.AppendFloat(dst, f, 'f', mostDigits, 64), "0"), []byte{'.'})
 }
 
+// LaterConnectorJSON is how that library prints JSON from 0.42 on.
+func LaterConnectorJSON() parser.JSONStyle {
+	style := ConnectorJSON()
+	style.Double = func(dst []byte, f float64) []byte {
+		switch {
+		case f != math.Trunc(f):
+			return strconv.AppendFloat(dst, f, 'f', -1, 64)
+		case math.Abs(f) < 1e15:
+			return strconv.AppendFloat(dst, f, 'f', 1, 64)
+		}
+		return appendExactDouble(dst, f)
+	}
+	return style
+}
+
 // Unquoted returns what Java's toString gives for a value that we wrote as JSON.
 func Unquoted(value []byte) []byte {
 	var text string

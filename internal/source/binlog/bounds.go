@@ -22,6 +22,9 @@ type point struct {
 // Bounds are the stretch of an archive that is wanted. The zero value is all of it.
 type Bounds struct{ start, stop point }
 
+// From returns the stretch after a position.
+func From(start config.Position) Bounds { return Bounds{start: point{position: start}} }
+
 // UpTo returns the stretch before a position.
 func UpTo(stop config.Position) Bounds { return Bounds{stop: point{position: stop}} }
 

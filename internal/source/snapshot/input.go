@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -65,15 +65,20 @@ func (in *input) fault(err error) error {
 	return &parser.Error{File: in.name, Offset: in.offset, Err: err}
 }
 
+var errLongRow = &parser.Fault{
+	Problem: "a row or a line of the dump is too long for the memory that this process may have",
+	Remedy:  "Allow it ten times the row's size, and 100 MiB more. No row can be longer than 1 GiB",
+}
+
 // more adds to the unread bytes, and reports false at the end of the file.
 func (in *input) more() (bool, error) {
-	switch have := len(in.unread); {
+	switch have, longest := len(in.unread), memory.OfProcess().DumpRow(); {
 	case in.isAtEnd:
 		return false, nil
-	case have > archive.LargestEvent:
-		return false, in.fault(errUnreadable.With("a row or a line is longer than 1 GiB"))
-	case have >= len(in.buffer)/2:
-		in.buffer = make([]byte, max(bufferSize, 2*len(in.buffer)))
+	case have > longest:
+		return false, in.fault(errLongRow.With("the limit is %d bytes", longest))
+	case have >= len(in.buffer)/2 && len(in.buffer) < longest+bufferSize:
+		in.buffer = make([]byte, max(bufferSize, min(2*len(in.buffer), longest+bufferSize)))
 	case have < bufferSize/2 && len(in.buffer) > bufferSize:
 		in.buffer = make([]byte, bufferSize)
 	}

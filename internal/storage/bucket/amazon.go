@@ -74,10 +74,17 @@ func (a *amazon) beforeRead(as func(any) bool) error {
 	return nil
 }
 
+// directorySuffix ends the name of a directory bucket, which lists in any order, from its start, and only whole folders.
+const directorySuffix = "--x-s3"
+
 func (a *amazon) beforeList(as func(any) bool, from string) {
 	_ = a.beforeRead(as) // it doesn't fail
 	var request *s3.ListObjectsV2Input
-	if from != "" && as(&request) {
+	switch {
+	case !as(&request):
+	case strings.HasSuffix(aws.ToString(request.Bucket), directorySuffix):
+		request.Prefix = new(aws.ToString(request.Prefix)[:strings.LastIndexByte(aws.ToString(request.Prefix), '/')+1])
+	case from != "":
 		request.StartAfter = new(strings.ToValidUTF8(from[:len(from)-1], ""))
 	}
 }

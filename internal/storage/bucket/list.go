@@ -81,6 +81,7 @@ func (s *Store) list(ctx context.Context, given, from string, l *listing) ([]sto
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(l.found, func(a, b storage.Object) int { return strings.Compare(a.Path, b.Path) }) // not every bucket does
 	l.at = time.Now()
 	s.lock.Lock()
 	defer s.lock.Unlock()

@@ -138,3 +138,29 @@ func TestOneObjectNeedsNoPermissionToList(t *testing.T) {
 	})
 	assert.Equal(t, testrun.Sequence(3), testrun.IDs(t, testrun.Dump(t, b.URL("x/mysql-bin.000001")).Lines))
 }
+
+// Amazon's reference says so of directory buckets: they list in any order, take no start-after, and want a prefix that ends with a slash.
+func TestADirectoryBucketIsListedWholeAndPutInOrder(t *testing.T) {
+	testserver.IsolateClouds(t)
+	t.Setenv("AWS_S3_DISABLE_EXPRESS_SESSION_AUTH", "true")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if query := r.URL.Query(); query.Has("start-after") || query.Get("prefix") != "logs/" {
+			testserver.Refuse(w, http.StatusBadRequest, "InvalidRequest")
+			return
+		}
+		fmt.Fprint(w, "<ListBucketResult>")
+		for _, name := range []string{"bin.3", "other", "bin.1", "bin.2"} {
+			fmt.Fprintf(w, "<Contents><Key>logs/%s</Key><Size>1</Size><LastModified>2026-01-02T03:04:05Z</LastModified></Contents>", name)
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	}))
+	defer server.Close()
+	const folder = "s3://backups--use1-az4--x-s3/logs/"
+	store, given := newStore(), folder+"bin.*?use_path_style=true&endpoint="+server.URL
+	for range 2 {
+		listed, err := store.Relist(t.Context(), given, folder+"bin.2")
+		require.NoError(t, err)
+		require.Len(t, listed, 3)
+		assert.Equal(t, []string{folder + "bin.1", folder + "bin.2", folder + "bin.3"}, []string{listed[0].Path, listed[1].Path, listed[2].Path})
+	}
+}

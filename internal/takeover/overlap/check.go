@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,11 +51,12 @@ const (
 
 // A Check is shown a replay's records in order, until it is done.
 type Check struct {
-	options Options
-	earlier *Skipper
-	topics  map[string]*topic // nil until the ends have been read
-	pending []*sent           // last records that the replay has not passed
-	blocked bool              // some topic has a problem
+	options  Options
+	earlier  *Skipper
+	topics   map[string]*topic // nil until the ends have been read
+	pending  []*sent           // last records that the replay has not passed
+	blocked  bool              // some topic has a problem
+	unplaced time.Time         // the latest of any tail
 
 	found       *Found
 	runs        int
@@ -97,6 +99,9 @@ func (c *Check) Begin(ctx context.Context, from *Cursor) error {
 	}
 	for _, t := range c.topics {
 		c.blocked = c.blocked || t.problem != nil
+		for _, written := range t.unplaced {
+			c.unplaced = latest(c.unplaced, written)
+		}
 		for _, tail := range t.tails {
 			c.pending = append(c.pending, tail.last)
 		}
@@ -111,7 +116,7 @@ func (c *Check) open(ctx context.Context, t *topic, from *Cursor) error {
 	for index := range int32(t.Partitions) {
 		end := &tail{Partition: kafka.Partition{Topic: t.Name, Index: index}, cluster: c.options.Cluster, seed: t.seed}
 		err := end.open(ctx, from, c.hidden(end.Partition))
-		newest, end.newest = append(newest, end.newest), nil
+		newest, end.newest, t.unplaced = append(newest, end.newest), nil, append(t.unplaced, end.unplaced)
 		switch last := end.last; {
 		case isUnreadable(err):
 			t.problem = unreadable(t.Name, err)
@@ -162,7 +167,7 @@ func (c *Check) IsDone(at *Cursor) bool {
 	for len(c.pending) > 0 && at.hasPassed(&c.pending[len(c.pending)-1].Source) {
 		c.pending = c.pending[:len(c.pending)-1]
 	}
-	return len(c.pending) == 0 && !c.blocked
+	return len(c.pending) == 0 && !c.blocked && !isWrittenAfter(c.unplaced, at.Transaction.CommitTime())
 }
 
 // Compare takes the next record, and fails if that must not be published.
@@ -256,8 +261,10 @@ func (c *Check) extend(to kafka.Partition, r *format.Record) error {
 }
 
 func (c *Check) checkOrder(t *topic, r *format.Record) error {
-	newer := t.newer(r)
-	if newer == nil {
+	found := "ends with records that have no position, and were written after it"
+	if newer := t.newer(r); newer != nil {
+		found = "has a newer one, from " + describe(newer)
+	} else if r.Key == nil || !isWrittenAfter(t.unplaced[r.Partition], r.Transaction.CommitTime()) {
 		return nil
 	}
 	t.getsOlder = true
@@ -265,11 +272,11 @@ func (c *Check) checkOrder(t *topic, r *format.Record) error {
 	if c.options.AllowOlder {
 		return nil
 	}
-	return config.Errorf("partition %d of topic %q lacks the change at %s, and has a newer one, from %s. "+
+	return config.Errorf("partition %d of topic %q lacks the change at %s, and %s. "+
 		"Was the connector restarted past the hole? "+
 		"Nothing is published, since consumers would take the old rows for the latest. Publish under another --topic; "+
 		"or if they compare source.file and source.pos, "+
-		"set output.debezium.topic_check to allow_older", r.Partition, r.Topic, placeOf(r), describe(newer))
+		"set output.debezium.topic_check to allow_older", r.Partition, r.Topic, placeOf(r), found)
 }
 
 func describe(s *sent) string {

@@ -35,7 +35,8 @@ type ContentOptions struct {
 	// Ambiguous is what happens to records that may or may not be there: stop, repeat or skip.
 	Ambiguous string
 	// ByGTID is as in a [Cursor].
-	ByGTID bool
+	ByGTID  bool
+	Earlier Earlier
 }
 
 // A ContentCheck finds what a connector has sent by the records' keys and values, so they need no position and can have any converter.
@@ -48,6 +49,7 @@ type ContentCheck struct {
 	topics  map[string]*contentTopic
 	newest  time.Time // of the connector's records
 	passed  atomic.Bool
+	first   RecordID // of the replay
 
 	found *Found
 	// Doubts say which records may be repeated or left out.
@@ -134,6 +136,9 @@ func (c *ContentCheck) Compare(ctx context.Context, at *Cursor, r *format.Record
 	if standing == Doubtful && followsInRow(r) {
 		c.found.Owed, c.found.Last, standing = append(c.found.Owed, idOf(r)), idOf(r), Due
 	}
+	if standing == Due && c.first == (RecordID{}) {
+		c.first = idOf(r)
+	}
 	t := c.topics[r.Topic]
 	if t == nil || c.HasPassed() {
 		return nil
@@ -183,43 +188,79 @@ type match struct {
 
 // End reads back what the partitions end with, and returns what is found.
 func (c *ContentCheck) End(ctx context.Context) (*Found, error) {
-	var matches []match
-	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
-		t := c.topics[name]
-		for _, l := range t.lanes {
-			m, err := l.end(ctx)
-			if err != nil {
-				return nil, unreadable(name, err)
-			}
-			matches = append(matches, m)
-		}
-		if t.keyless != nil {
-			matches = append(matches, t.keyless.match)
-		}
+	matches, suspects, err := c.readEnds(ctx)
+	if err == nil {
+		suspects, err = c.unexplained(ctx, suspects)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// The connector had got as far as the latest record that is certain.
 	order := NewSkipper(nil, c.options.CompareFiles)
-	matches = slices.DeleteFunc(matches, func(m match) bool { return m.count == 0 })
 	slices.SortStableFunc(matches, func(a, b match) int { return order.compare(b.last, a.last) })
 	isReached := false
 	for _, m := range matches {
-		isReached = isReached || m.isCertain
-		if !isReached {
-			c.Doubts = append(c.Doubts, fmt.Sprintf("topic %q ends with %d records that equal the replay's from %s to %s, "+
-				"and nothing shows whether they are of those changes or of earlier ones", m.in.Topic, m.count,
-				config.Position(m.first.Position), config.Position(m.last.Position)))
-		}
-		if isReached || c.options.Ambiguous == "skip" {
+		if isReached = isReached || m.isCertain; isReached {
 			c.found.add(m, order)
+			continue
+		}
+		c.doubt(m, order, fmt.Sprintf("topic %q ends with %d records that equal the replay's from %s to %s, "+
+			"and nothing shows whether they are of those changes or of earlier ones", m.in.Topic, m.count,
+			config.Position(m.first.Position), config.Position(m.last.Position)))
+	}
+	for _, s := range suspects {
+		c.doubt(s.covered(), order, fmt.Sprintf("partition %d of topic %q ends with records that were written after the change at %s, "+
+			"and that the log before it doesn't explain. If the connector was restarted past the hole, old rows would pass for the latest; "+
+			"if it only lagged, earlier files may show that", s.Index, s.Topic, config.Position(s.first.Position)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
+		if k := c.topics[name].keyless; k != nil && k.stray != (RecordID{}) {
+			c.doubt(match{in: k.in, first: k.first, last: k.stray}, order, fmt.Sprintf("topic %q has a record with no key that equals "+
+				"the change at %s, and lacks earlier ones", name, config.Position(k.stray.Position)))
 		}
 	}
+	if more := len(c.Doubts) - mostDoubts; more > 1 {
+		c.Doubts = append(c.Doubts[:mostDoubts], fmt.Sprintf("%d more partitions are in doubt", more))
+	}
 	if len(c.Doubts) > 0 && c.options.Ambiguous != "repeat" && c.options.Ambiguous != "skip" {
-		return nil, config.Errorf("%s. Set output.debezium.ambiguous to repeat, to publish them, which may repeat them; "+
-			"or to skip, which may lose them", strings.Join(c.Doubts, "; "))
+		return nil, config.Errorf("%s.\nNothing is published. Publish under another --topic; or set output.debezium.ambiguous to repeat, "+
+			"to publish these changes, which may repeat them or put them after newer ones; or to skip, which may lose them", strings.Join(c.Doubts, ".\n"))
 	}
 	return c.found.orNil(), nil
 }
 
+// mostDoubts keeps an error readable.
+const mostDoubts = 3
+
+func (c *ContentCheck) doubt(m match, order *Skipper, why string) {
+	if c.Doubts = append(c.Doubts, why); c.options.Ambiguous == "skip" {
+		c.found.add(m, order)
+	}
+}
+
+func (c *ContentCheck) readEnds(ctx context.Context) (matches []match, suspects []*suspect, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
+		t := c.topics[name]
+		for _, l := range t.lanes {
+			m, err := l.end(ctx)
+			var s *suspect
+			if m.count > 0 {
+				matches = append(matches, m)
+			} else if err == nil {
+				s, err = l.suspect(ctx)
+			}
+			if err != nil {
+				return nil, nil, unreadable(name, err)
+			} else if s != nil {
+				suspects = append(suspects, s)
+			}
+		}
+		if t.keyless != nil && t.keyless.count > 0 {
+			matches = append(matches, t.keyless.match)
+		}
+	}
+	return matches, suspects, nil
+}
 func (f *Found) add(m match, order *Skipper) {
 	if f.Present[m.in.Topic] == nil {
 		f.Present[m.in.Topic] = map[int32][][2]RecordID{}

@@ -33,8 +33,9 @@ type lane struct {
 	source *debezium.Source // of that, if it says
 
 	first      RecordID
+	latest     RecordID // that the connector could have sent
 	firstTime  time.Time
-	isBehind   bool // the first is no later than the connector's newest
+	order      order // of the connector's newest against the first
 	count      int64
 	keys       uint64 // a hash of them all, in order
 	head       []uint64
@@ -76,8 +77,10 @@ func (l *lane) open(ctx context.Context) (records []kafka.Fetched, err error) {
 	l.last = &records[n-1]
 	if l.last.Value == nil && n > 1 && bytes.Equal(records[n-2].Key, l.last.Key) { // a tombstone says nothing of itself
 		l.source, err = l.prints.sourceOf(&records[n-2])
-		if l.source != nil {
+		if l.source != nil && l.source.Op == 'd' {
 			l.source.Op = debezium.OpTombstone
+		} else {
+			l.source = nil
 		}
 	} else {
 		l.source, err = l.prints.sourceOf(l.last)
@@ -86,9 +89,13 @@ func (l *lane) open(ctx context.Context) (records []kafka.Fetched, err error) {
 }
 
 // Last returns a partition's last few records.
-func Last(ctx context.Context, cluster Kafka, p kafka.Partition) (records []kafka.Fetched, err error) {
-	err = readBack(ctx, cluster, p, 0, func(n int) bool { return n >= newestKept }, func() { records = nil }, func(r *kafka.Fetched) error {
-		records = append(records[max(0, len(records)-newestKept+1):], *r)
+func Last(ctx context.Context, cluster Kafka, p kafka.Partition) ([]kafka.Fetched, error) {
+	return lastOf(ctx, cluster, p, newestKept)
+}
+
+func lastOf(ctx context.Context, cluster Kafka, p kafka.Partition, count int) (records []kafka.Fetched, err error) {
+	err = readBack(ctx, cluster, p, 0, func(n int) bool { return n >= count }, func() { records = nil }, func(r *kafka.Fetched) error {
+		records = append(records[max(0, len(records)-count+1):], *r)
 		return nil
 	})
 	return records, err
@@ -140,27 +147,59 @@ func offsetOf(r *format.Record) int64 {
 	return r.Transaction.EndOffset - 1
 }
 
-// isNoEarlier reports whether a connector's record is certain to be of a record's change, or of a later one.
-func isNoEarlier(at *Cursor, theirs *debezium.Source, r *format.Record) bool {
-	if theirs == nil || theirs.Table == "" || theirs.Op == debezium.OpSnapshot || theirs.Op == debezium.OpTombstone || r.Transaction.XA {
-		return false
+// An order is what the position of a connector's record proves.
+type order uint8
+
+const (
+	unplaced  order = iota
+	earlier         // than a record's change
+	noEarlier       // it is of that change, or of a later one
+)
+
+func orderOf(at *Cursor, theirs *debezium.Source, r *format.Record) order {
+	switch {
+	case theirs == nil:
+		return unplaced
+	case theirs.Op == debezium.OpSnapshot && (theirs.File == "" || at.ByGTID): // an incremental one has no position, and none has a GTID
+		return unplaced
+	case r.Transaction.XA && at.hasPassed(theirs):
+		return earlier
+	case r.Transaction.XA:
+		return unplaced
 	}
-	order := at.compare(theirs, offsetOf(r))
-	return order > 0 || order == 0 && theirs.Row > r.Origin.Row && !at.sharesPlace(r)
+	switch place := at.compare(theirs, offsetOf(r)); {
+	case place < 0 || place == 0 && theirs.Op == debezium.OpSnapshot:
+		return earlier
+	case theirs.Table == "" || place == 0 && at.sharesPlace(r):
+		return unplaced
+	case place > 0 || theirs.Row > r.Origin.Row:
+		return noEarlier
+	}
+	return earlier
 }
 
+// isWrittenAfter reports whether a record could be of a later change than one that was committed at some time.
+func isWrittenAfter(written, committed time.Time) bool {
+	if committed.Nanosecond() == 0 { // the server logs whole seconds
+		committed = committed.Add(time.Second)
+	}
+	return written.After(committed)
+}
 func (l *lane) take(at *Cursor, r *format.Record) error {
 	if l.last == nil {
 		return nil
 	}
 	if l.first == (RecordID{}) {
-		l.first, l.firstTime, l.isBehind = idOf(r), r.Transaction.CommitTime(), isNoEarlier(at, l.source, r)
+		l.first, l.firstTime, l.order = idOf(r), r.Transaction.CommitTime(), orderOf(at, l.source, r)
 	}
 	if isWrittenBefore(l.last, r) || l.count > l.last.Offset {
 		l.count = l.last.Offset + 1 // so that no later one counts either
+		if !isWrittenBefore(l.last, r) {
+			l.latest = idOf(r)
+		}
 		return nil
 	}
-	l.count, l.keys = l.count+1, chain(l.keys, keyHash(r.Key, r.Value))
+	l.count, l.keys, l.latest = l.count+1, chain(l.keys, keyHash(r.Key, r.Value)), idOf(r)
 	l.follow(r)
 	mayBeLast := keyHash(r.Key, r.Value) == keyHash(l.last.Key, l.last.Value) && len(l.candidates) < mostCandidates
 	if l.count > headSize && !mayBeLast {
@@ -197,7 +236,7 @@ func (l *lane) end(ctx context.Context) (match, error) {
 			return c.match, err
 		}
 	}
-	isFurther, err := l.isBehind || l.first != RecordID{} && l.ownEnd > 0, error(nil)
+	isFurther, err := l.order == noEarlier || l.first != RecordID{} && l.ownEnd > 0, error(nil)
 	if !isFurther && len(l.head) > 0 && l.source == nil && l.last.Time.After(l.firstTime) {
 		isFurther, err = l.hasHead(ctx)
 	}
@@ -269,64 +308,4 @@ func (l *lane) hasHead(ctx context.Context) (has bool, err error) {
 			return err
 		})
 	return has, err
-}
-
-// noKey stands for the partition of a record that has no key. A connector puts those on any.
-const noKey = -1
-
-func isKeyless(r *format.Record) bool { return r.Key == nil && !r.Spread.IsPartition }
-
-// A keylessLane takes a topic's records with no key for sent, up to the first that the ends of its partitions lack.
-type keylessLane struct {
-	match
-	theirs  map[uint64]int
-	isEnded bool
-}
-
-func (k *keylessLane) take(ctx context.Context, t *contentTopic, at *Cursor, r *format.Record) error {
-	if k.isEnded {
-		return nil
-	}
-	own, err := t.prints.ofOwn(r)
-	if k.theirs == nil && err == nil {
-		k.theirs, k.in, k.first = map[uint64]int{}, kafka.Partition{Topic: t.Name, Index: noKey}, idOf(r)
-		for i := 0; i < len(t.lanes) && err == nil; i++ {
-			err = k.read(ctx, t.lanes[i], at, r)
-		}
-	}
-	k.isEnded = k.theirs[own] == 0
-	if !k.isEnded {
-		k.theirs[own]--
-		k.count, k.last = k.count+1, idOf(r)
-	}
-	for _, l := range t.lanes {
-		if k.isEnded && err == nil && l.last != nil && l.last.Key == nil && isNoEarlier(at, l.source, r) {
-			err = errFurther(l.Partition, idOf(r))
-		}
-	}
-	return unreadable(t.Name, err)
-}
-
-// read takes the records of one partition that could be of a change or later.
-func (k *keylessLane) read(ctx context.Context, l *lane, at *Cursor, first *format.Record) error {
-	if l.last == nil || isWrittenBefore(l.last, first) {
-		return nil
-	}
-	k.isCertain = k.isCertain || l.source != nil
-	var prints []uint64
-	isOld := false
-	err := readBack(ctx, l.cluster, l.Partition, l.ownEnd, func(n int) bool { return isOld || n >= mostReadBack }, func() { prints = prints[:0] },
-		func(r *kafka.Fetched) error {
-			if len(prints) == 0 {
-				source, _ := l.prints.sourceOf(r) // its print has the error
-				isOld = isOld || isWrittenBefore(r, first) || source != nil && at.hasPassed(source)
-			}
-			theirs, err := l.prints.of(r)
-			prints = append(prints, theirs)
-			return err
-		})
-	for _, theirs := range prints {
-		k.theirs[theirs]++
-	}
-	return err
 }

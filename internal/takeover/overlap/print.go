@@ -102,7 +102,7 @@ func (p *printer) add(sum *maphash.Hash, path string, value json.RawMessage, isO
 // sourceOf returns nil for a record that has no position.
 func (p *printer) sourceOf(r *kafka.Fetched) (*debezium.Source, error) {
 	_, value, err := p.options.AsJSON(r)
-	if source, noSource := debezium.ReadSource(value); noSource == nil {
+	if source, noSource := debezium.ReadSource(value); noSource == nil || source.Op == debezium.OpSchemaChange {
 		return &source, err
 	}
 	return nil, err

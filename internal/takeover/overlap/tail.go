@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"hash/maphash"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -38,6 +39,8 @@ type tail struct {
 	last             *sent
 	isFindingLast    bool
 	newest           []kafka.Fetched
+	// unplaced is when the records after the last were written, if it has any: those of an incremental snapshot, or a lone tombstone.
+	unplaced time.Time
 }
 
 // newestKept is how many of a partition's last records show their shape.
@@ -91,8 +94,14 @@ func (t *tail) take(record *kafka.Fetched) (err error) {
 		s.Pos-- // it comes before the transaction at its position; an incremental one has none
 	}
 	t.previous = s
-	if s.Op != 0 && s.Pos >= 0 {
+	isPlaced := s.Op != 0 && s.Pos >= 0
+	if isPlaced {
 		t.ahead = append(t.ahead, s)
+	}
+	if t.isFindingLast && isPlaced {
+		t.unplaced = time.Time{}
+	} else if t.isFindingLast && s.hasKey {
+		t.unplaced = record.Time
 	}
 	return nil
 }

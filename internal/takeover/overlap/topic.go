@@ -3,6 +3,7 @@ package overlap
 import (
 	"context"
 	"hash/maphash"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
@@ -15,7 +16,8 @@ type topic struct {
 	kafka.Topic
 	tails            []*tail // of the partitions that reach into the replay
 	isMet, getsOlder bool
-	problem          error // that keeps records from being added
+	unplaced         []time.Time // of each partition's tail
+	problem          error       // that keeps records from being added
 
 	seed    maphash.Seed
 	reached [2]int64 // the transaction and offset that the tails were last read up to

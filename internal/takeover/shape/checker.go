@@ -203,7 +203,7 @@ func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, k
 		return with.found, nil
 	}
 	c.matches[r.Topic] = c.differences[r.Origin.Table.Name] == ""
-	c.warn(r, theirs)
+	with.found = c.compareWriters(r, theirs)
 	with.compareEnvelopes()
 	if !with.isComparable() {
 		return with.found, nil
@@ -260,15 +260,15 @@ func (c *Checker) changeOfUnplaced(ours *record, written time.Time) schema.Chang
 	return sum
 }
 
-func (c *Checker) warn(r *format.Record, theirs *sample) {
+func (c *Checker) compareWriters(r *format.Record, theirs *sample) (found []string) {
 	if theirs.isElsewhere && !r.Spread.IsPartition {
-		c.options.Logger.Warn("a topic's newest record is not on the partition that this run would give its key; "+
-			"unless partitions were added since, the connector has a partitioner of its own, "+
-			"and a row's changes will be on two", "topic", r.Topic)
+		found = append(found, "its newest record is on another partition than this run would give its key: "+
+			"the topic has gained partitions, or the connector has a partitioner of its own")
 	}
 	if theirs.source.Get("query") != nil && !c.options.Settings.IncludesQuery {
 		c.options.Logger.Warn("a topic's records have source.query, which is null in those of this run", "topic", r.Topic)
 	}
+	return found
 }
 
 // clearSuspects decides on each that has a value now: a column of real hashes has one in this run too.

@@ -48,8 +48,9 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- if regexMatch "://[^/]*@" $connector }}
     {{- fail "config.connector.config would put a password into a ConfigMap: leave that out, and give the whole URL as BINLOG2KAFKA_CONNECTOR_CONFIG in env" }}
   {{- end }}
+  {{- range $.Values.env }}{{ if eq .name "BINLOG2KAFKA_CONNECTOR_CONFIG" }}{{ $connector = .name }}{{ $_ := set $p "connectorInEnv" true }}{{ end }}{{ end }}
   {{- if and (eq $.Values.command "repair") (not (and $connector (or (has "--yes" $p.args) (has "--dry-run" $p.args)))) }}
-    {{- fail "repair needs config.connector.config, and --dry-run or --yes in args" }}
+    {{- fail "repair needs config.connector.config or BINLOG2KAFKA_CONNECTOR_CONFIG in env, and --dry-run or --yes in args" }}
   {{- end }}
   {{- if and (ne $.Values.command "verify") (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
     {{- fail "set config.kafka.brokers, and config.kafka.topic or config.connector.config" }}

@@ -20,6 +20,7 @@ spec:
     {{- range (include "binlog2kafka.pipelines" . | fromYaml).list }}
     {{- range dig "kafka" "brokers" list .config }}{{ $ports = append $ports (regexFind "[0-9]+$" .) }}{{ end }}
     {{- $url := dig "connector" "config" "" .config }}
+    {{- if .connectorInEnv }}{{ $ports = append $ports "8083" }}{{ end }}
     {{- if contains "://" $url }}
     {{- $usual := hasPrefix "https" $url | ternary "443" "80" }}
     {{- $ports = append $ports (regexFind ":[0-9]+$" (urlParse $url).host | trimPrefix ":" | default $usual) }}

@@ -16,6 +16,8 @@ import (
 type expander struct {
 	release   connect.Release
 	keepsNull bool // as a field of bytes
+	// keepsEmpty takes an array with no items for one of strings.
+	keepsEmpty bool
 }
 
 // errNoSchema makes the connector leave the payload as text.
@@ -76,7 +78,9 @@ func (x *expander) schemaOf(name string, text json.RawMessage) (*connect.Schema,
 }
 
 func (x *expander) arraySchema(name string, items []json.RawMessage) (*connect.Schema, error) {
-	if len(items) == 0 {
+	if len(items) == 0 && x.keepsEmpty {
+		return &connect.Schema{Type: connect.Array, Optional: true, Items: connect.Optional(connect.String)}, nil
+	} else if len(items) == 0 {
 		return nil, nil
 	}
 	var common *connect.Schema

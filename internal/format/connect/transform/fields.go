@@ -54,8 +54,30 @@ func (s settings) pairs(name string) map[string]string {
 	return pairs
 }
 
+// DependsOnKafka reports whether a property means something else from Kafka 4 on.
+func DependsOnKafka(name string) bool {
+	return strings.HasPrefix(name, "transforms.") && (strings.HasSuffix(name, ".blacklist") || strings.HasSuffix(name, ".whitelist"))
+}
+
+// listOrOlder takes a name that Kafka 4 has dropped. A Debezium from before Kafka 4 is taken to run on an earlier one.
+func (s settings) listOrOlder(name, older string) []string {
+	const kafka4, debeziumOfThen = 400, 301
+	switch {
+	case s.Has(name):
+		s.Ignore(name+" takes its place", older)
+	case s.kafka >= kafka4:
+		s.Ignore("Kafka 4 doesn't read it", older)
+	case s.kafka == 0 && s.release >= debeziumOfThen && s.Has(older):
+		s.Refuse(older, "Kafka Connect 3 reads it, and 4 doesn't. Give the connector's URL; or for 3 give its value as %s in connector.overrides, "+
+			"and for 4 list it in connector.ignore", name)
+	default:
+		return s.List(older)
+	}
+	return s.List(name)
+}
+
 func replaceField(s settings) edit {
-	exclude, include := slices.Concat(s.List("exclude"), s.List("blacklist")), slices.Concat(s.List("include"), s.List("whitelist"))
+	exclude, include := s.listOrOlder("exclude", "blacklist"), s.listOrOlder("include", "whitelist")
 	renames, defaults := s.pairs("renames"), s.usesDefaults()
 	return unlessNull(func(_ *connect.Record, v *connect.Value) (*connect.Value, error) {
 		members, err := membersOf(v, defaults)

@@ -39,6 +39,8 @@ func outbox(s settings) connect.Transform {
 	x := &expander{
 		release: s.release, keepsNull: s.since(201, nulls).Choice(nulls, "ignore", "optional_bytes") == "optional_bytes",
 	}
+	const empties = "table.json.payload.empty.array.behavior"
+	x.keepsEmpty = s.since(307, empties).Choice(empties, "ignore", "optional_string") == "optional_string"
 	if s.Bool("table.expand.json.payload", false) {
 		o.expander = x
 	}

@@ -20,6 +20,7 @@ const (
 type settings struct {
 	properties.Section
 	release connect.Release
+	kafka   connect.Release // of the worker; zero if that is unknown
 }
 
 // since returns a section that lacks a property before some release.
@@ -42,6 +43,7 @@ var kinds = map[string]kind{
 	kafka + "Filter":          {0, always(false)},
 
 	debezium + "ExtractNewRecordState":       {0, unwrap},
+	debezium + "UnwrapFromEnvelope":          {0, unwrap},
 	debezium + "ByLogicalTableRouter":        {0, logicalRouter},
 	debezium + "outbox.EventRouter":          {0, outbox},
 	debezium + "ExtractChangedRecordState":   {202, changedState},
@@ -69,13 +71,13 @@ var ErrRecord = &parser.Fault{
 }
 
 // Read adds a connector's transforms to a chain. They may be used only if none of its properties is refused.
-func Read(connector properties.Section, release connect.Release, chain *connect.Chain) {
+func Read(connector properties.Section, release, worker connect.Release, chain *connect.Chain) {
 	predicates := map[string]predicate{}
 	for _, name := range connector.List("predicates") {
 		predicates[name] = readPredicate(connector.Under("predicates." + name + "."))
 	}
 	for _, name := range connector.List("transforms") {
-		s := settings{connector.Under("transforms." + name + "."), release}
+		s := settings{connector.Under("transforms." + name + "."), release, worker}
 		transform, holds, wanted := read(s), predicates[s.Text("predicate", "")], !s.Bool("negate", false)
 		if holds == nil && s.Text("predicate", "") != "" {
 			s.Refuse("predicate", "predicates doesn't list it")

@@ -21,7 +21,7 @@ func read(release connect.Release, namesAndValues ...string) (chain connect.Chai
 		values["transforms.t."+namesAndValues[i]] = namesAndValues[i+1]
 	}
 	all := properties.New(values, func(text string) (string, error) { return text, nil })
-	transform.Read(all, release, &chain)
+	transform.Read(all, release, 0, &chain)
 	for _, v := range all.Verdicts() {
 		if v.Kind == properties.Refused {
 			refused = append(refused, v.Name[len("transforms.t."):])

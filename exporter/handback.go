@@ -1,0 +1,70 @@
+package exporter
+
+import (
+	"context"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+	"github.com/binlog2kafka/binlog2kafka/internal/repair"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+)
+
+// handBack returns nil outside the debezium format. With the connector's own settings it allows for a history that has expired.
+func (r *replay) handBack(ctx context.Context, s *checkpoint.State) *HandBack {
+	back := (*HandBack)(takeover.HandBackAt(s))
+	if back == nil || back.Offsets == nil || s.Recorded != nil || s.Snapshot != nil {
+		return back
+	}
+	target := r.target()
+	defer target.Cluster.Close()
+	switch {
+	case target.Connector != nil && target.HasNoHistory(ctx):
+		back.History = takeover.WholeHistory(s)
+		back.Cautions = slices.DeleteFunc(back.Cautions, func(caution string) bool { return caution == takeover.HistoryNotGiven })
+		back.Cautions = append(back.Cautions, historyExpired)
+	case s.Job["source.start.debezium_offset"] != "":
+		back.Cautions = append(back.Cautions, "if the history topic has expired or is lost, the connector needs every table: "+
+			"append the whole_history of `binlog2kafka status --output json` in place of any other records")
+	}
+	return back
+}
+
+const historyExpired = "the schema history is empty or lacks tables, so it gets records that define every table. " +
+	"Set retention.ms and retention.bytes of its topic to -1, or they will expire too"
+
+// target has a connector only if the settings name one. The caller closes its cluster.
+func (r *replay) target() repair.Target {
+	return repair.Target{Connector: r.options.connector, Prefix: r.config.Kafka.Topic, Cluster: r.readOnlyClient()}
+}
+
+// shownHandBack also asks a connector that has an API whether it has been moved.
+func (r *replay) shownHandBack(ctx context.Context, s checkpoint.State) *HandBack {
+	target := r.target()
+	defer target.Cluster.Close()
+	if target.Connector != nil && target.Connector.API != nil {
+		if now, err := target.ReadOffset(ctx); err == nil && now.Offset.IsHandedBack(&s) { // one with no offset is yet to get it
+			s.Ended = checkpoint.HandedBack
+		}
+	}
+	return r.handBack(ctx, &s)
+}
+
+// A handedBack is the job of noting in the checkpoint that the connector has been moved.
+type handedBack struct{ client *kafka.Client }
+
+func (handedBack) Accept(*kafka.Checkpoint) error { return nil }
+
+func (j handedBack) Work(ctx context.Context, producer *kafka.Producer, stored *kafka.Checkpoint) error {
+	s, err := sink.LoadState(ctx, j.client, stored)
+	if err != nil {
+		return err
+	}
+	s.Ended = checkpoint.HandedBack
+	state, chunks, err := s.Encode(&s)
+	if err != nil {
+		return err
+	}
+	return producer.Commit(ctx, state, chunks)
+}
