@@ -77,7 +77,7 @@ e2e-release:
 
 # Runs the scenarios and the random tests on the releases that write their logs otherwise than their neighbours.
 e2e-versions:
-	ALL_SERVERS=1 TEST_VERSIONS='8.0.19 8.0.21 mariadb-11.8' .ci/with-servers .ci/versions
+	ALL_SERVERS=1 TEST_VERSIONS='8.0.19 8.0.21 9.7 mariadb-11.8' .ci/with-servers .ci/versions
 
 # Replays a transaction of over 5 GiB. It needs 25 GB of temporary space.
 e2e-large:
