@@ -17,7 +17,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 	  name=binlog2kafka-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 	  GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o $(DIST)/$$name/ ./cmd/binlog2kafka; \
-	  cp -R LICENSE README.md docs $(DIST)/$$name/; \
+	  cp -R LICENSE README.md CHANGELOG.md docs $(DIST)/$$name/; \
 	  tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
 	  rm -r $(DIST)/$$name; \
 	done
@@ -57,7 +57,7 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard deploy/image bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|SnapshotOfOtherConnectors|FlinksDecoders
+PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 e2e:

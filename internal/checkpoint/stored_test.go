@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,22 +28,29 @@ var sampleVersion = flag.String("write-checkpoint", "", "write testdata/checkpoi
 const sampleCase, sampleEnd = "tracked-transactions-57", second
 
 func TestEveryStoredCheckpointStillOpens(t *testing.T) {
-	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "v?.tsv"))
-	require.NoError(t, err)
 	if *sampleVersion != "" {
 		writeSample(t)
 		return
 	}
-	require.NotEmpty(t, samples)
-	for _, sample := range samples {
-		t.Run(filepath.Base(sample), func(t *testing.T) {
-			c := testrun.NewCluster(t)
-			c.CreateTopic(topic, 1, nil)
-			restore(c, sample)
-			assert.Len(t, c.Checkpoint().Undecided, 2)
-			assert.Positive(t, c.Run(binlogtest.Folder(sampleCase)).Records)
-			conformance.Check(t, sampleCase, c.Lines())
-		})
+	eachSample(t, "v?.tsv", func(t *testing.T, c *testrun.Cluster, sample string) {
+		c.CreateTopic(topic, 1, nil)
+		restore(c, sample)
+		assert.Len(t, c.Checkpoint().Undecided, 2)
+		assert.Positive(t, c.Run(binlogtest.Folder(sampleCase)).Records)
+		conformance.Check(t, sampleCase, c.Lines())
+	})
+}
+
+// eachSample has those of later releases too, which lie in folders that are named for their commits.
+func eachSample(t *testing.T, pattern string, check func(*testing.T, *testrun.Cluster, string)) {
+	t.Helper()
+	for _, folder := range []string{".", "*"} {
+		samples, err := filepath.Glob(binlogtest.Path("checkpoints", folder, pattern))
+		require.NoError(t, err)
+		require.NotEmpty(t, samples)
+		for _, sample := range samples {
+			t.Run(filepath.Base(filepath.Dir(sample))+"/"+filepath.Base(sample), func(t *testing.T) { check(t, testrun.NewCluster(t), sample) })
+		}
 	}
 }
 
@@ -87,19 +95,13 @@ func TestEveryStoredCheckpointOfDebeziumsFormatStillOpens(t *testing.T) {
 		keep(c, *sampleVersion+"-debezium", checkpointTopic)
 		return
 	}
-	samples, err := filepath.Glob(binlogtest.Path("checkpoints", "v?-debezium.tsv"))
-	require.NoError(t, err)
-	require.NotEmpty(t, samples)
-	for _, sample := range samples {
-		t.Run(filepath.Base(sample), func(t *testing.T) {
-			c := testrun.NewCluster(t)
-			restore(c, sample)
-			back := c.Run(folder, settings...).HandBack
-			require.Len(t, back.History, 1)
-			assert.Contains(t, string(back.History[0]), ddl)
-			assert.JSONEq(t, `{"id":7}`, c.Under(topic + ".")[0].Key)
-		})
-	}
+	eachSample(t, "v?-debezium.tsv", func(t *testing.T, c *testrun.Cluster, sample string) {
+		restore(c, sample)
+		back := c.Run(folder, settings...).HandBack
+		require.Len(t, back.History, 1)
+		assert.Contains(t, string(back.History[0]), ddl)
+		assert.JSONEq(t, `{"id":7}`, c.Under(topic + ".")[0].Key)
+	})
 }
 
 // cutShort is a transaction that a missing topic stops after two changes, and the settings to publish it with.
@@ -135,40 +137,46 @@ func TestATransactionThatTheFirstReleasePublishedInPart(t *testing.T) {
 
 // The sample is the checkpoint topic of a pipeline that has left a table out, and that a missing topic has stopped.
 func TestAStoredCheckpointKeepsWhatWasLeftOut(t *testing.T) {
-	c := testrun.NewCluster(t)
 	folder := testrun.FolderOf(t, testrun.RowsOf("d.left").Begin().Insert(1).TableMap("d", "late").Rows(2, 1, "").Commit())
 	settings := []string{"output.format", "debezium", "output.debezium.schemas", "false", "filter.exclude", "d.left"}
-	c.CreateTopic(topic+".d.t", 1, nil)
 	if *sampleVersion != "" {
+		c := testrun.NewCluster(t)
+		c.CreateTopic(topic+".d.t", 1, nil)
 		c.RequireFailure(exporter.Settings, "d.late", folder, settings...)
 		keep(c, *sampleVersion+"-omissions", checkpointTopic, topic+".d.t")
 		return
 	}
-	restore(c, binlogtest.Path("checkpoints", "v1-omissions.tsv"))
-	c.CreateTopic(topic+".d.late", 1, nil)
-	result := c.Run(folder, append(settings, "filter.exclude", "d.left,d.more")...)
-	assert.Equal(t, int64(1), result.Records)
-	assert.Contains(t, result.HandBack.Cautions[0], "left out the rows of d.left")
+	eachSample(t, "v?-omissions.tsv", func(t *testing.T, c *testrun.Cluster, sample string) {
+		c.CreateTopic(topic+".d.t", 1, nil)
+		restore(c, sample)
+		c.CreateTopic(topic+".d.late", 1, nil)
+		result := c.Run(folder, slices.Concat(settings, []string{"filter.exclude", "d.left,d.more"})...)
+		assert.Equal(t, int64(1), result.Records)
+		assert.Contains(t, result.HandBack.Cautions[0], "left out the rows of d.left")
+	})
 }
 
 // The sample is the checkpoint topic of a pipeline that a missing topic has stopped in its dump.
 func TestAStoredCheckpointInADump(t *testing.T) {
-	c := testrun.NewCluster(t)
 	dump := testrun.FileWith(t, "-- CHANGE MASTER TO MASTER_LOG_FILE='mysql-bin.000001', MASTER_LOG_POS=4;\nUSE d;\n"+
 		"CREATE TABLE early (id INT);\nINSERT INTO early VALUES (1);\n"+
 		"CREATE TABLE t (id INT KEY, text LONGTEXT NOT NULL) CHARSET utf8mb4;\nINSERT INTO t VALUES (2,'');\n")
 	folder := testrun.FolderOf(t, testrun.NewLog().Unnamed().Transaction(3, 1, ""))
 	settings := []string{"output.format", "debezium", "output.debezium.schemas", "false", "source.snapshot", dump}
-	c.CreateTopic(topic+".d.early", 1, nil)
 	if *sampleVersion != "" {
+		c := testrun.NewCluster(t)
+		c.CreateTopic(topic+".d.early", 1, nil)
 		c.RequireFailure(exporter.Settings, "d.t", folder, settings...)
 		keep(c, *sampleVersion+"-snapshot", checkpointTopic, topic+".d.early")
 		return
 	}
-	restore(c, binlogtest.Path("checkpoints", "v1-snapshot.tsv"))
-	c.CreateTopic(topic+".d.t", 1, nil)
-	result := c.Run(folder, settings...)
-	assert.Equal(t, int64(2), result.Records)
-	assert.Len(t, c.Under(topic+".d.t"), 2)
-	assert.Len(t, result.HandBack.History, 2)
+	eachSample(t, "v?-snapshot.tsv", func(t *testing.T, c *testrun.Cluster, sample string) {
+		c.CreateTopic(topic+".d.early", 1, nil)
+		restore(c, sample)
+		c.CreateTopic(topic+".d.t", 1, nil)
+		result := c.Run(folder, settings...)
+		assert.Equal(t, int64(2), result.Records)
+		assert.Len(t, c.Under(topic+".d.t"), 2)
+		assert.Len(t, result.HandBack.History, 2)
+	})
 }

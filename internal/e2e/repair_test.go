@@ -45,8 +45,8 @@ func startRegistry(t *testing.T) string {
 	return "http://127.0.0.1:" + port
 }
 
-// causeOutage ends with the connector failed, since the server has purged its place.
-func causeOutage(t *testing.T, version, gtids string, properties map[string]string) *outage {
+// startTwins ends with both connectors running, and their topics equal.
+func startTwins(t *testing.T, version, gtids string, properties map[string]string) *outage {
 	t.Helper()
 	address := freeAddress(t)
 	o := &outage{t: t, shop: &shop{MySQL: testserver.StartMySQL(t, "8.0", append(testserver.OnLoopback(address),
@@ -61,10 +61,12 @@ func causeOutage(t *testing.T, version, gtids string, properties map[string]stri
 			"transforms.route.type":  "org.apache.kafka.connect.transforms.RegexRouter",
 			"transforms.route.regex": `shop\.shop\.(.*)`, "transforms.route.replacement": c.name + ".$1",
 		}
-		if version != "" {
+		if version != "" && version < "3" {
 			own["snapshot.mode"] = "schema_only"
 		}
-		maps.Copy(own, properties)
+		for name, value := range properties {
+			own[name] = strings.ReplaceAll(value, "NAME", c.name)
+		}
 		c.version = version
 		c.startWorker("200")
 		c.create(address, own)
@@ -81,6 +83,13 @@ func causeOutage(t *testing.T, version, gtids string, properties map[string]stri
 	o.mark(o.twin)
 	o.stopped.call(http.MethodPut, "/resume", "")
 	o.awaitEqual()
+	return o
+}
+
+// causeOutage ends with the connector failed, since the server has purged its place.
+func causeOutage(t *testing.T, version, gtids string, properties map[string]string) *outage {
+	t.Helper()
+	o := startTwins(t, version, gtids, properties)
 	o.stopped.stop()
 	o.stopped.killWorker()
 
@@ -91,13 +100,7 @@ func causeOutage(t *testing.T, version, gtids string, properties map[string]stri
 	o.awaitEqual()
 	o.stopped.killWorker()
 
-	o.round(300)
-	o.Run("FLUSH BINARY LOGS; ALTER TABLE item MODIFY a CHAR(1) AFTER b, ADD price DECIMAL(6,2) DEFAULT 4.5")
-	o.Run("CREATE TABLE late (id INT PRIMARY KEY, note TEXT); INSERT INTO late VALUES (1, 'in the hole')")
-	for first := 400; first < 1000; first += 100 {
-		o.round(first)
-	}
-	o.mark(o.twin)
+	o.writeHole()
 	o.archive = o.archiveAndPurge(t)
 	o.round(1000)
 	o.stopped.startWorker("200")
@@ -107,6 +110,16 @@ func causeOutage(t *testing.T, version, gtids string, properties map[string]stri
 		return strings.Contains(status, "FAILED") || version == "2.7.4" && bytes.Contains(log, []byte("Could not find first log file")) // it retries
 	})
 	return o
+}
+
+func (o *outage) writeHole() {
+	o.round(300)
+	o.Run("FLUSH BINARY LOGS; ALTER TABLE item MODIFY a CHAR(1) AFTER b, ADD price DECIMAL(6,2) DEFAULT 4.5")
+	o.Run("CREATE TABLE late (id INT PRIMARY KEY, note TEXT); INSERT INTO late VALUES (1, 'in the hole')")
+	for first := 400; first < 1000; first += 100 {
+		o.round(first)
+	}
+	o.mark(o.twin)
 }
 
 func (o *outage) records(of *connector) []conformance.Record {
@@ -201,7 +214,7 @@ func (o *outage) repairWithKills() {
 }
 
 // requireWhole has the connector read a table whose columns were moved in the hole, and again after a restart.
-func (o *outage) requireWhole() {
+func (o *outage) requireWhole(addedToHistory int) {
 	o.round(1100)
 	o.Run("INSERT INTO late VALUES (2, 'after the hole')")
 	o.awaitEqual()
@@ -209,7 +222,7 @@ func (o *outage) requireWhole() {
 	o.stopped.call(http.MethodPut, "/resume", "")
 	o.round(1200)
 	o.awaitEqual()
-	assert.Equal(o.t, 2, strings.Count(string(consume(o.t, "history-"+o.stopped.name)), `"binlog2kafka"`))
+	assert.Equal(o.t, addedToHistory, strings.Count(string(consume(o.t, "history-"+o.stopped.name)), `"binlog2kafka"`))
 }
 
 func TestRepairingAFlattenedAvroPipeline(t *testing.T) {
@@ -228,7 +241,7 @@ func TestRepairingAFlattenedAvroPipeline(t *testing.T) {
 	}
 	o := causeOutage(t, "", "ON", properties)
 	o.repairWithKills()
-	o.requireWhole()
+	o.requireWhole(2)
 }
 
 var asJSON = map[string]string{
@@ -240,7 +253,7 @@ func TestRepairingAnOlderDebezium(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			o := causeOutage(t, version, gtids, asJSON)
 			o.repairWithKills()
-			o.requireWhole()
+			o.requireWhole(2)
 		})
 	}
 	t.Run("2.7.4 through the offsets topic", func(t *testing.T) {
@@ -252,6 +265,6 @@ func TestRepairingAnOlderDebezium(t *testing.T) {
 		succeed(t, "repair", "--yes", "--connector", save(t, settings), "--offsets-topic", "offsets-"+o.stopped.name, "--debezium-version", "2.7",
 			"--brokers", brokers(t), "--name", o.stopped.name, o.archive)
 		o.stopped.call(http.MethodPut, "/config", string(settings))
-		o.requireWhole()
+		o.requireWhole(2)
 	})
 }

@@ -3,9 +3,12 @@ package transaction_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,6 +19,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 const (
@@ -36,6 +40,19 @@ func TestMessagesAreWhatTheServerSaid(t *testing.T) {
 }
 
 // The check above compares JSON columns by value. This one is about their text.
+func TestAReleaseThatIsNumberedByTheCalendarIsReadAsTheNewest(t *testing.T) {
+	const name, versionAt = "named-types-96", len(parser.Magic) + parser.HeaderSize + 2
+	files := binlogtest.Files{}
+	for _, path := range testrun.FilesOf(t, binlogtest.Folder(name)) {
+		log := binlogtest.Read(t, path)
+		copy(log[versionAt:], "26.7.0\x00")
+		end := binlogtest.Boundaries(log)[1] - 4
+		binary.LittleEndian.PutUint32(log[end:], crc32.ChecksumIEEE(log[len(parser.Magic):end]))
+		files[strings.TrimSuffix(filepath.Base(path), ".gz")] = log
+	}
+	conformance.Check(t, name, testrun.Dump(t, files.Write(t)).Lines)
+}
+
 func TestJSONIsPrintedAsSelectPrintsIt(t *testing.T) {
 	truth := binlogtest.Read(t, binlogtest.Path("cases", "named-corners-84", "expected.json"))
 	const printed = `[1.0, -0.0, 0.0000001, 0.000000000000001, 1e-16, 100000000000000.0, 1e15, 1.2345678901234568e17, 65535, 4294967295]`
