@@ -35,7 +35,7 @@ func (col *Column) Measure(data []byte) (text, scratch int) {
 		return 2 * n, 2 * n
 	}
 	escapes, isASCII := jsontext.Measure(data)
-	size := n
+	var size int
 	switch {
 	case isASCII && (col.Charset == nil || col.Charset.KeepsASCII()):
 		return n + escapes, col.scratchFor(n)

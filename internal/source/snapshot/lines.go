@@ -62,7 +62,7 @@ func (r *sqlReader) firstPart(line []byte) int {
 		return withBlankRest(line, end+len("*/"))
 	}
 	for at < len(line) {
-		switch rest, n := line[at:], 1; {
+		switch rest := line[at:]; {
 		case rest[0] == ';':
 			return withBlankRest(line, at+1)
 		case rest[0] == '#', bytes.HasPrefix(rest, []byte("--")) && (len(rest) == 2 || rest[2] <= ' '):
@@ -70,12 +70,14 @@ func (r *sqlReader) firstPart(line []byte) int {
 		case rest[0] == '`':
 			at += bytes.IndexByte(rest[1:], '`') + 2
 		case rest[0] == '\'', rest[0] == '"':
-			if n = plainQuoting.stringLength(rest); n < 0 {
+			n := plainQuoting.stringLength(rest)
+			if n < 0 {
 				return len(line)
 			}
 			at += n
 		case rest[0] == '/':
-			if n = commentLength(rest); n < 0 {
+			n := commentLength(rest)
+			if n < 0 {
 				r.isInComment = true
 				return len(line)
 			} else if n > 0 && at == 0 {

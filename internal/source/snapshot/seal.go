@@ -48,7 +48,7 @@ func (f *sealedFile) fill() error {
 		return io.EOF
 	}
 	n, err := io.ReadFull(f.stored, f.block)
-	if f.isAtEnd = errors.Is(err, io.EOF) || err == io.ErrUnexpectedEOF; err != nil && !f.isAtEnd { //nolint:errorlint // only ReadFull's own
+	if f.isAtEnd = errors.Is(err, io.EOF) || err == io.ErrUnexpectedEOF; err != nil && !f.isAtEnd { // only ReadFull's own
 		return err
 	}
 	sum := crc32.ChecksumIEEE(f.block[:n]) + uint32(n)
