@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -19,17 +20,23 @@ func (r *replay) handBack(ctx context.Context, s *checkpoint.State) *HandBack {
 	}
 	target := r.target()
 	defer target.Cluster.Close()
-	switch {
-	case target.Connector != nil && target.HasNoHistory(ctx):
+	switch isEmpty := target.Connector != nil && target.HasNoHistory(ctx); {
+	case isEmpty && len(s.Schema) == 0:
+		back.History = []json.RawMessage{}
+		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), "the schema history is empty, and the replay had no dump as --schema "+
+			"to write it from. Before you resume the connector, set its snapshot.mode to recovery (before 2.7, schema_only_recovery). "+
+			"That is right only if no table was altered after this offset")
+	case isEmpty:
 		back.History = takeover.WholeHistory(s)
-		back.Cautions = slices.DeleteFunc(back.Cautions, func(caution string) bool { return caution == takeover.HistoryNotGiven })
-		back.Cautions = append(back.Cautions, historyExpired)
+		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), historyExpired)
 	case s.Job["source.start.debezium_offset"] != "":
 		back.Cautions = append(back.Cautions, "if the history topic has expired or is lost, the connector needs every table: "+
 			"append the whole_history of `binlog2kafka status --output json` in place of any other records")
 	}
 	return back
 }
+
+func isOfGivenHistory(caution string) bool { return caution == takeover.HistoryNotGiven }
 
 const historyExpired = "the schema history is empty or lacks tables, so it gets records that define every table. " +
 	"Set retention.ms and retention.bytes of its topic to -1, or they will expire too"

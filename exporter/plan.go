@@ -193,7 +193,7 @@ func (p *Repair) planHistory(ctx context.Context, r *replay, back *takeover.Hand
 		p.rewritesHistory = lacksTable && hasDump
 	}
 	if p.rewritesHistory {
-		back.Cautions = append(slices.DeleteFunc(back.Cautions, func(caution string) bool { return caution == takeover.HistoryNotGiven }), historyExpired)
+		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), historyExpired)
 	}
 	return nil
 }

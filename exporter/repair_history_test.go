@@ -142,3 +142,14 @@ func TestAWholeHistoryShapesRecordsAsTheOriginal(t *testing.T) {
 		})
 	}
 }
+
+func TestAHandBackWithNoHistoryAndNoDumpSaysToRecover(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/flat")
+	expire(t, o)
+	options := o.Options()
+	options.Config.Source.Paths = []string{testrun.FolderOf(t, testrun.RowsOf("shop.named"))}
+	result, err := exporter.Run(t.Context(), options)
+	require.NoError(t, err)
+	assert.Empty(t, result.HandBack.History)
+	assert.Contains(t, strings.Join(result.HandBack.Cautions, "\n"), "snapshot.mode to recovery")
+}

@@ -137,7 +137,7 @@ func TestLargeRowsWorkOrAreRefusedInHalfAGibibyte(t *testing.T) {
 		"five rows in a transaction": {func() []byte {
 			five := log().Begin().TableMap("d", "t")
 			for id := range 5 {
-				five.Rows(id, 1, strings.Repeat("a", 80*mebibyte))
+				five.Rows(id, 1, strings.Repeat("a\n", 40*mebibyte))
 			}
 			return five.Commit().Bytes
 		}, nil, refused},

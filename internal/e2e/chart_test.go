@@ -73,7 +73,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 }
 
 func TestADryRunWithItsConnectorInASecretHasNoProbe(t *testing.T) {
-	_, containers := render(t, "-f", chart+"/ci/job-values.yaml", "--set", "command=repair,args={--dry-run},config.kafka.topic=null",
+	_, containers := render(t, "-f", chart+"/ci/job-values.yaml", "--set", "command=repair,args={--dry-run},config.kafka.topic=",
 		"--set-json", `env=[{"name":"BINLOG2KAFKA_CONNECTOR_CONFIG","valueFrom":{"secretKeyRef":{"name":"connect","key":"url"}}}]`)
 	require.Len(t, containers, 1)
 	assert.Contains(t, containers[0].Args, "--dry-run")

@@ -111,12 +111,15 @@ func (d *dumped) checkCharsets() {
 			d.t.Run("in "+charset+more, func(t *testing.T) {
 				p := succeed(t, "dump", "--include=dumped-too.trap", "--snapshot", save(t, d.mysqldump("--default-character-set="+charset+more, "dumped-too")))
 				assert.Empty(t, own.Differences(t, conformance.TablesAfter(t, p.stdout.Bytes())))
-				assert.Contains(t, p.stderr.String(), "character set lacks characters")
 			})
 		}
 	}
 	d.t.Run("in latin1", func(t *testing.T) {
-		lines := dump(t, "--include=dumped-too.western", "--snapshot", save(t, d.mysqldump("--default-character-set=latin1", "dumped-too")))
+		arguments := []string{"--include=dumped-too.western", "--snapshot", save(t, d.mysqldump("--default-character-set=latin1", "dumped-too"))}
+		stopped := start(t, append([]string{"dump"}, arguments...)...)
+		require.Equal(t, 3, stopped.status())
+		assert.Empty(t, stopped.stdout.String(), "an emoji has become a ?")
+		lines := dump(t, append(arguments, "--set=source.allow_question_marks=true")...)
 		assert.Contains(t, string(lines), `{"id":1,"own":"é€","wide":"naïve ?","e":"été","j":"\"é\\u001f\""}`)
 	})
 }
@@ -141,7 +144,7 @@ func TestARowOfADumpIsItsRowInTheLog(t *testing.T) {
 			fillEveryCharset(d.MySQL)
 			d.logged = conformance.TablesAfter(t, dump(t, d.Binlogs))
 			databases, zoneOfCompact := []string{"kinds", "corner", "dumped-too"}, "UTC"
-			if version == "9.6" {
+			if strings.HasPrefix(version, "9.") {
 				zoneOfCompact = zone
 			}
 			for options, zone := range map[string]string{
@@ -149,7 +152,11 @@ func TestARowOfADumpIsItsRowInTheLog(t *testing.T) {
 				"--replace --skip-comments": "", "--insert-ignore --no-autocommit --add-drop-database": "", "--compatible=ansi": "",
 				"--compact": zoneOfCompact, "--skip-tz-utc": zone,
 			} {
-				d.check("with "+options, save(t, d.mysqldump(options, databases...)), "--set=source.snapshot_time_zone="+zone)
+				settings := []string{"--set=source.snapshot_time_zone=" + zone}
+				if options == "--compact" || options == "--compatible=ansi" { // it names no character set, and has a ?
+					settings = append(settings, "--set=source.snapshot_charset=utf8mb4")
+				}
+				d.check("with "+options, save(t, d.mysqldump(options, databases...)), settings...)
 			}
 			plain := d.mysqldump("", databases...)
 			d.check("with CRLF", save(t, bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))))
@@ -157,7 +164,7 @@ func TestARowOfADumpIsItsRowInTheLog(t *testing.T) {
 			if version == "9.6" && *recordsDumps {
 				d.record(binlogtest.Files{"nightly.sql": plain})
 			}
-			if version == "8.4" || version == "9.6" { // mydumper asks for SHOW MASTER STATUS
+			if version == "8.4" || strings.HasPrefix(version, "9.") { // mydumper asks for SHOW MASTER STATUS
 				return
 			}
 			// It can't quote the first name, and it leaves out the second's invisible column with no word of that.

@@ -3,6 +3,7 @@ package format
 import (
 	"slices"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -26,7 +27,13 @@ func (t *Table) Measure(c *txn.Change) (largest memory.Row) {
 	for rows.ResetWith(&c.Rows, c.Table, t.layout); rows.Next(); { // an error is for the encoder to find
 		var row memory.Row
 		for _, cell := range slices.Concat(rows.Before, rows.After) {
-			text, scratch := t.Columns[cell.Column].Measure(cell.Data)
+			var text, scratch int
+			if before := value.CellOf(rows.Before, int(cell.Column)); !cell.Partial {
+				text, scratch = t.Columns[cell.Column].Measure(cell.Data)
+			} else if before != nil { // it becomes that document with some steps more
+				text, scratch = t.Columns[cell.Column].Measure(before.Data)
+				text, scratch = text+2*len(cell.Data), scratch+2*len(cell.Data)
+			}
 			row.Stored, row.Text, row.Scratch = row.Stored+len(cell.Data), row.Text+text, max(row.Scratch, scratch)
 		}
 		if row.Need() > largest.Need() {

@@ -16,7 +16,7 @@ var errLargeRow = &parser.Fault{
 // mayNotFit reports whether a transaction can have a row that measure refuses.
 func (l *loader) mayNotFit(t *txn.Transaction) bool {
 	const mostPerByte = 40 // six bytes of text for a control character, in several copies
-	return l.options.Memory > 0 && t.Size()*mostPerByte > int64(l.options.Memory)
+	return l.options.Memory.Room > 0 && t.Size()*mostPerByte > l.options.Memory.Room
 }
 
 // measure returns the sizes of a change's largest row, and refuses one that would have the process killed.
@@ -35,8 +35,9 @@ func (l *loader) measure(t *txn.Transaction, change *txn.Change, table *format.T
 	if l.options.Compresses {
 		row.Copies++
 	}
-	if need := row.Need(); l.options.Memory > 0 && need > l.options.Memory {
-		return row, change.Wrap(errLargeRow.With("%d bytes of the log need about %d MiB, where the limit is %d MiB", row.Stored, need>>20, l.options.Memory>>20))
+	if limit := l.options.Memory; limit.Room > 0 && row.Need() > limit.Room {
+		return row, change.Wrap(errLargeRow.With("it takes about %d MiB in all, where the limit is %d MiB",
+			(limit.Total-limit.Room+row.Need())>>20, limit.Total>>20))
 	}
 	return row, nil
 }

@@ -21,7 +21,7 @@ const (
 // Measure returns about the most that a cell takes as text, and in the scratch on the way there.
 func (col *Column) Measure(data []byte) (text, scratch int) {
 	n := len(data)
-	isBytes := col.IsBinary() || col.Type == parser.TypeGeometry || col.Type == parser.TypeVector
+	isBytes := col.IsBinary() || col.Type == parser.TypeGeometry || col.Type == parser.TypeVector || col.Name == "" && !utf8.Valid(data)
 	switch {
 	case col.Hidden:
 		return 0, 0
@@ -66,9 +66,8 @@ func measureDocument(data []byte) (text, scratch int) {
 			return dst
 		},
 	}.Append(nil, data)
-	if err != nil { // the steps of a partial update
-		escapes, _ := jsontext.Measure(data)
-		count(len(data), escapes)
+	if err != nil { // which is for the encoder to report
+		return 0, 0
 	}
 	return text + len(rest), 2 * (scratch + len(rest))
 }
