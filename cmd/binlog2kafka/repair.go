@@ -34,7 +34,7 @@ func (a *app) repairCommand() *cobra.Command {
 	command.Flags().BoolVarP(&choices.yes, "yes", "y", false, "don't ask first")
 	command.Flags().BoolVar(&choices.dryRun, "dry-run", false, "print the plan, and change nothing")
 	addOutputFlag(command.Flags(), &choices.asJSON)
-	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, snapshotFlags, archiveFlags,
+	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, snapshotFlags, archiveFlags, schemaFlags,
 		stopFlags, partitionFlags, compressionFlags, listenFlags)
 	return command
 }

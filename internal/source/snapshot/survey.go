@@ -68,7 +68,7 @@ func (d *Dump) Plan(s *Survey, given *schema.Catalog) (*schema.Catalog, error) {
 		name := d.folded(schema.Name{Database: run.section.Database, Table: run.section.Table})
 		if s.hasRows[name] = true; name.Database == "" {
 			return nil, fmt.Errorf("%s: %w", d.path, schema.ErrNoDatabase)
-		} else if !d.Filter.Selects(run.section.Database, run.section.Table) {
+		} else if !d.Filter.Selects(run.section.Database, run.section.Table) || !d.Filter.KeepsTable(run.section.Database, run.section.Table) {
 			continue
 		}
 		t, err := d.newTable(definitions, run.section, run.shape)
