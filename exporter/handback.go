@@ -23,12 +23,12 @@ func (r *replay) handBack(ctx context.Context, s *checkpoint.State) *HandBack {
 	switch isEmpty := target.Connector != nil && target.HasNoHistory(ctx); {
 	case isEmpty && len(s.Schema) == 0:
 		back.History = []json.RawMessage{}
-		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), "the schema history is empty, and the replay had no dump as --schema "+
+		back.Cautions = cautionOfHistory(back.Cautions, "the schema history is empty, and the replay had no dump as --schema "+
 			"to write it from. Before you resume the connector, set its snapshot.mode to recovery (before 2.7, schema_only_recovery). "+
 			"That is right only if no table was altered after this offset")
 	case isEmpty:
 		back.History = takeover.WholeHistory(s)
-		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), historyExpired)
+		back.Cautions = cautionOfHistory(back.Cautions, historyExpired)
 	case s.Job["source.start.debezium_offset"] != "":
 		back.Cautions = append(back.Cautions, "if the history topic has expired or is lost, the connector needs every table: "+
 			"append the whole_history of `binlog2kafka status --output json` in place of any other records")
@@ -36,7 +36,10 @@ func (r *replay) handBack(ctx context.Context, s *checkpoint.State) *HandBack {
 	return back
 }
 
-func isOfGivenHistory(caution string) bool { return caution == takeover.HistoryNotGiven }
+// cautionOfHistory adds one in place of that for a history that nobody has seen.
+func cautionOfHistory(cautions []string, caution string) []string {
+	return append(slices.DeleteFunc(cautions, func(c string) bool { return c == takeover.HistoryNotGiven }), caution)
+}
 
 const historyExpired = "the schema history is empty or lacks tables, so it gets records that define every table. " +
 	"Set retention.ms and retention.bytes of its topic to -1, or they will expire too"

@@ -193,7 +193,7 @@ func (p *Repair) planHistory(ctx context.Context, r *replay, back *takeover.Hand
 		p.rewritesHistory = lacksTable && hasDump
 	}
 	if p.rewritesHistory {
-		back.Cautions = append(slices.DeleteFunc(back.Cautions, isOfGivenHistory), historyExpired)
+		back.Cautions = cautionOfHistory(back.Cautions, historyExpired)
 	}
 	return nil
 }

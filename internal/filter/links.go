@@ -22,8 +22,7 @@ func (f *Filter) Follow(links []sqltext.Link) {
 }
 
 func lower(name sqltext.ColumnName) sqltext.ColumnName {
-	name.Database, name.Table, name.Column = strings.ToLower(name.Database), strings.ToLower(name.Table), strings.ToLower(name.Column)
-	return name
+	return sqltext.ColumnName{TableName: name.Lower(), Column: strings.ToLower(name.Column)}
 }
 
 // shadowNames are what gh-ost, pt-online-schema-change, Spirit and LHM call their copies of a table.
@@ -53,7 +52,7 @@ func reach[T comparable](start T, leadTo func(T) []T) []T {
 
 // tablesBehind returns a table, and those whose rows can be in it.
 func (f *Filter) tablesBehind(table sqltext.TableName) []sqltext.TableName {
-	return reach(lower(sqltext.ColumnName{TableName: table}).TableName, func(t sqltext.TableName) []sqltext.TableName {
+	return reach(table.Lower(), func(t sqltext.TableName) []sqltext.TableName {
 		others := shadowed(t)
 		for _, source := range f.sources[sqltext.ColumnName{TableName: t}] {
 			others = append(others, source.TableName)

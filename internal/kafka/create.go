@@ -35,6 +35,7 @@ func (c *Client) createCheckpointTopic(ctx context.Context, names []string) (sha
 	}
 	return small, err
 }
+
 func (c *Client) createDataTopics(ctx context.Context, names []string) (shapes, error) {
 	shapeOf := allLike(c.options.Create)
 	if c.options.CreateFor != nil {
@@ -55,6 +56,7 @@ func (c *Client) createDataTopics(ctx context.Context, names []string) (shapes, 
 	}
 	return shapeOf, c.createTopics(ctx, names, shapeOf)
 }
+
 func missingTopic(name string, shape config.Create) error {
 	return config.Errorf("topic %q does not exist. Create it (%s), or set kafka.create.enabled", name, describe(shape))
 }

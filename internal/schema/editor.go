@@ -52,7 +52,7 @@ func (e *editor) snapshot() *Catalog {
 
 func (e *editor) fold(k key) key {
 	if e.foldCase {
-		k.Database, k.Table = strings.ToLower(k.Database), strings.ToLower(k.Table)
+		k.Name = k.Lower()
 	}
 	return k
 }

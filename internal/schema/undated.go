@@ -97,7 +97,7 @@ func (d *dating) reshaped(s step) []Name {
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
-			!ddl.addsPrimaryKey() && !d.changesForConnector(&c) {
+			!ddl.addsPrimaryKey() && (!d.ForConnector || !d.changesForConnector(&c)) {
 			return nil
 		}
 	}
@@ -105,8 +105,10 @@ func (d *dating) reshaped(s step) []Name {
 }
 
 func (d *dating) changesForConnector(c *Change) bool {
-	if !d.ForConnector || len(c.NewDefaults) > 0 || !c.Keys {
-		return d.ForConnector && len(c.NewDefaults) > 0
+	if len(c.NewDefaults) > 0 {
+		return true
+	} else if !c.Keys {
+		return false
 	}
 	dumped, _ := d.dump.table(c.Table)
 	return dumped != nil && dumped.key(primaryKey) < 0

@@ -37,6 +37,11 @@ type TableName struct{ Database, Table string }
 
 func (n TableName) String() string { return n.Database + "." + n.Table }
 
+// Lower returns the name as a server has it that ignores letter case.
+func (n TableName) Lower() TableName {
+	return TableName{strings.ToLower(n.Database), strings.ToLower(n.Table)}
+}
+
 // A ColumnName is a column of a table, or with no name each of them.
 type ColumnName struct {
 	TableName

@@ -236,6 +236,7 @@ func (f *Format) jsonReader() cellReader {
 		return connect.Text("{}"), !col.Nullable
 	}
 }
+
 func readVector(s *value.Scratch, col *value.Column, data []byte) (connect.Datum, bool) {
 	items := connect.Datum{Bytes: s.Bytes[:0]}
 	for _, element := range s.Vector(col, data) {

@@ -39,7 +39,6 @@ func TestMessagesAreWhatTheServerSaid(t *testing.T) {
 	}
 }
 
-// The check above compares JSON columns by value. This one is about their text.
 func TestAReleaseThatIsNumberedByTheCalendarIsReadAsTheNewest(t *testing.T) {
 	const name, versionAt = "named-types-96", len(parser.Magic) + parser.HeaderSize + 2
 	files := binlogtest.Files{}
@@ -53,6 +52,7 @@ func TestAReleaseThatIsNumberedByTheCalendarIsReadAsTheNewest(t *testing.T) {
 	conformance.Check(t, name, testrun.Dump(t, files.Write(t)).Lines)
 }
 
+// TestMessagesAreWhatTheServerSaid compares JSON columns by value. This one is about their text.
 func TestJSONIsPrintedAsSelectPrintsIt(t *testing.T) {
 	truth := binlogtest.Read(t, binlogtest.Path("cases", "named-corners-84", "expected.json"))
 	const printed = `[1.0, -0.0, 0.0000001, 0.000000000000001, 1e-16, 100000000000000.0, 1e15, 1.2345678901234568e17, 65535, 4294967295]`

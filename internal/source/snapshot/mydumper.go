@@ -88,9 +88,10 @@ func (d *Dump) checkNumbers() error {
 			continue
 		}
 		number, _ := strconv.Atoi(parts[2]) // they are digits
-		err := d.refusePart(table, "the file before this one is lost, unless --rows found that range empty")
-		if number > max(next[table], 1) && err != nil { // they count from 0 or from 1
-			return &parser.Error{File: f.name, Err: err}
+		if number > max(next[table], 1) {   // they count from 0 or from 1
+			if err := d.refusePart(table, "the file before this one is lost, unless --rows found that range empty"); err != nil {
+				return &parser.Error{File: f.name, Err: err}
+			}
 		}
 		next[table] = number + 1
 	}

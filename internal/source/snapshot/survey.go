@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -61,7 +60,7 @@ func (d *Dump) Survey(ctx context.Context) (*Survey, error) {
 
 // Plan returns the definitions to begin with, which are the dump's and else the given ones. It finds any table that can't be published.
 func (d *Dump) Plan(s *Survey, given *schema.Catalog) (*schema.Catalog, error) {
-	all, own := given.With(s.Catalog), d.definitions(s.Catalog)
+	all := given.With(s.Catalog)
 	definitions, isDefined := d.definitions(all), map[schema.Name]bool{}
 	s.Tables = nil
 	for _, run := range s.runs {
@@ -79,7 +78,7 @@ func (d *Dump) Plan(s *Survey, given *schema.Catalog) (*schema.Catalog, error) {
 		if err := d.checkRun(&run, t, defined); err != nil {
 			return nil, err
 		}
-		if own.LacksRows(name) && !isDefined[name] && !s.isPlanned {
+		if !s.Catalog.Has(name) && !isDefined[name] && !s.isPlanned {
 			s.keepDDL(name, all.CreateTable(name))
 		}
 		s.Tables, isDefined[name] = append(s.Tables, t.TableMap), true
@@ -87,13 +86,13 @@ func (d *Dump) Plan(s *Survey, given *schema.Catalog) (*schema.Catalog, error) {
 	s.isPlanned = true
 	return all.WithRowsOf(func(name schema.Name) bool {
 		hasRows, isNoted := s.hasRows[name]
-		return hasRows || !isNoted && !own.LacksRows(name)
+		return hasRows || !isNoted && s.Catalog.Has(name)
 	}), nil
 }
 
 func (d *Dump) folded(name schema.Name) schema.Name {
 	if d.Schema.FoldCase {
-		return schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+		return name.Lower()
 	}
 	return name
 }

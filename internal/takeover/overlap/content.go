@@ -261,6 +261,7 @@ func (c *ContentCheck) readEnds(ctx context.Context) (matches []match, suspects 
 	}
 	return matches, suspects, nil
 }
+
 func (f *Found) add(m match, order *Skipper) {
 	if f.Present[m.in.Topic] == nil {
 		f.Present[m.in.Topic] = map[int32][][2]RecordID{}

@@ -185,6 +185,7 @@ func isWrittenAfter(written, committed time.Time) bool {
 	}
 	return written.After(committed)
 }
+
 func (l *lane) take(at *Cursor, r *format.Record) error {
 	if l.last == nil {
 		return nil
