@@ -137,11 +137,12 @@ func TestAnOverlapOfManyRecordsInOnePartition(t *testing.T) {
 		has     []conformance.Record
 		mention string
 	}{
-		"none":                      {has: all[:earlier]},
-		"whole":                     {has: all[:sent]},
-		"less one early in it":      {slices.Concat(all[:earlier+3], all[earlier+4:sent]), "doesn't explain"},
-		"less one late in it":       {slices.Concat(all[:sent-9], all[sent-8:sent]), "doesn't end with the changes"},
-		"with a stranger before it": {slices.Concat(all[:earlier-40], []conformance.Record{edited(all[1], `"a"`, `"b"`)}, all[earlier-40:earlier]), "doesn't explain"},
+		"none":                                 {has: all[:earlier]},
+		"whole":                                {has: all[:sent]},
+		"less one early in it":                 {slices.Concat(all[:earlier+3], all[earlier+4:sent]), "doesn't explain"},
+		"less one late in it":                  {slices.Concat(all[:sent-9], all[sent-8:sent]), "doesn't end with the changes"},
+		"a snapshot that ends as the log does": {slices.Concat(all[:3], []conformance.Record{edited(all[3], `"a"`, `"b"`)}, all[4:earlier]), "doesn't explain"},
+		"with a stranger before it":            {slices.Concat(all[:earlier-40], []conformance.Record{edited(all[1], `"a"`, `"b"`)}, all[earlier-40:earlier]), "doesn't explain"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := testrun.NewCluster(t)

@@ -12,14 +12,15 @@ import (
 // another. It reports whether the archive has an earlier one still.
 type Earlier func(file string, filesBack int, wantsTopic func(string) bool, show func(*format.Record) (bool, error)) (hasMore bool, err error)
 
-// suspectSize is how many of a partition's last records the log must explain.
-const suspectSize = 64
+// leastReadBack is read whatever the records' times are, since those need not be in order.
+const leastReadBack = 64
 
 // A suspect is the end of a partition that has no position, and was written after a change that the replay would add to it.
 // Either the connector lagged, and the log before the replay makes these records; or they are newer than that change.
 type suspect struct {
 	*lane
-	keys, prints []uint64
+	keys, prints []uint64 // of all that were written since: a new snapshot can end as the log does
+	isCut        bool     // there are too many to read
 
 	explained int // so many, from the first on; compaction may have taken some between them
 	isMet     bool
@@ -31,15 +32,20 @@ func (l *lane) suspect(ctx context.Context) (*suspect, error) {
 	if l.first == (RecordID{}) || l.order != unplaced || !isWrittenAfter(l.last.Time, l.firstTime) {
 		return nil, nil
 	}
-	records, err := lastOf(ctx, l.cluster, l.Partition, suspectSize)
-	s := &suspect{lane: l}
-	for i := 0; i < len(records) && err == nil; i++ {
-		if r := &records[i]; isWrittenAfter(r.Time, l.firstTime) {
-			var theirs uint64
-			theirs, err = l.prints.of(r)
-			s.keys, s.prints = append(s.keys, keyHash(r.Key, r.Value)), append(s.prints, theirs)
-		}
+	s, hasOlder := &suspect{lane: l}, false
+	isEnough := func(n int) bool {
+		s.isCut = !hasOlder && n >= mostReadBack
+		return s.isCut || hasOlder && n >= leastReadBack
 	}
+	err := readBack(ctx, l.cluster, l.Partition, 0, isEnough, func() { s.keys, s.prints = s.keys[:0], s.prints[:0] }, func(r *kafka.Fetched) error {
+		if !isWrittenAfter(r.Time, l.firstTime) {
+			hasOlder = true
+			return nil
+		}
+		theirs, err := l.prints.of(r)
+		s.keys, s.prints = append(s.keys, keyHash(r.Key, r.Value)), append(s.prints, theirs)
+		return err
+	})
 	return s, err
 }
 
@@ -60,7 +66,7 @@ func (s *suspect) take(r *format.Record) error {
 func (c *ContentCheck) unexplained(ctx context.Context, suspects []*suspect) ([]*suspect, error) {
 	order := NewSkipper(nil, c.options.CompareFiles)
 	open := slices.Clone(suspects)
-	isExplained := func(s *suspect) bool { return s.endsAlike && s.explained == len(s.keys) }
+	isExplained := func(s *suspect) bool { return !s.isCut && s.endsAlike && s.explained == len(s.keys) }
 	for back, hasMore := 0, true; hasMore && len(open) > 0; back = 4*back + 1 {
 		byPartition, topics := map[kafka.Partition]*suspect{}, map[string]*contentTopic{}
 		for _, s := range open {

@@ -89,13 +89,9 @@ func (l *lane) open(ctx context.Context) (records []kafka.Fetched, err error) {
 }
 
 // Last returns a partition's last few records.
-func Last(ctx context.Context, cluster Kafka, p kafka.Partition) ([]kafka.Fetched, error) {
-	return lastOf(ctx, cluster, p, newestKept)
-}
-
-func lastOf(ctx context.Context, cluster Kafka, p kafka.Partition, count int) (records []kafka.Fetched, err error) {
-	err = readBack(ctx, cluster, p, 0, func(n int) bool { return n >= count }, func() { records = nil }, func(r *kafka.Fetched) error {
-		records = append(records[max(0, len(records)-count+1):], *r)
+func Last(ctx context.Context, cluster Kafka, p kafka.Partition) (records []kafka.Fetched, err error) {
+	err = readBack(ctx, cluster, p, 0, func(n int) bool { return n >= newestKept }, func() { records = nil }, func(r *kafka.Fetched) error {
+		records = append(records[max(0, len(records)-newestKept+1):], *r)
 		return nil
 	})
 	return records, err
