@@ -128,6 +128,8 @@ type Columns struct {
 	Hash []string `koanf:"hash"`
 	// HashKeyFile is a file with the key of that hash, of 16 bytes or more.
 	HashKeyFile string `koanf:"hash_key_file"`
+	// AssumeNoneGenerated says that no column is generated from a hidden one in a table with no known definition. Otherwise that table stops the run.
+	AssumeNoneGenerated bool `koanf:"assume_none_generated"`
 }
 
 // RateLimit slows a run down. Zero is no limit.

@@ -74,7 +74,7 @@ func (r *replay) newFilter() (f *filter.Filter, hashKey []byte, err error) {
 	}
 	options := filter.Options{
 		Include: c.Filter.Include, Exclude: c.Filter.Exclude, FoldCase: c.Source.LowerCaseTableNames != 0,
-		Drop: columns.Drop, Mask: columns.Mask, Hash: columns.Hash, HashKey: hashKey,
+		Drop: columns.Drop, Mask: columns.Mask, Hash: columns.Hash, HashKey: hashKey, AssumesNoneGenerated: columns.AssumeNoneGenerated,
 	}
 	options.Captured = r.shaping().Captured
 	if c.Output.Format == "maxwell" {

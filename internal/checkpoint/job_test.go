@@ -71,7 +71,7 @@ func TestTheRemediesThatChangeTheFilterWorkInABegunPipeline(t *testing.T) {
 		c.RequireFailure(exporter.Settings, "reset --filter", folder)
 	})
 	t.Run("drop the column", func(t *testing.T) {
-		c, dropping := testrun.NewCluster(t), []string{"filter.columns.drop", "d.wide.text"}
+		c, dropping := testrun.NewCluster(t), []string{"filter.columns.drop", "d.wide.text", "filter.columns.assume_none_generated", "true"}
 		c.RequireFailure(exporter.Input, "reset --filter", folder, small...)
 		c.RequireFailure(exporter.Settings, "reset --filter", folder, dropping...)
 		require.NoError(t, exporter.Reset(t.Context(), c.Options("", dropping...), exporter.ResetOptions{Filter: true}))

@@ -30,6 +30,11 @@ var (
 		Problem: "a column rule can't be applied to a table whose columns have no known names",
 		Remedy:  "Supply the table's definition with --schema or `binlog2kafka reset --schema FILE`, or exclude the table",
 	}
+	errUndefined = &parser.Fault{
+		Problem: "a column rule hides a column of a table whose definition is unknown, so another column may be generated from it and show it",
+		Remedy: "Supply the table's definition with --schema or `binlog2kafka reset --schema FILE`. " +
+			"If no other column is generated from a hidden one, set filter.columns.assume_none_generated",
+	}
 	errNoColumn = &parser.Fault{
 		Problem: "a column rule names a column that its table doesn't have, so what it should hide may go by another name",
 		Remedy:  "Correct the rule; if the table has the column only some of the time, end the rule in *",
@@ -73,5 +78,16 @@ func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
 			}
 		}
 	}
+	if !f.noneGenerated && rules.hideSome() && !slices.ContainsFunc(table.Columns, isDefined) {
+		return rules, errUndefined.With("%q", name)
+	}
 	return rules, nil
 }
+
+// hideSome is false if they hide no column, or all.
+func (r ColumnRules) hideSome() bool {
+	return slices.Contains(r.actions, Keep) && slices.Max(r.actions) != Keep
+}
+
+// isDefined reports whether more is known of a column than a table map says.
+func isDefined(c parser.Column) bool { return c.Declared != "" }

@@ -14,6 +14,8 @@ type Options struct {
 	Drop, Mask, Hash []string
 	HashKey          []byte
 	FoldCase         bool // of databases and tables
+	// AssumesNoneGenerated applies column rules to a table with no known definition.
+	AssumesNoneGenerated bool
 	// ToolSchemas are left out as the server's own are.
 	ToolSchemas []string
 	// Captured applies to rows, besides the patterns.
@@ -39,6 +41,7 @@ type Filter struct {
 	columns          [Drop + 1][]pattern
 	hashKey          []byte
 	foldCase         bool
+	noneGenerated    bool
 	systemSchemas    []string
 	used             map[string]bool                             // the patterns that have matched
 	sources          map[sqltext.ColumnName][]sqltext.ColumnName // by links, in lower case
@@ -47,7 +50,7 @@ type Filter struct {
 // New returns an error for a pattern that is not one.
 func New(options Options) (*Filter, error) {
 	f := &Filter{Captured: options.Captured, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
-	f.systemSchemas = slices.Concat(ServerSchemas, options.ToolSchemas)
+	f.systemSchemas, f.noneGenerated = slices.Concat(ServerSchemas, options.ToolSchemas), options.AssumesNoneGenerated
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)
 	f.exclude, errs[1] = parsePatterns(options.Exclude, 2)

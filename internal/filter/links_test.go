@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 )
@@ -63,7 +64,21 @@ func TestAColumnRuleHoldsForWhatIsComputedFromItsColumn(t *testing.T) {
 	unrelated := logOf("CREATE TABLE t (id INT, text LONGTEXT AS (CONCAT('id'))) CHARSET utf8mb4", "t")
 	assert.Contains(t, string(testrun.Dump(t, testrun.FolderOf(t, unrelated), "filter.columns.mask", "d.t.id").Lines), "secret")
 	undefined := testrun.NewLog().Query("ALTER TABLE t ADD text LONGTEXT AS (HEX(id))").Transaction(0, 1, "secret")
-	assert.Contains(t, string(testrun.Dump(t, testrun.FolderOf(t, undefined), "filter.columns.mask", "d.t.id").Lines), `"text":"***"`)
+	assert.Contains(t, string(testrun.Dump(t, testrun.FolderOf(t, undefined), "filter.columns.mask", "d.t.id",
+		"filter.columns.assume_none_generated", "true").Lines), `"text":"***"`)
+}
+
+func TestAColumnRuleStopsAtATableThatMayRepeatItsColumn(t *testing.T) {
+	folder := testrun.FolderOf(t, testrun.NewLog().Transaction(0, 1, "secret"))
+	o := testrun.TryDump(t, folder, "filter.columns.mask", "d.t.id")
+	testrun.RequireKind(t, exporter.Input, o.Err, `"d.t"`, "--schema", "filter.columns.assume_none_generated")
+	assert.Empty(t, o.Lines)
+
+	generated := testrun.FileWith(t, "CREATE TABLE d.t (id INT, text LONGTEXT AS (HEX(id))) CHARSET utf8mb4")
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.columns.mask", "d.t.id", "source.schema", generated).Lines), `"text":"***"`)
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.columns.mask", "d.t.id", "filter.columns.assume_none_generated", "true").Lines), "secret")
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.columns.mask", "d.t.*").Lines), `"text":"***"`)
+	assert.Contains(t, string(testrun.Dump(t, folder, "filter.columns.mask", "d.*.email*").Lines), "secret")
 }
 
 func TestARenameOutlastsItsFile(t *testing.T) {

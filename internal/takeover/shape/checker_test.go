@@ -194,7 +194,7 @@ func TestAMaskShowsWithoutSchemasToo(t *testing.T) {
 			before, s := madeUpTopic(c, binlogtest.Files{second: log.Bytes}.Write(t), fmt.Sprintf(`{"id":0,"text":%q}`, given.theirs))
 			if given.isRefused {
 				requireRefusal(c, s, before, `"text" is masked`, "filter.columns.mask")
-				s.Filter.Columns.Mask = []string{"d.t.text"}
+				s.Filter.Columns.Mask, s.Filter.Columns.AssumeNoneGenerated = []string{"d.t.text"}, true
 			}
 			assert.Equal(t, int64(3), c.RunWith(s).Records)
 		})
