@@ -76,7 +76,7 @@ func (r *replay) newFilter() (f *filter.Filter, hashKey []byte, err error) {
 		Include: c.Filter.Include, Exclude: c.Filter.Exclude, FoldCase: c.Source.LowerCaseTableNames != 0,
 		Drop: columns.Drop, Mask: columns.Mask, Hash: columns.Hash, HashKey: hashKey, AssumesNoneGenerated: columns.AssumeNoneGenerated,
 	}
-	options.Captured = r.shaping().Captured
+	options.Captures = r.shaping().Captured.Table
 	if c.Output.Format == "maxwell" {
 		options.ToolSchemas = []string{maxwell.Database}
 	}

@@ -90,11 +90,13 @@ func (r *replay) open(ctx context.Context, needs config.Need) (err error) {
 	if r.options.connector != nil {
 		r.job["connector.config"] = r.options.connector.Digest
 	}
+	reading := r.shaping().Reading(connect.ParseRelease(r.config.Output.Debezium.Version))
+	reading.ShowsDefaults = r.config.Output.Format == "debezium"
 	r.log, err = binlog.Open(ctx, binlog.Options{
 		Settings: r.config.Source, Spill: r.config.Spill, Memory: int(r.config.Memory.Budget) / pipeline.SourceShare,
-		KeepsQueries: r.shaping().IncludesQuery, Reading: r.shaping().Reading(connect.ParseRelease(r.config.Output.Debezium.Version)),
-		RequireNames: r.config.Output.HasRowRecords(), ForConnector: r.config.Output.Format == "debezium",
-		Filter: chosen, Store: r.options.store, Stdin: r.options.Stdin,
+		KeepsQueries: r.shaping().IncludesQuery, Reading: reading,
+		RequireNames: r.config.Output.HasRowRecords(),
+		Filter:       chosen, Store: r.options.store, Stdin: r.options.Stdin,
 		Logger: r.logger, Metrics: r.options.Metrics, Notices: r.notices,
 	})
 	if err == nil && needs&config.NeedTopic != 0 && r.log.Files.IsStdin() {
@@ -134,7 +136,7 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 			from, err = r.firstState(ctx)
 		}
 		if err == nil {
-			how.Bounds, how.Follow, how.KeepsDDL = r.bounds, r.config.Source.Follow, takeover.KeepsDDL(r.log, r.offset, &from)
+			how.Bounds, how.Follow, how.Annotate = r.bounds, r.config.Source.Follow, takeover.KeepDDL(r.log, r.offset, &from)
 			reader, err = r.openSource(ctx, &from, how)
 		}
 		return err
@@ -151,7 +153,7 @@ func (r *replay) begin(ctx context.Context, from checkpoint.State, how binlog.Re
 func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.Router, check *takeover.Check) (err error) {
 	parts.Config, parts.Filter, parts.Gate, parts.Expect = r.config, r.log.Filter, router.Admit, router.Expect
 	_, prints := parts.Sink.(*sink.Printer)
-	parts.Memory, parts.Compresses = memory.OfProcess(), !prints
+	parts.Memory, parts.Compresses, parts.Notices = memory.OfProcess(), !prints, r.notices
 	router.KeysMatter = r.config.Output.HasRowRecords()
 	parts.Format, err = r.newFormat(ctx, router)
 	if err != nil {
@@ -169,7 +171,7 @@ func (r *replay) pump(ctx context.Context, parts pipeline.Options, router *sink.
 		if err != nil {
 			return err
 		}
-		parts.Gate, parts.Takeover = gate.Before(ctx, parts.Gate), gate.Known
+		parts.Gate, parts.Sink = gate.Before(ctx, parts.Gate), gate.Noting(parts.Sink)
 	}
 	_, err = pipeline.Run(ctx, parts)
 	return err

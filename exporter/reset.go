@@ -159,7 +159,7 @@ func (r *replay) moved(ctx context.Context, old checkpoint.State, to string, reb
 		s = s.Rewound(&old, func(ddl checkpoint.DDL) bool { return r.log.Reaches(ddl.Position, target) })
 	}
 	if err == nil {
-		s, err = r.log.SkimTo(ctx, s, target, takeover.KeepsDDL(r.log, r.offset, &s))
+		s, err = r.log.SkimTo(ctx, s, target, takeover.KeepDDL(r.log, r.offset, &s))
 	}
 	return s.InPlaceOf(&old, takeover.Applies(old.Job) && old.HasBegun() && !r.log.Reaches(old.Position(), s.Position())), err
 }

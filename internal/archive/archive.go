@@ -105,8 +105,8 @@ func (a *Archive) Only(index int) *Archive {
 	return &only
 }
 
-// Snapshot returns a copy that keeps its list of files, for another goroutine to compare names by.
-func (a *Archive) Snapshot() *Archive { return new(*a) }
+// Clone returns a copy that keeps its list of files, for another goroutine to compare names by.
+func (a *Archive) Clone() *Archive { return new(*a) }
 
 // Resolve returns the archive's name for a file that someone has named, with or
 // without its folder, compression or label. The file needn't be there, but its series must.

@@ -24,6 +24,16 @@ func (o *Omissions) AddTable(name string) {
 	}
 }
 
+func (o *Omissions) add(more *Omissions) {
+	for _, name := range more.Tables {
+		o.AddTable(name)
+	}
+	for _, reason := range more.Reasons {
+		o.AddReason(reason)
+	}
+	o.MoreTables = o.MoreTables || more.MoreTables
+}
+
 // AddReason notes why changes can be missing.
 func (o *Omissions) AddReason(reason string) {
 	if !slices.Contains(o.Reasons, reason) {

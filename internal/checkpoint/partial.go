@@ -15,6 +15,8 @@ type Partial struct {
 	// Tables has the database and the name of each table that those records are of, unless HasOthers.
 	Tables    [][2]string `json:"tables,omitzero"`
 	HasOthers bool        `json:"has_others,omitempty"`
+
+	earlier Job // if the first release has counted its records
 }
 
 // mostPartialTables keeps the list quick to search, and the checkpoint small.
@@ -43,15 +45,12 @@ func (p *Partial) restart(earlier *Partial) {
 	}
 	p.Tables, p.HasOthers = p.Tables[:0], false
 	if earlier != nil {
-		p.Tables, p.HasOthers = append(p.Tables, earlier.Tables...), earlier.HasOthers || earlier.IsOfFirstRelease()
+		p.Tables, p.HasOthers = append(p.Tables, earlier.Tables...), earlier.HasOthers
 	}
 }
 
 // hasOnly reports whether all the published records are known to be of tables that a filter selects.
 func (p *Partial) hasOnly(selects func(database, table string) bool) bool {
 	isLeftOut := func(name [2]string) bool { return !selects(name[0], name[1]) }
-	return !p.HasOthers && !p.IsOfFirstRelease() && !slices.ContainsFunc(p.Tables, isLeftOut)
+	return !p.HasOthers && !slices.ContainsFunc(p.Tables, isLeftOut)
 }
-
-// IsOfFirstRelease reports whether the first release made it, which counted some records in another way.
-func (p *Partial) IsOfFirstRelease() bool { return p.Tables == nil }

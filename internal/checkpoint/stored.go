@@ -23,6 +23,7 @@ func Decode(stored json.RawMessage) (s State, err error) {
 		return s, config.Errorf("the checkpoint can't be read: %w. Choose another --name, or run `binlog2kafka reset`", err)
 	}
 	s.WorthKeeping = s.HasBegun()
+	s.migrate()
 	return s, nil
 }
 

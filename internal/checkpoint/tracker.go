@@ -14,23 +14,31 @@ import (
 // What it points to is shared, and never changed.
 type Mark struct {
 	After           archive.Bookmark
+	File            int // its number in the archive
 	DoneBytes       int64
 	Undecided       []Undecided
 	Previous        *parser.GTIDSet // if the event lists what came before its file
 	Catalog         *schema.Catalog
-	DDL             []DDL
+	Definitions     *schema.View // the same, for a transaction that has statements
 	Started, Joined bool
 	BeforeStart     bool // the transaction is
 	Unmatched       []string
-	Omitted         Omissions
 	Ended           Ending
 	Snapshot        *Snapshot
+	Additions
+}
+
+// Additions are what a state gains since the mark before.
+type Additions struct {
+	Omitted Omissions
+	DDL     []DDL
 }
 
 func (s *State) moveTo(m *Mark) {
-	s.After, s.DoneBytes, s.Undecided, s.Catalog, s.DDL = m.After, m.DoneBytes, m.Undecided, m.Catalog, m.DDL
-	s.Started, s.Joined, s.Unmatched, s.Omitted, s.Ended = m.Started, m.Joined, m.Unmatched, m.Omitted, m.Ended
-	s.Snapshot = m.Snapshot
+	s.After, s.DoneBytes, s.Undecided, s.Catalog = m.After, m.DoneBytes, m.Undecided, m.Catalog
+	s.Started, s.Joined, s.Unmatched, s.Ended, s.Snapshot = m.Started, m.Joined, m.Unmatched, m.Ended, m.Snapshot
+	s.DDL = append(s.DDL, m.DDL...)
+	s.Omitted.add(&m.Omitted)
 }
 
 // A Tracker follows records in order, and knows the state after the last.
@@ -41,15 +49,15 @@ type Tracker struct {
 
 // NewTracker starts from a state.
 func NewTracker(from State) *Tracker {
-	from.History = from.Clone()
+	from.History, from.DDL = from.Clone(), slices.Clip(from.DDL)
 	return &Tracker{state: from}
 }
 
 // State returns the tracker's own, which changes with the next record.
 func (t *Tracker) State() *State { return &t.state }
 
-// Snapshot returns a copy that later records don't reach.
-func (t *Tracker) Snapshot() State {
+// Clone returns a copy that later records don't reach.
+func (t *Tracker) Clone() State {
 	s := t.state
 	s.History = s.Clone()
 	if s.Partial != nil {

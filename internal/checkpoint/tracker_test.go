@@ -27,7 +27,7 @@ func TestASnapshotKeepsTheStateOfItsMoment(t *testing.T) {
 	assert.False(t, tracker.State().WorthKeeping, "no transaction is passed")
 
 	tracker.PassRecord(recordOf("a", 1), end)
-	inside := tracker.Snapshot()
+	inside := tracker.Clone()
 	tracker.PassRecord(recordOf("b", 2), end)
 	tracker.Pass(&txn.Header{Outcome: txn.Committed}, end)
 	tracker.PassRecord(recordOf("c", 1), end)

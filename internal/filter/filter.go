@@ -18,8 +18,8 @@ type Options struct {
 	AssumesNoneGenerated bool
 	// ToolSchemas are left out as the server's own are.
 	ToolSchemas []string
-	// Captured applies to rows, besides the patterns.
-	Captured Captured
+	// Captures, if set, reports whether the format's own tool would publish a table's rows at all.
+	Captures func(database, table string) bool
 }
 
 // An Action is what happens to a column. Where rules overlap, the one that hides more wins.
@@ -35,7 +35,7 @@ const (
 
 // A Filter belongs to one goroutine, except where a method says otherwise.
 type Filter struct {
-	Captured Captured
+	captures func(database, table string) bool
 
 	include, exclude []pattern
 	columns          [Drop + 1][]pattern
@@ -49,7 +49,7 @@ type Filter struct {
 
 // New returns an error for a pattern that is not one.
 func New(options Options) (*Filter, error) {
-	f := &Filter{Captured: options.Captured, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
+	f := &Filter{captures: options.Captures, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
 	f.systemSchemas, f.noneGenerated = slices.Concat(ServerSchemas, options.ToolSchemas), options.AssumesNoneGenerated
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)

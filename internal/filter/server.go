@@ -36,5 +36,10 @@ func (f *Filter) Ignores(database, table string) Reason {
 
 // Selects reports whether a table's rows would go out, and counts no pattern as used. Any goroutine may ask.
 func (f *Filter) Selects(database, table string) bool {
-	return f.Chooses(database, table) && f.Ignores(database, table) == NotIgnored && f.Captured.Table(database, table)
+	return f.Chooses(database, table) && f.Ignores(database, table) == NotIgnored && f.Captures(database, table)
+}
+
+// Captures reports whether the format's own tool would publish a table's rows.
+func (f *Filter) Captures(database, table string) bool {
+	return f.captures == nil || f.captures(database, table)
 }

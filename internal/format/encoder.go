@@ -27,8 +27,8 @@ type Encoder struct {
 	RowNumber int
 	// Repeats has text of this change's earlier rows.
 	Repeats []Repeat
-	// Orders numbers the records of the piece's transaction.
-	Orders Orders
+	// Own is the format's to keep, for all that it encodes here.
+	Own any
 
 	format Format
 	spare  *sync.Pool // of chunks
@@ -39,8 +39,8 @@ type Encoder struct {
 	firstEntry, firstCount, firstItem int // of the piece; and of the next entry
 	firstHeader, largest              int
 	nanos                             int64 // zero until the piece asks the time
-	unrehearsed                       bool
-	rehearser                         *Encoder
+	unvalidated                       bool
+	validator                         *Encoder
 
 	file       string
 	quotedFile []byte
@@ -75,12 +75,12 @@ func (e *Encoder) Encode(u *Unit, send func(*Chunk) error) (err error) {
 			}
 			e.startChunk(u)
 		}
-		if p.Rehearsal {
-			err = e.rehearse(i)
+		if p.ValidateOnly {
+			err = e.validate(i)
 			continue
 		}
-		// A transaction in several units has had its rehearsal, if it needs one.
-		e.unrehearsed = p.Unchecked && !p.Continued && p.Last
+		// A transaction in several units has been validated, if it needs that.
+		e.unvalidated = p.Unchecked && !p.Continued && p.Last
 		err = e.encodePiece(i)
 	}
 	err = cmp.Or(e.sendChunk(), err)
@@ -126,14 +126,13 @@ func (e *Encoder) encodePiece(index int) error {
 
 func (e *Encoder) encodeChanges(changes []change) error {
 	e.nanos, e.Repeats, e.Scratch.IsOfDump = 0, e.Repeats[:0], e.Piece.Snapshot != nil
-	e.Orders.resume(e.Piece.Orders)
 	e.format.Begin(e)
 	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {
 		e.Change, e.Repeats = &changes[i].Change, e.Repeats[:0]
 		if size := changes[i].textSize; size > ChunkSize {
 			e.Text, e.Scratch.Bytes = slices.Grow(e.Text, size+ChunkSize/2), slices.Grow(e.Scratch.Bytes[:0], changes[i].scratchSize)
 		}
-		if err := changes[i].table.plan.Encode(e, e.Change); err != nil {
+		if err := changes[i].table.Plan.Encode(e, e.Change); err != nil {
 			return err
 		}
 	}
@@ -145,17 +144,17 @@ func (e *Encoder) encodeChanges(changes []change) error {
 	return nil
 }
 
-// rehearse finds the errors in a piece before any part of its transaction is published.
-func (e *Encoder) rehearse(index int) error {
-	if e.rehearser == nil {
-		e.rehearser = NewEncoder(e.format, e.spare)
-		e.rehearser.send = func(c *Chunk) error {
+// validate finds the errors in a piece before any part of its transaction is published.
+func (e *Encoder) validate(index int) error {
+	if e.validator == nil {
+		e.validator = NewEncoder(e.format, e.spare)
+		e.validator.send = func(c *Chunk) error {
 			e.spare.Put(c)
 			return nil
 		}
 	}
-	e.rehearser.startChunk(e.chunk.unit)
-	return cmp.Or(e.rehearser.encodePiece(index), e.rehearser.sendChunk())
+	e.validator.startChunk(e.chunk.unit)
+	return cmp.Or(e.validator.encodePiece(index), e.validator.sendChunk())
 }
 
 // HasChanges reports whether the piece has any.
@@ -166,9 +165,9 @@ func (e *Encoder) IsFull() bool { return len(e.Text) >= ChunkSize }
 
 // NextChunk moves to a new chunk between two entries of a piece, whose first records can then go out.
 func (e *Encoder) NextChunk() error {
-	if e.unrehearsed {
-		e.unrehearsed = false
-		if err := e.rehearse(e.index); err != nil {
+	if e.unvalidated {
+		e.unvalidated = false
+		if err := e.validate(e.index); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ package format
 
 import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -38,18 +39,20 @@ type Traits struct {
 	Topics Topics
 	// NeedsRows is true if it can publish neither DML as text, nor an image that leaves out columns.
 	NeedsRows bool
-	// DescribesStatements is true if the record of TRUNCATE needs its table's columns.
-	DescribesStatements bool
 	// NeedsExecuted asks for [Piece.Executed].
 	NeedsExecuted bool
-	// NeedsQueries asks for the statement behind each change.
-	NeedsQueries bool
-	// NumbersRecords asks for [Piece.Orders].
-	NumbersRecords bool
-	// These ask for [Table.Effects] and for [Piece.EarlierRow].
-	NeedsEffects, NeedsEarlierRow bool
 	// Copies is how often the format and its cutter hold a record's text besides, at most.
 	Copies int
-	// FirstLeftOut has the databases that the first release left out in this format.
-	FirstLeftOut []string
+	// NewGuide is set if a piece needs to know of those before it.
+	NewGuide func() Guide
+}
+
+// A Guide is a format's part in the stage that fills units, and so sees them in order. It lasts for one run.
+type Guide interface {
+	// Begin returns [Piece.Own] for the next piece of a unit. It has definitions if its transaction has statements.
+	Begin(*Unit, *Piece, *schema.View) any
+	// End is shown each unit before that is handed on.
+	End(*Unit)
+	// NeedsColumns reports whether the plan for a statement must have its table's.
+	NeedsColumns(*txn.Statement) bool
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -24,12 +23,8 @@ type Table struct {
 	Warnings []Warning
 	// Weight is about how much memory it takes, in columns.
 	Weight int
-	// CutAnew is true if the first release made other records of its rows.
-	CutAnew bool
-	// Effects say what DDL has done, if this is the plan for that.
-	Effects *schema.Effects
 
-	plan   Plan
+	Plan   Plan
 	layout *parser.Layout
 }
 
@@ -49,17 +44,17 @@ func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*
 	return t, t.planWith(f)
 }
 
-// Twin plans for another table with the same columns and rules, and shares what it can.
-func (t *Table) Twin(f Format, described *parser.TableMap) (*Table, error) {
-	twin := &Table{Map: described, Columns: t.Columns, layout: t.layout}
-	return twin, twin.planWith(f)
+// WithName plans for another table with the same columns and rules, and shares what it can.
+func (t *Table) WithName(f Format, described *parser.TableMap) (*Table, error) {
+	alike := &Table{Map: described, Columns: t.Columns, layout: t.layout}
+	return alike, alike.planWith(f)
 }
 
 func (t *Table) planWith(f Format) (err error) {
 	const ownWeight = 3
 	t.Name, t.Topic, t.Weight = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table), t.Weight+ownWeight
 	t.ID, t.FinalTopic = unique.Make(t.Name), t.Topic
-	t.plan, err = f.PlanTable(t)
+	t.Plan, err = f.PlanTable(t)
 	return err
 }
 

@@ -1,10 +1,7 @@
 package format
 
 import (
-	"slices"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
-	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -22,16 +19,14 @@ type Piece struct {
 	txn.Header
 	// Continued is true if an earlier unit has the transaction's start.
 	Continued bool
-	// Rehearsal pieces are decoded for their errors, and yield no records.
-	Rehearsal bool
+	// ValidateOnly pieces are decoded for their errors, and yield no records.
+	ValidateOnly bool
 	// Passed pieces only move the checkpoint.
 	Passed bool
 	// Executed is the server's GTIDs with this transaction, if [Traits.NeedsExecuted] asks for them.
 	Executed string
-	// Orders counts the transaction's records in earlier pieces, if [Traits.NumbersRecords] asks for that.
-	Orders *Orders
-	// EarlierRow is the number of the last row before it in its event, if the piece has DDL.
-	EarlierRow int
+	// Own is what the format's [Guide] has given it.
+	Own any
 	// Last is true once [Unit.End] has said that the transaction ends here.
 	Last bool
 
@@ -94,18 +89,18 @@ func (u *Unit) Reserve(row memory.Row) {
 	u.size += max(row.Stored-len(last.Rows.Data), 0)
 }
 
-// LastRow returns the number of the last row in the unit's last rows event, if it has one.
-func (u *Unit) LastRow() (row int, ok bool) {
-	for _, c := range slices.Backward(u.changes) {
-		if c.Statement == nil {
-			var rows parser.RowReader
-			for rows.ResetWith(&c.Rows, c.Table, c.table.layout); rows.Next(); {
-				row++
-			}
-			return row - 1, true
+// Backward yields the unit's changes with their tables, from the last.
+func (u *Unit) Backward(yield func(*Table, *txn.Change) bool) {
+	for i := len(u.changes) - 1; i >= 0 && yield(u.changes[i].table, &u.changes[i].Change); i-- {
+	}
+}
+
+// Unfinished yields the changes of the last piece with their tables, if its transaction goes on in another unit.
+func (u *Unit) Unfinished(yield func(*Table, *txn.Change) bool) {
+	if last := len(u.pieces) - 1; last >= 0 && !u.pieces[last].Last {
+		for i := u.pieces[last].firstChange; i < len(u.changes) && yield(u.changes[i].table, &u.changes[i].Change); i++ {
 		}
 	}
-	return 0, false
 }
 
 // End marks the current piece as its transaction's last.

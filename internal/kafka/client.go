@@ -62,8 +62,8 @@ type Client struct {
 	}
 	maxBatchBytes       atomic.Int64
 	batchGrowthDisabled atomic.Bool
-	// isStrained is true once a quota applies or a batch was too large. Only one round is then in flight.
-	isStrained atomic.Bool
+	// isThrottled is true once a quota applies or a batch was too large. Only one round is then in flight.
+	isThrottled atomic.Bool
 
 	// written has the data topics of the checkpoint that was checked at the start, and isDeleted those that were gone then.
 	written   map[string]identity

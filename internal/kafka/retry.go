@@ -95,7 +95,7 @@ func (c *Client) throttle(ctx context.Context, pause time.Duration) {
 	}
 	c.options.Observer.KafkaThrottled(pause)
 	c.batchGrowthDisabled.Store(true)
-	c.isStrained.Store(true)
+	c.isThrottled.Store(true)
 	if !c.throttleLogged.Swap(true) {
 		c.options.Logger.Warn("a broker's quota is slowing the replay; raise the quota to go faster", "client_id", c.options.ClientID)
 	}

@@ -67,7 +67,7 @@ func (p *Producer) Send(ctx context.Context, batches []*Packed) error {
 	p.number(r)
 	p.post(ctx, r)
 	p.window = append(p.window, r)
-	if p.client.isStrained.Load() {
+	if p.client.isThrottled.Load() {
 		return p.Drain(ctx)
 	}
 	return nil

@@ -85,7 +85,7 @@ func (c *Client) MaxBatchBytes() int { return int(c.maxBatchBytes.Load()) }
 func (c *Client) MayGrow() bool { return !c.batchGrowthDisabled.Load() }
 
 func (c *Client) shrinkBatches() {
-	c.isStrained.Store(true)
+	c.isThrottled.Store(true)
 	c.batchGrowthDisabled.Store(true)
 	c.lowerBatchBytes(func(size int64) int64 { return max(size/2, smallestBatch) })
 }

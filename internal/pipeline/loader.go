@@ -2,13 +2,10 @@ package pipeline
 
 import (
 	"runtime"
-	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -30,38 +27,33 @@ type loader struct {
 	dispatch func(full *task) (empty *task, err error)
 	task     *task
 	err      error
-	catalog  *schema.Catalog // after the transaction
-	// oldPartial is true until the transaction that the first release published in part has been checked.
-	oldPartial bool
-	// numberer counts the records of a transaction that is spread over units.
-	numberer format.Encoder
-	lastRow  int // of the units that are handed over
+	guide    format.Guide // nil if the format has none
+	piece    format.Piece
+	mark     checkpoint.Mark // of the transaction, with what is left out of it here
+	// executed follows the marks if the format asks for GTIDs.
+	executed *checkpoint.Tracker
 }
 
 func newLoader(o *Options, dispatch func(*task) (*task, error)) *loader {
-	return &loader{
-		options: o, traits: o.Format.Traits(), selector: newSelector(o), planner: newPlanner(o), dispatch: dispatch, task: new(task),
-		oldPartial: o.From.Partial != nil && o.From.Partial.IsOfFirstRelease(),
+	l := &loader{options: o, traits: o.Format.Traits(), selector: newSelector(o), planner: newPlanner(o), dispatch: dispatch, task: new(task)}
+	if l.traits.NewGuide != nil {
+		l.guide = l.traits.NewGuide()
 	}
+	if l.traits.NeedsExecuted {
+		l.executed = checkpoint.NewTracker(o.From)
+	}
+	return l
 }
 
 // flush keeps failing once it has: work that was not handed over is lost, so none may follow it.
 func (l *loader) flush() error {
 	if l.err == nil && (l.task.unit.Size() > 0 || l.task.thenIdle) {
-		l.lastRow = l.earlierRow()
+		if l.guide != nil {
+			l.guide.End(&l.task.unit)
+		}
 		l.task, l.err = l.dispatch(l.task)
 	}
 	return l.err
-}
-
-// earlierRow returns the number that the last row had in its event.
-func (l *loader) earlierRow() int {
-	if l.traits.NeedsEarlierRow {
-		if row, ok := l.task.unit.LastRow(); ok {
-			return row
-		}
-	}
-	return l.lastRow
 }
 
 func (l *loader) Idle() error {
@@ -69,12 +61,16 @@ func (l *loader) Idle() error {
 	return l.flush()
 }
 
-func (l *loader) begin(piece *format.Piece, m *checkpoint.Mark) {
+func (l *loader) begin(m *checkpoint.Mark) {
+	piece := &l.piece
 	if n := len(l.task.marks); n > 0 && l.task.marks[n-1].Catalog != m.Catalog {
 		l.task.unit.Charge(catalogCost)
 	}
 	if piece.HasDDL && !piece.Continued { // the source makes its table maps anew
 		l.planner.plans.Clear()
+	}
+	if l.guide != nil && !piece.Passed {
+		piece.Own = l.guide.Begin(&l.task.unit, piece, m.Definitions)
 	}
 	l.task.unit.Begin(piece)
 	l.task.marks = append(l.task.marks, *m)
@@ -89,30 +85,30 @@ func (l *loader) end() error {
 }
 
 func (l *loader) Skip(t *txn.Header, m *checkpoint.Mark) error {
-	l.begin(&format.Piece{Header: *t, Passed: true}, m)
+	if l.executed != nil {
+		l.executed.Pass(t, m)
+	}
+	l.piece = format.Piece{Header: *t, Passed: true}
+	l.begin(m)
 	return l.end()
 }
 
 // Publish walks a transaction once. Only a large one is checked first, since its first records go out before its last rows are read.
 func (l *loader) Publish(t *txn.Transaction, m *checkpoint.Mark) (err error) {
-	l.catalog = m.Catalog
-	if l.oldPartial {
-		l.oldPartial = false
-		if err := l.checkOldPartial(t, checkpoint.PositionAfter(&m.After)); err != nil {
-			return err
-		}
+	if l.mark = *m; l.executed != nil {
+		l.executed.Pass(&t.Header, m)
 	}
 	switch {
 	case t.Size() <= splitAbove:
 	case t.Unchecked:
-		err = l.copy(t, m, true)
+		err = l.copy(t, true)
 	case l.traits.NeedsRows || t.HasDML || l.mayNotFit(t):
 		err = l.check(t)
 	}
 	if err != nil {
 		return err
 	}
-	return l.copy(t, m, false)
+	return l.copy(t, false)
 }
 
 // check plans each change, for its errors.
@@ -134,32 +130,29 @@ func (l *loader) check(t *txn.Transaction) error {
 
 // plan returns nil for a change that is left out, and unless quiet says why.
 func (l *loader) plan(change *txn.Change, quiet bool) (table *format.Table, err error) {
-	keep, why, err := l.selector.keeps(change, l.catalog)
+	keep, why, err := l.selector.keeps(change, l.mark.Catalog)
 	if keep && err == nil {
-		table, err = l.planner.plan(change)
+		table, err = l.planner.plan(change, l.guide, l.mark.Definitions)
 	}
 	switch {
 	case err != nil:
 		return nil, change.Wrap(err)
 	case why != nil && !quiet:
-		l.options.Source.Tell(*why, config.Position(change.Position))
+		l.options.Notices.Tell(*why, &l.mark, config.Position(change.Position))
 	}
 	return table, nil
 }
 
-func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) error {
-	piece, split := format.Piece{Header: t.Header, Rehearsal: rehearsal}, t.Size() > splitAbove
-	if l.traits.NeedsExecuted {
-		piece.Executed = l.options.Source.Executed()
+func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
+	m, piece, split := &l.mark, &l.piece, t.Size() > splitAbove
+	*piece = format.Piece{Header: t.Header, ValidateOnly: validateOnly}
+	if l.executed != nil {
+		piece.Executed = l.executed.State().All.String()
 	}
-	if t.HasDDL {
-		piece.EarlierRow = l.earlierRow()
-	}
-	l.numberer.Orders = format.Orders{}
-	l.begin(&piece, m)
+	l.begin(m)
 	err := t.Each(func(change *txn.Change) error {
-		table, err := l.plan(change, rehearsal)
-		if table == nil || !l.wants(table) {
+		table, err := l.plan(change, validateOnly)
+		if table == nil || change.Statement == nil && !l.wants(table) {
 			return err
 		}
 		row, err := l.measure(t, change, table)
@@ -167,14 +160,11 @@ func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) er
 			return err
 		}
 		if split && l.task.unit.Size() >= unitSize {
-			err, piece.Continued, piece.Orders = l.flush(), true, l.numberer.Orders.Clone()
-			l.begin(&piece, m)
+			err, piece.Continued = l.flush(), true
+			l.begin(m)
 		}
 		if l.task.unit.Add(change, table); row.Text > 0 {
 			l.task.unit.Reserve(row)
-		}
-		if split && l.traits.NumbersRecords {
-			l.numberer.Number(table, change)
 		}
 		return err
 	})
@@ -187,25 +177,5 @@ func (l *loader) copy(t *txn.Transaction, m *checkpoint.Mark, rehearsal bool) er
 }
 
 func (l *loader) wants(table *format.Table) bool {
-	return l.options.WantsTopic == nil || table.FinalTopic == "" || table.Effects != nil || l.options.WantsTopic(table.FinalTopic)
-}
-
-// checkOldPartial refuses to go on in a transaction whose records the first release counted in another way.
-func (l *loader) checkOldPartial(t *txn.Transaction, end config.Position) error {
-	return t.Each(func(change *txn.Change) error {
-		f, table := l.options.Filter, change.Table
-		if table == nil {
-			return nil
-		}
-		wentOut := f.Ignores(table.Database, table.Table) != filter.Housekeeping && f.Chooses(table.Database, table.Table) &&
-			!slices.Contains(l.traits.FirstLeftOut, table.Database)
-		plan, err := l.plan(change, true)
-		if wentOut == f.Selects(table.Database, table.Table) && (plan == nil || !plan.CutAnew) {
-			return err
-		}
-		return config.Errorf("an earlier release has published part of the transaction at %s, "+
-			"and counted the records of %q in another way. "+
-			"Finish it with that release and --stop-position %s, or skip its rest with `binlog2kafka reset --to %[3]s`",
-			config.Position(t.Position), table.Database+"."+table.Table, end)
-	})
+	return l.options.WantsTopic == nil || table.FinalTopic == "" || l.options.WantsTopic(table.FinalTopic)
 }

@@ -46,6 +46,8 @@ type Options struct {
 	Filter *filter.Filter
 	Format format.Format
 	Gate   Gate
+	// Notices is nil for a reading that tells of nothing.
+	Notices *source.Notices
 	// Sink is nil for a dry run, whose gate admits nothing.
 	Sink      Sink
 	RateLimit config.RateLimit
@@ -56,8 +58,6 @@ type Options struct {
 	WantsTopic func(string) bool
 	// Expect, if set, is given the topics of the records that the gate is about to see, and then nil.
 	Expect func(iter.Seq[string])
-	// Takeover, if set, returns what the gate has come to know of a connector.
-	Takeover func() checkpoint.Takeover
 }
 
 // Shares of memory.budget: for a source's open transaction, for units and their text, and for a sink's batches.

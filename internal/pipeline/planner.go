@@ -18,17 +18,17 @@ const maxPlannedColumns = 1 << 17
 
 // A planner keeps the plan for writing each table map's rows.
 type planner struct {
-	options *Options
-	traits  format.Traits
-	plans   cache.Map[*parser.TableMap, *format.Table]
-	twins   cache.Map[*parser.Column, *format.Table] // by the columns that they share
-	owners  map[string][]schema.Name                 // of topics
-	noTable parser.TableMap
+	options   *Options
+	traits    format.Traits
+	plans     cache.Map[*parser.TableMap, *format.Table]
+	byColumns cache.Map[*parser.Column, *format.Table] // for tables that share theirs
+	owners    map[string][]schema.Name                 // of topics
+	noTable   parser.TableMap
 }
 
 func newPlanner(o *Options) *planner {
 	p := &planner{options: o, traits: o.Format.Traits(), owners: map[string][]schema.Name{}}
-	p.plans.Limit, p.twins.Limit = maxPlannedColumns, maxPlannedColumns/16
+	p.plans.Limit, p.byColumns.Limit = maxPlannedColumns, maxPlannedColumns/16
 	if !o.From.HasBegun() || p.traits.Topics.Template == "" {
 		return p
 	}
@@ -41,13 +41,9 @@ func newPlanner(o *Options) *planner {
 	return p
 }
 
-func (p *planner) plan(change *txn.Change) (*format.Table, error) {
+func (p *planner) plan(change *txn.Change, guide format.Guide, definitions *schema.View) (*format.Table, error) {
 	if change.Statement != nil && p.traits.NeedsRows {
-		table, err := p.planStatement(change.Statement)
-		if err == nil && p.traits.NeedsEffects {
-			table.Effects = p.options.Source.EffectsOf(change.Statement)
-		}
-		return table, err
+		return p.planStatement(change.Statement, guide, definitions)
 	}
 	bound := cmp.Or(change.Table, &p.noTable)
 	if table, ok := p.plans.Get(bound); ok {
@@ -61,16 +57,16 @@ func (p *planner) plan(change *txn.Change) (*format.Table, error) {
 }
 
 // planStatement plans for the first table that DDL names.
-func (p *planner) planStatement(ddl *txn.Statement) (*format.Table, error) {
+func (p *planner) planStatement(ddl *txn.Statement, guide format.Guide, definitions *schema.View) (*format.Table, error) {
 	tables, database := schema.Subjects(ddl)
 	name := append(tables, schema.Name{Database: database})[0]
 	if p.options.Config.Source.LowerCaseTableNames == 1 {
 		name = schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
 	}
-	if !p.traits.DescribesStatements || !format.Truncates(ddl) || !p.options.Filter.Selects(name.Database, name.Table) {
+	if guide == nil || !guide.NeedsColumns(ddl) || !p.options.Filter.Selects(name.Database, name.Table) {
 		return p.planTable(&parser.TableMap{Database: name.Database, Table: name.Table})
 	}
-	described, err := p.options.Source.Describe(name, ddl.MariaDB)
+	described, err := definitions.Describe(name, ddl.MariaDB)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +83,7 @@ func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
 	}
 	name := schema.Name{Database: bound.Database, Table: bound.Table}
 	for _, warning := range table.Warnings {
-		p.options.Source.WarnOfTable(name, warning.Message, warning.Detail)
+		p.options.Notices.WarnOfTable(name, warning.Message, warning.Detail)
 	}
 	if p.traits.Topics.Template == "" {
 		return table, nil
@@ -105,12 +101,12 @@ func (p *planner) planColumns(bound *parser.TableMap) (*format.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if twin, ok := p.twins.Get(&bound.Columns[0]); ok && rules.KeepAll() {
-		return twin.Twin(p.options.Format, bound)
+	if alike, ok := p.byColumns.Get(&bound.Columns[0]); ok && rules.KeepAll() {
+		return alike.WithName(p.options.Format, bound)
 	}
 	table, err := format.NewTable(p.options.Format, bound, rules)
 	if err == nil && rules.KeepAll() {
-		p.twins.Put(&bound.Columns[0], table, table.Weight)
+		p.byColumns.Put(&bound.Columns[0], table, table.Weight)
 	}
 	return table, err
 }

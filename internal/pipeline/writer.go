@@ -93,10 +93,7 @@ func (w *writer) flush(idle bool) error {
 	if w.options.Sink == nil || w.sinkErr != nil {
 		return w.sinkErr
 	}
-	receipt := &Receipt{w.tracker.Snapshot(), w.tally, idle}
-	if w.options.Takeover != nil {
-		receipt.State = receipt.State.WithTakeover(w.options.Takeover())
-	}
+	receipt := &Receipt{w.tracker.Clone(), w.tally, idle}
 	w.tally, w.sinkErr = Tally{}, w.options.Sink.Flush(receipt)
 	return w.sinkErr
 }

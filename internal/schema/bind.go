@@ -256,7 +256,7 @@ func partsIn(columns []Column, named []KeyPart) (parts []parser.KeyPart) {
 }
 
 // Describe returns the map that a server would log for a table, for a statement that comes with none.
-func (t *Tracker) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
+func (t *View) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
 	described := &parser.TableMap{Database: name.Database, Table: name.Table, MariaDB: mariaDB}
 	table, _ := t.editor.table(name)
 	if table == nil {
@@ -268,7 +268,7 @@ func (t *Tracker) Describe(name Name, mariaDB bool) (*parser.TableMap, error) {
 		places = append(places, i)
 		described.Columns = append(described.Columns, parser.Column{Type: kinds[stored.Kind].logged, Nullable: c.Nullable, Precision: c.Length, Scale: c.Scale})
 	}
-	t.complete(name, table, places, described)
+	(*Tracker)(t).complete(name, table, places, described)
 	return described, nil
 }
 

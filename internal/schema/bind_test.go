@@ -179,7 +179,7 @@ func TestAKeyWithoutOverlapsHasItsPeriodsColumns(t *testing.T) {
 	} {
 		l := newLog(nil, false)
 		l.mariaDB = true
-		described, err := l.run(ddl...).Describe(Name{Database: "d", Table: "t"}, true)
+		described, err := l.run(ddl...).View().Describe(Name{Database: "d", Table: "t"}, true)
 		require.NoError(t, err)
 		var names []string
 		for _, part := range described.PrimaryKey {

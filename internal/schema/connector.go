@@ -16,6 +16,8 @@ type Reading struct {
 	// TakesAnyUnique is true if a unique index makes a key though its columns can be NULL. They are then required.
 	TakesAnyUnique bool
 	KeepsComments  bool
+	// ShowsDefaults says that defaults and unique keys shape records too.
+	ShowsDefaults bool
 	// Ignores, if set, reports whether the connector passes a statement over.
 	Ignores func(sql string) bool
 }

@@ -30,8 +30,16 @@ type Effect struct {
 	Now  *Table // nil if it is gone, or in doubt
 }
 
+// A View is a tracker's definitions after some statement. Later ones don't reach it.
+type View Tracker
+
+// View returns the definitions in force.
+func (t *Tracker) View() *View {
+	return &View{options: t.options, editor: newEditor(t.Catalog(), t.options.FoldCase), foundTable: t.foundTable}
+}
+
 // EffectsOf takes the last statement that was applied.
-func (t *Tracker) EffectsOf(ddl *txn.Statement) *Effects {
+func (t *View) EffectsOf(ddl *txn.Statement) *Effects {
 	effects := new(Effects)
 	switch s := readLogged(ddl).(type) {
 	case *createTable:

@@ -13,8 +13,8 @@ import (
 // A History is the DDL of a stretch of the log, to take a newer dump back through.
 // It is a [txn.Catalog] that drops all rows.
 type History struct {
-	// ForConnector says that defaults and unique keys shape records too, as they do Debezium's.
-	ForConnector bool
+	// ShowsDefaults is as in a [Reading].
+	ShowsDefaults bool
 
 	sessions *editor
 	steps    []step
@@ -67,7 +67,7 @@ const goneMark = "dropped: "
 // effect of the statements that inDump accepts. A table that can't be taken back
 // is in doubt, and the catalogue knows from where on the dump holds again.
 func (h *History) Rewind(dump *Catalog, inDump func(*txn.Header) bool) *Catalog {
-	r := rewinder{newEditor(dump, h.sessions.foldCase), dump, h.ForConnector}
+	r := rewinder{newEditor(dump, h.sessions.foldCase), dump, h.ShowsDefaults}
 	for _, s := range slices.Backward(h.steps) {
 		if inDump(&s.group) {
 			r.at, r.tookEffect = placeOf(&s.group), s.tookEffect

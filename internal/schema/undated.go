@@ -97,7 +97,7 @@ func (d *dating) reshaped(s step) []Name {
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
-			!ddl.addsPrimaryKey() && (!d.ForConnector || !d.changesForConnector(&c)) {
+			!ddl.addsPrimaryKey() && (!d.ShowsDefaults || !d.changesForConnector(&c)) {
 			return nil
 		}
 	}

@@ -63,7 +63,7 @@ func TestAKeyOrADefaultOfTodayIsNotLastWeeks(t *testing.T) {
 		{"ALTER a SET DEFAULT 7", false, "a"}, {"DROP KEY u", false, "a"},
 	} {
 		l := newLog(nil, false).run("ALTER TABLE t " + c.ddl)
-		l.history.ForConnector = c.forConnector
+		l.history.ShowsDefaults = c.forConnector
 		assert.Equal(t, c.want, columnsOf(l.history.Rewind(readText(t, "CREATE TABLE t (a INT DEFAULT 7)"), func(*txn.Header) bool { return true }), "t"), c)
 	}
 }

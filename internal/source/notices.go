@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
@@ -56,6 +57,7 @@ func NoticeOf(why filter.Reason) *Notice {
 }
 
 // Notices tells of each thing once, though a recovery reads it again. It belongs to the goroutine that reads.
+// A nil one tells of nothing.
 type Notices struct {
 	Counts map[string]int64 // by reason
 
@@ -75,8 +77,15 @@ func NewNotices(logger *slog.Logger, counted func(reason string)) *Notices {
 // Rewind says that the reader starts again from a checkpoint.
 func (n *Notices) Rewind() { n.told = n.latest }
 
-// Tell counts a notice, and logs the first few of its kind. reader is the number of the file that is being read, and the offset there.
-func (n *Notices) Tell(what Notice, reader [2]int64, at config.Position, details ...slog.Attr) {
+// Tell counts a notice, and logs the first few of its kind. The mark is where the reader is. If changes may be missing, that goes into it.
+func (n *Notices) Tell(what Notice, m *checkpoint.Mark, at config.Position, details ...slog.Attr) {
+	if n == nil {
+		return
+	}
+	if what.Loss != "" {
+		m.Omitted.AddReason(what.Reason)
+	}
+	reader := [2]int64{int64(m.File), m.After.Offset}
 	if n.told != [2]int64{} && slices.Compare(reader[:], n.told[:]) <= 0 {
 		return
 	}
@@ -102,7 +111,7 @@ func (n *Notices) Tell(what Notice, reader [2]int64, at config.Position, details
 
 // WarnOfTable warns once for each table.
 func (n *Notices) WarnOfTable(table schema.Name, message, detail string) {
-	if warning := [3]string{table.Database, table.Table, message}; !n.warned[warning] {
+	if warning := [3]string{table.Database, table.Table, message}; n != nil && !n.warned[warning] {
 		n.warned[warning] = true
 		n.logger.Warn(message, "table", table.String(), "detail", detail)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 )
 
@@ -19,7 +21,7 @@ func TestWhatARecoveryReadsAgainIsToldOnce(t *testing.T) {
 	for _, upTo := range []int64{8, 3, 15} {
 		notices.Rewind()
 		for offset := range upTo {
-			notices.Tell(source.UnknownEvent, [2]int64{1, offset}, config.Position{File: "f", Offset: offset})
+			notices.Tell(source.UnknownEvent, &checkpoint.Mark{File: 1, After: archive.Bookmark{Offset: offset}}, config.Position{File: "f", Offset: offset})
 		}
 	}
 	assert.Equal(t, 15, counted)

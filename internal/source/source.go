@@ -4,28 +4,17 @@ package source
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A Source yields transactions in order, with the mark after each.
-// Its other methods are for a handler, and are about where the source is at that moment.
 type Source interface {
 	// Read hands over all up to the stop, the end, or an error.
 	Read(context.Context, Handler) error
-	Tell(what Notice, at config.Position, details ...slog.Attr)
-	WarnOfTable(table schema.Name, message, detail string)
-	// Describe returns the map that a table's rows would have.
-	Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error)
-	// EffectsOf says what the transaction's DDL has done.
-	EffectsOf(*txn.Statement) *schema.Effects
-	// Executed returns the GTIDs that the server has executed.
-	Executed() string
 }
 
 // A Handler gets what a source reads. What it is given is valid during the call.

@@ -88,7 +88,7 @@ func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*C
 	value, _ := options.Value.(connect.JSON)
 	c := &Check{shapes: shapes, overlap: overlap.New(overlap.Options{
 		Cluster: o.Cluster, KeySchemas: key.Schemas, ValueSchemas: value.Schemas,
-		AllowOlder: settings.TopicCheck == "allow_older", Shapes: shapes, Earlier: earlier, CompareFiles: o.Log.Files.Snapshot().Compare,
+		AllowOlder: settings.TopicCheck == "allow_older", Shapes: shapes, Earlier: earlier, CompareFiles: o.Log.Files.Clone().Compare,
 		IsTarget: func(name string) bool {
 			return topics.MatchString(name) || options.TransactionMetadata && name == options.TransactionTopic()
 		},

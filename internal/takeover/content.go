@@ -26,7 +26,7 @@ func checkContent(ctx context.Context, o *CheckOptions, from checkpoint.State) (
 	shapes := newShapeChecker(o, decoder, &from)
 	options := overlap.ContentOptions{
 		Cluster: o.Cluster, Shapes: shapes, AsJSON: decoder.AsJSON, Clock: settings.Frozen, Ends: o.Ends,
-		CompareFiles: o.Log.Files.Snapshot().Compare, Ambiguous: o.Config.Output.Debezium.Ambiguous, ByGTID: o.Log.Files.ByGTID(),
+		CompareFiles: o.Log.Files.Clone().Compare, Ambiguous: o.Config.Output.Debezium.Ambiguous, ByGTID: o.Log.Files.ByGTID(),
 		Earlier: earlierIn(ctx, *o, from.Job),
 	}
 	if ofTables := settings.Topics.Pattern(); !settings.Routes {
@@ -71,7 +71,7 @@ func checkContent(ctx context.Context, o *CheckOptions, from checkpoint.State) (
 
 // earlierIn reads the log before a replay's start. What can't be read there explains nothing, and is no error.
 func earlierIn(ctx context.Context, o CheckOptions, job checkpoint.Job) overlap.Earlier {
-	o.Log = o.Log.Snapshot()
+	o.Log = o.Log.Clone()
 	o.Log.Settings.Start, o.Log.Settings.Follow, o.Log.Logger = config.Start{}, false, slog.New(slog.DiscardHandler)
 	o.Log.Notices = source.NewNotices(o.Log.Logger, func(string) {})
 	tables := sync.OnceValues(func() (*schema.Catalog, error) { return Tables(ctx, o.Log, checkpoint.State{}) })

@@ -26,7 +26,7 @@ type Gate struct {
 
 // NewGate starts after a state. The offset and the check may be nil.
 func NewGate(log *binlog.Log, o *Offset, check *Check, from *checkpoint.State) (*Gate, error) {
-	g := &Gate{log: log.Snapshot(), offset: o, check: check, known: from.Takeover}
+	g := &Gate{log: log.Clone(), offset: o, check: check, known: from.Takeover}
 	found, err := foundIn(from)
 	g.stored = found
 	if check != nil {
@@ -36,15 +36,25 @@ func NewGate(log *binlog.Log, o *Offset, check *Check, from *checkpoint.State) (
 	return g, err
 }
 
-// Known returns what a checkpoint at the latest record must keep.
-func (g *Gate) Known() checkpoint.Takeover {
+// A noting sink adds to each state what a checkpoint there must keep of the connector.
+type noting struct {
+	pipeline.Sink
+	gate *Gate
+}
+
+// Noting wraps the sink that gets the gate's records.
+func (g *Gate) Noting(to pipeline.Sink) pipeline.Sink { return noting{to, g} }
+
+func (s noting) Flush(done *pipeline.Receipt) error {
+	g := s.gate
 	if left := g.skipper.Left(); left != g.stored {
 		g.stored, g.known.Overlap = left, nil
 		if left != nil {
 			g.known.Overlap, _ = json.Marshal(left) // strings and integers can't fail
 		}
 	}
-	return g.known
+	done.State = done.State.WithTakeover(g.known)
+	return s.Sink.Flush(done)
 }
 
 // Before puts the gate in front of one that gives records their partitions.

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
@@ -20,15 +22,29 @@ import (
 // Applies reports whether a job writes into a connector's topics.
 func Applies(job checkpoint.Job) bool { return job["output.format"] == "debezium" }
 
-// KeepsDDL returns what says, for a reader, which DDL after a state the connector's history lacks. It is nil for another job.
-func KeepsDDL(log *binlog.Log, o *Offset, from *checkpoint.State) func(*txn.Header, *txn.Change) bool {
+// KeepDDL returns what adds to the marks the DDL after a state that the connector's history lacks. It is nil for another job.
+func KeepDDL(log *binlog.Log, o *Offset, from *checkpoint.State) binlog.Annotator {
 	if !Applies(from.Job) {
 		return nil
 	}
 	recorded := laterRecords(from)
-	return func(t *txn.Header, change *txn.Change) bool {
-		return o.standing(log, t, &format.Origin{Change: change}) == overlap.Due &&
-			!slices.ContainsFunc(recorded, func(r laterRecord) bool { return r.covers(t, change.Statement) })
+	return func(t *txn.Transaction, to *checkpoint.Additions) error {
+		if !t.HasDDL {
+			return nil
+		}
+		return t.Each(func(change *txn.Change) error {
+			ddl := change.Statement
+			if ddl == nil || ddl.DML || !schema.Defines(ddl) || o.standing(log, &t.Header, &format.Origin{Change: change}) != overlap.Due ||
+				slices.ContainsFunc(recorded, func(r laterRecord) bool { return r.covers(&t.Header, ddl) }) {
+				return nil
+			}
+			kept := checkpoint.DDL{Position: config.Position(t.Position), Database: ddl.Database}
+			if ddl.Withheld == "" {
+				kept.SQL = ddl.SQL
+			}
+			to.DDL = append(to.DDL, kept)
+			return nil
+		})
 	}
 }
 

@@ -129,7 +129,6 @@ func (f *canalFormat) planSpread(p *plan, key []int) {
 		case slices.Contains(named, name), strings.EqualFold(named[0], "$pk$") && slices.Contains(key, i):
 			p.spreadBy = append(p.spreadBy, i)
 		case slices.ContainsFunc(named, func(given string) bool { return strings.EqualFold(given, name) }):
-			t.CutAnew = true
 			t.Warn("output.canal.partition_hash names a column in another case, so it has no part in the hash, as in Canal",
 				"the column is "+name)
 		}
@@ -170,7 +169,7 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 		}
 		text = append(append(p.appendPlace(jsontext.Close(text, ']'), e.Piece, c), p.types...), e.Lead...)
 		text = append(append(append(text, p.keyNames...), `,"sql":"","sqlType":`...), e.Tail...)
-		entry.Value = e.Extend(p.appendEnd(text, ops[op]))
+		entry.Value = e.Extend(p.appendEnd(e, text, ops[op]))
 		e.Add(&entry)
 	}
 	return e.ErrorIn(c)
@@ -194,7 +193,7 @@ func (p *plan) appendPlace(dst []byte, piece *format.Piece, c *txn.Change) []byt
 	return jsontext.AppendInt(append(dst, `,"id":`...), piece.Offset)
 }
 
-func (p *plan) appendEnd(dst []byte, kind string) []byte {
-	dst = jsontext.AppendInt(append(dst, p.name...), time.Now().UnixMilli())
+func (p *plan) appendEnd(e *format.Encoder, dst []byte, kind string) []byte {
+	dst = jsontext.AppendInt(append(dst, p.name...), e.Now()/1e6)
 	return append(append(append(dst, `,"type":"`...), kind...), `"}`...)
 }

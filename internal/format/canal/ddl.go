@@ -13,7 +13,7 @@ func (p *plan) addDDL(e *format.Encoder, c *txn.Change) {
 	text = append(text, `,"isDdl":true,"mysqlType":null,"old":null,"pkNames":null,"sql":`...)
 	text = append(append(text, javatext.Quote(cmp.Or(c.Statement.Withheld, c.Statement.SQL))...), `,"sqlType":null`...)
 	e.Count(format.Count{})
-	e.Add(&format.Entry{Topic: p.table.Topic, Value: e.Extend(p.appendEnd(text, kindOf(c.Statement)))})
+	e.Add(&format.Entry{Topic: p.table.Topic, Value: e.Extend(p.appendEnd(e, text, kindOf(c.Statement)))})
 }
 
 // kindOf goes by an ALTER's first clause, as Canal does.

@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/cache"
-	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -46,7 +45,7 @@ type Shaping struct {
 	Delimiter, TransactionName string
 	SchemaNames, FieldNames    connect.Adjustment
 	Columns                    ColumnRules
-	Captured                   filter.Captured
+	Captured                   Captured
 
 	IncludesQuery, IncludesComments, SkipsUnchanged, WithoutContext, RealIsFloat bool
 	// IgnoresDDL, if set, takes the place of the statements that the connector passes over by default.
@@ -96,7 +95,7 @@ func New(o Options) (*Format, error) {
 func (s *Shaping) Reading(r connect.Release) schema.Reading {
 	return schema.Reading{
 		AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 305, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201,
-		KeepsComments: s.IncludesComments, Ignores: s.IgnoresDDL,
+		KeepsComments: s.IncludesComments, Ignores: s.IgnoresDDL, ShowsDefaults: true,
 	}
 }
 
@@ -110,12 +109,7 @@ func (f *Format) Options() *Options { return &f.options }
 
 // Traits says that rows must be whole.
 func (f *Format) Traits() format.Traits {
-	o := &f.options
-	return format.Traits{
-		Topics: o.Topics, NeedsRows: true, NeedsQueries: o.IncludesQuery, NumbersRecords: o.TransactionMetadata, NeedsEffects: o.SchemaChanges,
-		NeedsEarlierRow:     o.SchemaChanges || !f.skips('t'),
-		DescribesStatements: o.Value != connect.Converter(connect.JSON{}) && !f.skips('t'), FirstLeftOut: filter.ServerSchemas,
-	}
+	return format.Traits{Topics: f.options.Topics, NeedsRows: true, NewGuide: func() format.Guide { return &guide{format: f} }}
 }
 
 var ops = [...]byte{parser.Insert: 'c', parser.Update: 'u', parser.Delete: 'd'}

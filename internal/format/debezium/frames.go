@@ -30,13 +30,13 @@ func transactionID() *connect.Value {
 }
 
 // order returns a leaf that each record has its own of.
-func order(optional bool, read func(*format.Orders) int64) *connect.Value {
-	v := number(optional, func(e *format.Encoder) int64 { return read(&e.Orders) })
+func order(optional bool, read func(*orders) int64) *connect.Value {
+	v := number(optional, func(e *format.Encoder) int64 { return read(ordersOf(e)) })
 	v.PerChange = false
 	return v
 }
 
-func total(o *format.Orders) int64 { return o.Total }
+func total(o *orders) int64 { return o.total }
 
 // eventSchema has no name before Debezium 2.0.
 func (f *Format) eventSchema(name string) connect.Schema {
@@ -48,7 +48,7 @@ func (f *Format) eventSchema(name string) connect.Schema {
 
 func (f *Format) transactionBlock(ofRow bool) *connect.Value {
 	block := connect.NewStruct(f.eventSchema("event.block"), member("id", transactionID()), member("total_order", order(false, total)),
-		member("data_collection_order", order(false, func(o *format.Orders) int64 { return o.Tables[o.Latest].Records })))
+		member("data_collection_order", order(false, func(o *orders) int64 { return o.tables[o.latest].records })))
 	if !f.options.TransactionMetadata || !ofRow {
 		return connect.Null(block.Schema)
 	}
@@ -57,6 +57,11 @@ func (f *Format) transactionBlock(ofRow bool) *connect.Value {
 
 // Begin adds the BEGIN record.
 func (f *Format) Begin(e *format.Encoder) {
+	if !f.options.TransactionMetadata {
+		return
+	}
+	counted, before := ordersOf(e), preludeOf(e)
+	*counted = orders{total: before.total, tables: append(counted.tables[:0], before.tables...)}
 	if !e.Piece.Continued && (!f.missesBegin(e) || e.HasChanges()) {
 		f.addFrame(e, OpBegin, -1)
 	}
@@ -64,14 +69,14 @@ func (f *Format) Begin(e *format.Encoder) {
 
 // End adds the END record.
 func (f *Format) End(e *format.Encoder) {
-	if e.Piece.Last && (!f.missesBegin(e) || e.HasChanges() || e.Piece.Continued) {
-		f.addFrame(e, OpEnd, len(e.Orders.Tables))
+	if f.options.TransactionMetadata && e.Piece.Last && (!f.missesBegin(e) || e.HasChanges() || e.Piece.Continued) {
+		f.addFrame(e, OpEnd, len(ordersOf(e).tables))
 	}
 }
 
 func (f *Format) addFrame(e *format.Encoder, op byte, tables int) {
 	const mostKept = 64
-	if t := e.Piece.Logged(); !f.options.TransactionMetadata || t.Opening.Standalone || t.Opening.File == "" {
+	if t := e.Piece.Logged(); t.Opening.Standalone || t.Opening.File == "" {
 		return
 	}
 	kept, _ := f.frames.Load(tables)
@@ -99,8 +104,8 @@ func (f *Format) frame(tables int) connect.Record {
 	item.Optional = f.options.Release >= 200
 	for i := range max(tables, 1) {
 		items = append(items, connect.NewStruct(item,
-			member("data_collection", text(false, func(e *format.Encoder, dst []byte) []byte { return append(dst, e.Orders.Tables[i].Name...) })),
-			member("event_count", order(false, func(o *format.Orders) int64 { return o.Tables[i].Records }))))
+			member("data_collection", text(false, func(e *format.Encoder, dst []byte) []byte { return append(dst, ordersOf(e).tables[i].name...) })),
+			member("event_count", order(false, func(o *orders) int64 { return o.tables[i].records }))))
 	}
 	list := &connect.Schema{Type: connect.Array, Optional: true, Items: items[0].Schema}
 	status, count, collections := "BEGIN", connect.Null(connect.Optional(connect.Int64)), connect.Null(list)

@@ -137,12 +137,13 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 }
 
 func (p *plan) encodeStatement(e *format.Encoder, c *txn.Change) error {
-	e.RowNumber = e.Piece.EarlierRow
+	before := preludeOf(e)
+	e.RowNumber = before.row
 	if p.format.truncates(c.Statement) {
 		p.add(e, truncated, format.Origin{Change: c, Table: p.table, Row: e.RowNumber}, new(format.Count))
 	}
 	if p.format.isSchemaChange(c.Statement) {
-		p.format.addSchemaChanges(e, c, p.table.Effects)
+		p.format.addSchemaChanges(e, c, before.definitions.EffectsOf(c.Statement))
 	}
 	return e.ErrorIn(c)
 }
@@ -157,7 +158,7 @@ func (p *plan) add(e *format.Encoder, k kind, origin format.Origin, count *forma
 		e.Scratch.Check(err)
 		return false
 	case p.isNumbered(k):
-		e.Orders.Add(p.table.Name)
+		ordersOf(e).add(p.table.Name)
 	}
 	if k == updated && !p.format.options.Frozen.IsZero() {
 		after := e.Row.After
@@ -195,18 +196,4 @@ func (p *plan) kindsOf(e *format.Encoder, op parser.Op) []kind {
 		return ofKeyChange
 	}
 	return ofUpdate
-}
-
-// Number is for [format.Numberer]. Errors are left for the encoding to find.
-func (p *plan) Number(e *format.Encoder, c *txn.Change) {
-	if c.Statement != nil {
-		return
-	}
-	for e.ReadRows(p.table, c); e.NextRow(); {
-		for _, k := range p.kindsOf(e, c.Rows.Op) {
-			if p.isNumbered(k) {
-				e.Orders.Add(p.table.Name)
-			}
-		}
-	}
 }

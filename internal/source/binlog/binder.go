@@ -14,6 +14,7 @@ type binder struct{ reader *Reader }
 func (b binder) Apply(group *txn.Header, ddl *txn.Statement) {
 	r := b.reader
 	r.tracker.Apply(group, ddl)
+	r.mark.Definitions = nil
 	if r.log.Filter.HidesColumns() {
 		links := schema.LinksOf(ddl)
 		r.tracker.Keep(links)
@@ -36,12 +37,12 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 	case why != nil && table.Readable() == nil: // it is dropped later, where it can be counted
 		return table, nil
 	case why != nil:
-		r.WarnOfTable(name, why.Message, "its rows can't be read, so they are not counted")
+		r.warnOfTable(name, why.Message, "its rows can't be read, so they are not counted")
 		return nil, nil
-	case !f.Captured.Table(name.Database, name.Table): // the connector wouldn't send it either
+	case !f.Captures(name.Database, name.Table):
 		return nil, nil
 	case !f.KeepsTable(name.Database, name.Table):
-		if r.keepsOmissions() {
+		if !r.options.Quiet {
 			r.mark.Omitted.AddTable(name.String())
 		}
 		return nil, nil

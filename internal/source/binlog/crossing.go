@@ -61,7 +61,7 @@ func (r *Reader) cross(ctx context.Context, ended error) error {
 		junction.Gap = r.beginsLate(r.log.Files.Files[0].Name, &junction.Later)
 	case junction.Gap != nil || cutOff == nil:
 	case junction.Crashed || junction.Failover:
-		r.Tell(source.Unfinished, source.PositionOf(cutOff))
+		r.tell(source.Unfinished, source.PositionOf(cutOff))
 	default:
 		return r.passDamage(ctx, cutOff)
 	}
@@ -74,7 +74,7 @@ func (r *Reader) cross(ctx context.Context, ended error) error {
 		return r.passDamage(ctx, err)
 	}
 	if junction.Failover {
-		r.Tell(source.Failover, StartOf(r.stream.Name()))
+		r.tell(source.Failover, StartOf(r.stream.Name()))
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (r *Reader) passGap(gap error) error {
 	switch {
 	case gap == nil, r.options.Survives != nil && r.options.Survives(gap):
 	case r.log.Settings.AllowGaps:
-		r.Tell(source.Gap, source.PositionOf(gap), slog.String("gap", errors.Unwrap(gap).Error()))
+		r.tell(source.Gap, source.PositionOf(gap), slog.String("gap", errors.Unwrap(gap).Error()))
 	default:
 		return gap
 	}

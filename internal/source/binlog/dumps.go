@@ -117,7 +117,7 @@ func (l *Log) date(dump schema.Dump) (d datedDump, err error) {
 // rewind takes dumps back through the DDL between a state and the moment that each was taken.
 func (l *Log) rewind(ctx context.Context, from checkpoint.State, dumps []datedDump) error {
 	history := schema.NewHistory(l.foldCase())
-	history.ForConnector = l.ForConnector
+	history.ShowsDefaults = l.Reading.ShowsDefaults
 	var unread error // the first stretch that may hide DDL
 	o := ReadOptions{Catalog: history, Survives: func(fault error) bool {
 		isTail := source.PositionOf(fault).File == l.Files.Files[len(l.Files.Files)-1].Name &&

@@ -8,7 +8,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -29,7 +28,7 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 	}
 	before, m := r.mark.After, &r.mark
 	m.After, m.DoneBytes, m.Previous = r.stream.Bookmark(), r.stream.DoneBytes(), nil
-	m.Catalog, m.Joined = r.tracker.Catalog(), r.history.Joined
+	m.File, m.Catalog, m.Joined = r.stream.Index(), r.tracker.Catalog(), r.history.Joined
 	err := r.checkStep(&before, &m.After)
 	switch {
 	case err != nil:
@@ -38,7 +37,7 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 	default:
 		err = r.transaction(t, objection, &before)
 	}
-	if err == nil && r.isAtStop() {
+	if m.Additions = (checkpoint.Additions{}); err == nil && r.isAtStop() {
 		return source.ErrStop
 	}
 	return err
@@ -48,7 +47,7 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 func (r *Reader) notice(n txn.Notice) {
 	switch at := config.Position(n.Position); n.Kind {
 	case txn.UnknownEvent:
-		r.Tell(source.UnknownEvent, at, slog.String("event", n.Type.String()))
+		r.tell(source.UnknownEvent, at, slog.String("event", n.Type.String()))
 	case txn.UndoneStatement:
 		r.undone = FaultAt(at, txn.ErrRolledBackStatement.With("ROLLBACK TO has undone it"))
 	}
@@ -73,20 +72,28 @@ func (r *Reader) transaction(t *txn.Transaction, objection error, before *archiv
 	if r.partial != nil && r.partial.End != m.After {
 		return FaultAt(at, archive.ErrOtherFile.With("the transaction that is published in part is different"))
 	}
+	if r.partial != nil {
+		if err := r.partial.Check(t, r.log.Filter); err != nil {
+			return err
+		}
+	}
+	if (t.HasDDL || t.HasDML) && m.Definitions == nil {
+		m.Definitions = r.tracker.View()
+	}
 	m.Started = m.Started || t.Outcome != txn.Repeated && r.starts(&t.Header)
 	m.BeforeStart, r.partial = !m.Started || r.excludes(&t.Header), nil
 	r.history.Add(t.GTID)
 	if t.XA {
 		r.noteUndecided(t, before)
 	}
-	if r.options.KeepsDDL != nil && t.HasDDL && m.Started && (r.options.stateOnly || !m.BeforeStart) {
-		if err := r.keepDDL(t); err != nil {
+	if r.options.Annotate != nil && m.Started && (r.options.stateOnly || !m.BeforeStart) {
+		if err := r.options.Annotate(t, &m.Additions); err != nil {
 			return err
 		}
 	}
 	switch {
 	case t.Outcome == txn.Repeated && r.history.Before != nil && r.history.Before.Contains(t.GTID):
-		r.Tell(source.TooOld, at)
+		r.tell(source.TooOld, at)
 	case m.BeforeStart:
 	case objection != nil && !r.allows(objection):
 		return objection
@@ -95,31 +102,18 @@ func (r *Reader) transaction(t *txn.Transaction, objection error, before *archiv
 	case t.Outcome == txn.Committed:
 		return r.handler.Publish(t, m)
 	case t.Outcome == txn.RolledBack:
-		r.Tell(source.RolledBack, at)
+		r.tell(source.RolledBack, at)
 	}
 	return r.handler.Skip(&t.Header, m)
-}
-
-func (r *Reader) keepDDL(t *txn.Transaction) error {
-	return t.Each(func(change *txn.Change) error {
-		if ddl := change.Statement; ddl != nil && !ddl.DML && schema.Defines(ddl) && r.options.KeepsDDL(&t.Header, change) {
-			kept := checkpoint.DDL{Position: config.Position(t.Position), Database: ddl.Database}
-			if ddl.Withheld == "" {
-				kept.SQL = ddl.SQL
-			}
-			r.mark.DDL = append(r.mark.DDL, kept)
-		}
-		return nil
-	})
 }
 
 // allows reports whether a setting says to go on despite what is wrong with a transaction.
 func (r *Reader) allows(objection error) bool {
 	switch settings := &r.log.Settings; {
 	case errors.Is(objection, txn.ErrRolledBackStatement) && settings.AllowRolledBackStatements:
-		r.Tell(source.Undone, source.PositionOf(objection))
+		r.tell(source.Undone, source.PositionOf(objection))
 	case errors.Is(objection, txn.ErrUnpreparedCommit) && settings.AllowUnpreparedCommits:
-		r.Tell(source.Unprepared, source.PositionOf(objection))
+		r.tell(source.Unprepared, source.PositionOf(objection))
 	default:
 		return false
 	}

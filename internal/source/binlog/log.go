@@ -28,8 +28,6 @@ type Options struct {
 	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
 	RequireNames bool
 	KeepsQueries bool
-	// ForConnector says that defaults and unique keys shape the records.
-	ForConnector bool
 	Reading      schema.Reading
 
 	Filter  *filter.Filter
@@ -66,8 +64,8 @@ func Open(ctx context.Context, o Options) (*Log, error) {
 	return &Log{Options: o, Files: files}, nil
 }
 
-// Snapshot returns a copy that keeps its list of files, for another goroutine to compare positions by.
-func (l *Log) Snapshot() *Log { return &Log{Options: l.Options, Files: l.Files.Snapshot()} }
+// Clone returns a copy that keeps its list of files, for another goroutine to compare positions by.
+func (l *Log) Clone() *Log { return &Log{Options: l.Options, Files: l.Files.Clone()} }
 
 func (l *Log) foldCase() bool { return l.Settings.LowerCaseTableNames != 0 }
 

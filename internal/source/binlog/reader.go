@@ -28,11 +28,14 @@ type ReadOptions struct {
 	Survives func(fault error) bool
 	// StopsBefore, if set, is asked before each transaction.
 	StopsBefore func(*txn.Header) bool
-	// KeepsDDL, if set, says which DDL the marks keep for a hand-back. They then also keep what is left out.
-	KeepsDDL func(*txn.Header, *txn.Change) bool
+	// Annotate, if set, may add to the mark of each transaction from the start on.
+	Annotate Annotator
 
 	stateOnly bool // no transaction is wanted
 }
+
+// An Annotator adds to a transaction's mark.
+type Annotator func(*txn.Transaction, *checkpoint.Additions) error
 
 // A Reader is one pass over a log, and a [source.Source].
 type Reader struct {
@@ -43,6 +46,7 @@ type Reader struct {
 	assembler   *txn.Assembler
 	tracker     *schema.Tracker
 	handler     source.Handler
+	notices     *source.Notices // nil if it is quiet
 
 	history archive.History
 	mark    checkpoint.Mark     // after the last event that is done with
@@ -56,10 +60,13 @@ type Reader struct {
 func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptions) (*Reader, error) {
 	r := &Reader{log: l, options: o, start: o.Bounds.start, stop: o.Bounds.stop, stream: l.Files.Stream()}
 	r.history, r.partial, r.lastTime = from.Clone(), from.Partial, uint32(from.CommitMicros/1e6)
+	if !o.Quiet {
+		r.notices = l.Notices
+	}
 	r.tracker = schema.NewTracker(from.Catalog, schema.Options{
 		FoldCase: l.foldCase(), RequireNames: l.Settings.RequireNames || l.RequireNames, AlibabaRowIDs: l.Settings.AlibabaRowIDs,
 		AssumesSigned: l.Settings.AssumeSigned, AssumesCharset: l.Settings.AssumeServerCharset,
-		AllowsQuestionMarks: l.Settings.AllowQuestionMarks, Warn: r.WarnOfTable, Reading: l.Reading,
+		AllowsQuestionMarks: l.Settings.AllowQuestionMarks, Warn: r.warnOfTable, Reading: l.Reading,
 	})
 	if o.Catalog == nil {
 		o.Catalog = binder{r}
@@ -70,8 +77,8 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 		Notify:  r.notice,
 	})
 	r.mark = checkpoint.Mark{
-		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(), DDL: from.DDL,
-		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Omitted: from.Omitted, Snapshot: from.Snapshot,
+		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(),
+		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Snapshot: from.Snapshot,
 	}
 	if from.IsInLog() {
 		if err := r.resume(ctx, from); err != nil {
@@ -94,35 +101,16 @@ func (r *Reader) Mark() *checkpoint.Mark { return &r.mark }
 
 func (r *Reader) position() config.Position { return checkpoint.PositionAfter(&r.mark.After) }
 
-func (r *Reader) keepsOmissions() bool { return r.options.KeepsDDL != nil && !r.options.Quiet }
-
-// Tell gives a notice, and keeps in the mark that changes may be missing.
-func (r *Reader) Tell(what source.Notice, at config.Position, details ...slog.Attr) {
-	if what.Loss != "" && r.keepsOmissions() {
-		r.mark.Omitted.AddReason(what.Reason)
-	}
-	if !r.options.Quiet {
-		r.log.Notices.Tell(what, [2]int64{int64(r.stream.Index()), r.stream.Bookmark().Offset}, at, details...)
-	}
+// tell goes by where the stream is, which may be past the mark.
+func (r *Reader) tell(what source.Notice, at config.Position, details ...slog.Attr) {
+	here := checkpoint.Mark{File: r.stream.Index(), After: r.stream.Bookmark(), Additions: r.mark.Additions}
+	r.notices.Tell(what, &here, at, details...)
+	r.mark.Additions = here.Additions
 }
 
-// WarnOfTable warns once for each table.
-func (r *Reader) WarnOfTable(table schema.Name, message, detail string) {
-	if !r.options.Quiet {
-		r.log.Notices.WarnOfTable(table, message, detail)
-	}
+func (r *Reader) warnOfTable(table schema.Name, message, detail string) {
+	r.notices.WarnOfTable(table, message, detail)
 }
-
-// Describe goes by the definitions in force.
-func (r *Reader) Describe(table schema.Name, mariaDB bool) (*parser.TableMap, error) {
-	return r.tracker.Describe(table, mariaDB)
-}
-
-// EffectsOf goes by the definitions in force.
-func (r *Reader) EffectsOf(ddl *txn.Statement) *schema.Effects { return r.tracker.EffectsOf(ddl) }
-
-// Executed includes the transaction that is being handed over.
-func (r *Reader) Executed() string { return r.history.All.String() }
 
 // Read can be called once.
 func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
@@ -158,7 +146,7 @@ func (r *Reader) passEnd(how checkpoint.Ending) error {
 		return nil
 	}
 	end := r.mark
-	end.Previous, end.Ended = nil, how
+	end.Previous, end.Ended, r.mark.Additions = nil, how, checkpoint.Additions{}
 	return r.handler.Skip(new(txn.Header), &end)
 }
 

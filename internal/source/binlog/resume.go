@@ -9,18 +9,19 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // resume gives the assembler the undecided XA transactions again, and moves to the bookmark.
 func (r *Reader) resume(ctx context.Context, from *checkpoint.State) error {
-	defer func(options ReadOptions, history archive.History) {
-		r.options, r.history = options, history
+	defer func(options ReadOptions, history archive.History, notices *source.Notices) {
+		r.options, r.history, r.notices = options, history, notices
 		r.tracker.Restore(r.mark.Catalog)
 		r.assembler.Rebind()
-	}(r.options, r.history)
-	r.options.Quiet, r.options.Follow, r.history = true, false, archive.History{}
+	}(r.options, r.history, r.notices)
+	r.options.Quiet, r.options.Follow, r.history, r.notices = true, false, archive.History{}, nil
 	for _, xa := range from.Undecided {
 		r.tracker.Restore(xa.Tables.Catalog())
 		r.assembler.Rebind()

@@ -26,10 +26,9 @@ func (l *Log) Skim(ctx context.Context, from checkpoint.State, o ReadOptions, un
 }
 
 // SkimTo skims up to a position in the archive, and goes past damage in the files before that one's.
-func (l *Log) SkimTo(ctx context.Context, from checkpoint.State, to config.Position, keepsDDL func(*txn.Header, *txn.Change) bool,
-) (checkpoint.State, error) {
+func (l *Log) SkimTo(ctx context.Context, from checkpoint.State, to config.Position, annotate Annotator) (checkpoint.State, error) {
 	isThere := l.Files.Index(to.File) >= 0
-	s, err := l.Skim(ctx, from, ReadOptions{Bounds: UpTo(to), KeepsDDL: keepsDDL, Survives: func(fault error) bool {
+	s, err := l.Skim(ctx, from, ReadOptions{Bounds: UpTo(to), Annotate: annotate, Survives: func(fault error) bool {
 		at := source.PositionOf(fault)
 		past := isThere && l.Files.Compare(at.File, to.File) < 0
 		if past {

@@ -133,7 +133,7 @@ func (r *Reader) begin(s *checkpoint.Section) (err error) {
 		r.table, err = r.dump.newTable(r.definitions, s, shapeOf(r.row, s))
 	case why != nil:
 		r.table = nil
-		r.WarnOfTable(schema.Name{Database: s.Database, Table: "*"}, why.Message, "their rows in the dump are left out")
+		r.dump.Notices.WarnOfTable(schema.Name{Database: s.Database, Table: "*"}, why.Message, "their rows in the dump are left out")
 	default:
 		r.table = nil
 	}

@@ -38,7 +38,7 @@ type table struct {
 
 func (d *Dump) newTable(definitions *schema.Tracker, s *checkpoint.Section, shape rowShape) (*table, error) {
 	name := schema.Name{Database: s.Database, Table: s.Table}
-	described, err := definitions.Describe(name, false)
+	described, err := definitions.View().Describe(name, false)
 	if err != nil {
 		return nil, errUnreadable.With("it has rows of %q, and no definition of that table that can be read; "+
 			"if it was taken with --no-create-info, give the definitions as --schema", name)
