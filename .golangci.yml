@@ -141,6 +141,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/archive
             - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
             - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
@@ -214,20 +215,135 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
             - github.com/binlog2kafka/binlog2kafka/internal/javatext
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/properties
             - github.com/binlog2kafka/binlog2kafka/internal/registry
             - github.com/binlog2kafka/binlog2kafka/internal/rest
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
+        compare:
+          files: ["**/internal/compare/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
+        failure:
+          files: ["**/internal/failure/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
+        replay:
+          files: ["**/internal/replay/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
+        takeover:
+          files: ["**/internal/takeover/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/compare
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
+            - github.com/binlog2kafka/binlog2kafka/internal/format/value
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+            - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover/shape
+        setup:
+          files: ["**/internal/setup/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/connector
+            - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/filter
+            - github.com/binlog2kafka/binlog2kafka/internal/format
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+            - github.com/binlog2kafka/binlog2kafka/internal/registry
+            - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/storage$
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
         repair:
           files: ["**/internal/repair/**", "!$test"]
           list-mode: lax
           deny: *project
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
             - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/connector
+            - github.com/binlog2kafka/binlog2kafka/internal/failure
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/setup
+            - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+        exporter:
+          files: ["**/exporter/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/repair
+            - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/setup
+            - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+        only-debezium-knows-connect:
+          files: ["**/internal/format/**", "!**/internal/format/debezium/**", "!**/internal/format/connect/**", "!$test"]
+          deny: [{pkg: github.com/binlog2kafka/binlog2kafka/internal/format/connect, desc: it is for Debezium's format alone}]
         nothing-imports-the-wiring:
           files: ["**/internal/**", "**/metrics/**", "!**/internal/report/**", "!**/internal/testrun/**", "!$test"]
           deny: [{pkg: github.com/binlog2kafka/binlog2kafka/exporter, desc: it only joins the parts}]

@@ -8,6 +8,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/repair"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
+	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -36,11 +39,11 @@ type Checkpoint struct {
 
 // ReadCheckpoint returns the pipeline's checkpoint, and disturbs no running instance.
 func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
-	r := newReplay(options)
-	if err := r.require(ctx, config.NeedPipeline); err != nil {
+	s, err := setup.New(ctx, options.inner(), config.NeedPipeline)
+	if err != nil {
 		return Checkpoint{}, err
 	}
-	client := r.checkpointClient(10 * time.Second)
+	client := s.CheckpointClient(10 * time.Second)
 	defer client.Close()
 	stored, err := client.Load(ctx)
 	if err != nil {
@@ -49,22 +52,49 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		}
 		return Checkpoint{}, err
 	}
-	s, err := checkpoint.Decode(stored.State)
-	if err == nil && takeover.Applies(s.Job) {
-		s, err = sink.LoadState(ctx, client, &stored)
+	state, err := checkpoint.Decode(stored.State)
+	if err == nil && takeover.Applies(state.Job) {
+		state, err = sink.LoadState(ctx, client, &stored)
 	}
 	shown := Checkpoint{
-		Pipeline: r.config.Pipeline(), GTIDs: s.All.String(), EventTime: s.EventTime(), Undecided: s.UndecidedPositions(),
-		Settings: s.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: r.shownHandBack(ctx, s),
+		Pipeline: s.Config.Pipeline(), GTIDs: state.All.String(), EventTime: state.EventTime(), Undecided: state.UndecidedPositions(),
+		Settings: state.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(repair.ShownHandBack(ctx, s, state)),
 	}
-	if s.HasBegun() {
-		shown.Position, shown.FirstNeeded = new(s.Shown()), s.FirstNeeded()
+	if state.HasBegun() {
+		shown.Position, shown.FirstNeeded = new(state.Shown()), state.FirstNeeded()
 	}
-	if shown.HandBack != nil && shown.HandBack.Offsets != nil && s.Recorded == nil {
-		shown.WholeHistory = takeover.WholeHistory(&s)
+	if shown.HandBack != nil && shown.HandBack.Offsets != nil && state.Recorded == nil {
+		shown.WholeHistory = takeover.WholeHistory(&state)
 	}
-	if s.Partial != nil {
-		shown.Parts = s.Partial.Parts
+	if state.Partial != nil {
+		shown.Parts = state.Partial.Parts
 	}
 	return shown, err
+}
+
+// ResetOptions say what [Reset] does. The zero value clears the checkpoint.
+type ResetOptions struct {
+	// To moves the checkpoint to FILE:OFFSET, and rebuilds its state from the archive.
+	To string
+	// Schema, without To, replaces the definitions of the tables in source.schema, and keeps the position.
+	Schema bool
+	// Filter makes the filter of the settings the pipeline's, from the checkpoint on.
+	Filter bool
+}
+
+// Reset changes the pipeline's checkpoint, and fences a running instance. Records stay in their topic.
+func Reset(ctx context.Context, options Options, how ResetOptions) error {
+	needs := config.NeedPipeline
+	if how.To != "" {
+		needs |= config.NeedPaths
+	} else if !how.Schema {
+		options.Config.Source.Paths = nil
+	}
+	s, r, err := options.open(ctx, needs)
+	if err != nil {
+		return err
+	}
+	client := s.CheckpointClient(0)
+	defer client.Close()
+	return r.Reset(ctx, client, replay.ResetOptions(how))
 }

@@ -1,18 +1,6 @@
 package exporter
 
-import (
-	"errors"
-	"io/fs"
-	"syscall"
-
-	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/schema"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
-	"github.com/binlog2kafka/binlog2kafka/parser"
-	"github.com/binlog2kafka/binlog2kafka/txn"
-)
+import "github.com/binlog2kafka/binlog2kafka/internal/failure"
 
 // Kind says what an error asks of the operator. Its number is the command's exit status.
 type Kind int
@@ -25,36 +13,10 @@ const (
 	Fenced   Kind = 4 // another instance took over the pipeline
 )
 
-func (k Kind) String() string {
-	switch k {
-	case Settings:
-		return "settings"
-	case Input:
-		return "input"
-	case Fenced:
-		return "fenced"
-	default:
-		return "other"
-	}
-}
+func (k Kind) String() string { return failure.Kind(k).String() }
 
 // KindOf classifies an error from this package.
-func KindOf(err error) Kind {
-	switch {
-	case errors.Is(err, kafka.ErrFenced):
-		return Fenced
-	case is[*config.Error](err), is[*archive.UsageError](err), is[*storage.SetupError](err),
-		errors.Is(err, archive.ErrNoSuchPath),
-		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables),
-		is[*fs.PathError](err) && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)):
-		return Settings
-	case is[*parser.Fault](err):
-		return Input
-	}
-	return Other
-}
+func KindOf(err error) Kind { return Kind(failure.KindOf(err)) }
 
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
-}
+// ErrUnreachable says that no broker has answered.
+var ErrUnreachable = failure.ErrUnreachable

@@ -1,27 +1,23 @@
 // Package exporter replays an archive of binlogs into Kafka, exactly once.
 //
-// It builds the parts from the settings, and joins them:
-//
-//	storage -> archive -> source -> pipeline, with a format -> gate -> sink
-//
-// Each transaction carries the state to resume from after it. The checkpoint is
-// the state of the last one committed, and recovery rebuilds everything from that alone.
+// [Run] publishes, [Verify] says what that would find, and [PlanRepair] fills the hole in a Debezium connector's topics.
+// A pipeline keeps its checkpoint in Kafka, which [ReadCheckpoint] shows and [Reset] changes.
 package exporter
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"strconv"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/connector"
-	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
-	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+	"github.com/binlog2kafka/binlog2kafka/internal/repair"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
+	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
-	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -41,17 +37,21 @@ type Options struct {
 	Environ []string         // for the placeholders in a connector's properties; the default is os.Environ
 	// Registry, if set, is the address of a schema registry with Apicurio's paths that takes the place of the connector's.
 	Registry string
-
-	store storage.Store
-	// These are set once Config has the connector's settings.
-	connector *connector.Connector
-	schemas   *registry.IDs
 }
 
-// quiet returns the options for another reading, which logs and counts nothing.
-func (o Options) quiet() Options {
-	o.Logger, o.Metrics = nil, nil
-	return o
+func (o *Options) inner() setup.Options {
+	return setup.Options{Config: o.Config, Stdin: o.Stdin, Logger: o.Logger, Metrics: o.Metrics, Environ: o.Environ, Registry: o.Registry}
+}
+
+// open is for the calls that look at an archive as it is now.
+func (o Options) open(ctx context.Context, needs config.Need) (*setup.Setup, *replay.Replay, error) {
+	o.Config.Source.Follow = false
+	s, err := setup.New(ctx, o.inner(), needs)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := s.Open(ctx, needs, takeover.Saved{})
+	return s, r, err
 }
 
 // A Position is an offset in a binlog.
@@ -62,104 +62,52 @@ type Position = config.Position
 // [KindOf] classifies its error. With source.follow it stays for more, and the
 // end of its context is no error.
 func Run(ctx context.Context, options Options) (Result, error) {
-	return newReplay(options).runToEnd(ctx)
-}
-
-func (r *replay) runToEnd(ctx context.Context) (Result, error) {
-	err := r.run(ctx)
-	switch {
-	case err == nil:
-		r.options.Metrics.Ended(metrics.Done)
-		if r.options.Output == nil {
-			r.progress.result.HandBack = r.handBack(ctx, &r.progress.reached)
-		}
-		return r.progress.result, nil
-	case isStop(ctx, err):
-		err = context.Cause(ctx)
-	case ctx.Err() != nil && KindOf(err) == Other && !r.config.Source.Follow: // the signal's status says "unfinished" already
-		r.logger.Warn("the stop was not clean", "cause", err.Error())
-		err = context.Cause(ctx)
-	default:
-		r.options.Metrics.Failed(KindOf(err).String(), err)
+	needs := setup.ToPublish
+	if options.Output != nil {
+		needs = config.NeedPaths
 	}
-	r.options.Metrics.Ended(metrics.Stopped)
-	return r.progress.result, err
-}
-
-// isStop reports whether an error says only that the context has ended.
-func isStop(ctx context.Context, err error) bool {
-	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
-}
-
-func (r *replay) run(ctx context.Context) error {
-	needs := config.NeedPaths
-	if r.options.Output == nil {
-		needs |= config.NeedTopic | config.NeedPipeline
-	}
-	err := r.open(ctx, needs)
+	var done *replay.Progress
+	s, err := setup.New(ctx, options.inner(), needs)
 	switch {
 	case err != nil:
-	case r.options.Output == nil:
-		err = r.publish(ctx)
+	case options.Output != nil:
+		done, err = s.Print(ctx, &sink.Printer{Output: options.Output, Records: options.Records})
 	default:
-		err = r.print(ctx, checkpoint.State{})
+		done, err = s.Publish(ctx, takeover.Saved{})
 	}
-	if err != nil && (!r.config.Source.Follow || !isStop(ctx, err)) {
-		return err
+	result, err := resultOf(done), s.End(ctx, err)
+	if err == nil && done != nil && options.Output == nil {
+		result.HandBack = (*HandBack)(repair.HandBackAt(ctx, s, &done.Reached))
 	}
-	if r.log == nil { // it was stopped while it listed the files
-		return nil
-	}
-	r.progress.warn(r.logger, r.log.Filter.Unused())
-	return r.log.CheckIncluded(&r.progress.reached)
-}
-
-func (r *replay) print(ctx context.Context, from checkpoint.State) error {
-	reader, from, err := r.begin(ctx, from, binlog.ReadOptions{}, false)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	printer := &sink.Printer{Output: r.options.Output, Records: r.options.Records, Published: r.progress.add}
-	if r.options.connector != nil {
-		printer.Binary = r.options.connector.Chain.HasBinaryValues()
-	}
-	err = r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: printer}, &sink.Router{Open: r.defaultTopics()}, nil)
-	if subjects := r.options.schemas.Missing(); subjects != nil {
-		r.logger.Warn("schemas are not in the registry yet, so their records have ids that are made up; a run would register them", "subjects", subjects)
-	}
-	return err
+	return result, err
 }
 
 // WriteSchema writes the table definitions in force where reading stops, as SQL
 // that source.schema takes. With no binlogs it writes the schema files as it has read them.
 func WriteSchema(ctx context.Context, options Options, w io.Writer) error {
-	options.Config.Source.Snapshot = ""
-	r, needs := newFiniteReplay(options), config.NeedPaths
-	if len(r.config.Source.Schema) > 0 {
+	needs := config.NeedPaths
+	if options.Config.Source.Snapshot = ""; len(options.Config.Source.Schema) > 0 {
 		needs = 0
 	}
-	if err := r.open(ctx, needs); err != nil {
-		return err
-	}
-	catalog, err := takeover.Tables(ctx, r.log, checkpoint.State{})
+	_, r, err := options.open(ctx, needs)
 	if err != nil {
 		return err
 	}
-	if len(r.log.Files.Files) == 0 {
-		return catalog.WriteSQL(w, "")
+	return r.WriteSchema(ctx, w)
+}
+
+// WriteSettings writes the settings in force as YAML, and then as comments what is made of each property of a connector.
+func WriteSettings(ctx context.Context, options Options, w io.Writer) error {
+	s, refusal := setup.New(ctx, options.inner(), 0)
+	if s.Connector == nil && refusal != nil {
+		return refusal
 	}
-	bounds, err := r.log.Bounds()
-	if err != nil {
-		return err
+	err := s.Config.WriteYAML(w)
+	if s.Connector != nil && err == nil {
+		_, err = fmt.Fprintln(w, "\n# The connector's properties:")
+		for _, v := range s.Connector.Verdicts {
+			fmt.Fprintf(w, "# %-9s  %s\n", v.Kind, strings.Trim(strconv.Quote(strings.TrimSuffix(v.Name+": "+v.Why, ": ")), `"`))
+		}
 	}
-	end, err := r.log.Skim(ctx, checkpoint.State{Catalog: catalog}, binlog.ReadOptions{Bounds: bounds}, nil)
-	if err != nil {
-		return err
-	}
-	at := end.Position()
-	if next := end.After.NextFile; next != "" { // so that it serves an archive that begins there
-		at = binlog.StartOf(next)
-	}
-	return end.Catalog.WriteSQL(w, at.String())
+	return cmp.Or(err, refusal)
 }

@@ -1,13 +1,10 @@
 package exporter
 
 import (
+	"cmp"
 	"encoding/json"
-	"log/slog"
-	"time"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
-	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -45,52 +42,16 @@ type HandBack struct {
 	Done bool `json:"done"`
 }
 
-// progress adds up what a sink has published, for the metrics and the result.
-type progress struct {
-	metrics *metrics.Metrics
-	result  Result
-	reached checkpoint.State
-}
-
-func (p *progress) add(done *pipeline.Receipt) {
-	p.metrics.Published(p.reach(&done.State), &done.Tally.Counts)
-	p.result.Add(&done.Tally.Counts)
-	for table, rows := range done.Tally.Rows {
-		c := p.result.Tables[table.Value()]
-		p.result.Tables[table.Value()] = TableCounts{c.Inserts + rows[parser.Insert], c.Updates + rows[parser.Update],
-			c.Deletes + rows[parser.Delete]}
+// resultOf takes nil for a run that could not begin.
+func resultOf(done *replay.Progress) Result {
+	done = cmp.Or(done, &replay.Progress{Skipped: map[string]int64{}})
+	end := &done.Reached
+	result := Result{
+		Counts: done.Counts, Tables: map[string]TableCounts{}, Skipped: done.Skipped,
+		Position: end.Shown(), GTIDs: end.All.String(), Undecided: end.UndecidedPositions(),
 	}
-}
-
-func (p *progress) reach(s *checkpoint.State) *metrics.Checkpoint {
-	p.reached = *s
-	p.result.Position, p.result.GTIDs, p.result.Undecided = s.Shown(), s.All.String(), s.UndecidedPositions()
-	shown := &metrics.Checkpoint{
-		File: p.result.Position.File, FileNumber: archive.Number(s.After.File), Offset: p.result.Position.Offset, GTIDs: p.result.GTIDs,
-		EventTime: s.EventTime(), DoneBytes: s.DoneBytes + s.Snapshot.DoneBytes(), PendingXA: len(s.Undecided),
+	for table, rows := range done.Rows {
+		result.Tables[table.Value()] = TableCounts{rows[parser.Insert], rows[parser.Update], rows[parser.Delete]}
 	}
-	if len(s.Undecided) > 0 {
-		shown.OldestXA = time.UnixMicro(s.Undecided[0].PreparedMicros)
-	}
-	return shown
-}
-
-// warn is for the end of a run.
-func (p *progress) warn(logger *slog.Logger, unusedPatterns []string) {
-	r := &p.result
-	for _, at := range r.Undecided {
-		logger.Warn("an XA transaction is prepared and still undecided, so it is not published; "+
-			"keep its file, and run again when later files are there", "at", at.String())
-	}
-	if len(unusedPatterns) > 0 && r.Published+r.Empty > 0 {
-		logger.Warn("patterns of the filter matched nothing that this run read", "patterns", unusedPatterns)
-	}
-	if r.AlteredRows > 0 {
-		logger.Warn("rows had a value that the format has no exact form for, "+
-			"such as text that doesn't convert or a date with a zero in it; "+
-			"the transaction format shows them as they are", "rows", r.AlteredRows)
-	}
-	if r.OmittedRows > 0 {
-		logger.Warn("rows were too large, and went out without their largest values, as output.oversize says", "rows", r.OmittedRows)
-	}
+	return result
 }

@@ -1,20 +1,15 @@
 package exporter
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
-	"github.com/binlog2kafka/binlog2kafka/internal/sink"
-	"github.com/binlog2kafka/binlog2kafka/internal/source"
-	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
+	"github.com/binlog2kafka/binlog2kafka/internal/setup"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
 // A Verification says what a run would find in an archive.
@@ -68,88 +63,84 @@ type TopicLoad struct {
 	Check TopicCheck `json:"check,omitempty"`
 }
 
+// A TopicCheck is what [VerifyWithKafka] has found of a topic.
+type TopicCheck string
+
+// The findings.
+const (
+	TopicExists    TopicCheck = "exists"
+	TopicMatches   TopicCheck = "exists, and its records have this shape"
+	TopicUnchecked TopicCheck = "exists, and its shape is unchecked"
+	TopicIsCreated TopicCheck = "would be created"
+	TopicIsRefused TopicCheck = "refused"
+)
+
 // Verify does all that [Run] would from the archive's start, with no Kafka, and
 // returns the error that Run would. It goes on past gaps, to find them all. The
 // verification is nil if reading could not begin.
 func Verify(ctx context.Context, options Options) (*Verification, error) {
-	r := newFiniteReplay(options)
-	if err := r.open(ctx, config.NeedPaths); err != nil {
+	_, r, err := options.open(ctx, config.NeedPaths)
+	if err != nil {
 		return nil, err
 	}
-	return r.verify(ctx, nil)
+	found, err := r.Verify(ctx, nil)
+	return verificationOf(found, err), err
 }
 
-// verify takes default topics, unless it is given a cluster.
-func (r *replay) verify(ctx context.Context, cluster *clusterCheck) (*Verification, error) {
-	v := &Verification{Gaps: []string{}, Faults: []string{}, Topics: []TopicLoad{}, KafkaChecked: cluster != nil}
-	var firstGap error
-	start, check := cluster.rest()
-	reader, from, err := r.begin(ctx, start, binlog.ReadOptions{Survives: func(fault error) bool {
-		if !errors.Is(fault, archive.ErrGap) {
-			return false
-		}
-		v.Gaps = append(v.Gaps, source.PositionOf(fault).String()+": "+errors.Unwrap(fault).Error())
-		if !r.config.Source.AllowGaps {
-			firstGap = cmp.Or(firstGap, fault)
-		}
-		return true
-	}}, false)
+// VerifyWithKafka is [Verify], and makes all of [Run]'s checks of the checkpoint, the topics
+// and the permissions too. It writes nothing, creates no topic and fences no instance.
+func VerifyWithKafka(ctx context.Context, options Options) (*Verification, error) {
+	s, r, err := options.open(ctx, setup.ToPublish)
 	if err != nil {
 		return nil, err
 	}
-	defer reader.Close()
-	meter, err := sink.NewMeter(ctx, r.config, r.progress.add)
-	if err != nil {
-		return nil, err
+	found, err := s.VerifyWithKafka(ctx, r)
+	return verificationOf(found, err), err
+}
+
+// verificationOf keeps empty lists lists, for JSON's sake.
+func verificationOf(found *replay.Outlook, err error) *Verification {
+	if found == nil {
+		return nil
 	}
-	checks, defaultTopic := map[string]TopicCheck{}, r.defaultTopics()
-	stopped := r.pump(ctx, pipeline.Options{Source: reader, From: from, Sink: meter}, &sink.Router{Open: func(name string) (*kafka.Topic, error) {
-		topic, err := defaultTopic(name)
-		if cluster != nil {
-			checks[name], err = cluster.openTopic(ctx, topic)
-		}
-		meter.AddTopic(topic)
-		return topic, err
-	}}, check)
-	faults := []error{meter.Close(), cmp.Or(stopped, r.log.CheckIncluded(&r.progress.reached))}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	end, result, meter := &found.Reached, resultOf(found.Progress), found.Meter
+	v := &Verification{
+		Files: found.Files, Bytes: found.Bytes, From: meter.From, To: meter.To, GTIDs: result.GTIDs, First: meter.First, End: result.Position,
+		Transactions: result.Published, Rows: result.Rows(), DDL: result.DDL, Statements: result.Statements, Tables: result.Tables,
+		Unnamed: append([]string{}, slices.Sorted(maps.Keys(meter.Unnamed))...), Undecided: append([]Position{}, result.Undecided...),
+		Skipped: result.Skipped, LargestRow: Largest(meter.LargestRow), LargestTransaction: Largest(meter.LargestTransaction),
+		Topics: []TopicLoad{}, Gaps: append([]string{}, found.Gaps...), Faults: []string{}, KafkaChecked: found.Cluster != nil,
 	}
-	if cluster != nil {
-		faults = slices.Concat(cluster.refusals, faults)
+	if end.Before != nil {
+		v.GTIDs = new(end.Before.Lacks(&end.All)).String()
 	}
-	r.describe(v, meter, checks)
-	for _, fault := range faults {
+	for _, name := range slices.Sorted(maps.Keys(meter.Topics)) {
+		load := meter.Topics[name]
+		v.Topics = append(v.Topics, TopicLoad{name, load.Topic.Partitions, load.Rows, load.Records, load.Bytes, load.CompressedBytes, checkOf(found, name)})
+	}
+	for _, fault := range found.Faults {
 		if fault != nil && !slices.Contains(v.Faults, fault.Error()) {
 			v.Faults = append(v.Faults, fault.Error())
 		}
 	}
-	err = cmp.Or(firstGap, cmp.Or(faults...))
 	if err != nil {
 		v.ExitStatus = int(KindOf(err))
 	}
-	return v, err
+	return v
 }
 
-// describe keeps empty lists lists, for JSON's sake.
-func (r *replay) describe(v *Verification, meter *sink.Meter, checks map[string]TopicCheck) {
-	end, result := &r.progress.reached, &r.progress.result
-	held := end.All
-	if end.Before != nil {
-		held = end.Before.Lacks(&end.All)
+func checkOf(found *replay.Outlook, topic string) TopicCheck {
+	switch c := found.Cluster; {
+	case c == nil:
+		return ""
+	case c.Refused[topic]:
+		return TopicIsRefused
+	case found.Meter.Topics[topic].Topic.Missing:
+		return TopicIsCreated
+	case !takeover.Applies(found.Reached.Job):
+		return TopicExists
+	case c.Findings != nil && c.Findings.Matches != nil && c.Findings.Matches(topic):
+		return TopicMatches
 	}
-	v.Files, v.Bytes, v.GTIDs, v.End = len(r.log.Files.Files), r.log.Files.Size(), held.String(), result.Position
-	if r.dump != nil {
-		files, bytes := r.dump.Size()
-		v.Files, v.Bytes = v.Files+files, v.Bytes+bytes
-	}
-	v.Transactions, v.Rows, v.DDL, v.Statements = result.Published, result.Rows(), result.DDL, result.Statements
-	v.Tables, v.Skipped, v.Undecided = result.Tables, result.Skipped, append([]Position{}, result.Undecided...)
-	v.From, v.To, v.LargestRow, v.LargestTransaction = meter.From, meter.To, Largest(meter.LargestRow), Largest(meter.LargestTransaction)
-	v.First = meter.First
-	v.Unnamed = append([]string{}, slices.Sorted(maps.Keys(meter.Unnamed))...)
-	for _, name := range slices.Sorted(maps.Keys(meter.Topics)) {
-		load := meter.Topics[name]
-		v.Topics = append(v.Topics, TopicLoad{name, load.Topic.Partitions, load.Rows, load.Records, load.Bytes, load.CompressedBytes, checks[name]})
-	}
+	return TopicUnchecked
 }

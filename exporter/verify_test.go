@@ -21,6 +21,15 @@ func verify(t *testing.T, path string, keysAndValues ...string) (*exporter.Verif
 	return found, err
 }
 
+const (
+	first        = "mysql-bin.000001"
+	second       = "mysql-bin.000002"
+	third        = "mysql-bin.000003"
+	topic        = testrun.Topic
+	transactions = "named-transactions-80"
+	evolution    = "tracked-evolution-80"
+)
+
 func TestVerifyForetellsTheRun(t *testing.T) {
 	const name = "named-transactions-mariadb"
 	c, folder := testrun.NewCluster(t), binlogtest.Folder(name)

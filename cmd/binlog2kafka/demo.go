@@ -13,6 +13,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/demo"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
+	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -67,7 +68,7 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 	if _, err := a.summarized(ctx, options, exporter.Run); err != nil {
 		return err
 	}
-	if err := broker.Show(ctx, a.stdout, a.config.Kafka.CheckpointTopic, options.Metrics.Status().Records); err != nil || !keep {
+	if err := a.showDemo(ctx, broker, options.Metrics.Status().Records); err != nil || !keep {
 		return err
 	}
 	topic, read := a.config.Kafka.Topic, "-L"
@@ -86,6 +87,19 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+func (a *app) showDemo(ctx context.Context, broker *demo.Broker, records int64) error {
+	s, err := setup.New(ctx, setup.Options{Config: a.config, Environ: a.environ, Registry: broker.Registry}, 0)
+	if err != nil {
+		return err
+	}
+	client := s.ReadOnlyClient()
+	defer client.Close()
+	if s.Connector != nil {
+		return broker.Show(ctx, a.stdout, client, &s.Connector.Chain, records)
+	}
+	return broker.Show(ctx, a.stdout, client, nil, records)
 }
 
 // aimAtDemo overrides whatever the settings say of a real cluster, and keeps the metrics on loopback.

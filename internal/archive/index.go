@@ -63,7 +63,7 @@ func (s *source) addListed(find finder, folder, line string) (isThere bool) {
 }
 
 func (a *Archive) readIndex(ctx context.Context, s *source, index string) error {
-	text, err := storage.ReadFile(ctx, a.options.Store, index)
+	text, err := storage.ReadText(ctx, a.options.Store, index)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (a *Archive) readIndex(ctx context.Context, s *source, index string) error 
 	}
 	_, s.isOfBinlogServer = find(storage.Join(folder, binlogServerFile))
 	before := len(s.files)
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(string(text)) {
 		line = strings.ReplaceAll(strings.TrimSpace(line), `\`, "/")
 		switch {
 		case line == "", s.addListed(find, folder, line), a.options.Growing:

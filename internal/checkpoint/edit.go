@@ -11,7 +11,13 @@ import (
 
 // AsStart makes a state, which may be at a connector's offset, the first of a job.
 func (s State) AsStart(job Job, settings *config.Config, firstFile string) State {
-	s.Job, s.Schema, s.Unmatched, s.FirstFile, s.WorthKeeping = job, settings.Source.Schema, settings.Filter.Include, firstFile, false
+	s.Job, s.Unmatched, s.FirstFile, s.WorthKeeping = job, settings.Filter.Include, firstFile, false
+	return s.WithSchema(settings.Source.Schema...)
+}
+
+// WithSchema puts some names before those of where the table definitions are from.
+func (s State) WithSchema(names ...string) State {
+	s.Schema = slices.Concat(names, s.Schema)
 	return s
 }
 

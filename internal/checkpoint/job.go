@@ -135,7 +135,8 @@ func (s *State) CheckJob(pipeline string, job Job, selects func(database, table 
 
 // CheckFiles refuses an archive that has gained earlier files. With a start of its own, a job doesn't want those.
 func (s *State) CheckFiles(settings *config.Config, files *archive.Archive) error {
-	if !s.HasBegun() || !files.BeginsBefore(s.FirstFile, s.Before) || settings.Source.Start != (config.Start{}) || s.Snapshot != nil {
+	if !s.HasBegun() || !files.BeginsBefore(s.FirstFile, s.Before) || settings.Source.Start != (config.Start{}) || s.Snapshot != nil ||
+		s.Job["source.start.debezium_offset"] != "" {
 		return nil
 	}
 	return config.Errorf("pipeline %q began at %s, so %s, which comes before it, would never be published. Leave the earlier files out. %s",

@@ -43,6 +43,7 @@ type Connector struct {
 	release   connect.Release
 	kafka     connect.Release // of its worker; zero if that is unknown, or doesn't matter
 	groups    []creationGroup
+	json      map[string]connect.JSON // the converters that are, by their part of a record
 	environ   []string
 	standIn   string // for every registry
 	namesAvro bool   // its own properties have an Avro converter
@@ -64,7 +65,7 @@ func Load(ctx context.Context, o Options) (*Connector, error) {
 	if o.Settings.Connector.Config == "" {
 		return nil, nil
 	}
-	c := &Connector{settings: o.Settings, environ: o.Environ, standIn: o.Registry, Registries: map[string]*registry.Client{}}
+	c := &Connector{settings: o.Settings, environ: o.Environ, standIn: o.Registry, Registries: map[string]*registry.Client{}, json: map[string]connect.JSON{}}
 	values, worker, err := c.fetch(ctx)
 	if err != nil {
 		return nil, err

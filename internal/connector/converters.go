@@ -1,11 +1,9 @@
 package connector
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
-	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/properties"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
@@ -23,7 +21,7 @@ func (c *Connector) readConverters(all properties.Section) {
 		c.Chain.Headers = c.converter(all, "header")
 	}
 	all.Ignore("the connector names no such converter", "header.converter.*")
-	c.reconcileJSON(all)
+	c.suggestJSON(all)
 }
 
 func (c *Connector) converter(all properties.Section, part string) (converter connect.Converter) {
@@ -38,10 +36,11 @@ func (c *Connector) converter(all properties.Section, part string) (converter co
 		converter = c.apicurio(s, part)
 	case strings.Contains(class, ".") && !strings.HasPrefix(class, "org.apache.kafka.connect."):
 	case simple == "Json":
-		converter = connect.JSON{
+		c.json[part] = connect.JSON{
 			Schemas: s.Bool("schemas.enable", true), NumericDecimals: s.Choice("decimal.format", "base64", "numeric") == "numeric",
 			KeepsNull: !s.Bool("replace.null.with.default", true),
 		}
+		converter = c.json[part]
 	case simple == "String":
 		s.Choice("converter.encoding", "UTF-8", "UTF8")
 		converter = connect.StringConverter{}
@@ -50,47 +49,27 @@ func (c *Connector) converter(all properties.Section, part string) (converter co
 	case simple == "SimpleHeader" && part == "header":
 		converter = connect.SimpleHeader{}
 	}
-	if _, isAvro := converter.(connect.Avro); converter == nil {
+	if converter == nil {
 		all.Refuse(name, "binlog2kafka can't write as %s does: it has JSON, String, ByteArray, and Confluent's and Apicurio's Avro", class)
 		s.Ignore("its converter is refused", "*")
-	} else if !isAvro {
+	} else if c.Registries[part] == nil {
 		s.Ignore("this converter doesn't read it", "schema.registry.*", "apicurio.*", "basic.auth.*", "schemas.cache.size")
 	}
 	s.Ignore("this converter doesn't read it", "schemas.enable", "decimal.format", "replace.null.with.default")
 	return converter
 }
 
-// reconcileJSON shows the converters' settings in our own, and lets those that are given win.
-func (c *Connector) reconcileJSON(all properties.Section) {
-	key, isKeyJSON := c.Chain.Key.(connect.JSON)
-	value, isValueJSON := c.Chain.Value.(connect.JSON)
-	own, suggest := &c.settings.Output.Debezium, func(name, text string) { c.suggest(all, "value.converter", "output.debezium."+name, text) }
-	if isKeyJSON && !c.settings.IsGiven("output.debezium.schemas") {
+// suggestJSON shows the converters' settings in our own.
+func (c *Connector) suggestJSON(all properties.Section) {
+	suggest := func(name, text string) { c.suggest(all, "value.converter", "output.debezium."+name, text) }
+	if key, isJSON := c.json["key"]; isJSON && !c.settings.IsGiven("output.debezium.schemas") {
 		suggest("key_schemas", strconv.FormatBool(key.Schemas))
 	}
-	if isValueJSON {
+	if value, isJSON := c.json["value"]; isJSON {
 		suggest("schemas", strconv.FormatBool(value.Schemas))
 		suggest("replace_null_with_default", strconv.FormatBool(!value.KeepsNull))
 		suggest("decimal_format", map[bool]string{true: "numeric", false: "base64"}[value.NumericDecimals])
-		ownKey, ownValue := JSONOf(own)
-		if ownValue.NumericDecimals != value.NumericDecimals || ownValue.KeepsNull != value.KeepsNull {
-			key = ownKey
-		}
-		c.Chain.Value = ownValue
 	}
-	if isKeyJSON {
-		ownKey, _ := JSONOf(own)
-		key.Schemas = ownKey.Schemas
-		c.Chain.Key = key
-	}
-}
-
-// JSONOf returns the converters that our own settings describe.
-func JSONOf(d *config.Debezium) (key, value connect.JSON) {
-	value = connect.JSON{Schemas: d.Schemas, NumericDecimals: d.DecimalFormat == "numeric", KeepsNull: !d.ReplaceNullWithDefault}
-	key = value
-	key.Schemas = *cmp.Or(d.KeySchemas, &d.Schemas)
-	return key, value
 }
 
 // avroData reads what both Avro converters have of turning Connect's schemas into Avro's.

@@ -14,11 +14,10 @@ import (
 
 	javaproperties "github.com/magiconair/properties"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // largestFile is what a record of Connect's own topic of settings can hold.
@@ -64,7 +63,7 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer opened.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(opened, largestFile+1), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := io.ReadAll(storage.AsText(io.LimitReader(opened, largestFile+1)))
 	if len(text) > largestFile {
 		return nil, fmt.Errorf("%s is larger than 1 MiB, so it is not a connector's settings", path)
 	}

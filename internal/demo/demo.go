@@ -2,23 +2,21 @@
 package demo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 )
 
@@ -71,62 +69,45 @@ func (b *Broker) Close() {
 
 const shownRecords, shownBytes = 20, 1500
 
-// Show prints the first records of every topic but the checkpoints', as a read_committed consumer gets them.
-func (b *Broker) Show(ctx context.Context, w io.Writer, checkpoints string, records int64) error {
-	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeRegex(), kgo.ConsumeTopics("."),
-		kgo.ConsumeExcludeTopics("^"+checkpoints+"$"),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	if err != nil {
-		return err
-	}
-	defer consumer.Close()
-	topic := ""
-	for left := int(min(records, shownRecords)); left > 0; {
-		fetches := consumer.PollRecords(ctx, left)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("reading the topic back: %w", err)
-		}
-		for record := range fetches.RecordsAll() {
-			if record.Topic != topic {
-				topic = record.Topic
-				fmt.Fprintf(w, "\nA consumer of topic %q reads:\n", topic)
+// Show prints the first committed records of every topic but the checkpoints'. The chain is that of a connector, or nil.
+func (b *Broker) Show(ctx context.Context, w io.Writer, client *kafka.Client, chain *connect.Chain, records int64) error {
+	topics, err := client.ListTopics(ctx, func(string) bool { return true })
+	left := shownRecords
+	for i := 0; i < len(topics) && err == nil && left > 0; i++ {
+		fmt.Fprintf(w, "\nA consumer of topic %q reads:\n", topics[i].Name)
+		_, err = client.ReadAll(ctx, topics[i].Name, func(_ kafka.Partition, r *kafka.Fetched) error {
+			key, value := string(r.Key), string(r.Value)
+			if chain != nil {
+				key = b.readable(chain.Key, connect.Encoded{Data: r.Key, IsKey: true, Header: r.Header})
+				value = b.readable(chain.Value, connect.Encoded{Data: r.Value, Header: r.Header})
 			}
-			value := cmp.Or(b.readable(record, "value", record.Value), "(a tombstone)")
 			if len(value) > shownBytes {
 				value = strings.ToValidUTF8(value[:shownBytes], "") + " ..."
 			}
-			fmt.Fprintf(w, "\n%s\n%s\n", b.readable(record, "key", record.Key), value)
-			left--
-		}
+			fmt.Fprintf(w, "\n%s\n%s\n", key, cmp.Or(value, "(a tombstone)"))
+			if left--; left == 0 {
+				return io.EOF
+			}
+			return nil
+		})
 	}
 	if records > shownRecords {
 		fmt.Fprintf(w, "\n... and %d more.\n", records-shownRecords)
 	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("reading the topics back: %w", err)
+	}
 	return nil
 }
 
-// readable decodes a key or a value that is Avro. The id of its schema is in a header, or in the four or eight bytes after a zero.
-func (b *Broker) readable(r *kgo.Record, part string, data []byte) string {
-	var id, body []byte
-	at := slices.IndexFunc(r.Headers, func(h kgo.RecordHeader) bool {
-		return h.Key == "apicurio."+part+".globalId" || h.Key == "apicurio."+part+".contentId"
-	})
-	switch {
-	case at >= 0:
-		id, body = r.Headers[at].Value, data
-	case len(data) >= 9 && bytes.HasPrefix(data, make([]byte, 5)):
-		id, body = data[1:9], data[9:]
-	case len(data) >= 5 && data[0] == 0:
-		id, body = data[1:5], data[5:]
-	}
-	number := new(big.Int).SetBytes(id).Int64()
+func (b *Broker) readable(converter connect.Converter, part connect.Encoded) string {
 	for _, s := range b.schemas.Versions() {
-		if s.ID != number && s.GlobalID != number {
-			continue
-		}
-		if text, err := registry.AsJSON(s.Schema, body); err == nil {
-			return fmt.Sprintf("(%d bytes of Avro, schema %d) %s", len(data), number, text)
+		decoded, _ := converter.Decode(part, func(_ string, id int64) (string, error) {
+			return map[int64]string{s.ID: s.Schema, s.GlobalID: s.Schema}[id], nil
+		})
+		if decoded.Avro != "" {
+			return fmt.Sprintf("(%d bytes of Avro, schema %d) %s", len(part.Data), decoded.ID, decoded.Payload)
 		}
 	}
-	return string(data)
+	return string(part.Data)
 }

@@ -27,6 +27,8 @@ type Encoder struct {
 	RowNumber int
 	// Repeats has text of this change's earlier rows.
 	Repeats []Repeat
+	// Clock, if set, is the time of writing.
+	Clock time.Time
 	// Own is the format's to keep, for all that it encodes here.
 	Own any
 
@@ -55,7 +57,7 @@ type Repeat struct {
 // Now returns the time in nanoseconds, which stands still for a piece.
 func (e *Encoder) Now() int64 {
 	if e.nanos == 0 {
-		e.nanos = time.Now().UnixNano()
+		e.nanos = cmp.Or(e.Clock, time.Now()).UnixNano()
 	}
 	return e.nanos
 }
@@ -85,7 +87,7 @@ func (e *Encoder) Encode(u *Unit, send func(*Chunk) error) (err error) {
 	}
 	err = cmp.Or(e.sendChunk(), err)
 	if u.size > ChunkSize { // so that nothing here keeps an unusual row alive
-		*e = Encoder{format: e.format, spare: e.spare}
+		*e = Encoder{format: e.format, spare: e.spare, Clock: e.Clock}
 	}
 	return err
 }

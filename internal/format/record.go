@@ -1,6 +1,8 @@
 package format
 
 import (
+	"time"
+
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -57,8 +59,20 @@ type Origin struct {
 	Table  *Table
 	Row    int
 	Op     byte // the format's own letter for the kind of record
-	// Hash is that of an update's value, and Earlier that of the value that the row before it would have. Few readings ask for them.
-	Hash, Earlier uint64
+}
+
+// A Source is where a record that was read back says that it is from.
+type Source struct {
+	File     string
+	Pos      int64
+	GTID     string
+	ServerID uint32
+	Time     time.Time
+
+	Table                string // database.table
+	Row                  int
+	Op                   byte // as in an [Origin]
+	IsSnapshot, IsDelete bool
 }
 
 // A Count is a run of changes of one kind.

@@ -83,8 +83,8 @@ func (c *Client) BrokerDefaults(ctx context.Context) (defaults BrokerDefaults, e
 	return defaults, err
 }
 
-// CreateHistory creates a topic that is missing as a connector would its schema history: with one partition, and for ever.
-func (c *Client) CreateHistory(ctx context.Context, name string) error {
+// CreateLog creates a topic that is missing with one partition, which keeps its records for ever.
+func (c *Client) CreateLog(ctx context.Context, name string) error {
 	forEver := allLike(config.Create{Partitions: 1, Configs: map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}})
 	_, err := c.openTopics(ctx, []string{name}, func(ctx context.Context, names []string) (shapes, error) {
 		return forEver, c.createTopics(ctx, names, forEver)

@@ -23,6 +23,18 @@ type Fetched struct {
 	Key, Value []byte
 	Headers    []protocol.Header
 	Time       time.Time
+	// FollowsGap is true if records before it have been removed, as by compaction.
+	FollowsGap bool
+}
+
+// Header returns the value of the last of a name, or nil.
+func (r *Fetched) Header(name string) (value []byte) {
+	for _, header := range r.Headers {
+		if header.Key == name {
+			value = header.Value
+		}
+	}
+	return value
 }
 
 // A broker that answers so is well, and the records come when it can send them.
@@ -106,13 +118,17 @@ func (c *Client) fetchWithin(ctx context.Context, wait time.Duration, from Parti
 	case !hasBatches: // compaction is no reason: a broker then sends the next batch that it has, and keeps the last one even if empty
 		return offset, errNoRecords
 	}
+	expected, isGap := offset, false
 	offset++ // compaction leaves empty batches, whose last offset kafka-go hides
 	for _, batch := range stream.Records {
 		b, last, err := readBatch(batch, found)
 		if err != nil {
 			return offset, err
 		}
-		offset = max(offset, last+1)
+		for i := range b.records {
+			b.records[i].FollowsGap, expected = isGap || b.records[i].Offset > expected, max(expected, b.records[i].Offset+1)
+		}
+		isGap, expected, offset = isGap || last > expected, max(expected, last+1), max(offset, last+1)
 		visit(&b)
 	}
 	return offset, nil
@@ -145,7 +161,7 @@ func readBatch(batch protocol.RecordReader, in *fetch.ResponsePartition) (b fetc
 		if keyErr != nil || valueErr != nil {
 			return b, last, errLagging
 		}
-		b.records, last = append(b.records, Fetched{record.Offset, key, value, record.Headers, record.Time}), record.Offset
+		b.records, last = append(b.records, Fetched{record.Offset, key, value, record.Headers, record.Time, false}), record.Offset
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -45,7 +46,9 @@ type Options struct {
 	From   checkpoint.State // where the source is
 	Filter *filter.Filter
 	Format format.Format
-	Gate   Gate
+	// Clock, if set, is the time of writing in every record.
+	Clock time.Time
+	Gate  Gate
 	// Notices is nil for a reading that tells of nothing.
 	Notices *source.Notices
 	// Sink is nil for a dry run, whose gate admits nothing.
@@ -113,7 +116,7 @@ func Run(ctx context.Context, o Options) (checkpoint.State, error) {
 		readErr = cmp.Or(readErr, l.flush())
 	})
 	for range cores {
-		running.Go(func() { s.encode(ctx, o.Format) })
+		running.Go(func() { s.encode(ctx, &o) })
 	}
 	w := newWriter(ctx, &o)
 	err := s.drain(ctx, w)
@@ -154,8 +157,9 @@ func (s *stages) dispatch(ctx context.Context, t *task) (empty *task, err error)
 	return new(task), nil
 }
 
-func (s *stages) encode(ctx context.Context, f format.Format) {
-	encoder := format.NewEncoder(f, &s.chunks)
+func (s *stages) encode(ctx context.Context, o *Options) {
+	encoder := format.NewEncoder(o.Format, &s.chunks)
+	encoder.Clock = o.Clock
 	for t := range s.toEncode {
 		t.err = context.Cause(ctx)
 		if t.err == nil {

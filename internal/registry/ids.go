@@ -2,10 +2,12 @@ package registry
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/rest"
 )
 
 // IDs gives schemas their ids, for all the readings of one command. Any goroutine may use it. A nil one has no registry.
@@ -112,7 +114,7 @@ func (s *IDs) Missing() []string {
 	return slices.Clone(s.missing)
 }
 
-// Schema returns the one with an id.
+// Schema returns the one with an id, or "".
 func (s *IDs) Schema(ctx context.Context, registry string, id int64) (text string, err error) {
 	if err := s.Check(ctx); err != nil {
 		return "", err
@@ -122,6 +124,9 @@ func (s *IDs) Schema(ctx context.Context, registry string, id int64) (text strin
 	key := schemaID{registry, id}
 	if s.schemas[key] == "" {
 		s.schemas[key], err = s.Registries[registry].Schema(ctx, id)
+	}
+	if rest.StatusOf(err) == http.StatusNotFound {
+		return "", nil
 	}
 	return s.schemas[key], err
 }

@@ -1,4 +1,5 @@
-// Package repair reads and changes what a Debezium connector keeps: its state on Kafka Connect, its offset and its schema history.
+// Package repair fills the hole in a Debezium connector's topics, and hands back. Besides the replay, it reads and changes what
+// the connector keeps: its state on Kafka Connect, its offset and its schema history.
 //
 // Each change first looks whether it has been made, so a repair that is killed anywhere can begin again.
 package repair
@@ -10,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/connector"
@@ -28,9 +30,7 @@ type Target struct {
 
 // Saved is what a connector knows at one moment.
 type Saved struct {
-	Offset *takeover.Offset
-	// Offsets and History are as the files that a replay takes.
-	Offsets, History []byte
+	takeover.Saved
 	// IsRewriting is true if an earlier try has begun to write the history anew. History lacks those records.
 	IsRewriting bool
 
@@ -39,7 +39,15 @@ type Saved struct {
 
 // Equal reports whether the connector has stored nothing between two readings.
 func (s *Saved) Equal(other *Saved) bool {
-	return s.Offset.Position == other.Offset.Position && bytes.Equal(s.History, other.History)
+	return s.Offset.Position == other.Offset.Position && slices.Equal(s.History.Records, other.History.Records)
+}
+
+// start returns where a replay begins. A new connector's is after its dump.
+func (t *Target) start(s *Saved) takeover.Saved {
+	if t.IsNew {
+		return takeover.Saved{}
+	}
+	return s.Saved
 }
 
 // Read changes nothing.
@@ -55,8 +63,7 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	var lines bytes.Buffer
-	out := json.NewEncoder(&lines)
+	s.History.Name = "topic " + t.Connector.HistoryTopic
 	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
 		if t.IsNew && s.Offset.File == "" && record.Replayed == "" {
 			return config.Errorf("topic %q has the history of an earlier connector. Give the new one a history topic of its own", t.Connector.HistoryTopic)
@@ -65,9 +72,10 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 			s.IsRewriting = true
 			return nil
 		}
-		return out.Encode(record)
+		record.Line = len(s.History.Records) + 1
+		s.History.Records = append(s.History.Records, *record)
+		return nil
 	})
-	s.History = lines.Bytes()
 	return s, err
 }
 
@@ -77,23 +85,24 @@ const withoutAPI = "Save its settings with `curl %s/config`, and delete it or st
 // ReadOffset leaves out the history.
 func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 	s = new(Saved)
+	var offsets []byte
 	if api := t.Connector.API; api == nil {
 		s.entry, err = t.findOffset(ctx)
-		s.Offsets = s.entry.asOffsets(t.Prefix)
-	} else if s.Offsets, err = api.Offsets(ctx); errors.Is(err, connector.ErrNoOffsets) {
+		offsets = s.entry.asOffsets(t.Prefix)
+	} else if offsets, err = api.Offsets(ctx); errors.Is(err, connector.ErrNoOffsets) {
 		err = config.Errorf("%w. "+withoutAPI, err, api.URL())
 	}
 	if err != nil {
 		return nil, err
 	}
-	if isNone := !bytes.Contains(s.Offsets, []byte(`"partition"`)); isNone && t.IsNew {
+	if isNone := !bytes.Contains(offsets, []byte(`"partition"`)); isNone && t.IsNew {
 		s.Offset = &takeover.Offset{Prefix: t.Prefix}
 		return s, nil
 	} else if isNone {
 		return nil, config.Errorf("the connector has no stored offset, so nothing says where the hole begins. If it is new, pass --snapshot. " +
 			"Otherwise use `binlog2kafka run` with --start-position or --after-gtids, and hand back by hand")
 	}
-	s.Offset, err = takeover.ParseOffset(s.Offsets, t.Prefix)
+	s.Offset, err = takeover.ParseOffset(offsets, t.Prefix)
 	if err != nil {
 		return nil, config.Errorf("the connector's offset: %w", err)
 	}

@@ -16,8 +16,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
@@ -178,7 +176,7 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	content, err := archive.OpenContent(ctx, l.options.Store, path)
 	if err == nil {
 		defer content.Close()
-		err = l.read(bufio.NewReader(inUTF8(content)))
+		err = l.read(bufio.NewReader(storage.AsText(content)))
 	}
 	if l.file.script = (script{}); l.file.origin == (Origin{}) {
 		l.file.origin = ofFolder
@@ -199,18 +197,6 @@ func (l *loader) read(content *bufio.Reader) (err error) {
 	}
 	l.file.script = script{onStatement: l.statement, onComment: l.comment}
 	return l.file.script.read(content)
-}
-
-// inUTF8 follows a byte order mark. PowerShell's > writes UTF-16.
-func inUTF8(source io.Reader) io.Reader {
-	buffered := bufio.NewReader(source)
-	switch mark, _ := buffered.Peek(3); { // an error comes again with the next read
-	case bytes.HasPrefix(mark, []byte("\xff\xfe")), bytes.HasPrefix(mark, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
-	case string(mark) == "\ufeff":
-		_, _ = buffered.Discard(len(mark))
-	}
-	return buffered
 }
 
 var headerDatabase = regexp.MustCompile(`^-- Host: .*?Database: (.*?)(?:\s+Table: .*)?\s*$`)

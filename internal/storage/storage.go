@@ -2,6 +2,11 @@
 package storage
 
 import (
+	"bytes"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"context"
 	"errors"
 	"fmt"
@@ -67,6 +72,18 @@ func ReadFile(ctx context.Context, from Opener, path string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(file)
+}
+
+// AsText follows a byte order mark, if there is one. PowerShell's > writes UTF-16.
+func AsText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// ReadText returns all of a small file that people may have saved.
+func ReadText(ctx context.Context, from Opener, path string) ([]byte, error) {
+	data, err := ReadFile(ctx, from, path)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(AsText(bytes.NewReader(data)))
 }
 
 // Seek returns the offset that the arguments of [io.Seeker] stand for.

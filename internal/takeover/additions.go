@@ -1,8 +1,6 @@
 package takeover
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -24,7 +22,7 @@ func WholeHistory(s *checkpoint.State) []json.RawMessage {
 	at, records := PositionAfter(s), []json.RawMessage{}
 	for _, statement := range s.Catalog.Records() {
 		record := HistoryRecord{
-			Source: partition{s.Job["kafka.topic"]}, Position: at, Database: statement.Database, SQL: statement.SQL, Replayed: wholeMark + at.String(),
+			Source: sourcePartition{s.Job["kafka.topic"]}, Position: at, Database: statement.Database, SQL: statement.SQL, Replayed: wholeMark + at.String(),
 		}
 		text, _ := json.Marshal(record) // strings and integers can't fail
 		records = append(records, text)
@@ -34,13 +32,12 @@ func WholeHistory(s *checkpoint.State) []json.RawMessage {
 
 // TryAdditions reads a history with some more records as a connector would, that is moved to after a state.
 // It fails if they would spoil a table, and reports whether the connector would lack one that it captures.
-func TryAdditions(log *binlog.Log, saved []byte, additions []json.RawMessage, s *checkpoint.State) (lacksTable bool, err error) {
-	h, to := history{path: "the schema history"}, PositionAfter(s)
-	all, err := readHistory(bytes.NewReader(saved))
+func TryAdditions(log *binlog.Log, saved []HistoryRecord, additions []json.RawMessage, s *checkpoint.State) (lacksTable bool, err error) {
+	h, to := History{Name: "the schema history"}, PositionAfter(s)
 	var ahead []HistoryRecord
-	for _, record := range all {
+	for _, record := range saved {
 		if to.Reaches(&record.Position) {
-			h.records = append(h.records, record)
+			h.Records = append(h.Records, record)
 		} else {
 			ahead = append(ahead, record)
 		}
@@ -48,7 +45,7 @@ func TryAdditions(log *binlog.Log, saved []byte, additions []json.RawMessage, s 
 	changed := map[schema.Name]bool{}
 	for _, text := range additions {
 		record := jsontext.Read[HistoryRecord](text)
-		h.records = append(h.records, record)
+		h.Records = append(h.Records, record)
 		for _, change := range schema.RecordedChanges(record.statement()) {
 			changed[change.Table] = log.Filter.Selects(change.Table.Database, change.Table.Table)
 		}
@@ -62,8 +59,8 @@ func TryAdditions(log *binlog.Log, saved []byte, additions []json.RawMessage, s 
 	}
 	options := log.DumpOptions()
 	options.Warn = func(schema.Name, string, string) {}
-	theirs, unreadable := schema.FromRecords(h.path, statementsOf(h.records), options)
-	if err := cmp.Or(err, unreadable); err != nil {
+	theirs, err := schema.FromRecords(h.Name, statementsOf(h.Records), options)
+	if err != nil {
 		return false, err
 	}
 	for _, name := range s.Catalog.Tables() {

@@ -3,184 +3,270 @@ package takeover
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/binary"
 	"errors"
-	"log/slog"
+	"slices"
+	"sync/atomic"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/memory"
-	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
-	"github.com/binlog2kafka/binlog2kafka/internal/registry"
-	"github.com/binlog2kafka/binlog2kafka/internal/source"
-	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover/shape"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// CheckOptions are what it takes to hold a replay against a connector's topics.
-type CheckOptions struct {
-	Config  *config.Config
-	Format  *debezium.Format
-	Log     *binlog.Log
-	Offset  *Offset
-	Cluster overlap.Kafka
-	Logger  *slog.Logger
-	// Ends has the offsets after the records that the pipeline has written.
-	Ends map[string]map[int32]int64
-	// Schemas is nil without a connector's own settings.
-	Schemas *registry.IDs
-	Bounds  binlog.Bounds
+// A check holds a replay against a connector's topics, before its first write.
+type check struct {
+	*Takeover
+	replay.Reading
+	format  *debezium.Format
+	earlier *skipper // has what another run of the pipeline found
+	topics  *compare.Topics
+	shapes  *shape.Checker
+
+	// whole has the topics that are compared up to the archive's end, whatever their last records say.
+	whole map[string]bool
+	first compare.RecordID // of the replay
+	// end is that of the last transaction that it saw, unless it stopped where the topics end.
+	end      config.Position
+	isPassed atomic.Bool
 }
 
-// dryRun shows a gate the records after a state, and returns the state where it ends. wantsTopic may be nil.
-func (o *CheckOptions) dryRun(ctx context.Context, from checkpoint.State, gate pipeline.Gate, wantsTopic func(string) bool) (checkpoint.State, error) {
-	reader, err := o.Log.NewReader(ctx, &from, binlog.ReadOptions{Bounds: o.Bounds.AfterDump(&from), Quiet: true})
-	if err != nil {
-		return from, err
+// Check fails if records can't be added to the topics after a state. With no cluster it goes by the offset alone.
+func (k *Takeover) Check(ctx context.Context, reading replay.Reading) (*replay.Findings, error) {
+	settings := &k.Config.Output.Debezium
+	if k.NewFormat == nil {
+		return new(replay.Findings), nil
 	}
-	defer reader.Close()
-	return pipeline.Run(ctx, pipeline.Options{
-		Config: o.Config, Source: reader, From: from, Filter: o.Log.Filter, Format: o.Format, Gate: gate, WantsTopic: wantsTopic,
-		Memory: memory.OfProcess(),
-	})
-}
-
-// A Check has found what the topics hold already, and whether our records look like theirs.
-type Check struct {
-	// Doubts say which records may be repeated or left out.
-	Doubts []string
-
-	overlap           *overlap.Check // nil if records were matched by their content
-	found             *overlap.Found
-	shapes            *shape.Checker
-	isDone, overtaken bool
-	end               config.Position // of the last transaction that it saw whole
-}
-
-// CheckTopics fails if records can't be added to the topics after a state. It returns nil if the settings turn it off.
-func CheckTopics(ctx context.Context, o CheckOptions, from checkpoint.State) (*Check, error) {
-	settings, options := &o.Config.Output.Debezium, o.Format.Options()
-	switch isKnown := options.Release <= debezium.Newest; {
-	case settings.TopicCheck == "off" && !isKnown:
+	unchecked := &replay.Findings{Guard: k.guard(nil, nil)}
+	if reading.Cluster == nil {
+		return unchecked, nil
+	}
+	f, err := k.NewFormat(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch release := f.Options().Release; {
+	case reading.From.Snapshot.IsUnfinished() && settings.TopicCheck != "off":
+		if err := checkEmpty(ctx, reading, f); err != nil {
+			return nil, err
+		}
+		return unchecked, nil
+	case settings.TopicCheck == "off" && release > debezium.Newest && !reading.From.Snapshot.IsUnfinished():
 		return nil, config.Errorf("the records of Debezium %s are unknown, so only the topics can show that ours are like them. "+
-			"Leave output.debezium.topic_check on; or to write those of %s unchecked, pass that as --debezium-version", options.Release, debezium.Newest)
+			"Leave output.debezium.topic_check on; or to write those of %s unchecked, pass that as --debezium-version", release, debezium.Newest)
 	case settings.TopicCheck == "off":
-		return nil, nil
-	case !isKnown:
-		o.Logger.Info("this Debezium is later than any that is known, so the topics' records decide", "version", options.Release.String(),
+		return unchecked, nil
+	case release > debezium.Newest:
+		reading.Logger.Info("this Debezium is later than any that is known, so the topics' records decide", "version", release.String(),
 			"known", debezium.Newest.String())
 	}
-	if o.Schemas != nil {
-		return checkContent(ctx, &o, from)
+	c := &check{Takeover: k, Reading: reading, format: f, whole: map[string]bool{}}
+	findings, err := c.run(ctx)
+	if errors.Is(err, kafka.ErrMayNotRead) {
+		err = config.Errorf("%w, so it can't be checked for what Debezium has sent. Allow Read on it. %s", err, withoutCheck)
 	}
-	earlier, err := foundIn(&from)
+	return findings, err
+}
+
+const withoutCheck = "To add records without looking at those that are there, set output.debezium.topic_check to off"
+
+func (c *check) run(ctx context.Context) (*replay.Findings, error) {
+	stored, err := foundIn(&c.From)
+	if err == nil {
+		err = c.readEnds(ctx, stored)
+	}
+	var d *decision
+	if err == nil {
+		d, err = c.decide(ctx, nil)
+	}
+	// A connector that lagged has written old changes late. Only the log before the replay can show that.
+	for filesBack := 0; err == nil && c.shapes.Refusal() == nil && len(d.explainable()) > 0; filesBack = 4*filesBack + 1 {
+		var wider *decision
+		before := &earlierLog{topics: d.explainable(), filesBack: filesBack}
+		if wider, err = c.decide(ctx, before); err == nil && before.isRead {
+			d.settle(wider)
+		}
+		if !before.hasMore {
+			break
+		}
+	}
+	if err := errors.Join(c.shapes.Refusal(), err); err != nil {
+		return nil, err
+	}
+	found, doubts, err := d.conclude(stored)
 	if err != nil {
 		return nil, err
 	}
-	shapes, topics := newShapeChecker(&o, new(shape.Decoder), &from), options.Topics.Pattern()
-	key, _ := options.Key.(connect.JSON)
-	value, _ := options.Value.(connect.JSON)
-	c := &Check{shapes: shapes, overlap: overlap.New(overlap.Options{
-		Cluster: o.Cluster, KeySchemas: key.Schemas, ValueSchemas: value.Schemas,
-		AllowOlder: settings.TopicCheck == "allow_older", Shapes: shapes, Earlier: earlier, CompareFiles: o.Log.Files.Clone().Compare,
-		IsTarget: func(name string) bool {
-			return topics.MatchString(name) || options.TransactionMetadata && name == options.TransactionTopic()
-		},
-	})}
-	err = c.findOverlap(ctx, &o, from)
-	// An earlier run that has written has proved them. Another shape is the likeliest cause of what is refused here.
-	if _, isRefused := errors.AsType[*config.Error](err); len(o.Ends) == 0 && (err == nil || isRefused) {
-		err = cmp.Or(err, c.proveShapes(ctx, &o, from))
+	return &replay.Findings{Guard: c.guard(c, found), Matches: c.shapes.Matches, Doubts: doubts, IsOvertaken: d.isOvertaken}, nil
+}
+
+func (c *check) readEnds(ctx context.Context, stored *found) (err error) {
+	settings, ddl := c.format.Options(), c.NewDDL()
+	decoder := &shape.Decoder{Chain: &settings.Chain}
+	c.earlier, c.shapes = newSkipper(stored, c.Log.Files.Clone().Compare), shape.NewChecker(shape.Options{
+		Settings: settings, Logger: c.Logger, Allows: ddl.allows, DDL: ddl.finders, Decoder: decoder, OfConnector: c.isOfConnector(),
+		Start:    compare.Place{File: c.From.After.File, Offset: c.From.After.Offset, Time: c.From.EventTime()},
+		IsProved: func(topic string) bool { return c.Ends[topic] != nil },
+	})
+	var isTarget func(string) bool
+	if ofTables := settings.Topics.Pattern(); !settings.Routes {
+		isTarget = func(name string) bool {
+			return ofTables.MatchString(name) || settings.SchemaChanges && name == settings.Topics.Base ||
+				settings.TransactionMetadata && name == settings.TransactionTopic()
+		}
 	}
-	if err := errors.Join(shapes.Refusal(), err); err != nil {
+	c.topics, err = compare.ReadEnds(ctx, compare.Options{
+		Cluster: c.Cluster, Traits: c.format.Traits(), Decode: decoder.Payload, Clock: c.Clock, ByGTID: c.Log.Files.ByGTID(), Sample: c.shapes.Sample,
+		SpillDir: c.Config.Spill.Dir, Memory: int(c.Config.Memory.Budget) / 4,
+		From: func(p kafka.Partition) (int64, bool) {
+			if stored != nil && stored.Newer[p.Topic][p.Index][1] > 0 {
+				return stored.Newer[p.Topic][p.Index][0], true
+			}
+			return c.Ends[p.Topic][p.Index], false
+		},
+	}, isTarget)
+	c.shapes.Keep(c.Log.Filter.Selects)
+	return err
+}
+
+// decide compares the replay with the topics, after some of the log before it if that is given.
+func (c *check) decide(ctx context.Context, before *earlierLog) (*decision, error) {
+	comparison, d := c.topics.Compare(), newDecision(c)
+	defer comparison.Close()
+	if before != nil {
+		if err := c.addEarlier(ctx, comparison, before); err != nil || !before.isRead {
+			return nil, err
+		}
+	}
+	end, err := c.addReplay(ctx, comparison, d)
+	if err == nil {
+		err = comparison.Finish(ctx, end, d.takeStray, d.take)
+	}
+	if err != nil {
 		return nil, err
 	}
-	c.found = c.overlap.Found()
-	if c.overlap.Older > 0 {
-		o.Logger.Warn("putting old rows after newer ones, as output.debezium.topic_check says", "records", c.overlap.Older)
+	// A connector that was sending records again has later ones before its last.
+	known := len(c.whole)
+	for topic := range d.unplanned {
+		if c.isPassed.Load() || d.cutShort[topic] {
+			c.whole[topic] = true
+		}
 	}
-	return c, nil
+	if len(c.whole) > known {
+		return c.decide(ctx, before)
+	}
+	return d, c.explain(ctx, d.differing)
 }
 
-// Matches reports whether a topic's records were compared with the replay's, and have their shape.
-func (c *Check) Matches(topic string) bool { return c != nil && c.shapes.Matches(topic) }
-
-func foundIn(s *checkpoint.State) (found *overlap.Found, err error) {
-	if s.Overlap != nil && json.Unmarshal(s.Overlap, &found) != nil {
-		err = config.Errorf("the checkpoint can't be read. Choose another --name, or run `binlog2kafka reset`")
-	}
-	return found, err
-}
-
-func cursorAt(log *binlog.Log, t *txn.Header, before *checkpoint.State) *overlap.Cursor {
-	c := &overlap.Cursor{Transaction: t, Passed: &before.All, ByGTID: log.Files.ByGTID()}
-	if len(before.Undecided) > 0 {
-		c.Undecided = txn.Position(before.Undecided[0].Position)
-	}
-	return c
-}
-
-func standingOf(log *binlog.Log, o *Offset, r *format.Record) overlap.Standing {
-	if r.Resumed {
-		return overlap.Sent
-	}
-	return o.standing(log, r.Transaction, &r.Origin)
-}
-
-// findOverlap is a dry run that ends once it is past what the topics hold.
-func (c *Check) findOverlap(ctx context.Context, o *CheckOptions, from checkpoint.State) error {
-	last := txn.Header{Position: txn.Position(from.Position()), EndOffset: from.After.Offset, CommitMicros: from.CommitMicros}
-	var refusal error
-	end, err := o.dryRun(ctx, from, func(r *format.Record, before *checkpoint.State) (bool, error) {
-		if r.Transaction.Outcome != 0 && r.Last {
+// addReplay reads until it is past all that the topics have, and has met each table whose shape they show.
+func (c *check) addReplay(ctx context.Context, to *compare.Comparison, d *decision) (*compare.Cursor, error) {
+	last := txn.Header{Position: txn.Position(c.From.Position()), EndOffset: c.From.After.Offset, CommitMicros: c.From.CommitMicros}
+	c.topics.Rewind()
+	c.isPassed.Store(false)
+	end, err := c.dryRun(ctx, c.Log, c.Bounds.AfterDump(&c.From), c.From, func(r *format.Record, before *checkpoint.State) (isDone bool, err error) {
+		if r.Transaction.Outcome != 0 {
 			last = *r.Transaction
 		}
-		if r.IsMessage() {
-			refusal = c.compare(ctx, cursorAt(o.Log, r.Transaction, before), r, standingOf(o.Log, o.Offset, r))
+		if !r.IsMessage() {
+			return false, nil
 		}
-		return false, refusal
-	}, nil)
-	switch {
-	case c.isDone:
+		at, status := cursorAt(c.Log, r.Transaction, before), c.statusOf(c.Log, r)
+		c.first = cmp.Or(c.first, compare.IDOf(r))
+		if status != inLastRow && len(c.whole) == 0 && c.topics.ArePassed(at) {
+			c.isPassed.Store(true)
+		}
+		if !c.isPassed.Load() {
+			err = c.add(ctx, to, d, compare.Change{Record: r, At: at}, status)
+		}
+		if err == nil && status == due {
+			err = c.shapes.Check(ctx, r)
+		}
+		// An earlier run that has written has proved them, or the gate will.
+		return c.isPassed.Load() && (len(c.Ends) > 0 || c.shapes.IsDone()), err
+	}, func(topic string) bool { return !c.isPassed.Load() || c.shapes.Awaits(topic) })
+	c.end = end.Position()
+	return cursorAt(c.Log, &last, &end), err
+}
+
+func (c *check) add(ctx context.Context, to *compare.Comparison, d *decision, r compare.Change, status offsetStatus) error {
+	mayHave, err := c.topics.MayHave(ctx, r.At, r.Record)
+	// The offset is the same for all of a row's records, so it proves only the first. A transform may have dropped that one.
+	if status == inLastRow && followsInRow(r.Record) && (mayHave || c.isOfConnector()) {
+		d.owed, status = append(d.owed, compare.IDOf(r.Record)), due
+	} else if status == inLastRow && !c.isOfConnector() {
+		d.lastRow = compare.IDOf(r.Record)
+	}
+	if err != nil || !mayHave && !c.whole[r.Topic] {
+		d.cutShort[r.Topic] = true
+		return err
+	}
+	r.IsClaimed = status != due
+	return to.Add(ctx, withStates(r))
+}
+
+func followsInRow(r *format.Record) bool {
+	return r.Origin.Op == debezium.OpTombstone || r.Origin.Op == 'c' && r.Origin.Change.Rows.Op == parser.Update
+}
+
+func withStates(r compare.Change) compare.Change {
+	switch r.Origin.Op {
+	case 'c':
+		r.Was, r.Is = compare.Absent, compare.Exists
+	case 'd', debezium.OpTombstone:
+		r.Was, r.Is = compare.Exists, compare.Absent
+	case 'u':
+		for _, h := range r.Headers {
+			if h.Name == debezium.StatesHeader {
+				r.Was, r.Is = compare.State(binary.BigEndian.Uint64(h.Value)), compare.State(binary.BigEndian.Uint64(h.Value[8:]))
+			}
+		}
+	}
+	return r
+}
+
+// explain has the shapes' checker say how records differ from the connector's own for the same changes.
+func (c *check) explain(ctx context.Context, differing map[compare.RecordID]*compare.Verdict) error {
+	if len(differing) == 0 {
 		return nil
-	case refusal != nil || err != nil && !source.IsBadInput(err): // damage is for the replay itself to reach
-		return err
 	}
-	if o.Config.Source.Follow {
-		if err := c.overlap.Begin(ctx, cursorAt(o.Log, &last, &end)); err != nil {
-			return err
+	fetched := map[kafka.Partition][]kafka.Fetched{}
+	_, err := c.dryRun(ctx, c.Log, c.Bounds.AfterDump(&c.From), c.From, func(r *format.Record, _ *checkpoint.State) (isDone bool, err error) {
+		v := differing[compare.IDOf(r)]
+		if v == nil || !r.IsMessage() {
+			return false, nil
 		}
-	}
-	c.end, c.overtaken = end.Position(), c.overlap.End(cursorAt(o.Log, &last, &end))
-	return nil
+		delete(differing, v.ID)
+		in, isIt := v.Record.Partition, func(theirs kafka.Fetched) bool { return theirs.Offset == v.Record.Offset }
+		if !slices.ContainsFunc(fetched[in], isIt) {
+			fetched[in], _, err = c.Cluster.Read(ctx, in, v.Record.Offset)
+		}
+		if at := slices.IndexFunc(fetched[in], isIt); at >= 0 && err == nil { // unless compaction has just taken it
+			r.Partition = v.Partition.Index
+			err = c.shapes.Same(r, in.Index, &fetched[in][at])
+		}
+		return len(differing) == 0, err
+	}, nil)
+	return err
 }
 
-func (c *Check) compare(ctx context.Context, at *overlap.Cursor, r *format.Record, standing overlap.Standing) error {
-	if err := c.overlap.Begin(ctx, at); err != nil {
+// checkEmpty keeps a dump's rows out of topics that a connector has written to, where they would pass for the latest.
+func checkEmpty(ctx context.Context, reading replay.Reading, f format.Format) error {
+	wanted, err := reading.TopicsOfDump(f)
+	if len(wanted) == 0 || err != nil {
 		return err
 	}
-	c.isDone = c.overlap.IsDone(at)
-	if c.isDone {
-		return source.ErrStop
-	}
-	return c.overlap.Compare(ctx, at, r, standing)
-}
-
-// CheckEmpty fails for a topic that has committed records.
-func CheckEmpty(ctx context.Context, cluster overlap.Kafka, topic kafka.Topic) error {
-	for index := range int32(topic.Partitions) {
-		if last, err := overlap.Last(ctx, cluster, kafka.Partition{Topic: topic.Name, Index: index}); err != nil {
-			return err
-		} else if len(last) > 0 {
-			return config.Errorf("topic %q has records already, and the dump's rows would pass for newer ones. Publish under another --topic; "+
-				"or if the archive reaches past those records, set output.debezium.topic_check to off", topic.Name)
+	_, err = compare.ReadEnds(ctx, compare.Options{Cluster: reading.Cluster, Sample: func(topic kafka.Topic, last [][]kafka.Fetched) error {
+		if len(slices.Concat(last...)) == 0 {
+			return nil
 		}
-	}
-	return nil
+		return config.Errorf("topic %q has records already, and the dump's rows would pass for newer ones. Publish under another --topic; "+
+			"or if the archive reaches past those records, set output.debezium.topic_check to off", topic.Name)
+	}}, func(name string) bool { return wanted[name] })
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -26,7 +25,8 @@ type DDL struct {
 }
 
 // NewDDL reads nothing yet.
-func NewDDL(settings *config.Config, log *binlog.Log) *DDL {
+func (k *Takeover) NewDDL() *DDL {
+	settings, log := k.Config, k.Log
 	allowed, _ := filter.New(filter.Options{ // the settings are valid
 		Include: settings.Output.Debezium.AllowOtherShape, FoldCase: settings.Source.LowerCaseTableNames != 0,
 	})
@@ -34,7 +34,7 @@ func NewDDL(settings *config.Config, log *binlog.Log) *DDL {
 	own := log.Options
 	own.Settings.Follow, own.Logger, own.Metrics = false, slog.New(slog.DiscardHandler), metrics.New("", time.Now)
 	return &DDL{allowed: allowed, finders: []func(context.Context) ([]shape.DDL, error){
-		func(ctx context.Context) ([]shape.DDL, error) { return recordedDDL(ctx, log) },
+		k.recordedDDL,
 		func(ctx context.Context) ([]shape.DDL, error) { return loggedDDL(ctx, own) },
 	}}
 }
@@ -66,12 +66,12 @@ func (d *DDL) MayBeNew(ctx context.Context, s *connect.Subject, r *format.Record
 }
 
 // recordedDDL returns the statements of the connector's history, if that is among the schema files.
-func recordedDDL(ctx context.Context, log *binlog.Log) (statements []shape.DDL, err error) {
-	options := log.DumpOptions()
+func (k *Takeover) recordedDDL(ctx context.Context) (statements []shape.DDL, err error) {
+	options := k.Log.DumpOptions()
 	options.Warn = func(schema.Name, string, string) {}
-	_, histories, err := readSchema(ctx, log, options)
+	_, histories, err := k.readSchema(ctx, options)
 	for _, h := range histories {
-		for _, record := range h.records {
+		for _, record := range h.Records {
 			at := shape.Place{File: record.Position.File, Offset: record.Position.Pos}
 			if record.Position.Event == 0 {
 				at.Offset--

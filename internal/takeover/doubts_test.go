@@ -41,9 +41,6 @@ func TestFlattenedRecordsInDoubtAreRepeatedOrSkippedOnlyOnRequest(t *testing.T) 
 		mention string
 		skipped int
 	}{
-		"a row that came and went": {func(o *testrun.Outage) []conformance.Record {
-			return o.Missed("flat.shop.outbox", 5)[:2]
-		}, "nothing shows whether", 2},
 		"a restart from now": {func(o *testrun.Outage) []conformance.Record {
 			return []conformance.Record{edited(o.Missed(customers, 4)[0], "bo@", "newest@")}
 		}, unexplained, 1},
@@ -77,6 +74,41 @@ func TestFlattenedRecordsInDoubtAreRepeatedOrSkippedOnlyOnRequest(t *testing.T) 
 				assert.Contains(t, o.Cluster.Log.String(), c.mention)
 			})
 		}
+	}
+}
+
+// Its records could be those of an earlier time when it did so.
+func TestARowThatCameAndWentIsInDoubtUnlessEarlierRecordsPlaceIt(t *testing.T) {
+	const outbox = "flat.shop.outbox"
+	for ambiguous, leftOut := range map[string]int{"repeat": 0, "skip": 2} {
+		t.Run(ambiguous, func(t *testing.T) {
+			o := testrun.NewOutage(t, "shop-3.7/flat")
+			o.Cluster.DeleteRecords(outbox, 5)
+			o.Send(o.Missed(outbox, 5)[:2])
+			had := requireAsked(t, o, "nothing shows whether")
+			o.Cluster.RunWith(settingsOf(o, "output.debezium.ambiguous", ambiguous))
+			assert.Len(t, o.Written(), len(had)+len(o.Expected)-leftOut)
+		})
+	}
+	o := testrun.NewOutage(t, "shop-3.7/flat")
+	o.Send(o.Missed(outbox, 5)[:2])
+	o.Cluster.RunWith(settingsOf(o))
+	o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
+}
+
+// A connector that is killed sends again from its offset. If it is killed while it does, keys are left with old values.
+func TestAConnectorThatWasSendingRecordsAgain(t *testing.T) {
+	const topic = "plain.shop.customer"
+	for name, left := range map[string]int{"all": 0, "all but the last": 1} {
+		t.Run(name, func(t *testing.T) {
+			o := testrun.NewOutage(t, "shop-3.7/plain")
+			own := slices.DeleteFunc(o.Missed(topic, 4), func(r conformance.Record) bool { return !strings.HasSuffix(r.Key, `{"id":1}}`) })
+			o.Send(slices.Concat(o.Expected, own[:len(own)-left]))
+			published := o.Cluster.RunWith(settingsOf(o)).Records
+			assert.Equal(t, left > 0, published > 0)
+			written := slices.DeleteFunc(o.Written(), func(r conformance.Record) bool { return r.Topic != topic || r.Key != own[0].Key })
+			conformance.SameRecords(t, own[len(own)-1:], written[len(written)-1:])
+		})
 	}
 }
 
@@ -139,8 +171,8 @@ func TestAnOverlapOfManyRecordsInOnePartition(t *testing.T) {
 	}{
 		"none":                                 {has: all[:earlier]},
 		"whole":                                {has: all[:sent]},
-		"less one early in it":                 {slices.Concat(all[:earlier+3], all[earlier+4:sent]), "doesn't explain"},
-		"less one late in it":                  {slices.Concat(all[:sent-9], all[sent-8:sent]), "doesn't end with the changes"},
+		"less one early in it":                 {slices.Concat(all[:earlier+3], all[earlier+4:sent]), "has a newer one"},
+		"less one late in it":                  {slices.Concat(all[:sent-9], all[sent-8:sent]), "has a newer one"},
 		"a snapshot that ends as the log does": {slices.Concat(all[:3], []conformance.Record{edited(all[3], `"a"`, `"b"`)}, all[4:earlier]), "doesn't explain"},
 		"with a stranger before it":            {slices.Concat(all[:earlier-40], []conformance.Record{edited(all[1], `"a"`, `"b"`)}, all[earlier-40:earlier]), "doesn't explain"},
 	} {

@@ -7,82 +7,69 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
 )
 
-// A Gate holds back the records that a connector has sent. It lasts for one try.
-type Gate struct {
-	log     *binlog.Log
-	offset  *Offset
-	check   *Check
-	skipper *overlap.Skipper
-	known   checkpoint.Takeover
-	stored  *overlap.Found // that known has
-	pastEnd bool           // of the check
-}
-
-// NewGate starts after a state. The offset and the check may be nil.
-func NewGate(log *binlog.Log, o *Offset, check *Check, from *checkpoint.State) (*Gate, error) {
-	g := &Gate{log: log.Clone(), offset: o, check: check, known: from.Takeover}
-	found, err := foundIn(from)
-	g.stored = found
-	if check != nil {
-		found, g.known.Overtaken = check.found, from.Overtaken || check.overtaken
-	}
-	g.skipper = overlap.NewSkipper(found, g.log.Files.Compare)
-	return g, err
-}
-
-// A noting sink adds to each state what a checkpoint there must keep of the connector.
-type noting struct {
+// A gate holds back the records that a connector has sent, and adds to each state what a checkpoint must keep of that. It lasts for one try.
+type gate struct {
+	*Takeover
 	pipeline.Sink
-	gate *Gate
+	log     *binlog.Log // whose list of files the reader doesn't change
+	check   *check      // nil if there was none
+	skipper *skipper
+	known   checkpoint.Takeover
+	stored  *found // that known has
+	pastEnd bool   // of the check
 }
 
-// Noting wraps the sink that gets the gate's records.
-func (g *Gate) Noting(to pipeline.Sink) pipeline.Sink { return noting{to, g} }
+// guard takes a check and what that has found, or nil.
+func (k *Takeover) guard(c *check, f *found) replay.Guard {
+	return func(ctx context.Context, parts *pipeline.Options) (err error) {
+		g := &gate{Takeover: k, Sink: parts.Sink, log: k.Log.Clone(), check: c, known: parts.From.Takeover}
+		g.stored, err = foundIn(&parts.From)
+		g.skipper, g.known.Overtaken = newSkipper(cmp.Or(f, g.stored), g.log.Files.Compare), g.known.Overtaken || f != nil && f.Overtaken
+		route := parts.Gate
+		parts.Sink, parts.Gate = g, func(r *format.Record, before *checkpoint.State) (bool, error) {
+			if status := k.statusOf(g.log, r); status == sent || status == inLastRow && !g.skipper.owes(compare.IDOf(r)) {
+				return false, nil
+			}
+			if isDue, err := route(r, before); !isDue || g.skipper.skips(r) {
+				return false, err
+			}
+			return true, g.checkUnseen(ctx, r, before)
+		}
+		return err
+	}
+}
 
-func (s noting) Flush(done *pipeline.Receipt) error {
-	g := s.gate
-	if left := g.skipper.Left(); left != g.stored {
+// checkUnseen holds a record against its topic if the check has not met its table, or has ended with the archive before it.
+func (g *gate) checkUnseen(ctx context.Context, r *format.Record, before *checkpoint.State) error {
+	c := g.check
+	if c == nil {
+		return nil
+	}
+	g.pastEnd = g.pastEnd || g.log.Settings.Follow && !c.isPassed.Load() &&
+		(c.end.File == "" || g.log.Reaches(config.Position(r.Transaction.Position), c.end))
+	if g.pastEnd {
+		if hasLater, err := c.topics.HasLater(ctx, cursorAt(g.log, r.Transaction, before), r.Topic); hasLater || err != nil {
+			return cmp.Or(err, config.Errorf("topic %q has records from %s or later, which was not in the archive when this run checked it. Run again",
+				r.Topic, config.Position(r.Transaction.Position)))
+		}
+	}
+	return cmp.Or(c.shapes.Check(ctx, r), c.shapes.Refusal())
+}
+
+func (g *gate) Flush(done *pipeline.Receipt) error {
+	if left := g.skipper.found; left != g.stored {
 		g.stored, g.known.Overlap = left, nil
 		if left != nil {
 			g.known.Overlap, _ = json.Marshal(left) // strings and integers can't fail
 		}
 	}
 	done.State = done.State.WithTakeover(g.known)
-	return s.Sink.Flush(done)
-}
-
-// Before puts the gate in front of one that gives records their partitions.
-func (g *Gate) Before(ctx context.Context, route pipeline.Gate) pipeline.Gate {
-	return func(r *format.Record, before *checkpoint.State) (bool, error) {
-		if standing := standingOf(g.log, g.offset, r); standing == overlap.Sent || standing == overlap.Doubtful && !g.skipper.Owes(r) {
-			return false, nil
-		}
-		due, err := route(r, before)
-		if !due || g.skipper.Has(r) {
-			return false, err
-		}
-		if g.check == nil {
-			return true, nil
-		}
-		// A table that no dry run has met is held against its topic here.
-		if err := cmp.Or(g.check.shapes.Check(ctx, r), g.check.shapes.Refusal()); err != nil || !g.isUnchecked(r) {
-			return true, err
-		}
-		return true, g.check.overlap.CheckUnseen(cursorAt(g.log, r.Transaction, before), r)
-	}
-}
-
-// isUnchecked reports whether a record comes after the check's end, where that was the archive's and not the topics'.
-func (g *Gate) isUnchecked(r *format.Record) bool {
-	if g.check.isDone || !g.log.Settings.Follow {
-		return false
-	}
-	g.pastEnd = g.pastEnd || g.check.end.File == "" || g.log.Reaches(config.Position(r.Transaction.Position), g.check.end)
-	return g.pastEnd
+	return g.Sink.Flush(done)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -22,8 +21,8 @@ import (
 // Applies reports whether a job writes into a connector's topics.
 func Applies(job checkpoint.Job) bool { return job["output.format"] == "debezium" }
 
-// KeepDDL returns what adds to the marks the DDL after a state that the connector's history lacks. It is nil for another job.
-func KeepDDL(log *binlog.Log, o *Offset, from *checkpoint.State) binlog.Annotator {
+// Annotator returns what adds to the marks the DDL after a state that the connector's history lacks. It is nil for another job.
+func (k *Takeover) Annotator(from *checkpoint.State) binlog.Annotator {
 	if !Applies(from.Job) {
 		return nil
 	}
@@ -34,7 +33,7 @@ func KeepDDL(log *binlog.Log, o *Offset, from *checkpoint.State) binlog.Annotato
 		}
 		return t.Each(func(change *txn.Change) error {
 			ddl := change.Statement
-			if ddl == nil || ddl.DML || !schema.Defines(ddl) || o.standing(log, &t.Header, &format.Origin{Change: change}) != overlap.Due ||
+			if ddl == nil || ddl.DML || !schema.Defines(ddl) || k.Offset.statusOf(k.Log, &t.Header, &format.Origin{Change: change}) != due ||
 				slices.ContainsFunc(recorded, func(r laterRecord) bool { return r.covers(&t.Header, ddl) }) {
 				return nil
 			}

@@ -14,11 +14,11 @@ import (
 
 // A HistoryRecord is one statement in a connector's schema history topic.
 type HistoryRecord struct {
-	Source   partition `json:"source"`
-	Position Position  `json:"position"`
-	Database string    `json:"databaseName"`
-	SQL      string    `json:"ddl"`
-	Millis   int64     `json:"ts_ms,omitempty"` // when the connector wrote it
+	Source   sourcePartition `json:"source"`
+	Position Position        `json:"position"`
+	Database string          `json:"databaseName"`
+	SQL      string          `json:"ddl"`
+	Millis   int64           `json:"ts_ms,omitempty"` // when the connector wrote it
 	// Replayed is where the DDL is in the log, in a record of ours. It keeps that from being added twice, and a connector passes it over.
 	Replayed string `json:"binlog2kafka,omitempty"`
 
@@ -27,7 +27,7 @@ type HistoryRecord struct {
 
 // marshalHistory returns the record that tells a connector of DDL up to a position.
 func marshalHistory(prefix string, at *Position, ddl *checkpoint.DDL) json.RawMessage {
-	record := HistoryRecord{Source: partition{prefix}, Position: *at, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
+	record := HistoryRecord{Source: sourcePartition{prefix}, Position: *at, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
 	text, _ := json.Marshal(record) // strings and integers can't fail
 	return text
 }
@@ -66,26 +66,29 @@ func (r *HistoryRecord) statement() schema.Record {
 	return schema.Record{Database: r.Database, SQL: r.SQL, Line: r.Line}
 }
 
-// A history is a file with the records of a history topic.
-type history struct {
-	path    string
-	records []HistoryRecord
+// A History is the records of a history topic, and what messages call them.
+type History struct {
+	Name    string
+	Records []HistoryRecord
 }
 
 // readSchema reads the files of source.schema.
-func readSchema(ctx context.Context, log *binlog.Log, options schema.DumpOptions) (dumps []schema.Dump, histories []history, err error) {
+func (k *Takeover) readSchema(ctx context.Context, options schema.DumpOptions) (dumps []schema.Dump, histories []History, err error) {
 	options.ReadJSON = func(path string, content io.Reader) (bool, error) {
 		records, err := readHistory(content)
-		histories = append(histories, history{path, records})
+		histories = append(histories, History{path, records})
 		return len(records) > 0, err
 	}
-	dumps, err = schema.ReadDumps(ctx, log.Settings.Schema, options)
+	dumps, err = schema.ReadDumps(ctx, k.Log.Settings.Schema, options)
+	if len(k.History.Records) > 0 {
+		histories = append(histories, k.History)
+	}
 	return dumps, histories, err
 }
 
 // tables returns the definitions after some of the history's records.
-func (h *history) tables(log *binlog.Log, records []HistoryRecord) (*schema.Catalog, error) {
-	return schema.FromRecords(h.path, statementsOf(records), log.DumpOptions())
+func (h *History) tables(log *binlog.Log, records []HistoryRecord) (*schema.Catalog, error) {
+	return schema.FromRecords(h.Name, statementsOf(records), log.DumpOptions())
 }
 
 func statementsOf(records []HistoryRecord) []schema.Record {

@@ -1,5 +1,3 @@
-// Package takeover lets a replay stand in for a Debezium connector. It reads the connector's offset and schema history,
-// finds what its topics hold already, and says how to hand back.
 package takeover
 
 import (
@@ -9,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -73,7 +70,7 @@ type Offset struct {
 	byGTID bool
 }
 
-type partition struct {
+type sourcePartition struct {
 	Server string `json:"server"`
 }
 
@@ -82,14 +79,14 @@ type offsets[T any] struct {
 }
 
 type partitionOffset[T any] struct {
-	Partition partition `json:"partition"`
-	Offset    T         `json:"offset"`
+	Partition sourcePartition `json:"partition"`
+	Offset    T               `json:"offset"`
 }
 
 const fetchOffset = "Save what `curl CONNECT/connectors/NAME/offsets` prints"
 
 // ReadOffset returns the one that the settings start at, or nil.
-func ReadOffset(ctx context.Context, store storage.Store, settings *config.Config, logger *slog.Logger) (*Offset, error) {
+func ReadOffset(ctx context.Context, store storage.Store, settings *config.Config) (*Offset, error) {
 	path := settings.Source.Start.DebeziumOffset
 	if path == "" {
 		return nil, nil
@@ -97,7 +94,7 @@ func ReadOffset(ctx context.Context, store storage.Store, settings *config.Confi
 	if settings.Output.Format != "debezium" {
 		return nil, config.Errorf("--debezium-offset can point inside a transaction, so it needs --format debezium")
 	}
-	text, err := storage.ReadFile(ctx, store, path)
+	text, err := storage.ReadText(ctx, store, path)
 	if err != nil {
 		return nil, config.Errorf("source.start.debezium_offset: %w", err)
 	}
@@ -105,16 +102,13 @@ func ReadOffset(ctx context.Context, store storage.Store, settings *config.Confi
 	if err != nil {
 		return nil, config.Errorf("the offset in %s: %w", path, err)
 	}
-	if o.Incremental {
-		logger.Warn("the connector was taking an incremental snapshot, which handing back ends: signal it again afterwards")
-	}
 	return o, nil
 }
 
 // ParseOffset reads what Kafka Connect's offsets endpoint returns. prefix, if given, must be the connector's.
 func ParseOffset(text []byte, prefix string) (*Offset, error) {
 	var stored offsets[json.RawMessage]
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored); err != nil {
+	if err := json.Unmarshal(text, &stored); err != nil {
 		return nil, fmt.Errorf("it is not the JSON of a connector's offsets: %w. %s", err, fetchOffset)
 	}
 	byPrefix := map[string]json.RawMessage{}
@@ -151,7 +145,7 @@ func ParseOffset(text []byte, prefix string) (*Offset, error) {
 
 // marshalOffset returns the body of the PATCH that moves a connector to a position.
 func marshalOffset(prefix string, to *Position) json.RawMessage {
-	text, _ := json.Marshal(offsets[*Position]{[]partitionOffset[*Position]{{partition{prefix}, to}}}) // strings and integers can't fail
+	text, _ := json.Marshal(offsets[*Position]{[]partitionOffset[*Position]{{sourcePartition{prefix}, to}}}) // strings and integers can't fail
 	return text
 }
 

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -65,7 +66,7 @@ func TestWhatWasSentIsFoundByGTIDInALogThatWasCutAnew(t *testing.T) {
 	const name conformance.DebeziumCase = "modes-text"
 	c, count := testrun.NewCluster(t), 0
 	var stop int64
-	testserver.Produce(t, c.ListenAddrs(), testrun.SentBy(t, name, func(_ *conformance.Record, s *debezium.Source) bool {
+	testserver.Produce(t, c.ListenAddrs(), testrun.SentBy(t, name, func(_ *conformance.Record, s *format.Source) bool {
 		if count++; count == 5 {
 			stop = s.Pos
 		}

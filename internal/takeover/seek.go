@@ -9,14 +9,13 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
-	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// Place finds the archive's name for the offset's file. It comes before any other use of an offset, which may be nil.
-func (o *Offset) Place(log *binlog.Log) (err error) {
-	switch {
+// Place finds the archive's name for the offset's file. It comes before any other use of that.
+func (k *Takeover) Place() (err error) {
+	switch o, log := k.Offset, k.Log; {
 	case o == nil:
 	case log.Files.IsStdin():
 		err = config.Errorf("the log must be read twice to find Debezium's offset in it, and standard input can't be: save it to a file")
@@ -28,13 +27,14 @@ func (o *Offset) Place(log *binlog.Log) (err error) {
 	return err
 }
 
-// Seek returns the state before the first transaction that the connector has not finished; or with no offset, before the first file.
-func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State, err error) {
+// Start returns the state before the first transaction that the connector has not finished; or with no offset, before the first file.
+func (k *Takeover) Start(ctx context.Context) (s checkpoint.State, err error) {
+	o, log := k.Offset, k.Log
 	if o == nil {
-		catalog, err := Tables(ctx, log, s)
+		catalog, err := k.Tables(ctx, s)
 		return checkpoint.State{Catalog: catalog}, err
 	}
-	dumps, histories, err := readSchema(ctx, log, log.DumpOptions())
+	dumps, histories, err := k.readSchema(ctx, log.DumpOptions())
 	if err != nil {
 		return s, err
 	}
@@ -42,10 +42,10 @@ func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State,
 	if err != nil {
 		return s, err
 	}
-	k := seeker{log: log, offset: o}
-	s, err = log.Skim(ctx, checkpoint.State{Catalog: catalog}, binlog.ReadOptions{StopsBefore: k.stopsBefore}, k.note)
+	seeker := seeker{log: log, offset: o}
+	s, err = log.Skim(ctx, checkpoint.State{Catalog: catalog}, binlog.ReadOptions{StopsBefore: seeker.stopsBefore}, seeker.note)
 	if err == nil {
-		err = k.check(&s)
+		err = seeker.check(&s)
 	}
 	known, recorded := checkpoint.Takeover{Executed: o.Executed}, []laterRecord{}
 	for i := 0; i < len(histories) && err == nil; i++ {
@@ -53,10 +53,13 @@ func (o *Offset) Seek(ctx context.Context, log *binlog.Log) (s checkpoint.State,
 		if err != nil {
 			return s, err
 		}
-		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].path, "tables",
+		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].Name, "tables",
 			len(catalog.Tables()))
 		s, recorded = s.Redefined(catalog), append(recorded, later...)
 		known.Recorded, _ = json.Marshal(recorded) // strings and integers can't fail
+	}
+	if len(k.History.Records) > 0 {
+		s = s.WithSchema(k.History.Name)
 	}
 	return s.WithTakeover(known), err
 }
@@ -168,22 +171,38 @@ func (k *seeker) checkGTIDs(end *checkpoint.State) error {
 	return nil
 }
 
-// standing says whether the connector has sent a record, by its offset. It sends an XA transaction when that is prepared.
-func (o *Offset) standing(log *binlog.Log, t *txn.Header, of *format.Origin) overlap.Standing {
+// An offsetStatus is what a connector's offset makes of a record.
+type offsetStatus uint8
+
+const (
+	due       offsetStatus = iota
+	sent                   // by the connector, or by an earlier run
+	inLastRow              // that the connector has sent, perhaps in part
+)
+
+func (k *Takeover) statusOf(log *binlog.Log, r *format.Record) offsetStatus {
+	if r.Resumed {
+		return sent
+	}
+	return k.Offset.statusOf(log, r.Transaction, &r.Origin)
+}
+
+// statusOf allows for an XA transaction, which a connector sends when it is prepared.
+func (o *Offset) statusOf(log *binlog.Log, t *txn.Header, of *format.Origin) offsetStatus {
 	isXA, logged := t.Prepared != nil, t.Logged()
 	switch opening := config.Position(logged.Opening.Position); {
 	case o == nil || opening.File == "":
 	case o.byGTID && o.hasFinished(logged.GTID), !o.byGTID && isXA && !log.Reaches(opening, o.at):
-		return overlap.Sent
+		return sent
 	case !o.opens(logged) || o.Event == 0 || logged.GTID.MariaDB:
 	case of.Change == nil:
 		if of.Op == debezium.OpBegin || o.Event >= logged.Opening.LastEvent {
-			return overlap.Sent
+			return sent
 		}
 	case of.Change.Event < o.Event, of.Change.Event == o.Event && of.Row < o.Row-1:
-		return overlap.Sent
+		return sent
 	case of.Change.Event == o.Event && of.Row == o.Row-1:
-		return overlap.Doubtful
+		return inLastRow
 	}
-	return overlap.Due
+	return due
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+
 	"github.com/stretchr/testify/assert"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -48,7 +49,7 @@ func TestOffsetsThatAreNotOfThisLog(t *testing.T) {
 func TestAnOffsetInsideMariaDBsTransactionGoesByTheTopics(t *testing.T) {
 	const name conformance.DebeziumCase = "keys-mariadb"
 	c, first := testrun.NewCluster(t), conformance.Transactions(t, testrun.Dump(t, name.Path("binlogs")).Lines)[0]
-	testserver.Produce(t, c.ListenAddrs(), testrun.SentBy(t, name, func(_ *conformance.Record, s *debezium.Source) bool {
+	testserver.Produce(t, c.ListenAddrs(), testrun.SentBy(t, name, func(_ *conformance.Record, s *format.Source) bool {
 		return s.Table != "" && s.Pos < first.EndOffset && s.Row < 3
 	}))
 	offset := testrun.OffsetFile(t, string(name), fmt.Sprintf(`"file":%q,"pos":%d,"event":3,"row":2`, first.File, first.Offset))

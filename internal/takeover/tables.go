@@ -12,8 +12,9 @@ import (
 )
 
 // Tables returns the definitions of source.schema as they were at a state. Its files may be dumps, or a connector's history.
-func Tables(ctx context.Context, log *binlog.Log, at checkpoint.State) (*schema.Catalog, error) {
-	dumps, histories, err := readSchema(ctx, log, log.DumpOptions())
+func (k *Takeover) Tables(ctx context.Context, at checkpoint.State) (*schema.Catalog, error) {
+	log := k.Log
+	dumps, histories, err := k.readSchema(ctx, log.DumpOptions())
 	for i := 0; i < len(histories) && err == nil; i++ {
 		var dump schema.Dump
 		dump, err = histories[i].asDump(log, &at)
@@ -27,8 +28,8 @@ func Tables(ctx context.Context, log *binlog.Log, at checkpoint.State) (*schema.
 
 // split divides the history at a place, where the connector had the given GTIDs.
 // It writes DDL there before it moves its offset, and a restarted connector adds more.
-func (h *history) split(log *binlog.Log, at config.Position, executed *parser.GTIDSet) (earlier, later []HistoryRecord) {
-	for _, record := range h.records {
+func (h *History) split(log *binlog.Log, at config.Position, executed *parser.GTIDSet) (earlier, later []HistoryRecord) {
+	for _, record := range h.Records {
 		p := &record.Position
 		file, inSeries := log.Files.Resolve(p.File)
 		place := config.Position{File: file, Offset: p.Pos}
@@ -50,8 +51,8 @@ func (h *history) split(log *binlog.Log, at config.Position, executed *parser.GT
 }
 
 // asDump is as of the replay's start if the history reaches that, and else as near as it comes.
-func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.Dump, err error) {
-	records, at := h.records, from.Position()
+func (h *History) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.Dump, err error) {
+	records, at := h.Records, from.Position()
 	if len(log.Files.Files) > 0 {
 		if given := log.Settings.Start.Position; !from.HasBegun() && given != "" {
 			at, err = log.Resolve("the start position", given)
@@ -61,7 +62,7 @@ func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.D
 		var later []HistoryRecord
 		records, later = h.split(log, at, new(parser.GTIDSet))
 		if len(records) == 0 { // its first snapshot
-			first := &h.records[0].Position
+			first := &h.Records[0].Position
 			file, _ := log.Files.Resolve(first.File)
 			records, _ = h.split(log, config.Position{File: file, Offset: first.Pos}, new(parser.GTIDSet))
 			later = nil
@@ -72,21 +73,21 @@ func (h *history) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.D
 		}
 	}
 	if err == nil {
-		dump = schema.Dump{Path: h.path, Origin: schema.Origin{File: at.File, Offset: at.Offset}, IsOngoing: true}
+		dump = schema.Dump{Path: h.Name, Origin: schema.Origin{File: at.File, Offset: at.Offset}, IsOngoing: true}
 		dump.Catalog, err = h.tables(log, records)
 	}
 	return dump, err
 }
 
 // at returns the definitions that the connector had at its offset, and the later places that the history has DDL for.
-func (h *history) at(log *binlog.Log, o *Offset, place config.Position) (_ *schema.Catalog, recorded []laterRecord, err error) {
-	if prefix := h.records[0].Source.Server; prefix != o.Prefix {
-		return nil, nil, config.Errorf("%s is the history of the connector %q, and the offset is that of %q", h.path, prefix, o.Prefix)
+func (h *History) at(log *binlog.Log, o *Offset, place config.Position) (_ *schema.Catalog, recorded []laterRecord, err error) {
+	if prefix := h.Records[0].Source.Server; prefix != o.Prefix {
+		return nil, nil, config.Errorf("%s is the history of the connector %q, and the offset is that of %q", h.Name, prefix, o.Prefix)
 	}
 	earlier, later := h.split(log, place, &o.Executed)
 	if len(earlier) == 0 {
 		return nil, nil, config.Errorf("%s begins after Debezium's offset, so it doesn't have the tables as they were there. "+
-			"Give a dump as --schema in its place", h.path)
+			"Give a dump as --schema in its place", h.Name)
 	}
 	for _, record := range later {
 		p := &record.Position

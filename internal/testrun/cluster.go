@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"cmp"
 	"context"
 	"testing"
 	"time"
@@ -161,4 +162,13 @@ func (c *Cluster) Metric(name string) (sum float64) {
 	}
 	require.Fail(c.T, "no such metric", name)
 	return 0
+}
+
+// DeleteRecords empties a partition, as retention does.
+func (c *Cluster) DeleteRecords(topic string, partition int32) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...))
+	require.NoError(c.T, err)
+	defer client.Close()
+	deleted, err := kadm.NewClient(client).DeleteRecords(c.T.Context(), kadm.Offsets{topic: {partition: {Topic: topic, Partition: partition, At: -1}}})
+	require.NoError(c.T, cmp.Or(err, deleted.Error()))
 }

@@ -2,6 +2,7 @@ package testrun
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -11,7 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -30,15 +34,21 @@ func OffsetFile(t testing.TB, prefix, fields string) string {
 	return filepath.Join(binlogtest.Files{"offset.json": text}.Write(t), "offset.json")
 }
 
-// SentBy returns the records of a case that a condition accepts. A tombstone goes with its delete.
-func SentBy(t testing.TB, name conformance.DebeziumCase, sent func(*conformance.Record, *debezium.Source) bool) (some []conformance.Record) {
+// SourceOf takes an envelope, with or without its schema.
+func SourceOf(t testing.TB, value string) format.Source {
 	t.Helper()
-	var source debezium.Source
+	source, isThere := debezium.ReadSource([]byte(cmp.Or(gjson.Get(value, "payload").Raw, value)))
+	require.True(t, isThere)
+	return source
+}
+
+// SentBy returns the records of a case that a condition accepts. A tombstone goes with its delete.
+func SentBy(t testing.TB, name conformance.DebeziumCase, sent func(*conformance.Record, *format.Source) bool) (some []conformance.Record) {
+	t.Helper()
+	var source format.Source
 	for _, record := range name.Expected(t) {
 		if record.Value != "" {
-			var err error
-			source, err = debezium.ReadSource([]byte(record.Value))
-			require.NoError(t, err)
+			source = SourceOf(t, record.Value)
 		}
 		if sent(&record, &source) {
 			some = append(some, record)

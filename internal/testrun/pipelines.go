@@ -18,6 +18,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 )
 
@@ -139,7 +140,7 @@ func (p *Pipeline) decoded(t testing.TB, r *conformance.Record) string {
 	if at < 0 {
 		return r.Value
 	}
-	text, err := registry.AsJSON(p.Schemas[at].Schema, data)
-	require.NoError(t, err)
+	text := connect.AvroAsJSON(p.Schemas[at].Schema, data)
+	require.NotNil(t, text)
 	return fmt.Sprintf("schema %d: %s", p.Schemas[at].ID, text)
 }

@@ -61,7 +61,8 @@ func New(options Options, topics format.Topics, partSize int) (_ format.Format, 
 }
 
 func (f *canalFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn}
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn,
+		IsUnsteady: func(path, _ string) bool { return path == ".id" }} // the number of its batch
 }
 
 func (f *canalFormat) Publishes(c *txn.Change) bool {

@@ -39,6 +39,9 @@ type Subject struct {
 	OfRow bool
 }
 
+// Form is binary.
+func (Avro) Form() Form { return Form{IsBinary: true, HasSchemas: true} }
+
 func (a Avro) compile(v *Value, to destination) (field, error) {
 	if v.isAlwaysNull() {
 		return field{}, nil

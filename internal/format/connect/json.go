@@ -16,6 +16,11 @@ type JSON struct {
 	KeepsNull       bool // replace.null.with.default is false
 }
 
+// Form has its settings.
+func (j JSON) Form() Form {
+	return Form{IsJSON: true, HasSchemas: j.Schemas, NumericDecimals: j.NumericDecimals}
+}
+
 func (j JSON) compile(v *Value, _ destination) (field, error) { //nolint:unparam // other converters can fail
 	if v == nil {
 		return field{}, nil

@@ -15,7 +15,12 @@ type Transform func(*Record) (keep bool, err error)
 // A Converter makes bytes of keys, values or headers.
 type Converter interface {
 	compile(*Value, destination) (field, error)
+	Decode(Encoded, Schemas) (Decoded, error)
+	Form() Form
 }
+
+// A Form is what a converter's bytes are like.
+type Form struct{ IsJSON, IsBinary, HasSchemas, NumericDecimals bool }
 
 type destination struct{ topic, part string }
 
@@ -67,6 +72,7 @@ type Chain struct {
 	Routes, IsFreeForm bool
 	// SchemaID is called in the order of the records, from one goroutine.
 	SchemaID func(*Subject, *format.Record) (int64, error)
+	Schemas  Schemas
 }
 
 // A Program adds one kind of record for any row. Any goroutine may use it.
@@ -87,12 +93,6 @@ type Program struct {
 type header struct {
 	name string
 	field
-}
-
-// HasBinaryValues reports whether they are Avro or bytes.
-func (c *Chain) HasBinaryValues() bool {
-	_, isAvro := c.Value.(Avro)
-	return isAvro || c.Value == Converter(ByteArray{})
 }
 
 // TombstoneOf returns the one that follows a delete.
@@ -160,7 +160,7 @@ func (p *Program) compileHeaders() error {
 		}
 		p.headers = append(p.headers,
 			header{f.idHeader(), field{steps: steps{{text: make([]byte, 8)}}, isThere: f.isThere, subject: f.subject}},
-			header{f.apicurioHeader("encoding"), field{steps: steps{{text: []byte("BINARY")}}, isThere: f.isThere, subject: f.subject}})
+			header{apicurioHeader(f.subject.IsKey, "encoding"), field{steps: steps{{text: []byte("BINARY")}}, isThere: f.isThere, subject: f.subject}})
 	}
 	for n := len(p.headers); n > 0 && n <= len(p.record.Headers) && p.record.Headers[n-1].Value.IsConstant(); n-- {
 		constant := format.Header{Name: p.headers[n-1].name}
@@ -172,11 +172,11 @@ func (p *Program) compileHeaders() error {
 	return nil
 }
 
-func (f *field) apicurioHeader(name string) string {
-	return map[bool]string{true: "apicurio.key.", false: "apicurio.value."}[f.subject.IsKey] + name
+func apicurioHeader(isKey bool, name string) string {
+	return map[bool]string{true: "apicurio.key.", false: "apicurio.value."}[isKey] + name
 }
 
-func (f *field) idHeader() string { return f.apicurioHeader(f.avro.IDHeader) }
+func (f *field) idHeader() string { return apicurioHeader(f.subject.IsKey, f.avro.IDHeader) }
 
 // emptyKeyHash is what Java's producer makes of a key with no bytes.
 const emptyKeyHash = 275646681

@@ -21,9 +21,7 @@ var (
 
 // CanShare reports whether a table's names only show up in its records, and decide nothing. They then don't need a program of their own.
 func (c *Chain) CanShare(database, table string) bool {
-	_, hasJSONKeys := c.Key.(JSON)
-	_, hasJSONValues := c.Value.(JSON)
-	return len(c.Transforms) == 0 && hasJSONKeys && hasJSONValues && c.Headers == Converter(SimpleHeader{}) &&
+	return len(c.Transforms) == 0 && c.Key.Form().IsJSON && c.Value.Form().IsJSON && c.Headers.Form() == Form{} &&
 		plainName.MatchString(database) && plainName.MatchString(table)
 }
 

@@ -14,11 +14,11 @@ import (
 // The converters that write no schema.
 type (
 	// StringConverter writes what Java's toString gives.
-	StringConverter struct{}
+	StringConverter struct{ asIs }
 	// ByteArray takes only bytes.
-	ByteArray struct{}
+	ByteArray struct{ asIs }
 	// SimpleHeader is what headers have by default. Its structs only resemble JSON.
-	SimpleHeader struct{}
+	SimpleHeader struct{ asIs }
 )
 
 // ErrConverter says that a converter has no form for a record.
@@ -26,6 +26,9 @@ var ErrConverter = &parser.Fault{
 	Problem: "a record can't be written as the connector's converter would",
 	Remedy:  "Check that these are the connector's settings; or leave the table out with --exclude, and take a snapshot of it",
 }
+
+// Form is binary.
+func (ByteArray) Form() Form { return Form{IsBinary: true} }
 
 func (ByteArray) compile(v *Value, _ destination) (field, error) {
 	if v != nil && (v.Schema.Type != Bytes || v.Schema.IsDecimal()) {

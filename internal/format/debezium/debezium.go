@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -33,8 +32,8 @@ type Options struct {
 	Tombstones          bool
 	TransactionMetadata bool
 
-	// Frozen, if set, is the time of writing. Each record's origin then has its hashes.
-	Frozen time.Time
+	// ShowsStates gives an update that a transform may flatten a header with two hashes: of its value for the row before, and for the row after.
+	ShowsStates bool
 
 	Shaping
 	connect.Chain
@@ -91,11 +90,12 @@ func New(o Options) (*Format, error) {
 	return f, err
 }
 
-// Reading returns how a release takes DDL.
-func (s *Shaping) Reading(r connect.Release) schema.Reading {
+// Reading returns how the connector takes DDL.
+func (o *Options) Reading() schema.Reading {
+	r := o.Release
 	return schema.Reading{
 		AddsColumnKeys: r < 306, ChangeKeepsRequired: r < 305, ModifyKeepsRequired: r < 205, TakesAnyUnique: r < 201,
-		KeepsComments: s.IncludesComments, Ignores: s.IgnoresDDL, ShowsDefaults: true,
+		KeepsComments: o.IncludesComments, Ignores: o.IgnoresDDL,
 	}
 }
 
@@ -109,7 +109,10 @@ func (f *Format) Options() *Options { return &f.options }
 
 // Traits says that rows must be whole.
 func (f *Format) Traits() format.Traits {
-	return format.Traits{Topics: f.options.Topics, NeedsRows: true, NewGuide: func() format.Guide { return &guide{format: f} }}
+	return format.Traits{
+		Topics: f.options.Topics, NeedsRows: true, NewGuide: func() format.Guide { return &guide{format: f} },
+		SourceOf: ReadSource, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
+	}
 }
 
 var ops = [...]byte{parser.Insert: 'c', parser.Update: 'u', parser.Delete: 'd'}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -105,7 +104,8 @@ func (g *guide) lastRow(u *format.Unit) int {
 
 // NeedsColumns is true for TRUNCATE, whose record has the schema of its table's rows.
 func (g *guide) NeedsColumns(s *txn.Statement) bool {
-	return g.format.options.Value != connect.Converter(connect.JSON{}) && !g.format.skips('t') && format.Truncates(s)
+	form := g.format.options.Value.Form()
+	return (!form.IsJSON || form.HasSchemas) && !g.format.skips('t') && format.Truncates(s)
 }
 
 // count leaves errors for the encoding to find.

@@ -1,7 +1,6 @@
 package debezium
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -33,14 +32,7 @@ func text(optional bool, appendTo func(*format.Encoder, []byte) []byte) *connect
 
 // clock returns the time of writing, in units of so many nanoseconds.
 func (f *Format) clock(unit int64, optional bool) *connect.Value {
-	return number(optional, func(e *format.Encoder) int64 { return f.now(e) / unit })
-}
-
-func (f *Format) now(e *format.Encoder) (nanos int64) {
-	if f.options.Frozen.IsZero() {
-		return e.Now()
-	}
-	return f.options.Frozen.UnixNano()
+	return number(optional, func(e *format.Encoder) int64 { return e.Now() / unit })
 }
 
 // moment returns the time that Debezium gives what happens in a transaction, when that is all it knows.
@@ -54,7 +46,7 @@ func (f *Format) moment(t *txn.Header, otherwise uint32) (micros int64) {
 func (f *Format) microsOfChange(e *format.Encoder) int64 {
 	t, c := e.Piece.Logged(), e.Change
 	if c.Statement != nil && f.options.Release < 200 {
-		return f.now(e) / 1000
+		return e.Now() / 1000
 	}
 	seconds := c.Time
 	if c.Offset == t.Opening.Offset && c.File == t.Opening.File { // its own time is hidden in a payload, or not looked at
@@ -88,7 +80,7 @@ func (f *Format) source(database string, table *string, ofStatement bool) *conne
 		query = text(true, func(e *format.Encoder, dst []byte) []byte { return append(dst, e.Change.Query...) })
 	}
 	members := []connect.Member{
-		member("version", connect.ConstantText(fmt.Sprintf("%s.1.Final", o.Release), false)),
+		member("version", connect.ConstantText(f.version(), false)),
 		member("connector", connect.ConstantText(o.Connector, false)),
 		member("name", connect.ConstantText(o.Topics.Base, false)),
 		member("ts_ms", number(false, func(e *format.Encoder) int64 { return f.microsOfChange(e) / 1000 })),

@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -160,12 +161,12 @@ func (p *plan) add(e *format.Encoder, k kind, origin format.Origin, count *forma
 	case p.isNumbered(k):
 		ordersOf(e).add(p.table.Name)
 	}
-	if k == updated && !p.format.options.Frozen.IsZero() {
-		after := e.Row.After
-		origin.Hash = program.Hash(e)
+	if o := &p.format.options; k == updated && o.ShowsStates && len(o.Transforms) > 0 {
+		after, is := e.Row.After, program.Hash(e)
 		e.Row.After = e.Row.Before
-		origin.Earlier = program.Hash(e)
+		was := program.Hash(e)
 		e.Row.After = after
+		e.AddHeader(StatesHeader, e.Extend(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(e.Text, was), is)))
 	}
 	return program.Add(e, origin, count)
 }

@@ -1,22 +1,28 @@
 package debezium
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/tidwall/gjson"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 )
 
-const contextHeader = "__debezium.context."
+// How a connector's records are read back.
 
-// RunHeader changes each time that a connector starts.
-const RunHeader = contextHeader + "runId"
+const (
+	ownHeader     = "__debezium."
+	contextHeader = ownHeader + "context."
+	// RunHeader changes each time that a connector starts.
+	RunHeader = contextHeader + "runId"
+	// StatesHeader is no connector's. [Options.ShowsStates] asks for it.
+	StatesHeader = ownHeader + "states"
+)
 
 // The ops of records, besides c, u, d and t. Only the first is one of Debezium's own letters.
 const (
@@ -31,76 +37,55 @@ const (
 // FileName returns a file's name as its server knows it, with no label.
 func FileName(file string) string { return path.Base(file) }
 
-// A Source is where a connector's record came from. BEGIN and END have a GTID or a position, and no table.
-type Source struct {
-	File     string
-	Pos      int64
-	GTID     parser.GTIDSet // of one, or empty
-	ServerID uint32
-	Time     time.Time
+// unsteady has what a connector counts anew when it is restarted.
+var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^\.source\.row|\.event_count|\.data_collections)$`)
 
-	Table     string // database.table
-	Row       int
-	Op        byte // as in the envelope, or the first letter of BEGIN or END
-	HasSchema bool
+func (f *Format) isUnsteady(path, value string) bool {
+	return value == f.version() || unsteady.MatchString(path)
 }
 
-// The errors of [ReadSource].
-var (
-	ErrAvro        = errors.New("its records are in a schema registry's format, such as Avro, and these settings write JSON")
-	ErrNotEnvelope = errors.New("its records are not Debezium's envelopes as JSON, and these settings have no transforms")
-)
+func (f *Format) version() string { return f.options.Release.String() + ".1.Final" }
 
-type envelope struct {
-	Payload *envelope `json:"payload"`
-	Source  struct {
-		File     string `json:"file"`
-		Pos      int64  `json:"pos"`
-		Row      int    `json:"row"`
-		GTID     string `json:"gtid"`
-		ServerID uint32 `json:"server_id"`
-		Millis   int64  `json:"ts_ms"`
-		Database string `json:"db"`
-		Table    string `json:"table"`
-	} `json:"source"`
-	Op  string `json:"op"`
-	DDL string `json:"ddl"`
-
-	Status string `json:"status"`
-	ID     string `json:"id"`
-	Millis int64  `json:"ts_ms"`
+func isOfWriter(header string) bool {
+	return strings.HasPrefix(header, ownHeader) || strings.HasPrefix(header, "apicurio.")
 }
 
-// ReadSource reads a record's value. Its errors never quote it. A schema change has an error, and a source too.
-func ReadSource(value []byte) (Source, error) {
-	if bytes.HasPrefix(value, []byte{0}) {
-		return Source{}, ErrAvro
+// ReadSource takes a value with no schema. BEGIN and END have a GTID or a position, and no table.
+func ReadSource(value []byte) (s format.Source, isThere bool) {
+	var block, op, ddl, status, id, count, millis gjson.Result
+	readMembers(gjson.ParseBytes(value), map[string]*gjson.Result{
+		"source": &block, "op": &op, "ddl": &ddl, "status": &status, "id": &id, "event_count": &count, "ts_ms": &millis,
+	})
+	var file, pos, row, gtid, server, logged, database, table gjson.Result
+	readMembers(block, map[string]*gjson.Result{
+		"file": &file, "pos": &pos, "row": &row, "gtid": &gtid, "server_id": &server, "ts_ms": &logged, "db": &database, "table": &table,
+	})
+	s = format.Source{
+		File: file.Str, Pos: pos.Int(), GTID: gtid.Str, ServerID: uint32(server.Uint()), Time: time.UnixMilli(cmp.Or(logged.Int(), millis.Int())),
 	}
-	var outer envelope
-	if json.Unmarshal(value, &outer) != nil {
-		return Source{}, ErrNotEnvelope
-	}
-	e := cmp.Or(outer.Payload, &outer)
-	from := &e.Source
-	s := Source{
-		File: from.File, Pos: from.Pos, Row: from.Row, ServerID: from.ServerID, Time: time.UnixMilli(cmp.Or(from.Millis, e.Millis)),
-		HasSchema: outer.Payload != nil,
-	}
-	s.GTID, _ = parser.ParseGTIDSet(cmp.Or(from.GTID, e.ID)) // an id needn't be one
 	switch {
-	case e.Op != "" && from.Table != "":
-		s.Op, s.Table = e.Op[0], from.Database+"."+from.Table
-	case e.Status != "" && e.ID != "":
-		s.Op = e.Status[0]
-		if file, pos, ok := strings.Cut(strings.TrimPrefix(e.ID, "file="), ",pos="); ok {
-			s.File = file
-			s.Pos, _ = strconv.ParseInt(pos, 10, 64) // zero is as good as any other wrong place
+	case op.Str != "" && table.Str != "":
+		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op.Str[0], database.Str+"."+table.Str, op.Str[0] == OpSnapshot, op.Str == "d"
+		if s.Op != 't' { // a statement has the number of whichever row came before it
+			s.Row = int(row.Int())
 		}
-	case e.DDL != "" && from.File != "": // no row's topic has one
+	case ddl.Str != "" && file.Str != "":
 		s.Op = OpSchemaChange
-		return s, ErrNotEnvelope
-	default:
-		return Source{}, ErrNotEnvelope
+	case count.Exists() && (status.Str == "BEGIN" || status.Str == "END"):
+		s.Op, s.GTID = status.Str[0], id.Str
+		if name, offset, isPosition := strings.Cut(strings.TrimPrefix(id.Str, "file="), ",pos="); isPosition {
+			s.File, s.GTID = name, ""
+			s.Pos, _ = strconv.ParseInt(offset, 10, 64) // zero is as good as any other wrong place
+		}
 	}
-	return s, nil
+	return s, s.Op != 0
+}
+
+func readMembers(object gjson.Result, into map[string]*gjson.Result) {
+	object.ForEach(func(name, member gjson.Result) bool {
+		if wanted := into[name.Str]; wanted != nil {
+			*wanted = member
+		}
+		return true
+	})
 }

@@ -3,8 +3,12 @@ package transaction
 
 import (
 	"bytes"
+	"path"
 	"slices"
+
 	"strconv"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -36,7 +40,14 @@ func New(options Options) format.Format {
 }
 
 func (f *transactionFormat) Traits() format.Traits {
-	return format.Traits{Topics: format.Topics{Base: f.options.Topic}}
+	return format.Traits{Topics: format.Topics{Base: f.options.Topic}, SourceOf: sourceOf}
+}
+
+func sourceOf(message []byte) (format.Source, bool) {
+	m := gjson.GetManyBytes(message, "file", "offset", "gtid", "server_id", "commit_time", "part")
+	return format.Source{
+		File: path.Base(m[0].Str), Pos: m[1].Int(), GTID: m[2].Str, ServerID: uint32(m[3].Uint()), Time: m[4].Time(), Row: int(m[5].Int()),
+	}, m[0].Str != ""
 }
 func (*transactionFormat) Publishes(*txn.Change) bool { return true }
 

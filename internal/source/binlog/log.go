@@ -28,7 +28,9 @@ type Options struct {
 	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
 	RequireNames bool
 	KeepsQueries bool
-	Reading      schema.Reading
+	// HasStart says that reading starts somewhere in the archive, though the settings don't.
+	HasStart bool
+	Reading  schema.Reading
 
 	Filter  *filter.Filter
 	Store   storage.Store
@@ -52,7 +54,7 @@ func Open(ctx context.Context, o Options) (*Log, error) {
 	files, err := archive.Open(ctx, archive.Options{
 		Paths: o.Settings.Paths, Keyring: o.Settings.Keyring, SpillDir: o.Spill.Dir, Store: o.Store, Stdin: o.Stdin, Logger: o.Logger,
 		Growing: o.Settings.Follow, AllowGaps: o.Settings.AllowGaps,
-		HasStart: o.Settings.Start != config.Start{} || o.Settings.Snapshot != "",
+		HasStart: o.HasStart || o.Settings.Start != config.Start{} || o.Settings.Snapshot != "",
 	})
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func (l *Log) Prepare(ctx context.Context, from *checkpoint.State, b Bounds, che
 	if details := b.stop.describe(); details != nil {
 		l.Logger.Info("stopping at", details...)
 	}
-	if given := l.Settings.Schema; from.HasBegun() && len(given) > 0 && !slices.Equal(given, from.Schema) {
+	if given := l.Settings.Schema; from.HasBegun() && !slices.Equal(given, from.Schema[:min(len(given), len(from.Schema))]) {
 		l.Logger.Warn("a resumed run has its checkpoint's table definitions, so this schema is not read; "+
 			"to replace them, run `binlog2kafka reset --schema FILE`", "schema", given)
 	}

@@ -4,58 +4,45 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
-	"github.com/binlog2kafka/binlog2kafka/internal/registry"
-	"github.com/binlog2kafka/binlog2kafka/internal/rest"
 )
 
 // A Decoder turns Avro into what JsonConverter would write with schemas, so that one comparison serves both. Any goroutine may use it.
 type Decoder struct {
-	Key, Value connect.Converter
-	// Schema returns the one with an id in the registry of a key or a value.
-	Schema func(part string, id int64) (string, error)
+	Chain *connect.Chain
 
 	heads sync.Map // by a schema's text
 }
 
+func encoded(r *kafka.Fetched, data []byte, isKey bool) connect.Encoded {
+	return connect.Encoded{Data: data, IsKey: isKey, Header: r.Header}
+}
+
+// Payload returns a record's value with no schema.
+func (d *Decoder) Payload(r *kafka.Fetched) ([]byte, error) {
+	value, err := d.Chain.Value.Decode(encoded(r, r.Value, false), d.Chain.Schemas)
+	return value.Payload, err
+}
+
 // AsJSON leaves what is not Avro of the connector's converter as it is.
 func (d *Decoder) AsJSON(r *kafka.Fetched) (key, value []byte, err error) {
-	key, keyErr := d.decode(d.Key, "key", r.Key, r)
-	value, err = d.decode(d.Value, "value", r.Value, r)
+	key, keyErr := d.decode(d.Chain.Key, encoded(r, r.Key, true))
+	value, err = d.decode(d.Chain.Value, encoded(r, r.Value, false))
 	return key, value, cmp.Or(keyErr, err)
 }
 
-func (d *Decoder) decode(converter connect.Converter, part string, data []byte, r *kafka.Fetched) ([]byte, error) {
-	avro, isAvro := converter.(connect.Avro)
-	var id, body []byte
-	if isAvro && avro.IDHeader == "" && len(data) > avro.IDBytes && data[0] == 0 {
-		id, body = append(make([]byte, 8-avro.IDBytes), data[1:1+avro.IDBytes]...), data[1+avro.IDBytes:]
-	}
-	for _, header := range r.Headers {
-		if isAvro && header.Key == "apicurio."+part+"."+avro.IDHeader {
-			id, body = header.Value, data
-		}
-	}
-	if len(id) != 8 || data == nil {
-		return data, nil
-	}
-	schema, err := d.Schema(part, int64(binary.BigEndian.Uint64(id)))
-	if err != nil && rest.StatusOf(err) != http.StatusNotFound {
-		return nil, err
-	}
-	payload, err := registry.AsJSON(schema, body)
-	if errors.Is(err, registry.ErrNotAvro) {
-		return data, nil
+func (d *Decoder) decode(converter connect.Converter, part connect.Encoded) ([]byte, error) {
+	decoded, err := converter.Decode(part, d.Chain.Schemas)
+	schema, payload := decoded.Avro, decoded.Payload
+	if schema == "" {
+		return part.Data, err
 	}
 	head, isKept := d.heads.Load(schema)
 	if !isKept {

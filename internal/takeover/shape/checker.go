@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
-	"github.com/binlog2kafka/binlog2kafka/internal/takeover/overlap"
 )
 
 // Options configure a [Checker].
@@ -128,7 +128,7 @@ func (c *Checker) Check(ctx context.Context, r *format.Record) error {
 		c.warnUnchecked(r)
 		return nil
 	}
-	ours, err := c.parse(overlap.AsFetched(r), r)
+	ours, err := c.parse(compare.AsFetched(r), r)
 	if ours == nil || err != nil { // a transform has made it null, or every column is dropped
 		return err
 	}
@@ -222,7 +222,7 @@ func (c *Checker) compare(ctx context.Context, r *format.Record, ours *record, k
 
 // compareTables looks for more DDL only while a difference is left.
 func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
-	compare := func() {
+	again := func() {
 		with.found, with.ddl = nil, changeBetween(c.ddl, with.ours.table, with.theirs.place, with.ours.place)
 		among := changeBetween(c.ddl, with.ours.table, with.theirs.oldest, with.theirs.place)
 		with.ddl.Redefined = append(with.ddl.Redefined, among.Redefined...)
@@ -231,7 +231,7 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 		}
 		with.compareTables()
 	}
-	compare()
+	again()
 	if len(with.found) == 0 {
 		return nil
 	}
@@ -242,7 +242,7 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 			return err
 		}
 		c.ddl = append(c.ddl, more...)
-		compare()
+		again()
 		if len(with.found) == 0 {
 			break
 		}
@@ -252,9 +252,9 @@ func (c *Checker) compareTables(ctx context.Context, with *comparison) error {
 
 // changeOfUnplaced is for a record that may be of any time before it was written, though hardly of an earlier table of the same name.
 func (c *Checker) changeOfUnplaced(ours *record, written time.Time) schema.Change {
-	sum := changeBetween(c.ddl, ours.table, Place{isEarliest: true}, ours.place)
+	sum := changeBetween(c.ddl, ours.table, Place{}, ours.place)
 	sum.Replaced = changeBetween(c.ddl, ours.table, c.options.Start, ours.place).Replaced
-	if latest := written.Add(overlap.ClockSlack); latest.After(ours.place.Time) { // the connector may have been ahead of its offset
+	if latest := written.Add(compare.ClockSlack); latest.After(ours.place.Time) { // the connector may have been ahead of its offset
 		addChange(&sum, changeBetween(c.ddl, ours.table, Place{Time: latest}, ours.place))
 	}
 	return sum
@@ -299,9 +299,16 @@ func (c *Checker) forget(topic string, ours *record) {
 	}
 }
 
-// Same compares a record with the connector's own of the same change, which has the same key.
+// Same compares a record with the connector's own of the same change, which is on some partition.
 func (c *Checker) Same(r *format.Record, partition int32, fetched *kafka.Fetched) error {
-	if r.Origin.Table == nil || r.Tombstone || c.differences[r.Origin.Table.Name] != "" {
+	if r.Origin.Table == nil || r.Tombstone {
+		return nil
+	}
+	if !bytes.Equal(r.Key, fetched.Key) {
+		return config.Errorf("topic %q has the change at %s under another key than this run would give it, so rows would land on the wrong partitions. "+
+			"Compare output.debezium with the connector's settings, and give its history topic as --schema", r.Topic, config.Position(r.Origin.Change.Position))
+	}
+	if c.differences[r.Origin.Table.Name] != "" {
 		return nil
 	}
 	const problem = "this run would write a change of %q otherwise than topic %q has it"
@@ -311,12 +318,8 @@ func (c *Checker) Same(r *format.Record, partition int32, fetched *kafka.Fetched
 		})
 		return nil
 	}
-	const afterRows = `,"source":{"version":"`
-	if end := bytes.LastIndex(fetched.Value, []byte(afterRows)); end > 0 && bytes.HasPrefix(r.Value, fetched.Value[:end+len(afterRows)]) {
-		return nil
-	}
 	theirs, theirErr := c.parse(fetched, r)
-	ours, err := c.parse(overlap.AsFetched(r), r)
+	ours, err := c.parse(compare.AsFetched(r), r)
 	if theirs == nil || ours == nil {
 		return cmp.Or(theirErr, err)
 	}

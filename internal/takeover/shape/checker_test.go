@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -15,7 +17,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -88,7 +89,7 @@ func TestTheRightSettingsPassAndAnEmptyTopicIsSaidToBeUnchecked(t *testing.T) {
 // splitAt returns the records that Debezium wrote for a case before one of its transactions, and settings that start there.
 func splitAt(t *testing.T, name conformance.DebeziumCase, transaction conformance.Message) (sent []conformance.Record, start []string) {
 	t.Helper()
-	sent = testrun.SentBy(t, name, func(_ *conformance.Record, s *debezium.Source) bool {
+	sent = testrun.SentBy(t, name, func(_ *conformance.Record, s *format.Source) bool {
 		return s.Table != "" && (s.File < transaction.File || s.File == transaction.File && s.Pos < transaction.Offset)
 	})
 	at := config.Position{File: transaction.File, Offset: transaction.Offset}
@@ -153,7 +154,7 @@ func TestEachSettingThatShapesRecordsIsFoundOut(t *testing.T) {
 			t.Run(string(name)+"/"+setting[0]+"="+setting[1], func(t *testing.T) {
 				c, s := testrun.NewCluster(t), testrun.CaseSettings(t, name, "output.debezium."+setting[0], setting[1])
 				// The connector's records are made to be older than the archive, so that none overlaps it.
-				older := testrun.SentBy(t, name, func(_ *conformance.Record, s *debezium.Source) bool { return s.Table != "" && s.File == second })
+				older := testrun.SentBy(t, name, func(_ *conformance.Record, s *format.Source) bool { return s.Table != "" && s.File == second })
 				for i := range older {
 					older[i].Value = gtidField.ReplaceAllString(strings.Replace(older[i].Value, second, first, 1), `"gtid":null`)
 				}
@@ -249,7 +250,7 @@ func TestAChangeThatATopicHasMustBeEqual(t *testing.T) {
 	} {
 		t.Run(mention, func(t *testing.T) {
 			c := testrun.NewCluster(t)
-			sent := testrun.SentBy(t, name, func(r *conformance.Record, _ *debezium.Source) bool { return r.Key == `{"id":5}` })[:1]
+			sent := testrun.SentBy(t, name, func(r *conformance.Record, _ *format.Source) bool { return r.Key == `{"id":5}` })[:1]
 			spoil(&sent[0])
 			testserver.Produce(t, c.ListenAddrs(), sent)
 			assert.NotContains(t, requireRefusal(c, testrun.CaseSettings(t, name), sent, mention, "resume-after.depot.parcel"), "secret")

@@ -39,6 +39,13 @@ func (c *comparison) isComparable() bool {
 func (c *comparison) compareForms() {
 	theirs, ours := c.theirs, c.ours
 	remedy := func(part string) string {
+		had, setting := theirs.valueForm, "schemas"
+		if part == "key" {
+			had, setting = theirs.key.form, "key_schemas"
+		}
+		if isFlattened := theirs.envelope == nil; !c.options.OfConnector && (had == jsonForm || had == schemaForm) && !isFlattened {
+			return fmt.Sprintf("set output.debezium.%s to %t", setting, had == schemaForm)
+		}
 		if c.options.OfConnector {
 			return "compare " + part + ".converter and the transforms with those that the connector had"
 		}

@@ -1,38 +1,22 @@
 package shape
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
 
-// A Place is where a record or a statement is in a server's log, and when. Its time may be unknown.
-type Place struct {
-	File   string
-	Offset int64
-	Time   time.Time
+// A Place is where a record or a statement is. The zero one comes before all others.
+type Place = compare.Place
 
-	isEarliest bool
-}
-
-// compare returns zero if it can't tell.
-func (p Place) compare(other Place) int {
-	own, others := debezium.FileName(p.File), debezium.FileName(other.File)
-	switch {
-	case other.isEarliest:
+func order(p, other Place) int {
+	if other == (Place{}) {
 		return 1
-	case p.File != "" && archive.Series(own) == archive.Series(others):
-		return cmp.Or(cmp.Compare(archive.Number(own), archive.Number(others)), cmp.Compare(p.Offset, other.Offset))
-	case p.Time.IsZero() || other.Time.IsZero():
-		return 0
 	}
-	return p.Time.Compare(other.Time)
+	return p.Compare(other)
 }
 
 // DDL is one statement's changes.
@@ -43,11 +27,11 @@ type DDL struct {
 
 // changeBetween returns what the statements between two places do to a table, going from the first place to the second.
 func changeBetween(statements []DDL, table schema.Name, from, to Place) (sum schema.Change) {
-	direction := to.compare(from)
+	direction := order(to, from)
 	between := slices.DeleteFunc(slices.Clone(statements), func(s DDL) bool {
-		return direction == 0 || s.compare(from) != direction || to.compare(s.Place) != direction
+		return direction == 0 || order(s.Place, from) != direction || to.Compare(s.Place) != direction
 	})
-	slices.SortStableFunc(between, func(a, b DDL) int { return a.compare(b.Place) })
+	slices.SortStableFunc(between, func(a, b DDL) int { return a.Compare(b.Place) })
 	// An online schema change alters a copy, which then takes the table's name.
 	names := []schema.Name{table}
 	for _, statement := range slices.Backward(between) {

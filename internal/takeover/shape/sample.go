@@ -65,7 +65,7 @@ func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched, decoder *Decoder
 			all = append(all, f)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b fetched) int { return cmp.Or(cmp.Compare(b.written, a.written), b.place.compare(a.place)) })
+	slices.SortStableFunc(all, func(a, b fetched) int { return cmp.Or(cmp.Compare(b.written, a.written), b.place.Compare(a.place)) })
 
 	samples, newest := map[schema.Name]*sample{}, map[schema.Name]fetched{}
 	for _, f := range all {
@@ -84,14 +84,7 @@ func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched, decoder *Decoder
 	return samples, nil
 }
 
-func runOf(r *kafka.Fetched) string {
-	for _, header := range r.Headers {
-		if header.Key == debezium.RunHeader {
-			return string(header.Value)
-		}
-	}
-	return ""
-}
+func runOf(r *kafka.Fetched) string { return string(r.Header(debezium.RunHeader)) }
 
 func (s *sample) add(f fetched) {
 	s.oldest = f.place

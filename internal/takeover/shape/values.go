@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -38,7 +37,7 @@ func allFit(values []json.RawMessage, field *value.Column, settings *debezium.Op
 func fits(text []byte, field *value.Column, settings *debezium.Options) bool {
 	isPrecise := field.Kind == "bytes" && (field.Type == parser.TypeDecimal || field.Type == parser.TypeBigInt)
 	switch {
-	case isPrecise && jsonOf(settings).NumericDecimals:
+	case isPrecise && settings.Value.Form().NumericDecimals:
 		_, fraction, _ := bytes.Cut(text, []byte("."))
 		return isNumber(text) && (len(fraction) == field.Scale || bytes.Contains(text, []byte("E")))
 	case isPrecise:
@@ -55,11 +54,6 @@ func fits(text []byte, field *value.Column, settings *debezium.Options) bool {
 		return true // NaN is a string
 	}
 	return isNumber(text) && fitsTime(jsontext.Read[float64](text), field, settings.TimePrecision == "connect")
-}
-
-func jsonOf(settings *debezium.Options) connect.JSON {
-	converter, _ := settings.Value.(connect.JSON)
-	return converter
 }
 
 func isNumber(text []byte) bool { return strings.IndexByte(numberBeginning, text[0]) >= 0 }
