@@ -7,7 +7,7 @@ import "time"
 
 // Config is every setting. Start from [Default] or [Load].
 type Config struct {
-	// Name is the pipeline's name, which is its transactional id and the key of its checkpoint. If it is empty, the topic serves.
+	// Name is the pipeline's name, which is its transactional id and the key of its checkpoint. The default is the topic.
 	Name      string    `koanf:"name"`
 	Connector Connector `koanf:"connector"`
 	Source    Source    `koanf:"source"`
@@ -27,7 +27,7 @@ type Config struct {
 
 // Source says what to read, and which losses to go past.
 type Source struct {
-	// Paths lists the files, folders, globs and buckets to read. A command's arguments set it too.
+	// Paths is the list of files, folders, globs and buckets to read. A command's arguments set it too.
 	Paths []string `koanf:"paths"`
 	// Keyring is MySQL's keyring file, for encrypted binlogs.
 	Keyring string `koanf:"keyring"`
@@ -39,14 +39,14 @@ type Source struct {
 	// SettleTime is how long a run that follows waits before it takes an unclosed file for a crash's, or an allowed gap for final.
 	SettleTime time.Duration `koanf:"settle_time"`
 
-	// Schema lists the files and folders that have table definitions.
+	// Schema is the list of files and folders that have table definitions.
 	Schema []string `koanf:"schema"`
 	// SchemaDatabase is the database of the tables whose file names none.
 	SchemaDatabase string `koanf:"schema_database"`
-	// SchemaAt says when the definitions were taken: at `FILE:OFFSET`, at a GTID set, or at the archive's `start` or `end`. If it is
-	// empty, the dump's own record of that is used.
+	// SchemaAt is when the definitions were taken: at `FILE:OFFSET`, at a GTID set, or at the archive's `start` or `end`. The default is what
+	// the dump records.
 	SchemaAt string `koanf:"schema_at"`
-	// LowerCaseTableNames must be what the server had as `lower_case_table_names`.
+	// LowerCaseTableNames is what the server had as `lower_case_table_names`.
 	LowerCaseTableNames int `koanf:"lower_case_table_names"`
 	// RequireNames stops the run at a table whose columns have no known names.
 	RequireNames bool `koanf:"require_names"`
@@ -55,7 +55,7 @@ type Source struct {
 	// AssumeServerCharset takes the server's character set for that of a database whose own is unknown. Otherwise text that depends on
 	// it stops the run.
 	AssumeServerCharset bool `koanf:"assume_server_charset"`
-	// AlibabaRowIDs says that the server is Alibaba RDS, which adds a hidden column to a table with no key.
+	// AlibabaRowIDs takes the server for Alibaba RDS, which adds a hidden column to a table with no key.
 	AlibabaRowIDs bool `koanf:"alibaba_row_ids"`
 
 	// Snapshot is a dump whose rows go out before the log.
@@ -65,7 +65,7 @@ type Source struct {
 	// SnapshotCharset is the character set of a dump that doesn't name its own, such as `latin1`.
 	SnapshotCharset string `koanf:"snapshot_charset"`
 
-	// AssumeBackslashEscapes says that the server of a dump by mydumper before 0.16 didn't have `NO_BACKSLASH_ESCAPES`.
+	// AssumeBackslashEscapes assumes that the server of a dump by mydumper before 0.16 didn't have `NO_BACKSLASH_ESCAPES`.
 	AssumeBackslashEscapes bool `koanf:"assume_backslash_escapes"`
 
 	Start Start `koanf:"start"`
@@ -73,7 +73,7 @@ type Source struct {
 
 	// AllowGaps lets the run go on past missing transactions. Each gap is logged and counted.
 	AllowGaps bool `koanf:"allow_gaps"`
-	// AllowPartialDump takes a snapshot that lacks rows, or tables that the log changes.
+	// AllowPartialDump accepts a snapshot that lacks rows, or tables that the log changes.
 	AllowPartialDump bool `koanf:"allow_partial_dump"`
 	// AllowMissingColumns publishes a snapshot's rows without the columns that it leaves out.
 	AllowMissingColumns bool `koanf:"allow_missing_columns"`
@@ -89,11 +89,11 @@ type Source struct {
 type Start struct {
 	// Position is the first transaction's `FILE:OFFSET`, or a `FILE` to start with.
 	Position string `koanf:"position"`
-	// Time leaves out what was committed before it. It is in UTC unless it has a zone.
+	// Time leaves out what was committed before this time, which is in UTC unless it has a zone.
 	Time string `koanf:"time"`
 	// AfterGTIDs is a set of transactions to leave out.
 	AfterGTIDs string `koanf:"after_gtids"`
-	// DebeziumOffset is a file with a connector's offset, as Kafka Connect returns it. It goes with no other start.
+	// DebeziumOffset is a file with a connector's offset, as Kafka Connect returns it. No other start goes with it.
 	DebeziumOffset string `koanf:"debezium_offset"`
 }
 
@@ -109,26 +109,27 @@ type Stop struct {
 
 // Filter says which tables and columns go out.
 type Filter struct {
-	// Include lists `db.table` globs of the tables to publish. If it is empty, all are published but the server's own.
+	// Include is the tables to publish, as `db.table` globs. The default is all but the server's own.
 	Include []string `koanf:"include"`
-	// Exclude lists `db.table` globs of the tables to leave out.
+	// Exclude is the tables to leave out, as `db.table` globs.
 	Exclude []string `koanf:"exclude"`
-	// Statements says what becomes of DML that was logged as text, under a filter or in a row format.
+	// Statements is what to do with DML that was logged as text, under a filter or in a row format.
 	Statements string  `koanf:"statements" oneof:"error keep drop"`
 	Columns    Columns `koanf:"columns"`
 }
 
 // Columns has db.table.column globs.
 type Columns struct {
-	// Drop lists `db.table.column` globs of the columns to leave out.
+	// Drop is the columns to leave out, as `db.table.column` globs.
 	Drop []string `koanf:"drop"`
-	// Mask lists those whose values become `***`.
+	// Mask is the columns whose values become `***`.
 	Mask []string `koanf:"mask"`
-	// Hash lists those whose values become a keyed hash.
+	// Hash is the columns whose values become a keyed hash.
 	Hash []string `koanf:"hash"`
 	// HashKeyFile is a file with the key of that hash, of 16 bytes or more.
 	HashKeyFile string `koanf:"hash_key_file"`
-	// AssumeNoneGenerated says that no column is generated from a hidden one in a table with no known definition. Otherwise that table stops the run.
+	// AssumeNoneGenerated assumes that no column is generated from a hidden one in a table with no known definition. Otherwise that table
+	// stops the run.
 	AssumeNoneGenerated bool `koanf:"assume_none_generated"`
 }
 
@@ -142,7 +143,7 @@ type RateLimit struct {
 
 // Kafka says where and how to publish.
 type Kafka struct {
-	// Brokers lists brokers as `HOST:PORT`. Give several, since the cluster's metadata comes only from these.
+	// Brokers is the list of brokers, as `HOST:PORT`. Give several, since the cluster's metadata comes only from these.
 	Brokers []string `koanf:"brokers"`
 	TLS     TLS      `koanf:"tls"`
 	SASL    SASL     `koanf:"sasl"`
@@ -157,10 +158,10 @@ type Kafka struct {
 	ClientID string `koanf:"client_id"`
 	// Compression is the codec of the batches.
 	Compression string `koanf:"compression" oneof:"none snappy lz4 zstd gzip"`
-	// Partitioner is for the transaction format. `single` keeps the log's order in partition 0, and `hash` gives that up to spread
-	// transactions by Java's murmur2.
+	// Partitioner is the transaction format's choice of partition. `single` keeps the log's order in partition 0, and `hash` gives that up to
+	// spread transactions by Java's murmur2.
 	Partitioner string `koanf:"partitioner" oneof:"single hash"`
-	// Timestamp chooses the records' time. With that of their `commit`, retention can delete an old archive as it arrives.
+	// Timestamp is the records' time. With `commit`, retention can delete an old archive as it arrives.
 	Timestamp string `koanf:"timestamp" oneof:"publish commit"`
 	// CommitInterval is how often a Kafka transaction is committed. A run that has caught up doesn't wait for more, and one that is
 	// behind on a slow link waits up to five times as long.
@@ -171,27 +172,27 @@ type Kafka struct {
 
 // Create says how to create topics that are missing.
 type Create struct {
-	// Enabled says whether missing topics are created. Unless it is given, all are but those of a row format.
+	// Enabled creates missing topics. By default all are created but those of a row format.
 	Enabled *bool `koanf:"enabled"`
-	// Partitions is how many a new data topic gets. Its flag also sets `enabled`.
+	// Partitions is a new data topic's number of partitions. The flag also sets `enabled`.
 	Partitions int `koanf:"partitions"`
 	// Replication is a new topic's number of replicas. Zero leaves that to the broker.
 	Replication int `koanf:"replication"`
-	// Configs has the settings of a new data topic, such as `retention.ms`.
+	// Configs is a new data topic's settings, such as `retention.ms`.
 	Configs map[string]string `koanf:"configs"`
 }
 
 // Memory bounds what is in flight between the files and Kafka.
 type Memory struct {
-	// Budget bounds all that is on its way from the files to Kafka. A single larger row is still held whole.
+	// Budget is the limit on all that is on its way from the files to Kafka. A single larger row is still held whole.
 	Budget Size `koanf:"budget"`
 }
 
 // Spill says where a transaction goes that is too large for memory.
 type Spill struct {
-	// Dir is where large and undecided transactions wait, in unlinked files. If it is empty, the temporary folder serves.
+	// Dir is where large and undecided transactions wait, in unlinked files. The default is the temporary folder.
 	Dir string `koanf:"dir"`
-	// MaxSize bounds those files, and zero is no limit. It doesn't count a compressed transaction's own bytes, which are at most 1 GiB.
+	// MaxSize is the limit on those files, without a compressed transaction's own bytes, which are at most 1 GiB. Zero is no limit.
 	MaxSize Size `koanf:"max_size"`
 }
 
@@ -205,7 +206,7 @@ type Metrics struct {
 
 // Log shapes what goes to standard error.
 type Log struct {
-	// Level is the least level that is logged.
+	// Level is the lowest level that is logged.
 	Level string `koanf:"level" oneof:"debug info warn error"`
 	// Format is the form of log lines. With `auto` a terminal gets text, and anything else JSON.
 	Format string `koanf:"format" oneof:"auto text json"`

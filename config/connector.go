@@ -13,9 +13,9 @@ type Connector struct {
 	Config Address `koanf:"config"`
 	// Worker is a file with the worker's properties, for converters that the connector leaves to it.
 	Worker string `koanf:"worker"`
-	// Overrides has values that take the place of the connector's, by their properties' names.
+	// Overrides replaces values of the connector's, by their properties' names.
 	Overrides Overrides `koanf:"overrides"`
-	// Ignore lists the properties that you know to change no record.
+	// Ignore is the list of properties that you know to change no record.
 	Ignore []string `koanf:"ignore"`
 	// OffsetsTopic is the worker's `offset.storage.topic`, for the repair of a connector that is given as a file.
 	OffsetsTopic string `koanf:"offsets_topic"`
@@ -25,7 +25,7 @@ type Connector struct {
 
 // HTTPS has files in PEM.
 type HTTPS struct {
-	// CAFile is the CA of Kafka Connect and of the schema registry, in PEM. If it is empty, the system's roots serve.
+	// CAFile is the CA of Kafka Connect and of the schema registry, in PEM. The default is the system's roots.
 	CAFile string `koanf:"ca_file"`
 	// CertFile is the client's certificate for those, in PEM.
 	CertFile string `koanf:"cert_file"`

@@ -42,15 +42,15 @@ type Fetch struct {
 
 // FetchTLS secures the connection to the server.
 type FetchTLS struct {
-	// Mode says whether the link is encrypted, and what is checked.
+	// Mode is whether the link is encrypted, and what is checked.
 	Mode string `koanf:"mode" oneof:"verify verify-ca required preferred off"`
-	// CAFile is the server's CA, in PEM. If it is empty, the system's roots serve.
+	// CAFile is the server's CA, in PEM. The default is the system's roots.
 	CAFile string `koanf:"ca_file"`
 	// CertFile is the client's certificate, for an account with REQUIRE X509.
 	CertFile string `koanf:"cert_file"`
 	// KeyFile is that certificate's key.
 	KeyFile string `koanf:"key_file"`
-	// ServerName is the name in the server's certificate. If it is empty, the server's host serves.
+	// ServerName is the name in the server's certificate. The default is the server's host.
 	ServerName string `koanf:"server_name"`
 }
 

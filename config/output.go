@@ -21,11 +21,10 @@ type Output struct {
 	PartSize Size `koanf:"part_size"`
 	// Int64AsStrings puts quotes around 64-bit numbers in the transaction format, for readers that would round them.
 	Int64AsStrings bool `koanf:"int64_as_strings"`
-	// Oversize says what the transaction format does with a row that is too large for the topic.
+	// Oversize is what the transaction format does with a row that is too large for the topic.
 	Oversize string `koanf:"oversize" oneof:"stop omit"`
 
-	// TopicTemplate names a row format's topics, from `{topic}`, `{database}` and `{table}`. If it is empty, the format's own names are
-	// used.
+	// TopicTemplate names a row format's topics, from `{topic}`, `{database}` and `{table}`. The default is the format's own names.
 	TopicTemplate string `koanf:"topic_template"`
 	// AllowSharedTopics lets the run go on when two tables' names make the same topic.
 	AllowSharedTopics bool `koanf:"allow_shared_topics"`
@@ -37,15 +36,15 @@ type Output struct {
 
 // Debezium has the settings of the connector and of its converter, by their own names.
 type Debezium struct {
-	// Connector says which of Debezium's connectors to write as.
+	// Connector is the Debezium connector to write as.
 	Connector string `koanf:"connector" oneof:"mysql mariadb"`
-	// Version is the version of Debezium, from 1.9 on, since even a key's bytes depend on it. With `--connector` it is the connector's own,
-	// unless it is given. One after 3.8 gets the records of 3.8, if the topics' are like them.
+	// Version is the version of Debezium, from 1.9 on, since even a key's bytes depend on it. With `--connector` the default is the
+	// connector's own. One after 3.8 gets the records of 3.8, if the topics' are like them.
 	Version string `koanf:"version"`
 
 	// Schemas is the JSON converters' `schemas.enable`.
 	Schemas bool `koanf:"schemas"`
-	// KeySchemas is that of the key's converter, where it differs.
+	// KeySchemas is the key converter's `schemas.enable`, where it differs.
 	KeySchemas *bool `koanf:"key_schemas"`
 	// ReplaceNullWithDefault is the converters' `replace.null.with.default`.
 	ReplaceNullWithDefault bool `koanf:"replace_null_with_default"`
@@ -72,11 +71,11 @@ type Debezium struct {
 	// ProvideTransactionMetadata is the connector's `provide.transaction.metadata`.
 	ProvideTransactionMetadata bool `koanf:"provide_transaction_metadata"`
 
-	// TopicCheck says what to make of the records that the topics have already.
+	// TopicCheck is what to make of the records that the topics have already.
 	TopicCheck string `koanf:"topic_check" oneof:"strict allow_older off"`
-	// Ambiguous says what to do with flattened records that may or may not be in their topic.
+	// Ambiguous is what to do with flattened records that may or may not be in their topic.
 	Ambiguous string `koanf:"ambiguous" oneof:"stop repeat skip"`
-	// AllowOtherShape lists `db.table` globs of the tables whose records may differ in shape from those in their topics.
+	// AllowOtherShape is the tables whose records may differ in shape from those in their topics, as `db.table` globs.
 	AllowOtherShape []string `koanf:"allow_other_shape"`
 }
 
@@ -88,7 +87,7 @@ type Maxwell struct {
 	PartitionBy string `koanf:"partition_by" oneof:"database table primary_key transaction_id"`
 	// PartitionHash is Maxwell's `kafka_partition_hash`.
 	PartitionHash string `koanf:"partition_hash" oneof:"default murmur3"`
-	// Fields lists the fields to add, as Maxwell's `output_*` settings do.
+	// Fields is the list of fields to add, as Maxwell's `output_*` settings do.
 	Fields []string `koanf:"fields" oneof:"position gtid server_id thread_id primary_key primary_key_columns"`
 	// XOffset is Maxwell's `output_xoffset`.
 	XOffset bool `koanf:"xoffset"`
@@ -102,7 +101,7 @@ type Canal struct {
 	DatabaseHash bool `koanf:"database_hash"`
 	// FilterQueryDDL is Canal's `canal.instance.filter.query.ddl`, which leaves DDL out.
 	FilterQueryDDL bool `koanf:"filter_query_ddl"`
-	// TimeZone is that of Canal's JVM, such as `Asia/Shanghai`. TIMESTAMP values are written in it.
+	// TimeZone is the zone of Canal's JVM, such as `Asia/Shanghai`. TIMESTAMP values are written in it.
 	TimeZone string `koanf:"time_zone"`
 	// PartitionsNum is Canal's `canal.mq.partitionsNum`, which a hash is divided by. Zero is as many as the topic has.
 	PartitionsNum int `koanf:"partitions_num"`

@@ -25,21 +25,21 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // TLS secures the connections to Kafka. Any of its settings turns it on.
 type TLS struct {
-	// Enabled turns TLS on. So does any other TLS setting.
+	// Enabled turns TLS on, as any other TLS setting does.
 	Enabled bool `koanf:"enabled"`
-	// CAFile is the brokers' CA, in PEM. If it is empty, the system's roots serve.
+	// CAFile is the brokers' CA, in PEM. The default is the system's roots.
 	CAFile string `koanf:"ca_file"`
 	// CertFile is the client's certificate for mutual TLS, in PEM.
 	CertFile string `koanf:"cert_file"`
 	// KeyFile is that certificate's key, with no passphrase.
 	KeyFile string `koanf:"key_file"`
-	// ServerName is the name in the brokers' certificates. If it is empty, each broker's host serves.
+	// ServerName is the name in the brokers' certificates. The default is each broker's host.
 	ServerName string `koanf:"server_name"`
 }
 
 // SASL logs in to Kafka.
 type SASL struct {
-	// Mechanism says how to log in.
+	// Mechanism is the way to log in.
 	Mechanism string `koanf:"mechanism" oneof:"none plain scram-sha-256 scram-sha-512 oauthbearer aws-msk-iam"`
 	// Username is the user for PLAIN and SCRAM.
 	Username string `koanf:"username"`
@@ -48,7 +48,7 @@ type SASL struct {
 	// PasswordFile is a file with the password, which is read for each connection.
 	PasswordFile string `koanf:"password_file"`
 	OAuth        OAuth  `koanf:"oauth"`
-	// AWSRegion is the region of an MSK cluster. If it is empty, the brokers' names or AWS's own settings tell it.
+	// AWSRegion is the region of an MSK cluster. The default comes from the brokers' names or AWS's own settings.
 	AWSRegion string `koanf:"aws_region"`
 }
 
@@ -64,9 +64,9 @@ type OAuth struct {
 	ClientSecret Secret `koanf:"client_secret"`
 	// ClientSecretFile is a file with that secret.
 	ClientSecretFile string `koanf:"client_secret_file"`
-	// Scopes lists the scopes to ask for.
+	// Scopes is the list of scopes to ask for.
 	Scopes []string `koanf:"scopes"`
-	// Extensions has the SASL extensions to send, such as `logicalCluster`.
+	// Extensions is the SASL extensions to send, such as `logicalCluster`.
 	Extensions map[string]string `koanf:"extensions"`
 }
 

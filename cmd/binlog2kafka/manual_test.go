@@ -85,14 +85,16 @@ func TestTheManualHasEverySettingAsTheCodeDescribesIt(t *testing.T) {
 			}
 			meaning, isDescribed := strings.CutPrefix(comments[section.Type().Name()+"."+field.Name], field.Name+" ")
 			require.True(t, isDescribed, "the field of %s needs a comment that begins with its name", key)
-			if choices := config.Choices(key); len(choices) > 0 {
-				meaning += " Its values are " + manual.Code(choices...) + "."
+			if choices := config.Choices(key); len(choices) > 0 && value.Kind() == reflect.Slice {
+				meaning += " Any of " + manual.Code(choices...) + "."
+			} else if len(choices) > 0 {
+				meaning += " One of " + manual.Code(choices...) + "."
 			}
 			heading := headingOf(key)
 			if rows[heading] == "" {
 				headings = append(headings, heading)
 			}
-			rows[heading] += manual.Row(manual.Code(key), flags[key], defaultOf(value), "It "+meaning)
+			rows[heading] += manual.Row(manual.Code(key), flags[key], defaultOf(value), manual.Cell(meaning))
 		}
 	}
 	walk("", reflect.ValueOf(config.Default()))

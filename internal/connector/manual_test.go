@@ -33,10 +33,7 @@ func TestTheManualHasEveryPropertyAsTheTableDescribesIt(t *testing.T) {
 		}
 		why := cmp.Or(p.effect, p.refused, p.noEffect)
 		require.NotEmpty(t, why, "%s needs its effect", p.names)
-		if rest, ok := strings.CutPrefix(why, "binlog2kafka"); ok {
-			why = "the replay" + rest
-		}
-		row := manual.Row(names, p.releases(), strings.ToUpper(why[:1])+why[1:]+".")
+		row := manual.Row(names, p.releases(), manual.Cell(strings.TrimPrefix(why, "it ")))
 		switch {
 		case p.read != nil:
 			honoured += row

@@ -56,6 +56,16 @@ func RequireGenerated(t testing.TB, page, name, text string) {
 // Row returns one of a table.
 func Row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
+// Cell makes a table's cell of what follows a sentence's subject: "is the name." gives "The name", and "stops the run." gives
+// "Stops the run". The last full stop stays only where more sentences follow.
+func Cell(predicate string) string {
+	text := strings.TrimPrefix(predicate, "is ")
+	if !strings.Contains(text, ". ") {
+		text = strings.TrimSuffix(text, ".")
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
 // Header returns the first two rows of a table.
 func Header(nouns ...string) string {
 	return Row(nouns...) + strings.Repeat("| --- ", len(nouns)) + "|\n"

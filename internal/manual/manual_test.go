@@ -69,6 +69,11 @@ func TestATaskWarnsConsumersBeforeItsFirstWriteAndHasOnlyCommandsThatAreRun(t *t
 	}
 }
 
+func TestACellIsASentenceWithoutItsSubject(t *testing.T) {
+	assert.Equal(t, "The name", manual.Cell("is the name."))
+	assert.Equal(t, "Stops the run. Zero is no limit.", manual.Cell("stops the run. Zero is no limit."))
+}
+
 func TestOutputIsComparedButForWhatVaries(t *testing.T) {
 	example := manual.Example{Output: "rows   3, at 2026-01-31T12:00:00Z\n\n{\"a\":1,...\"z\":2}\n"}
 	assert.True(t, example.IsShownIn("first\nrows 3, at 2027-02-01T01:02:03.5Z\nmore\n{\"a\":1,\"b\":0,\"z\":2}\n"))
