@@ -3,7 +3,7 @@
 //
 // kafka-go's Writer has no idempotence and its Reader returns aborted records,
 // so this package sends its own batches, with kafka-go's protocol and its Client.
-// docs/delivery.md explains the protocol.
+// docs/guarantees.md explains the protocol.
 package kafka
 
 import (

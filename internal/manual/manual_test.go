@@ -48,6 +48,9 @@ func TestTheReadmeLinksToEveryPage(t *testing.T) {
 	}
 }
 
+// warning is the consumers' setting as prose has it. A command has it with no backticks.
+const warning = "`isolation.level=read_committed`"
+
 var writes = regexp.MustCompile(`binlog2kafka (run|repair)\b|helm install`)
 
 // The end-to-end tests run each block of sh, so a task may have no other kind of command.
@@ -56,16 +59,29 @@ func TestATaskWarnsConsumersBeforeItsFirstWriteAndHasOnlyCommandsThatAreRun(t *t
 		if page != "README.md" && path.Dir(page) != "docs/tasks" {
 			continue
 		}
-		text := manual.Read(t, page)
+		text, caution := manual.Read(t, page), "](../guarantees.md#consumers)"
+		if page == "README.md" {
+			caution = warning
+		}
 		for _, fence := range fences.FindAllStringSubmatch(text, -1) {
 			assert.Contains(t, []string{"sh", "text"}, fence[1], page)
 		}
 		for _, example := range manual.Examples(t, page) {
 			if writes.MatchString(example.Script) && !strings.Contains(example.Script, "--dry-run") {
 				before, _, _ := strings.Cut(text, "```sh\n"+example.Script)
-				assert.Contains(t, before, "isolation.level=read_committed", "%s: %s", page, example.Script)
+				assert.Contains(t, before, caution, "%s: %s", page, example.Script)
 			}
 		}
+	}
+}
+
+func TestOnlyTheReadmeAndTheGuaranteesSpellOutTheWarning(t *testing.T) {
+	for _, page := range manual.Pages(t) {
+		want := 0
+		if page == "README.md" || page == "docs/guarantees.md" {
+			want = 1
+		}
+		assert.Equal(t, want, strings.Count(manual.Read(t, page), warning), page)
 	}
 }
 
