@@ -44,9 +44,9 @@ func TestTheManualHasEveryPropertyAsTheTableDescribesIt(t *testing.T) {
 		}
 	}
 	section := func(title, third, rows string) string {
-		return "## " + title + "\n\n" + manual.Header("Property", "Debezium", third) + rows
+		return "### " + title + "\n\n" + manual.Header("Property", "Debezium", third) + rows
 	}
-	manual.RequireGenerated(t, "docs/connector-properties.md", "properties", strings.Join([]string{
+	manual.RequireGenerated(t, "docs/connectors.md", "properties", strings.Join([]string{
 		section("Honoured", "Effect", honoured), section("Served with one value only", "Value", limited),
 		section("Refused", "Reason", refused), section("Without effect", "Reason", idle),
 	}, "\n"))

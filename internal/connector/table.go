@@ -8,7 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/properties"
 )
 
-// A property is a row of the table, from which docs/connector-properties.md is made.
+// A property is a row of the table, from which docs/connectors.md is made.
 // It has a reader with its effect, or the only value that is served, or a reason why it is refused or has no effect.
 // An effect is only for the manual, and has no subject. A reason is also printed after the property's name.
 type property struct {

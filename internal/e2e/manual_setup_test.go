@@ -111,7 +111,7 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		return m.outage()
 	case "docs/tasks/repair.md", "docs/tasks/repair-by-hand.md":
 		return m.outage()
-	case "docs/debezium.md", "docs/connectors.md", "docs/connector-properties.md":
+	case "docs/connectors.md":
 		m.outage()
 		return func() {}
 	}

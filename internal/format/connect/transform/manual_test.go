@@ -23,5 +23,5 @@ func TestTheManualHasEveryTransform(t *testing.T) {
 	for _, class := range slices.Sorted(maps.Keys(rows)) {
 		text += manual.Row(manual.Code(class), rows[class])
 	}
-	manual.RequireGenerated(t, "docs/connector-properties.md", "transforms", text)
+	manual.RequireGenerated(t, "docs/connectors.md", "transforms", text)
 }
