@@ -1,4 +1,4 @@
-// Package transaction is the format with a record for each transaction. docs/messages.md describes it.
+// Package transaction is the format with a record for each transaction. docs/formats.md describes it.
 package transaction
 
 import (
