@@ -150,11 +150,6 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		if page == "docs/runbook.md" {
 			m.paste(manual.Examples(t, "docs/metrics.md")[0])
 		}
-	case "docs/fetching.md":
-		m.name("mysql:3306", usual.address)
-		binlogtest.Files{"password": []byte(archiverPassword)}.WriteTo(t, m.folder)
-	case "docs/kubernetes.md":
-		m.name("deploy/helm", root+"/deploy/helm")
 	case "docs/tasks/kubernetes.md":
 		m.name("registry.example.com", startImageRegistry(t))
 		m.name("make image", "make -sC "+root+" image ARCHES=amd64 DIST="+m.folder)
