@@ -105,7 +105,7 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 	require.NoError(t, err)
 	switch page {
 	case "README.md":
-		m.name("go install", "GOBIN="+m.folder+"/bin go -C "+root+" install")
+		m.name("go run", "go -C "+root+" run")
 		m.name("go test ./...", ": this is part of it")
 		m.after["binlog2kafka repair"] = func() { m.mount(usual.backups) }
 		return m.outage()

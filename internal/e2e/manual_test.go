@@ -36,7 +36,7 @@ func newTerminal(t *testing.T) *terminal {
 	return &terminal{
 		t: t, folder: folder, after: map[string]func(){},
 		names: []string{"s3://backups", "s3://backups", "/backups", folder + "/backups"},
-		environ: append(os.Environ(), "PATH="+folder+"/bin:"+filepath.Dir(binary)+":"+os.Getenv("PATH"),
+		environ: append(os.Environ(), "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"),
 			"BINLOG2KAFKA_LOG_FORMAT=text", "BINLOG2KAFKA_METRICS_LISTEN=", "BINLOG2KAFKA_FETCH_LISTEN="),
 	}
 }
