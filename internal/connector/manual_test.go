@@ -33,10 +33,7 @@ func TestTheManualHasEveryPropertyAsTheTableDescribesIt(t *testing.T) {
 		}
 		why := cmp.Or(p.effect, p.refused, p.noEffect)
 		require.NotEmpty(t, why, "%s needs its effect", p.names)
-		if rest, ok := strings.CutPrefix(why, "binlog2kafka"); ok {
-			why = "the replay" + rest
-		}
-		row := manual.Row(names, p.releases(), strings.ToUpper(why[:1])+why[1:]+".")
+		row := manual.Row(names, p.releases(), manual.Cell(strings.TrimPrefix(why, "it ")))
 		switch {
 		case p.read != nil:
 			honoured += row
@@ -47,9 +44,9 @@ func TestTheManualHasEveryPropertyAsTheTableDescribesIt(t *testing.T) {
 		}
 	}
 	section := func(title, third, rows string) string {
-		return "## " + title + "\n\n" + manual.Header("Property", "Debezium", third) + rows
+		return "### " + title + "\n\n" + manual.Header("Property", "Debezium", third) + rows
 	}
-	manual.RequireGenerated(t, "docs/connector-properties.md", "properties", strings.Join([]string{
+	manual.RequireGenerated(t, "docs/connectors.md", "properties", strings.Join([]string{
 		section("Honoured", "Effect", honoured), section("Served with one value only", "Value", limited),
 		section("Refused", "Reason", refused), section("Without effect", "Reason", idle),
 	}, "\n"))

@@ -8,8 +8,9 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/properties"
 )
 
-// A property is a row of the table, from which docs/connector-properties.md is made.
+// A property is a row of the table, from which docs/connectors.md is made.
 // It has a reader with its effect, or the only value that is served, or a reason why it is refused or has no effect.
+// An effect is only for the manual, and has no subject. A reason is also printed after the property's name.
 type property struct {
 	// names has spaces between them. One that ends in * stands for all that begin so.
 	names        string
@@ -28,64 +29,64 @@ const last1 = 109 // of Debezium 1
 
 // table has every property but those of transforms, predicates and converters. Any other is refused.
 var table = []property{
-	{names: "connector.class", read: readClass, effect: "it must be Debezium's MySQL connector, or from 3.6 on its MariaDB connector"},
-	{names: "topic.prefix", since: 200, read: readPrefix, effect: "it begins the topics' names"},
-	{names: "database.server.name", until: last1, read: readPrefix, effect: "it begins the topics' names"},
+	{names: "connector.class", read: readClass, effect: "must be Debezium's MySQL connector, or from 3.6 on its MariaDB connector"},
+	{names: "topic.prefix", since: 200, read: readPrefix, effect: "begins the topics' names"},
+	{names: "database.server.name", until: last1, read: readPrefix, effect: "begins the topics' names"},
 	{names: "topic.delimiter", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.Delimiter }),
-		effect: "it joins the parts of a topic's name"},
+		effect: "joins the parts of a topic's name"},
 	{names: "topic.transaction", since: 200, read: text(func(s *debezium.Shaping) *string { return &s.TransactionName }),
-		effect: "it names the topic of BEGIN and END"},
-	{names: "transaction.topic", until: last1, read: readTransactionTopic, effect: "it names the topic of BEGIN and END"},
+		effect: "names the topic of BEGIN and END"},
+	{names: "transaction.topic", until: last1, read: readTransactionTopic, effect: "names the topic of BEGIN and END"},
 	{names: "topic.naming.strategy", since: 200, only: "io.debezium.schema.DefaultTopicNamingStrategy"},
 	{names: "topic.creation.groups", read: readCreation,
-		effect: "missing topics are created as these groups and the default one say, under topic.creation"},
+		effect: "creates missing topics as these groups and the default one say, under topic.creation"},
 
 	{names: "database.include.list database.exclude.list table.include.list table.exclude.list", read: readList,
-		effect: "it chooses tables, by expressions that match a whole name in any letter case"},
-	{names: "column.include.list column.exclude.list", read: readList, effect: "it chooses columns in the same way"},
+		effect: "chooses tables, by expressions that match a whole name in any letter case"},
+	{names: "column.include.list column.exclude.list", read: readList, effect: "chooses columns in the same way"},
 	{names: "database.whitelist database.blacklist table.whitelist table.blacklist", until: last1, read: readList,
-		effect: "it is an older name of such a list"},
-	{names: "column.whitelist column.blacklist", until: last1, read: readList, effect: "it is an older name of such a list"},
+		effect: "is an older name of such a list"},
+	{names: "column.whitelist column.blacklist", until: last1, read: readList, effect: "is an older name of such a list"},
 	{names: "signal.data.collection", since: 200, read: readSignalTables,
-		effect: "the signal table is captured, as it is by the connector"},
+		effect: "captures the signal table, as the connector does"},
 	{names: "table.ignore.builtin", only: "true"},
 	{names: "column.truncate.to.* column.mask.* column.propagate.source.type datatype.propagate.source.type", read: readMapper,
-		effect: "it cuts, masks or hashes a column, or adds its type to its schema"},
+		effect: "cuts, masks or hashes a column, or adds its type to its schema"},
 
 	{names: "decimal.handling.mode bigint.unsigned.handling.mode binary.handling.mode time.precision.mode", read: sameSetting,
-		effect: "it chooses the form of values"},
+		effect: "chooses the form of values"},
 	{names: "enable.time.adjuster message.key.columns tombstones.on.delete provide.transaction.metadata", read: sameSetting,
-		effect: "it sets the setting of that name under output.debezium"},
-	{names: "skipped.operations", read: readSkipped, effect: "it leaves out kinds of changes"},
-	{names: "schema.name.adjustment.mode", read: readSchemaNames, effect: "it makes the names of schemas fit for Avro"},
-	{names: "field.name.adjustment.mode", since: 202, read: readFieldNames, effect: "it makes the names of fields fit for Avro"},
-	{names: "sanitize.field.names", until: 201, read: readSanitizing, effect: "it makes the names of fields fit for Avro"},
+		effect: "sets the setting of that name under output.debezium"},
+	{names: "skipped.operations", read: readSkipped, effect: "leaves out kinds of changes"},
+	{names: "schema.name.adjustment.mode", read: readSchemaNames, effect: "makes the names of schemas fit for Avro"},
+	{names: "field.name.adjustment.mode", since: 202, read: readFieldNames, effect: "makes the names of fields fit for Avro"},
+	{names: "sanitize.field.names", until: 201, read: readSanitizing, effect: "makes the names of fields fit for Avro"},
 	{names: "include.query", read: flag(false, func(s *debezium.Shaping) *bool { return &s.IncludesQuery }),
-		effect: "it adds the statement that the log has for a row"},
+		effect: "adds the statement that the log has for a row"},
 	{names: "skip.messages.without.change", since: 202, read: flag(false, func(s *debezium.Shaping) *bool { return &s.SkipsUnchanged }),
-		effect: "it leaves out updates that change no captured column"},
-	{names: "extended.headers.enabled", since: 302, read: readContext, effect: "it adds the headers of the connector's context"},
+		effect: "leaves out updates that change no captured column"},
+	{names: "extended.headers.enabled", since: 302, read: readContext, effect: "adds the headers of the connector's context"},
 
 	{names: "include.schema.changes", read: flag(true, func(s *debezium.Shaping) *bool { return &s.SchemaChanges }),
-		effect: "it sends DDL to the schema change topic"},
+		effect: "sends DDL to the schema change topic"},
 	{names: "schema.history.internal.store.only.captured.tables.ddl", since: 200, read: readOnlyCaptured,
-		effect: "it leaves out the DDL of other tables"},
+		effect: "leaves out the DDL of other tables"},
 	{names: "database.history.store.only.captured.tables.ddl database.history.store.only.monitored.tables.ddl", until: last1,
-		read: readOnlyCaptured, effect: "it leaves out the DDL of other tables"},
+		read: readOnlyCaptured, effect: "leaves out the DDL of other tables"},
 	{names: "schema.history.internal.store.only.captured.databases.ddl", since: 202, read: readOnlyDatabases,
-		effect: "it leaves out the DDL of other databases"},
+		effect: "leaves out the DDL of other databases"},
 	{names: "schema.history.internal.kafka.topic", since: 200, read: readHistoryTopic,
-		effect: "a repair reads the schema history there, and adds to it"},
+		effect: "names the schema history, which a repair reads and adds to"},
 	{names: "database.history.kafka.topic", until: last1, read: readHistoryTopic,
-		effect: "a repair reads the schema history there, and adds to it"},
+		effect: "names the schema history, which a repair reads and adds to"},
 	{names: "offsets.storage.topic", read: func(c *Connector, all properties.Section, name string) { c.OffsetsTopics = all.List(name) },
-		effect: "a repair without Connect's API reads and moves the offset there, and in the worker's topic only if this has none"},
-	{names: "internal.schema.history.internal.ddl.filter", since: 200, read: readDDLFilter, effect: "the DDL that it matches is passed over"},
-	{names: "internal.database.history.ddl.filter", until: last1, read: readDDLFilter, effect: "the DDL that it matches is passed over"},
+		effect: "is where a repair without Connect's API reads and moves the offset; the worker's topic serves only if this has none"},
+	{names: "internal.schema.history.internal.ddl.filter", since: 200, read: readDDLFilter, effect: "passes over the DDL that it matches"},
+	{names: "internal.database.history.ddl.filter", until: last1, read: readDDLFilter, effect: "passes over the DDL that it matches"},
 	{names: "include.schema.comments", read: flag(false, func(s *debezium.Shaping) *bool { return &s.IncludesComments }),
-		effect: "it adds the comments of columns and tables to their schemas"},
-	{names: "converters", read: readCustomConverters, effect: "it may list Debezium's TinyIntOneToBooleanConverter, and no other class"},
-	{names: "real.handling.mode", since: 308, read: readRealMode, effect: "it chooses the form of a REAL"},
+		effect: "adds the comments of columns and tables to their schemas"},
+	{names: "converters", read: readCustomConverters, effect: "may list Debezium's TinyIntOneToBooleanConverter, and no other class"},
+	{names: "real.handling.mode", since: 308, read: readRealMode, effect: "chooses the form of a REAL"},
 
 	{names: "producer.override.partitioner.ignore.keys", only: "false"},
 	{names: "binlog.metadata.based.schema", since: 308, only: "false"},
@@ -93,11 +94,11 @@ var table = []property{
 	{names: "connector.adapter", since: 205, until: 206, only: "mysql"},
 	{names: "ddl.parser.type", since: 306, only: "default"},
 	{names: "gtid.source.includes gtid.source.excludes", read: readGTIDFilter,
-		effect: "it is refused unless gtid.source.filter.dml.events is false, since rows are not chosen by their server"},
+		effect: "is refused unless gtid.source.filter.dml.events is false, since rows are not chosen by their server"},
 	{names: "post.processors sourceinfo.struct.maker transaction.metadata.factory producer.override.partitioner.class " +
 		"producer.override.interceptor.classes", refused: "it names Java classes, which binlog2kafka can't run"},
 	{names: "snapshot.select.statement.overrides snapshot.include.collection.list", read: readSnapshotChoice,
-		effect: "it is refused with --snapshot, which publishes all of a dump's rows"},
+		effect: "is refused with --snapshot, which publishes all of a dump's rows"},
 
 	{names: "name tasks.max tasks.max.enforce config.action.reload exactly.once.support transaction.boundary* errors.* " +
 		"producer.* consumer.* admin.* config.providers*", noEffect: "it is about how Connect runs the task"},
@@ -111,7 +112,7 @@ var table = []property{
 	{names: "heartbeat.* topic.heartbeat.* notification.* custom.metric.tags custom.sanitize.pattern openlineage.* statistics.*",
 		noEffect: "it is about heartbeats and monitoring, which have no rows"},
 	{names: "event.processing.failure.* event.deserialization.failure.* event.converting.failure.* inconsistent.schema.handling.mode",
-		noEffect: "binlog2kafka stops at what it can't read"},
+		noEffect: "it is about errors, and binlog2kafka stops at what it can't read"},
 	{names: "unavailable.value.placeholder schema.include.list schema.exclude.list", noEffect: "it is for other databases"},
 }
 

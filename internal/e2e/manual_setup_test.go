@@ -105,13 +105,13 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 	require.NoError(t, err)
 	switch page {
 	case "README.md":
-		m.name("go install", "GOBIN="+m.folder+"/bin go -C "+root+" install")
+		m.name("go run", "go -C "+root+" run")
 		m.name("go test ./...", ": this is part of it")
 		m.after["binlog2kafka repair"] = func() { m.mount(usual.backups) }
 		return m.outage()
 	case "docs/tasks/repair.md", "docs/tasks/repair-by-hand.md":
 		return m.outage()
-	case "docs/debezium.md", "docs/connectors.md", "docs/connector-properties.md":
+	case "docs/connectors.md":
 		m.outage()
 		return func() {}
 	}
@@ -150,11 +150,6 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		if page == "docs/runbook.md" {
 			m.paste(manual.Examples(t, "docs/metrics.md")[0])
 		}
-	case "docs/fetching.md":
-		m.name("mysql:3306", usual.address)
-		binlogtest.Files{"password": []byte(archiverPassword)}.WriteTo(t, m.folder)
-	case "docs/kubernetes.md":
-		m.name("deploy/helm", root+"/deploy/helm")
 	case "docs/tasks/kubernetes.md":
 		m.name("registry.example.com", startImageRegistry(t))
 		m.name("make image", "make -sC "+root+" image ARCHES=amd64 DIST="+m.folder)
