@@ -12,8 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/rest"
 )
@@ -44,13 +45,14 @@ func newAPI(where *config.Connector) (*API, error) {
 }
 
 // call waits a while for workers that are rebalancing.
-func call[T any](ctx context.Context, a *API, r rest.Request) (answer T, err error) {
-	for range 20 {
-		answer, err = rest.Call[T](ctx, a.client, r)
-		if rest.StatusOf(err) != http.StatusConflict || clock.Sleep(ctx, time.Second/2) != nil {
-			break
+func call[T any](ctx context.Context, a *API, r rest.Request) (T, error) {
+	answer, err := backoff.Retry(ctx, func() (T, error) {
+		answer, err := rest.Call[T](ctx, a.client, r)
+		if rest.StatusOf(err) != http.StatusConflict {
+			err = backoff.Permanent(err)
 		}
-	}
+		return answer, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/2)), backoff.WithMaxTries(20))
 	if status := rest.StatusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		err = config.Errorf("%w. Put a user and a password that it takes into the URL, as in https://USER:PASSWORD@HOST", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -23,35 +24,40 @@ const (
 // retry repeats a step that is safe to repeat, until it succeeds or patience ends.
 func (c *Client) retry(ctx context.Context, step string, try func() error) error {
 	began := time.Now()
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		err := try()
-		if err == nil {
-			c.answered()
-			return nil
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		reaction, isOver := reactionTo(err), time.Since(began) > c.patienceFor(err)
-		if denial := c.asDenial(ctx, err); denial != nil {
-			if err, reaction = denial, reconnect; !c.admitted.Load() || isOver {
-				return &config.Error{Err: denial}
-			}
-		}
-		if reaction != retry && reaction != reconnect || isOver {
-			return classify(step, err)
-		}
-		if reaction == reconnect {
-			c.transport.forget()
-		}
+	once := func() (struct{}, error) { return struct{}{}, c.react(ctx, step, began, try()) }
+	note := func(err error, pause time.Duration) {
 		// The coordinator is busy for a moment after every commit.
-		if !errors.Is(err, kafkago.ConcurrentTransactions) || backoff == maxBackoff {
+		if !errors.Is(err, kafkago.ConcurrentTransactions) || pause == maxBackoff {
 			c.unanswered(step, err)
 		}
-		if err := clock.Sleep(ctx, backoff); err != nil {
-			return err
+	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff}
+	_, err := backoff.Retry(ctx, once, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(note))
+	return err
+}
+
+// react takes the outcome of one try, and makes an error permanent unless the step is to be repeated.
+func (c *Client) react(ctx context.Context, step string, began time.Time, err error) error {
+	if err == nil {
+		c.answered()
+		return nil
+	}
+	if ctx.Err() != nil {
+		return backoff.Permanent(context.Cause(ctx))
+	}
+	reaction, isOver := reactionTo(err), time.Since(began) > c.patienceFor(err)
+	if denial := c.asDenial(ctx, err); denial != nil {
+		if err, reaction = denial, reconnect; !c.admitted.Load() || isOver {
+			return backoff.Permanent(&config.Error{Err: denial})
 		}
 	}
+	if reaction != retry && reaction != reconnect || isOver {
+		return backoff.Permanent(classify(step, err))
+	}
+	if reaction == reconnect {
+		c.transport.forget()
+	}
+	return err
 }
 
 // patienceFor outlasts the transaction of a run that was killed, which a broker aborts some seconds after its timeout.

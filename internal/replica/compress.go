@@ -73,12 +73,8 @@ func (f *folder) compress(ctx context.Context, file archive.File) error {
 		return err
 	}
 	defer packed.Close()
-	encoder, err := zstd.NewWriter(packed, zstd.WithEncoderConcurrency(1))
-	if err != nil {
-		return err
-	}
-	want, err := copyContent(ctx, encoder, file.Path)
-	if err := errors.Join(err, encoder.Close(), packed.Sync()); err != nil {
+	want, err := compressTo(ctx, packed, file.Path)
+	if err := errors.Join(err, packed.Sync()); err != nil {
 		return err
 	}
 	if got, err := copyContent(ctx, io.Discard, part); err != nil || got != want {
@@ -89,6 +85,16 @@ func (f *folder) compress(ctx context.Context, file archive.File) error {
 	}
 	_ = f.handle.Sync() // not every volume can
 	return os.Remove(file.Path)
+}
+
+// compressTo is copyContent through zstd.
+func compressTo(ctx context.Context, to io.Writer, path string) (sum uint32, err error) {
+	encoder, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return 0, err
+	}
+	sum, err = copyContent(ctx, encoder, path)
+	return sum, errors.Join(err, encoder.Close())
 }
 
 func copyContent(ctx context.Context, to io.Writer, path string) (sum uint32, err error) {

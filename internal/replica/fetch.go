@@ -13,8 +13,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -50,39 +51,34 @@ type fetcher struct {
 }
 
 // Fetch copies up to the server's end. With Follow it stays for more, outlasts any outage, and the end of its context is no error.
-func Fetch(ctx context.Context, options Options) (Result, error) {
+func Fetch(ctx context.Context, options Options) (_ Result, err error) {
 	if options.ServerID == 0 { // the upper half, which people don't choose
 		options.ServerID = 1<<30 + rand.IntN(1<<30)
 	}
-	if storage.IsURL(options.Dir) {
-		return fetchToBucket(ctx, options)
+	f, path := &fetcher{Options: options}, options.Dir
+	if storage.IsURL(f.Dir) {
+		if path, err = os.MkdirTemp(f.SpillDir, "binlog2kafka-fetch-"); err != nil {
+			return Result{}, config.Errorf("%w. Set spill.dir to a writable folder with room for two binlogs", err)
+		}
+		defer os.RemoveAll(path)
 	}
-	folder, err := openFolder(options.Dir)
-	if err != nil {
+	if f.folder, err = openFolder(path); err != nil {
 		return Result{}, err
 	}
-	defer folder.close()
-	if options.Compress {
-		folder.startCompressing(ctx, options.Logger)
+	defer f.folder.close()
+	if storage.IsURL(f.Dir) {
+		return f.runToBucket(ctx)
 	}
-	return (&fetcher{Options: options, folder: folder}).run(ctx)
+	if f.Compress {
+		f.folder.startCompressing(ctx, f.Logger)
+	}
+	return f.run(ctx)
 }
 
 // lastUpload is how long a stop waits for the open file to reach its bucket. The next run copies again what hasn't.
 const lastUpload = 20 * time.Second
 
-func fetchToBucket(ctx context.Context, options Options) (Result, error) {
-	temporary, err := os.MkdirTemp(options.SpillDir, "binlog2kafka-fetch-")
-	if err != nil {
-		return Result{}, config.Errorf("%w. Set spill.dir to a writable folder with room for two binlogs", err)
-	}
-	defer os.RemoveAll(temporary)
-	f := &fetcher{Options: options}
-	f.folder, err = openFolder(temporary)
-	if err != nil {
-		return Result{}, err
-	}
-	defer f.folder.close()
+func (f *fetcher) runToBucket(ctx context.Context) (_ Result, err error) {
 	f.uploader, err = newUploader(ctx, &f.Options, f.folder)
 	if err != nil {
 		return Result{}, err
@@ -111,27 +107,28 @@ func (f *fetcher) run(ctx context.Context) (Result, error) {
 }
 
 func (f *fetcher) persist(ctx context.Context) error {
-	for failures := 0; ; {
+	failures, pauses := 0, &backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff}
+	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
 		before := f.result.Bytes
 		f.heard = false
 		err := f.try(ctx)
 		if err == nil || ctx.Err() != nil || isFinal(err) {
-			return err
+			return none, backoff.Permanent(err)
 		}
 		if f.result.Bytes > before || f.heard && f.Follow && !isOfDisk(err) && !errors.Is(err, errUpload) {
 			failures = 0
+			pauses.Reset()
 		}
 		if failures++; failures >= maxFailures && !f.Follow {
-			return explainOutage(err)
+			return none, backoff.Permanent(explainOutage(err))
 		}
 		f.Metrics.Reconnecting()
 		if failures <= maxFailures || failures%10 == 0 {
 			f.Logger.Warn("trying again from the last whole event", "cause", explainOutage(err).Error(), "failures", failures)
 		}
-		if err := clock.Sleep(ctx, min(firstBackoff<<min(failures-1, 8), maxBackoff)); err != nil {
-			return err
-		}
-	}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // try finds where the copy ends, and goes on from there for as long as one connection lasts.

@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
@@ -85,9 +83,6 @@ func (u *uploader) keepUp(ctx context.Context) error {
 
 // upload goes in order, so that the bucket never has a file without all of the one before it.
 func (u *uploader) upload(ctx context.Context) error {
-	if u == nil {
-		return nil
-	}
 	files, err := u.folder.list()
 	for i := 0; i < len(files) && err == nil; i++ {
 		err = u.uploadFile(ctx, files[i], i < len(files)-1)
@@ -108,17 +103,19 @@ func (u *uploader) uploadFile(ctx context.Context, file archive.File, isWhole bo
 	}
 	file.Size = info.Size()
 	to := storage.Join(u.Dir, file.Name)
+	put := func(to string, write func(context.Context, io.Writer, string) (uint32, error)) error {
+		return u.Buckets.Put(ctx, to, file.Size, func(w io.Writer) error {
+			_, err := write(ctx, w, file.Path)
+			return err
+		})
+	}
 	switch isPlain := filepath.Base(file.Path) == file.Name; {
 	case isWhole && isPlain && u.Compress:
-		err = u.Buckets.Put(ctx, to+".zst", file.Size, func(w io.Writer) error { return compressTo(ctx, w, file.Path) })
-		if err == nil {
+		if err = put(to+".zst", compressTo); err == nil {
 			err = u.Buckets.Delete(ctx, to)
 		}
 	case file != u.uploaded:
-		err = u.Buckets.Put(ctx, to, file.Size, func(w io.Writer) error {
-			_, err := copyContent(ctx, w, file.Path)
-			return err
-		})
+		err = put(to, copyContent)
 	}
 	if err != nil {
 		return err
@@ -128,13 +125,4 @@ func (u *uploader) uploadFile(ctx context.Context, file archive.File, isWhole bo
 		return os.Remove(file.Path)
 	}
 	return nil
-}
-
-func compressTo(ctx context.Context, w io.Writer, path string) error {
-	encoder, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1))
-	if err != nil {
-		return err
-	}
-	_, err = copyContent(ctx, encoder, path)
-	return errors.Join(err, encoder.Close())
 }

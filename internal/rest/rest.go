@@ -19,11 +19,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
@@ -113,17 +113,16 @@ type Request struct {
 
 // Call decodes the answer's JSON, if it has any. It tries again for a moment while the service fails, so a request must bear repeating.
 func Call[T any](ctx context.Context, c *Client, r Request) (answer T, err error) {
-	var text []byte
-	for try := 0; ; try++ {
-		text, err = c.send(ctx, c.bases[try%len(c.bases)], &r)
+	try, pauses := 0, new(backoff.ConstantBackOff)
+	text, err := backoff.Retry(ctx, func() ([]byte, error) {
+		text, err := c.send(ctx, c.bases[try%len(c.bases)], &r)
 		wait, triesAgain := c.pauseAfter(try, err)
 		if !triesAgain {
-			break
+			return text, backoff.Permanent(err)
 		}
-		if err := clock.Sleep(ctx, wait); err != nil {
-			return answer, err
-		}
-	}
+		try, pauses.Interval = try+1, wait
+		return nil, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return answer, config.Errorf("the certificate of %s is not trusted: %w. Give its CA as connector.tls.ca_file, "+
 			"and use a host name that the certificate has", c.Name, untrusted.Err)

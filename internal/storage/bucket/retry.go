@@ -98,9 +98,6 @@ func (b *bucket) try(ctx context.Context, path string, timeout time.Duration, re
 	}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
 	_, err := backoff.Retry(ctx, once, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(max(patience, 1)), backoff.WithNotify(b.warn))
-	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
-		err = permanent.Err
-	}
 	switch _, isOutage := errors.AsType[*outage](err); {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
