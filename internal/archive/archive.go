@@ -69,10 +69,8 @@ type Archive struct {
 func Open(ctx context.Context, options Options) (*Archive, error) {
 	a := &Archive{options: options, passedOver: map[string]bool{}, chosen: map[[2]version]string{}, heads: map[version]Head{}}
 	a.ownNames = map[string]string{}
-	if options.Keyring != "" {
-		if _, err := readKeyring(options.Keyring); err != nil {
-			return nil, err
-		}
+	if _, err := readKeyring(options.Keyring); err != nil {
+		return nil, err
 	}
 	a.setFiles(nil)
 	return a, a.Relist(ctx)

@@ -106,11 +106,10 @@ func (d *decrypter) Read(p []byte) (int, error) {
 
 // Seek goes only from the current offset, which is all that a parser.Reader asks.
 func (d *decrypter) Seek(distance int64, whence int) (int64, error) {
-	seeker, ok := d.source.(io.Seeker)
-	if !ok || whence != io.SeekCurrent {
+	if whence != io.SeekCurrent {
 		return 0, errors.ErrUnsupported
 	}
-	if _, err := seeker.Seek(distance, whence); err != nil {
+	if _, err := seek(d.source, distance, whence); err != nil {
 		return 0, err
 	}
 	d.moveTo(d.offset + distance)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
@@ -52,12 +53,7 @@ func isOpenPGP(head []byte) bool {
 
 func startsWith(prefixes ...string) func([]byte) bool {
 	return func(head []byte) bool {
-		for _, prefix := range prefixes {
-			if bytes.HasPrefix(head, []byte(prefix)) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) })
 	}
 }
 
@@ -101,18 +97,18 @@ func mayBeEncryptedByWALG(file File, content *peeked, err error) bool {
 // describe fails only if the store does.
 func (a *Archive) describe(ctx context.Context, file File) (string, error) {
 	content, err := OpenContent(ctx, a.options.Store, file.Path)
-	if isOfStore(file, err) {
-		return "", err
-	} else if err != nil {
-		return "unreadable", nil
+	if err != nil {
+		return "unreadable", storeError(file, err)
 	}
 	defer content.Close()
 	head, _ := io.ReadAll(io.LimitReader(content, headSize)) // what could be read tells enough
 	return whatIs(head), nil
 }
 
-// isOfStore reports whether an error says nothing of a file, so that no choice may rest on it.
-func isOfStore(file File, err error) bool {
-	_, isFault := errors.AsType[*parser.Fault](err)
-	return err != nil && !isFault && !errors.Is(err, fs.ErrNotExist) && storage.IsURL(file.Path)
+// storeError returns an error only if it says nothing of a file, so that no choice may rest on it.
+func storeError(file File, err error) error {
+	if _, isFault := errors.AsType[*parser.Fault](err); isFault || errors.Is(err, fs.ErrNotExist) || !storage.IsURL(file.Path) {
+		return nil
+	}
+	return err
 }

@@ -87,7 +87,7 @@ func (a *Archive) readHead(ctx context.Context, from storage.Opener, file File) 
 	if head.Previous != nil && err == nil {
 		err = head.readFirst(opened)
 	}
-	if head.Previous != nil && (isEnd(err) || !isOfStore(file, err)) {
+	if head.Previous != nil && (isEnd(err) || storeError(file, err) == nil) {
 		err = nil // damage past the list is for reading to find
 	}
 	return head, parser.InFile(file.Name, err)
@@ -148,10 +148,7 @@ func (a *Archive) readHeads(ctx context.Context, files []File) error {
 		readers.Go(func() error {
 			defer room.Release(weight)
 			heads[i], faults[i] = a.readHead(whileReading, a.options.Store, file)
-			if isOfStore(file, faults[i]) {
-				return faults[i]
-			}
-			return nil
+			return storeError(file, faults[i])
 		})
 	}
 	if err := cmp.Or(readers.Wait(), context.Cause(ctx)); err != nil {

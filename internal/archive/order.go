@@ -68,19 +68,10 @@ func sortByNumber(files []File) {
 
 // split returns a source's series. Those that were found together go by age, and a server's relay logs give way to its own.
 func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*series, err error) {
-	byName := map[string]*series{}
-	for _, file := range s.files {
-		name := Series(file.Name)
-		if byName[name] == nil {
-			byName[name] = &series{name: name}
-			all = append(all, byName[name])
-		}
-		byName[name].files = append(byName[name].files, file)
-	}
 	var firsts []File
-	for _, found := range all {
-		sortByNumber(found.files)
-		firsts = append(firsts, found.files[0])
+	for _, files := range bySeries(s.files) {
+		all = append(all, &series{name: Series(files[0].Name), files: files})
+		firsts = append(firsts, files[0])
 	}
 	if needHeads || len(all) > 1 {
 		err = a.readHeads(ctx, firsts)

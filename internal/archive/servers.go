@@ -54,7 +54,7 @@ func (a *Archive) orderByGTID(ctx context.Context, s *source, group int) error {
 		a.passOver(slog.LevelDebug, files[0].Path, "it has no transaction")
 		files = files[1:]
 	}
-	servers := a.byServer(files)
+	servers := groupBy(files, func(f File) uint32 { return a.headOf(f).ServerID })
 	if !a.areRelated(servers) {
 		return nil
 	}
@@ -80,16 +80,12 @@ func (a *Archive) needsGTIDs(ctx context.Context, s *source) (bool, error) {
 	if err := a.noteRewriting(ctx, s); err != nil {
 		return false, err
 	}
-	files := slices.Clone(s.files)
-	sortByNumber(files)
-	bySeries := map[string][]File{}
-	for _, file := range files {
-		if collectorName.MatchString(storedName(file.Path)) && !a.keepsNames || a.labelsAll {
-			return true, nil
-		}
-		bySeries[Series(file.Name)] = append(bySeries[Series(file.Name)], file)
+	if slices.ContainsFunc(s.files, func(f File) bool {
+		return collectorName.MatchString(storedName(f.Path)) && !a.keepsNames || a.labelsAll
+	}) {
+		return true, nil
 	}
-	for _, series := range bySeries {
+	for _, series := range bySeries(s.files) {
 		var atBreaks []File
 		for i, file := range series {
 			_, inBundle := bundle.Split(file.Path)
@@ -165,16 +161,26 @@ func (a *Archive) compareStarts(x, y File) int {
 
 func reaches(set, other *parser.GTIDSet) bool { return new(set.Unreached(other)).IsEmpty() }
 
-func (a *Archive) byServer(files []File) (servers [][]File) {
-	places := map[uint32]int{}
+// groupBy keeps the files' order, within each group and among the groups.
+func groupBy[K comparable](files []File, keyOf func(File) K) (groups [][]File) {
+	places := map[K]int{}
 	for _, file := range files {
-		id := a.headOf(file).ServerID
-		if _, isKnown := places[id]; !isKnown {
-			places[id], servers = len(servers), append(servers, nil)
+		key := keyOf(file)
+		if _, isKnown := places[key]; !isKnown {
+			places[key], groups = len(groups), append(groups, nil)
 		}
-		servers[places[id]] = append(servers[places[id]], file)
+		groups[places[key]] = append(groups[places[key]], file)
 	}
-	return servers
+	return groups
+}
+
+// bySeries returns the files of each series, by number.
+func bySeries(files []File) [][]File {
+	groups := groupBy(files, func(f File) string { return Series(f.Name) })
+	for _, series := range groups {
+		sortByNumber(series)
+	}
+	return groups
 }
 
 // areRelated reports whether each server shares some GTID with those before it, unlike two clusters whose files lie in one folder.
@@ -223,8 +229,10 @@ func (a *Archive) label(files []File, group int) {
 		} else {
 			sums[file.Name] = sum
 		}
-		if head.isPiece {
-			a.notePiece(*file)
+		if head.isPiece && !a.hasPieces {
+			a.hasPieces = true
+			a.options.Logger.Warn("some files lack their first transactions, so the offsets in their records are not the server's, "+
+				"and a connector's place is found and handed back by GTID", "such_as", file.Path)
 		}
 		file.Name, file.group = path.Join(path.Dir(file.Name), folder, path.Base(file.Name)), group
 	}
@@ -237,14 +245,6 @@ func pieceLabel(file File) string {
 		return name
 	}
 	return path.Base(storage.Dir(cmp.Or(around, file.Path)))
-}
-
-func (a *Archive) notePiece(file File) {
-	if !a.hasPieces {
-		a.hasPieces = true
-		a.options.Logger.Warn("some files lack their first transactions, so the offsets in their records are not the server's, "+
-			"and a connector's place is found and handed back by GTID", "such_as", file.Path)
-	}
 }
 
 func stretchesOf(files []File) (stretches [][]File) {

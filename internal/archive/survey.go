@@ -9,8 +9,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// A Sighting is what a file's head shows.
-type Sighting struct {
+// A FileHead is what a file's head shows.
+type FileHead struct {
 	Head
 	Name string
 	Err  error // why it can't be opened
@@ -21,17 +21,17 @@ type Sighting struct {
 const mostScans = 8
 
 // Heads looks at the files from a place on. In a bucket it looks only at the first, and at those beside a break in the names.
-func (a *Archive) Heads(ctx context.Context, from int) iter.Seq[Sighting] {
-	return func(yield func(Sighting) bool) {
-		var earlier Sighting
+func (a *Archive) Heads(ctx context.Context, from int) iter.Seq[FileHead] {
+	return func(yield func(FileHead) bool) {
+		var earlier FileHead
 		files, scans := a.Files[from:], 0
 		continues := func(i int) bool { return i == len(files) || i > 0 && files[i].Name == Successor(files[i-1].Name) }
 		for i, file := range files {
 			if storage.IsURL(file.Path) && continues(i) && continues(i+1) {
-				earlier = Sighting{}
+				earlier = FileHead{}
 				continue
 			}
-			s := Sighting{Name: file.Name}
+			s := FileHead{Name: file.Name}
 			s.Head, s.Err = a.head(ctx, a.options.Store, file)
 			var gap error
 			if s.Err == nil && earlier.Name != "" && file.group == 0 {
@@ -80,7 +80,7 @@ func gapBetweenHeads(from string, earlier *Head, to string, later *Head) error {
 		return nil // only reading can tell
 	}
 	if Number(to) > Number(from)+1 {
-		return ErrGap.With("%s%s", missingFiles(Successor(from), to), missingGTIDs(nil, later.Previous))
+		return ErrGap.With("%s", missingFiles(Successor(from), to))
 	}
 	if earlier.Previous != nil && later.Previous != nil {
 		if extra := later.Previous.Lacks(earlier.Previous); !extra.IsEmpty() {

@@ -35,10 +35,7 @@ func (a *Archive) storedTail(ctx context.Context, file File) (t tail, err error)
 		}
 		_, err = io.Copy(&t, opened)
 	}
-	if isOfStore(file, err) {
-		return t, err
-	}
-	return t, nil
+	return t, storeError(file, err)
 }
 
 // contentTail inflates all of a file. It fails only if the store does.
@@ -48,10 +45,7 @@ func (a *Archive) contentTail(ctx context.Context, file File) (t tail, err error
 		defer content.Close()
 		_, err = io.Copy(&t, content)
 	}
-	if isOfStore(file, err) {
-		return t, err
-	}
-	return t, nil
+	return t, storeError(file, err)
 }
 
 // closing returns the Rotate or Stop event that the file ends in, or nil.
