@@ -52,6 +52,8 @@ type DumpOptions struct {
 	Reading  Reading
 	Warn     func(table Name, message, detail string)
 	Store    storage.Store
+	// Content, if set, is that of the only path, which the store is then not asked for.
+	Content io.Reader
 	// MayBeEmpty takes a dump with no definitions, for its origin.
 	MayBeEmpty bool
 	// Defined, if set, is shown each CREATE DATABASE and CREATE TABLE.
@@ -137,6 +139,9 @@ var (
 )
 
 func (l *loader) readPath(ctx context.Context, path string) error {
+	if l.options.Content != nil {
+		return l.readFile(ctx, path, Origin{})
+	}
 	listed, err := l.options.Store.List(ctx, path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -173,11 +178,7 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	if match := tableFile.FindStringSubmatch(filepath.Base(path)); match != nil {
 		l.file.prefix = match[1] + match[2]
 	}
-	content, err := archive.OpenContent(ctx, l.options.Store, path)
-	if err == nil {
-		defer content.Close()
-		err = l.read(bufio.NewReader(storage.AsText(content)))
-	}
+	err := l.read(ctx)
 	if l.file.script = (script{}); l.file.origin == (Origin{}) {
 		l.file.origin = ofFolder
 	}
@@ -189,13 +190,24 @@ func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) err
 	return nil
 }
 
-func (l *loader) read(content *bufio.Reader) (err error) {
+func (l *loader) read(ctx context.Context) (err error) {
+	text := l.options.Content
+	if text == nil {
+		file, err := archive.OpenContent(ctx, l.options.Store, l.file.path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		text = file
+	}
+	content := bufio.NewReader(storage.AsText(text))
 	start, _ := content.Peek(256) // an error comes again with the next read
 	if l.options.ReadJSON != nil && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		l.found, err = l.options.ReadJSON(l.file.path, content)
 		return err
 	}
-	l.file.script = script{onStatement: l.statement, onComment: l.comment}
+	statement := func(text []byte, line int) error { return cmp.Or(context.Cause(ctx), l.statement(text, line)) }
+	l.file.script = script{onStatement: statement, onComment: l.comment}
 	return l.file.script.read(content)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -15,29 +16,20 @@ const bufferSize = 256 << 10
 // An input shows the next bytes of a file, inflated. Its buffer grows to hold a whole row.
 type input struct {
 	name    string
-	stored  countingReader
+	stored  *sealedFile
 	content io.Reader
+	// section is what the last row is of. It is another pointer once that changes.
+	section *checkpoint.Section
 
 	buffer, unread []byte
 	offset         int64 // of unread, in the content
 	isAtEnd        bool
 }
 
-type countingReader struct {
-	*sealedFile
-	count int64
-}
-
-func (c *countingReader) Read(p []byte) (int, error) {
-	n, err := c.sealedFile.Read(p)
-	c.count += int64(n)
-	return n, err
-}
-
-func newInput(opened *sealedFile, f *file, offset int64) (*input, error) {
-	in := &input{name: f.name, stored: countingReader{sealedFile: opened}, offset: offset}
-	head, err := io.ReadAll(io.LimitReader(&in.stored, compression.MagicSize))
-	in.content = io.MultiReader(bytes.NewReader(head), &in.stored)
+func newInput(opened *sealedFile, f *file, offset int64, s *checkpoint.Section) (*input, error) {
+	in := &input{name: f.name, section: s, stored: opened, offset: offset}
+	head, err := io.ReadAll(io.LimitReader(opened, compression.MagicSize))
+	in.content = io.MultiReader(bytes.NewReader(head), opened)
 	switch method := compression.Of(head, f.Path); {
 	case err != nil:
 	case method != nil:
@@ -46,8 +38,8 @@ func newInput(opened *sealedFile, f *file, offset int64) (*input, error) {
 			_, err = io.CopyN(io.Discard, in.content, offset)
 		}
 	case offset > 0:
-		in.content = &in.stored
-		in.stored.count, err = offset, opened.skipTo(offset)
+		in.content = opened
+		err = opened.skipTo(offset)
 	}
 	if errors.Is(err, io.EOF) {
 		err = errOtherDump.With("it is shorter")

@@ -112,8 +112,8 @@ func (r *Reader) advance(ctx context.Context) (err error) {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil && r.walker.reader.section() != r.section {
-			err = r.begin(r.walker.reader.section())
+		if err == nil && r.walker.input.section != r.section {
+			err = r.begin(r.walker.input.section)
 		}
 		if err == nil && skipped%checkEvery == 0 {
 			err = context.Cause(ctx)

@@ -30,6 +30,7 @@ type sealedFile struct {
 	block, unread []byte
 	next          int // the number of the block that is read next
 	isAtEnd       bool
+	count         int64 // the offset of unread
 }
 
 func (f *sealedFile) Read(p []byte) (int, error) {
@@ -39,7 +40,7 @@ func (f *sealedFile) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, f.unread)
-	f.unread = f.unread[n:]
+	f.unread, f.count = f.unread[n:], f.count+int64(n)
 	return n, nil
 }
 
@@ -65,8 +66,8 @@ func (f *sealedFile) fill() error {
 
 // skipTo takes an offset in a file that is sealed that far.
 func (f *sealedFile) skipTo(offset int64) error {
-	f.next, f.unread, f.isAtEnd = int(offset/sealSize), nil, false
-	_, err := f.stored.Seek(offset-offset%sealSize, io.SeekStart)
+	f.next, f.count, f.unread, f.isAtEnd = int(offset/sealSize), offset-offset%sealSize, nil, false
+	_, err := f.stored.Seek(f.count, io.SeekStart)
 	if err == nil {
 		_, err = io.CopyN(io.Discard, f, offset%sealSize)
 	}

@@ -108,12 +108,7 @@ func (d *Dump) shellSection(ctx context.Context, chunk string) (*checkpoint.Sect
 }
 
 // A tsvReader has a row in each line.
-type tsvReader struct {
-	*input
-	of *checkpoint.Section
-}
-
-func (r *tsvReader) section() *checkpoint.Section { return r.of }
+type tsvReader struct{ *input }
 
 func (r *tsvReader) next() ([]byte, error) {
 	n, err := r.until(func(text []byte) int { return unescapedIndex(text, '\n') })

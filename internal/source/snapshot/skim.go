@@ -66,7 +66,7 @@ func (d *Dump) skim(ctx context.Context) (*findings, error) {
 		} else if err != nil {
 			return nil, cmp.Or(f.escapes.check(true), err)
 		}
-		s, at := w.reader.section(), config.Position{File: w.input.name, Offset: w.startOf(row)}
+		s, at := w.input.section, config.Position{File: w.input.name, Offset: w.startOf(row)}
 		if s != last && (last == nil || !last.Equal(s)) {
 			f.runs = append(f.runs, rowRun{Position: at, section: s, shape: shapeOf(row, s), marks: map[int]config.Position{}})
 		}

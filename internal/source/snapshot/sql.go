@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"io"
 	"regexp"
-	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
@@ -16,14 +14,11 @@ import (
 type rowReader interface {
 	// next returns a row's text, which is valid until the next call, or [io.EOF].
 	next() ([]byte, error)
-	// section returns what the last row is of. It is another pointer once that changes.
-	section() *checkpoint.Section
 }
 
 // An sqlReader goes by lines between its INSERT statements, as the tools that write them do.
 type sqlReader struct {
 	*input
-	current *checkpoint.Section
 	// session has what the statements so far have set.
 	session session
 	quoting *quoting
@@ -33,12 +28,6 @@ type sqlReader struct {
 	head                                 []byte
 	isInInsert, isInRoutine, isInComment bool
 }
-
-func newSQLReader(in *input, from checkpoint.Section) *sqlReader {
-	return &sqlReader{input: in, current: &from, session: session{Section: from}, quoting: quotingOf(&from), isInInsert: in.offset > 0}
-}
-
-func (r *sqlReader) section() *checkpoint.Section { return r.current }
 
 func (r *sqlReader) next() ([]byte, error) {
 	if r.isInInsert {
@@ -141,8 +130,8 @@ func (r *sqlReader) begin(table, columns []string) {
 	if len(table) > 1 {
 		s.Database = table[0]
 	}
-	if !s.Equal(r.current) {
-		r.current = &s
+	if !s.Equal(r.section) {
+		r.section = &s
 	}
 }
 
@@ -155,12 +144,11 @@ func (r *sqlReader) inUTF8(sql []byte) []byte {
 
 func (r *sqlReader) names(list []byte) (names []string) {
 	for _, name := range anyName.FindAll(r.inUTF8(list), -1) {
-		lexer := sqltext.NewLexer(string(name), sqltext.Dialect{ANSIQuotes: true})
-		if !slices.Contains([]byte("`\""), name[0]) {
-			names = append(names, string(name))
-		} else {
-			names = append(names, lexer.Next().Text)
+		text := string(name)
+		if name[0] == '`' || name[0] == '"' {
+			text = new(sqltext.NewLexer(text, sqltext.Dialect{ANSIQuotes: true})).Next().Text
 		}
+		names = append(names, text)
 	}
 	return names
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
-	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -158,8 +158,7 @@ var commentLines = regexp.MustCompile(`(?m)^--( .*)?\r?\n`)
 func (d *Dump) readDefinitions(ctx context.Context, text []byte) (*Survey, error) {
 	s, options, from := new(Survey), d.Schema, d.path
 	if !d.isFolder {
-		from = d.files[0].name
-		options.Store = storage.WithFiles{Store: d.Store, Files: map[string][]byte{from: text}}
+		from, options.Content = d.files[0].name, bytes.NewReader(text)
 	}
 	options.Defined = func(name schema.Name, sql []byte) {
 		if d.Filter.Ignores(name.Database, name.Table) == filter.NotIgnored {

@@ -68,18 +68,16 @@ func (w *walker) open(ctx context.Context, offset int64, s *checkpoint.Section) 
 		opened, err = w.openSealed(ctx)
 	}
 	if err == nil {
-		w.input, err = newInput(opened, f, offset)
+		w.input, err = newInput(opened, f, offset, s)
 	}
-	if err != nil {
-		return err
+	switch {
+	case err != nil:
+	case isSQL:
+		w.reader = &sqlReader{input: w.input, session: session{Section: *s}, quoting: quotingOf(s), onLine: w.onLine, isInInsert: offset > 0}
+	default:
+		w.reader = &tsvReader{w.input}
 	}
-	if !isSQL {
-		w.reader = &tsvReader{w.input, s}
-		return nil
-	}
-	reader := newSQLReader(w.input, *s)
-	w.reader, reader.onLine = reader, w.onLine
-	return nil
+	return err
 }
 
 // expect lets a bucket's next files be read ahead.
@@ -114,7 +112,7 @@ func (w *walker) next(ctx context.Context) ([]byte, error) {
 
 // startOf returns the offset of the row that was read last.
 func (w *walker) startOf(row []byte) int64 {
-	if w.reader.section().Encodings != nil { // its line break has been taken too
+	if w.input.section.Encodings != nil { // its line break has been taken too
 		return w.input.offset - int64(len(row)) - 1
 	}
 	return w.input.offset - int64(len(row))
