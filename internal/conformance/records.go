@@ -75,15 +75,21 @@ func (r *Record) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-// Records reads what `dump --records` printed.
-func Records(t testing.TB, lines []byte) (records []Record) {
+// DecodeLines reads a JSON value from each line.
+func DecodeLines[T any](t testing.TB, lines []byte) (decoded []T) {
 	t.Helper()
 	for line := range bytes.Lines(lines) {
-		var record Record
-		require.NoError(t, json.Unmarshal(line, &record))
-		records = append(records, record)
+		var item T
+		require.NoError(t, json.Unmarshal(line, &item), "%s", line)
+		decoded = append(decoded, item)
 	}
-	return records
+	return decoded
+}
+
+// Records reads what `dump --records` printed.
+func Records(t testing.TB, lines []byte) []Record {
+	t.Helper()
+	return DecodeLines[Record](t, lines)
 }
 
 // A DebeziumCase is binlogs, and what Debezium itself made of them.

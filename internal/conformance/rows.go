@@ -5,42 +5,34 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
 // A Row is an image, in column order. It is nil if there is none.
-type Row []Field
+type Row []jsontext.Member
 
-// A Field is one column of a row.
-type Field struct {
-	Name  string
-	Value json.RawMessage
-}
-
-// UnmarshalJSON keeps the order of an object's members.
+// UnmarshalJSON keeps the order of an object's members, and a name that comes twice.
 func (r *Row) UnmarshalJSON(text []byte) error {
 	*r = Row{}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var name json.Token
-		var field Field
-		if name, err = decoder.Token(); err == nil {
-			field.Name, err = fmt.Sprint(name), decoder.Decode(&field.Value)
-		}
-		*r = append(*r, field)
+	for name, value := range gjson.ParseBytes(text).ForEach {
+		*r = append(*r, jsontext.Member{Name: name.Str, Value: []byte(value.Raw)})
 	}
-	return err
+	return nil
 }
 
 // Get returns a column's value as JSON, or "" if the row lacks it.
 func (r Row) Get(name string) string {
-	if i := slices.IndexFunc(r, func(f Field) bool { return f.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(r, func(f jsontext.Member) bool { return f.Name == name }); i >= 0 {
 		return string(r[i].Value)
 	}
 	return ""
@@ -94,20 +86,16 @@ func same(want, got tree) bool {
 			return ok && same(parse(document), parse(text))
 		}
 		object, ok := got.(map[string]tree)
-		for key, value := range want {
-			other, has := object[key]
-			ok = ok && has && same(value, other)
-		}
-		return ok && len(object) == len(want)
+		return ok && maps.EqualFunc(want, object, same)
 	}
 	return want == got
 }
 
 func (r Row) shows(want Row, partial bool) bool {
 	if partial {
-		want = slices.DeleteFunc(slices.Clone(want), func(f Field) bool { return r.Get(f.Name) == "" })
+		want = slices.DeleteFunc(slices.Clone(want), func(f jsontext.Member) bool { return r.Get(f.Name) == "" })
 	}
-	return len(r) > 0 && slices.EqualFunc(want, r, func(w, g Field) bool {
+	return len(r) > 0 && slices.EqualFunc(want, r, func(w, g jsontext.Member) bool {
 		return w.Name == g.Name && same(parse(string(w.Value)), parse(string(g.Value)))
 	})
 }

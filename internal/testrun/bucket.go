@@ -121,16 +121,17 @@ func (c *bucketCheck) outages(t *testing.T) {
 	})
 	c.requireSame(t, c.dump(t, c.url))
 
-	c.spoilReadsOf("000003", func(w http.ResponseWriter) { testserver.Refuse(w, http.StatusServiceUnavailable, "SlowDown") })
+	c.refuse(http.StatusServiceUnavailable, "SlowDown", func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "000003") })
 	o := c.dump(t, c.url, "storage.retry_for", "100ms")
 	RequireKind(t, exporter.Other, o.Err, "mysql-bin.000003", "503", "storage.retry_for")
 	assert.True(t, strings.HasPrefix(c.want, string(o.Lines)))
 }
 
-func (c *bucketCheck) spoilReadsOf(suffix string, answer func(http.ResponseWriter)) {
+// refuse answers the requests that a condition picks with an error.
+func (c *bucketCheck) refuse(status int, code string, picks func(*http.Request) bool) {
 	c.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if strings.HasSuffix(r.URL.Path, suffix) {
-			answer(w)
+		if picks(r) {
+			testserver.Refuse(w, status, code)
 		} else {
 			server.ServeHTTP(w, r)
 		}
@@ -139,16 +140,13 @@ func (c *bucketCheck) spoilReadsOf(suffix string, answer func(http.ResponseWrite
 
 func (c *bucketCheck) expiry(t *testing.T) {
 	var count atomic.Int64
-	c.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if n := count.Add(1); n > 10 && n < 18 {
-			testserver.Refuse(w, http.StatusForbidden, "ExpiredToken")
-		} else {
-			server.ServeHTTP(w, r)
-		}
+	c.refuse(http.StatusForbidden, "ExpiredToken", func(*http.Request) bool {
+		n := count.Add(1)
+		return n > 10 && n < 18
 	})
 	c.requireSame(t, c.dump(t, c.url))
 
-	c.spoilReadsOf("000002", func(w http.ResponseWriter) { testserver.Refuse(w, http.StatusForbidden, "ExpiredToken") })
+	c.refuse(http.StatusForbidden, "ExpiredToken", func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "000002") })
 	RequireKind(t, exporter.Settings, c.dump(t, c.url, "storage.retry_for", "100ms").Err, "mysql-bin.000002", "credentials are refused")
 }
 
@@ -204,9 +202,7 @@ func (c *bucketCheck) wrongNames(t *testing.T) {
 	RequireKind(t, exporter.Settings, c.dump(t, c.URL("log")).Err, "no such file or folder")
 	RequireKind(t, exporter.Settings, c.dump(t, strings.Replace(c.url, testserver.BucketName, "absent", 1)).Err, "://absent does not exist")
 	RequireKind(t, exporter.Settings, c.dump(t, c.Scheme+"://backups/logs?colour=red").Err, "colour")
-	c.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		testserver.Refuse(w, http.StatusForbidden, "AccessDenied")
-	})
+	c.refuse(http.StatusForbidden, "AccessDenied", func(*http.Request) bool { return true })
 	RequireKind(t, exporter.Settings, c.dump(t, c.url).Err, "credentials are refused", "Give ")
 	assert.Len(t, c.Requests(testserver.IsListing), 1, "a first refusal is final")
 }

@@ -72,9 +72,7 @@ func (c *Cluster) TryRun(ctx context.Context, path string, keysAndValues ...stri
 // Run is TryRun for a run that must succeed.
 func (c *Cluster) Run(path string, keysAndValues ...string) exporter.Result {
 	c.T.Helper()
-	result, err := c.TryRun(c.T.Context(), path, keysAndValues...)
-	require.NoError(c.T, err, c.Log.String())
-	return result
+	return c.RunWith(c.Settings(path, keysAndValues...))
 }
 
 // TryWith publishes to this cluster by any settings.
@@ -166,9 +164,6 @@ func (c *Cluster) Metric(name string) (sum float64) {
 
 // DeleteRecords empties a partition, as retention does.
 func (c *Cluster) DeleteRecords(topic string, partition int32) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...))
-	require.NoError(c.T, err)
-	defer client.Close()
-	deleted, err := kadm.NewClient(client).DeleteRecords(c.T.Context(), kadm.Offsets{topic: {partition: {Topic: topic, Partition: partition, At: -1}}})
+	deleted, err := c.Admin.DeleteRecords(c.T.Context(), kadm.Offsets{topic: {partition: {Topic: topic, Partition: partition, At: -1}}})
 	require.NoError(c.T, cmp.Or(err, deleted.Error()))
 }

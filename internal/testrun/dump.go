@@ -3,7 +3,6 @@ package testrun
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -220,17 +219,6 @@ func Partitions(found []conformance.Record) (indexes []int32) {
 		indexes = append(indexes, record.Partition)
 	}
 	return indexes
-}
-
-// DecodeLines reads a JSON value from each line.
-func DecodeLines[T any](t testing.TB, lines []byte) (decoded []T) {
-	t.Helper()
-	for line := range bytes.Lines(lines) {
-		var item T
-		require.NoError(t, json.Unmarshal(line, &item), "%s", line)
-		decoded = append(decoded, item)
-	}
-	return decoded
 }
 
 // RequireKind checks an error and its text.

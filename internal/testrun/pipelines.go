@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -87,9 +86,8 @@ func (p *Pipeline) Serve(t testing.TB, schemas []registry.Stored) (connector str
 	text, err := json.Marshal(p.Config)
 	require.NoError(t, err)
 	addresses := strings.NewReplacer(`http://registry.example"`, server.URL+registry.ConfluentPath+`"`, "http://registry.example", server.URL)
-	connector = filepath.Join(t.TempDir(), "connector.json")
-	require.NoError(t, os.WriteFile(connector, []byte(addresses.Replace(string(text))), 0o600))
-	return connector, memory
+	folder := binlogtest.Files{"connector.json": []byte(addresses.Replace(string(text)))}.Write(t)
+	return filepath.Join(folder, "connector.json"), memory
 }
 
 // clocks are what two runs of one connector don't share.

@@ -48,7 +48,7 @@ func TestCanalsRecords(t *testing.T) {
 	for sql := range kinds {
 		log.Query(strings.Replace(sql, "<withheld>", "u IDENTIFIED BY 'secret'", 1))
 	}
-	messages := testrun.DecodeLines[message](t, testrun.Dump(t, testrun.FolderOf(t, log), "output.format", "canal").Lines)
+	messages := conformance.DecodeLines[message](t, testrun.Dump(t, testrun.FolderOf(t, log), "output.format", "canal").Lines)
 	require.Len(t, messages, len(kinds))
 	for _, m := range messages {
 		assert.Equal(t, []any{kinds[m.SQL], true, strings.Contains(m.SQL, "d.t")}, []any{m.Type, m.IsDDL, m.Table == "t"}, m.SQL)
@@ -58,6 +58,6 @@ func TestCanalsRecords(t *testing.T) {
 func TestCanalsGTIDIsTheSetThatTheServerHadExecuted(t *testing.T) {
 	const name = "named-gtids-84"
 	server, _, _ := strings.Cut(*conformance.Load(t, name).Groups[0].GTID, ":")
-	messages := testrun.DecodeLines[struct{ GTID string }](t, testrun.Dump(t, binlogtest.Folder(name), "output.format", "canal", "output.canal.gtid_on", "true").Lines)
+	messages := conformance.DecodeLines[struct{ GTID string }](t, testrun.Dump(t, binlogtest.Folder(name), "output.format", "canal", "output.canal.gtid_on", "true").Lines)
 	assert.Equal(t, []string{server + ":1", server + ":1-2"}, []string{messages[0].GTID, messages[1].GTID})
 }

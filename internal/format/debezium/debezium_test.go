@@ -48,7 +48,7 @@ func TestAPartialJSONUpdateGoesOutWhole(t *testing.T) {
 			}
 		}
 	}
-	for _, envelope := range testrun.DecodeLines[struct {
+	for _, envelope := range conformance.DecodeLines[struct {
 		Op    string
 		After conformance.Row
 	}](t, testrun.Dump(t, binlogtest.Folder(name), "output.format", "debezium", "output.debezium.schemas", "false").Lines) {
