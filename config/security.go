@@ -70,10 +70,6 @@ type OAuth struct {
 	Extensions map[string]string `koanf:"extensions"`
 }
 
-func (t *TLS) validate(p *problems) {
-	p.require((t.CertFile == "") == (t.KeyFile == ""), "kafka.tls.cert_file and kafka.tls.key_file go together")
-}
-
 func (s *SASL) validate(p *problems) {
 	o := &s.OAuth
 	p.require(s.Password != hidden && o.ClientSecret != hidden, "a secret is %s, as `binlog2kafka config` prints it: give the real one",

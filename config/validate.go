@@ -39,9 +39,6 @@ func (c *Config) Validate() error {
 	var p problems
 	for _, k := range keys() {
 		choices := Choices(k.name)
-		if k.name == "output.debezium.ambiguous" && c.Output.Debezium.Ambiguous == "" { // a program may predate it
-			continue
-		}
 		for _, value := range k.words(c) {
 			p.require(len(choices) == 0 || slices.Contains(choices, value), "%s is %q: want one of %s%s", k.name, value,
 				strings.Join(choices, ", "), avroHint(value))
@@ -109,7 +106,7 @@ func (f *Filter) validate(p *problems) {
 }
 
 func (k *Kafka) validate(p *problems) {
-	k.TLS.validate(p)
+	p.require((k.TLS.CertFile == "") == (k.TLS.KeyFile == ""), "kafka.tls.cert_file and kafka.tls.key_file go together")
 	k.SASL.validate(p)
 	for _, broker := range k.Brokers {
 		p.require(isAddress(broker) && !strings.HasPrefix(broker, ":"), "kafka.brokers has %q: want HOST:PORT, such as kafka:9092",
