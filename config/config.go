@@ -3,7 +3,10 @@
 // made from the comments of the fields.
 package config
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Config is every setting. Start from [Default] or [Load].
 type Config struct {
@@ -238,9 +241,4 @@ func Default() Config {
 }
 
 // Pipeline returns the pipeline's name.
-func (c *Config) Pipeline() string {
-	if c.Name != "" {
-		return c.Name
-	}
-	return c.Kafka.Topic
-}
+func (c *Config) Pipeline() string { return cmp.Or(c.Name, c.Kafka.Topic) }

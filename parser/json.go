@@ -222,16 +222,14 @@ func (c *cursor) jsonBytes() []byte {
 		c.rest = data[end:]
 		return data[1:end:end]
 	}
-	var length uint64
-	for shift := 0; shift < 35; shift += 7 {
-		b := c.u8()
-		length |= uint64(b&0x7f) << shift
-		if b < 0x80 {
-			return c.take(c.count(length))
-		}
+	const longest = 5
+	length, width := binary.Uvarint(c.rest)
+	if width <= 0 || width > longest {
+		c.fail()
+		return nil
 	}
-	c.fail()
-	return nil
+	c.rest = c.rest[width:]
+	return c.take(c.count(length))
 }
 
 // string passes on bytes that are not UTF-8, which some servers let in: the caller can tell.

@@ -79,6 +79,7 @@ func NewAssembler(options Options) *Assembler {
 	a := &Assembler{options: options}
 	a.store = store{memory: cmp.Or(options.Memory, DefaultMemory), dir: options.SpillDir, maxSpill: options.MaxSpill}
 	a.tables.catalog = options.Catalog
+	a.xa.byID = map[parser.XAID]prepared{}
 	a.current.changes = &journal{store: &a.store}
 	return a
 }

@@ -27,7 +27,7 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 		return false, nil
 	case sql.Accept("XA"):
 		return a.xaStatement(e, &sql, query.ThreadID)
-	case isWhole(sql, "BEGIN") || sql.Accept("START", "TRANSACTION"):
+	case isBegin(sql) || sql.Accept("START", "TRANSACTION"):
 		return false, a.begin(e, query.ThreadID)
 	case sql.Accept("COMMIT"):
 		return true, a.commit(e)
@@ -42,9 +42,9 @@ func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
 	return a.statement(e, statement)
 }
 
-// isWhole tells BEGIN from the start of a compound statement.
-func isWhole(sql sqltext.Lexer, keyword string) bool {
-	if !sql.Accept(keyword) {
+// isBegin tells BEGIN from the start of a compound statement.
+func isBegin(sql sqltext.Lexer) bool {
+	if !sql.Accept("BEGIN") {
 		return false
 	}
 	sql.Accept("WORK")

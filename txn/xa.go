@@ -82,9 +82,6 @@ func (a *Assembler) xaPrepare(e *parser.Event) error {
 	changes.recent = append([]byte(nil), changes.recent...)
 	a.end(e, Prepared)
 
-	if a.xa.byID == nil {
-		a.xa.byID = map[parser.XAID]prepared{}
-	}
 	a.xa.added++
 	a.xa.inMemory += len(changes.recent)
 	waiting := Undecided{Position: a.current.Position, ID: prepare.ID, CommitMicros: a.current.CommitMicros}

@@ -51,6 +51,7 @@ type Filter struct {
 func New(options Options) (*Filter, error) {
 	f := &Filter{captures: options.Captures, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
 	f.systemSchemas, f.noneGenerated = slices.Concat(ServerSchemas, options.ToolSchemas), options.AssumesNoneGenerated
+	f.sources = map[sqltext.ColumnName][]sqltext.ColumnName{}
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)
 	f.exclude, errs[1] = parsePatterns(options.Exclude, 2)

@@ -12,9 +12,6 @@ import (
 // Follow makes the column rules hold across links, for all rows that are planned from now on.
 func (f *Filter) Follow(links []sqltext.Link) {
 	for _, link := range links {
-		if f.sources == nil {
-			f.sources = map[sqltext.ColumnName][]sqltext.ColumnName{}
-		}
 		if from, to := lower(link.From), lower(link.To); !slices.Contains(f.sources[to], from) {
 			f.sources[to] = append(f.sources[to], from)
 		}

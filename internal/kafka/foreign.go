@@ -37,10 +37,7 @@ func (c *Client) ReadAll(ctx context.Context, topic string, visit func(Partition
 // Append writes one record outside any transaction, for readers that stall at a transaction's marker.
 // It tries once: after an error the record may be there or not.
 func (c *Client) Append(ctx context.Context, to Partition, key, value []byte) error {
-	record := kafkago.Record{Value: kafkago.NewBytes(value)}
-	if key != nil {
-		record.Key = kafkago.NewBytes(key)
-	}
+	record := kafkago.Record{Key: kafkago.NewBytes(key), Value: kafkago.NewBytes(value)}
 	response, err := c.api.Produce(ctx, &kafkago.ProduceRequest{
 		Topic: to.Topic, Partition: int(to.Index), RequiredAcks: kafkago.RequireAll, Records: kafkago.NewRecordReader(record),
 	})

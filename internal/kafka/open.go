@@ -155,9 +155,6 @@ func (c *Client) openTopics(ctx context.Context, names []string, create creator)
 
 // countPartitions has zero for a topic that doesn't exist.
 func (c *Client) countPartitions(ctx context.Context, names ...string) (counts map[string]int, err error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
 	err = c.retry(ctx, "looking for topic "+names[0], func() error {
 		placed, err := c.transport.place(ctx, names...)
 		counts = map[string]int{}

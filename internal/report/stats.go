@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -114,10 +115,7 @@ func (s *stats) addTransaction(t *txn.Transaction) error {
 		}
 		return nil
 	})
-	at := slices.IndexFunc(s.Largest, func(other largeTransaction) bool { return other.Bytes < entry.Bytes })
-	if at < 0 {
-		at = len(s.Largest)
-	}
+	at := sort.Search(len(s.Largest), func(i int) bool { return s.Largest[i].Bytes < entry.Bytes })
 	s.Largest = slices.Insert(s.Largest, at, entry)
 	s.Largest = s.Largest[:min(len(s.Largest), largestShown)]
 	return err

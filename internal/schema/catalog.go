@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -145,7 +146,7 @@ func (c *Catalog) Tables() (names []Name) {
 
 // Table returns a definition. Where there is none, doubt says why if the table is known to exist.
 func (c *Catalog) Table(name Name) (table *Table, doubt string) {
-	return decodeTable(c.get(key{kind: tableEntry, Name: name}))
+	return decodeTable(c.get(tableKey(name)))
 }
 
 func decodeTable(value string) (table *Table, doubt string) {
@@ -184,10 +185,7 @@ func (c *Catalog) ChunksSince(earlier *Catalog) (map[string][]byte, error) {
 		var packed bytes.Buffer
 		if len(c.chunk(i)) > 0 {
 			stream := gzip.NewWriter(&packed)
-			if err := json.NewEncoder(stream).Encode(c.chunk(i)); err != nil {
-				return nil, err
-			}
-			if err := stream.Close(); err != nil {
+			if err := errors.Join(json.NewEncoder(stream).Encode(c.chunk(i)), stream.Close()); err != nil {
 				return nil, err
 			}
 		}

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/release"
@@ -45,17 +46,10 @@ func alterationOf(s statement) *alteration {
 
 func hasDamagedName(s statement) bool {
 	a := alterationOf(s)
-	if a == nil {
-		return false
-	}
-	for _, c := range a.columns {
-		for _, token := range append(c.labels, sqltext.Token{Text: c.name}) {
-			if strings.Contains(token.Text, "\uFFFD") {
-				return true
-			}
-		}
-	}
-	return false
+	isDamaged := func(token sqltext.Token) bool { return strings.Contains(token.Text, "\uFFFD") }
+	return a != nil && slices.ContainsFunc(a.columns, func(c columnChange) bool {
+		return isDamaged(sqltext.Token{Text: c.name}) || slices.ContainsFunc(c.labels, isDamaged)
+	})
 }
 
 func doubtful(s statement, why error) statement {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -247,7 +246,7 @@ func (t *Type) labelsSurvive(to Charset) bool {
 	from := t.Charset.Charset
 	isUTF8 := func(c *charset.Charset) bool { return c == charset.UTF8MB3 || c == charset.UTF8MB4 }
 	keepsASCII := func(c *charset.Charset) bool { return c == nil || c.KeepsASCII() }
-	isASCII := !strings.ContainsFunc(strings.Join(t.Labels, ""), func(r rune) bool { return r > unicode.MaxASCII })
+	isASCII := sqltext.IsASCII(strings.Join(t.Labels, ""))
 	return !t.hasLabels() || t.isBinary() || from == to.Charset || isUTF8(from) && isUTF8(to.Charset) || isASCII && keepsASCII(from) && keepsASCII(to.Charset)
 }
 

@@ -122,13 +122,13 @@ func (s *Store) Open(ctx context.Context, path string) (io.ReadSeekCloser, error
 	if err != nil {
 		return nil, err
 	}
-	w := newWindow(s.options.ReadAhead, probeSize)
+	w := &window{limit: s.options.ReadAhead, least: probeSize}
 	return &reader{ctx: ctx, store: s, object: o, window: w, ownsWindow: true}, nil
 }
 
 // InOrder reads on from the end of one file into the next.
 func (s *Store) InOrder() storage.Sequence {
-	return &sequence{store: s, window: newWindow(s.options.ReadAhead, s.options.ReadAhead)}
+	return &sequence{store: s, window: &window{limit: s.options.ReadAhead, least: s.options.ReadAhead}}
 }
 
 // uploadRate is the least that an upload is given time for, in bytes a second.

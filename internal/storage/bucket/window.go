@@ -71,8 +71,6 @@ type window struct {
 	current      *part
 }
 
-func newWindow(limit, least int64) *window { return &window{limit: limit, least: least} }
-
 // partAt returns the part that has an offset, and asks for more.
 func (w *window) partAt(ctx context.Context, o *object, offset int64) *part {
 	has := func(p *part) bool { return p.object == o && p.offset <= offset && offset < p.end() }

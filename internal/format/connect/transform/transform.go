@@ -4,6 +4,7 @@ package transform
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -40,7 +41,7 @@ var kinds = map[string]kind{
 	kafka + "ValueToKey":      {0, valueToKey},
 	kafka + "InsertHeader":    {0, insertHeader},
 	kafka + "DropHeaders":     {0, dropHeaders},
-	kafka + "Filter":          {0, always(false)},
+	kafka + "Filter":          {0, dropAll},
 
 	debezium + "ExtractNewRecordState":       {0, unwrap},
 	debezium + "UnwrapFromEnvelope":          {0, unwrap},
@@ -93,14 +94,10 @@ func Read(connector properties.Section, release, worker connect.Release, chain *
 
 func ignoreUnlisted(connector properties.Section, list string) {
 	listed, under := connector.List(list), connector.Under(list+".")
-next:
 	for _, property := range under.Names() {
-		for _, name := range listed {
-			if strings.HasPrefix(property, name+".") {
-				continue next
-			}
+		if !slices.ContainsFunc(listed, func(name string) bool { return strings.HasPrefix(property, name+".") }) {
+			under.Ignore(list+" doesn't list it", property)
 		}
-		under.Ignore(list+" doesn't list it", property)
 	}
 }
 
@@ -123,8 +120,8 @@ func read(s settings) connect.Transform {
 	return nil
 }
 
-func always(keep bool) func(settings) connect.Transform {
-	return func(settings) connect.Transform { return func(*connect.Record) (bool, error) { return keep, nil } }
+func dropAll(settings) connect.Transform {
+	return func(*connect.Record) (bool, error) { return false, nil }
 }
 
 func onPart(change edit, isKey bool) connect.Transform {
