@@ -231,7 +231,7 @@ func (c *Catalog) With(other *Catalog) *Catalog {
 			e.set(k, value)
 		}
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // WithRowsOf returns the catalogue with a note on each table whose rows a snapshot doesn't have.
@@ -242,7 +242,7 @@ func (c *Catalog) WithRowsOf(hasRows func(Name) bool) *Catalog {
 			e.set(rowlessKey(name), "rowless")
 		}
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // CreateTable returns the statement that defines a table.
@@ -259,7 +259,7 @@ func (x Excerpt) Catalog() *Catalog {
 	for text, value := range x {
 		e.set(parseKey(text), value)
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // With returns the excerpt with its tables as a catalogue has them, where it does.

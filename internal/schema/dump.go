@@ -122,7 +122,7 @@ func (l *loader) dumps() (dumps []Dump) {
 	}
 	for _, file := range l.files {
 		if e := editors[file.origin]; e != nil {
-			dumps = append(dumps, Dump{Path: file.path, Origin: file.origin, Catalog: e.snapshot()})
+			dumps = append(dumps, Dump{Path: file.path, Origin: file.origin, Catalog: e.clone()})
 			delete(editors, file.origin)
 		}
 	}

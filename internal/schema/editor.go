@@ -13,8 +13,8 @@ import (
 type editor struct {
 	reading   Reading
 	catalog   Catalog
-	owned     [chunkCount]bool // copied since the last snapshot
-	published *Catalog         // the last snapshot, until something changes
+	owned     [chunkCount]bool // copied since the last clone
+	published *Catalog         // the last clone, until something changes
 	foldCase  bool
 	onSet     func(key)
 	// followsLog says that its statements are a server's own, and not a dump's.
@@ -43,7 +43,8 @@ func (e *editor) restore(from *Catalog) {
 	}
 }
 
-func (e *editor) snapshot() *Catalog {
+// clone returns a copy of the catalogue that later edits don't reach.
+func (e *editor) clone() *Catalog {
 	if e.published == nil {
 		e.published, e.owned = new(e.catalog), [chunkCount]bool{}
 	}

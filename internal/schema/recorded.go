@@ -35,7 +35,7 @@ func FromRecords(path string, records []Record, options DumpOptions) (*Catalog, 
 			return nil, fmt.Errorf("%s line %d: %w", path, record.Line, err)
 		}
 	}
-	return l.editor.snapshot(), nil
+	return l.editor.clone(), nil
 }
 
 // Has reports whether a table is defined, or in doubt.

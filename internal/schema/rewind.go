@@ -86,7 +86,7 @@ func (h *History) Rewind(dump *Catalog, inDump func(*txn.Header) bool) *Catalog 
 			r.doubt(k.Name, why)
 		}
 	}
-	return r.snapshot()
+	return r.clone()
 }
 
 func (r *rewinder) reason(what string) string {

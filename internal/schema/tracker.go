@@ -28,7 +28,7 @@ type Options struct {
 type Tracker struct {
 	options  Options
 	editor   *editor
-	twins    cache.Map[definition, twin]
+	bindings cache.Map[definition, binding]
 	warnings int
 	// foundTable is true if the last statement was CREATE TABLE IF NOT EXISTS, of a table that did.
 	foundTable bool
@@ -37,7 +37,7 @@ type Tracker struct {
 // NewTracker starts from a catalogue.
 func NewTracker(from *Catalog, options Options) *Tracker {
 	t := &Tracker{options: options, editor: newEditor(from, options.FoldCase)}
-	t.twins.Limit, t.editor.followsLog, t.editor.reading = maxTwinColumns, true, options.Reading
+	t.bindings.Limit, t.editor.followsLog, t.editor.reading = maxCachedColumns, true, options.Reading
 	t.editor.doubtHint = " (a schema that is newer than the log does this: say when it was taken with --schema-at)"
 	// The setting may be newer than the catalogue.
 	for k, value := range from.all {
@@ -50,7 +50,7 @@ func NewTracker(from *Catalog, options Options) *Tracker {
 }
 
 // Catalog returns the definitions in force. It is the same one until they change.
-func (t *Tracker) Catalog() *Catalog { return t.editor.snapshot() }
+func (t *Tracker) Catalog() *Catalog { return t.editor.clone() }
 
 // Restore goes back to a catalogue.
 func (t *Tracker) Restore(to *Catalog) { t.editor.restore(to) }

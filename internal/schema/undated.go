@@ -59,7 +59,7 @@ type dating struct {
 
 func (d *dating) restart(moment int) {
 	d.earliest, d.latest, d.open, d.isMisfit, d.misfitCopies = moment, moment, nil, false, map[Name]bool{}
-	d.replayed = newEditor(d.dump.snapshot(), d.dump.foldCase)
+	d.replayed = newEditor(d.dump.clone(), d.dump.foldCase)
 }
 
 // extend takes a later moment for possible too, and notes the tables whose rows then depend on the choice.
@@ -93,7 +93,7 @@ func (d *dating) reshaped(s step) []Name {
 			return nil
 		}
 	case *dropDatabase:
-		return d.dump.tablesIn(d.dump.snapshot(), ddl.name)
+		return d.dump.tablesIn(d.dump.clone(), ddl.name)
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&

@@ -6,14 +6,14 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// maxTwinColumns bounds the definitions that twins are looked for among.
-const maxTwinColumns = 1 << 13
+// maxCachedColumns bounds the bindings that are kept.
+const maxCachedColumns = 1 << 13
 
 // A definition is a table as the catalogue has it, and as a newer dump may.
 type definition struct{ own, dumped string }
 
-// A twin is the last table that a definition was bound to with nothing to warn of.
-type twin struct{ logged, bound *parser.TableMap }
+// A binding is the last table that a definition was bound to with nothing to warn of.
+type binding struct{ logged, bound *parser.TableMap }
 
 // Bind holds a table map against the catalogue, and fills in what it leaves out. What the map says itself wins.
 //
@@ -21,18 +21,18 @@ type twin struct{ logged, bound *parser.TableMap }
 func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	name := Name{Database: logged.Database, Table: logged.Table}
 	known := definition{t.editor.get(tableKey(name)), t.editor.get(dumpedKey(name))}
-	if earlier, ok := t.twins.Get(known); ok && reflect.DeepEqual(renamed(earlier.logged, logged), logged) {
-		return renamed(earlier.bound, logged), nil
+	if earlier, ok := t.bindings.Get(known); ok && reflect.DeepEqual(withNameOf(earlier.logged, logged), logged) {
+		return withNameOf(earlier.bound, logged), nil
 	}
 	original, warnings := logged.Clone(), t.warnings
 	bound, err := t.bind(logged)
 	if err == nil && t.warnings == warnings {
-		t.twins.Put(known, twin{original, bound}, len(bound.Columns))
+		t.bindings.Put(known, binding{original, bound}, len(bound.Columns))
 	}
 	return bound, err
 }
 
-func renamed(table, like *parser.TableMap) *parser.TableMap {
+func withNameOf(table, like *parser.TableMap) *parser.TableMap {
 	other := *table
 	other.Database, other.Table = like.Database, like.Table
 	return &other
