@@ -24,6 +24,9 @@ type Row []jsontext.Member
 // UnmarshalJSON keeps the order of an object's members, and a name that comes twice.
 func (r *Row) UnmarshalJSON(text []byte) error {
 	*r = Row{}
+	if string(text) == "null" {
+		return nil
+	}
 	for name, value := range gjson.ParseBytes(text).ForEach {
 		*r = append(*r, jsontext.Member{Name: name.Str, Value: []byte(value.Raw)})
 	}

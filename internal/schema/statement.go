@@ -2,7 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -64,8 +63,13 @@ func is[S statement](s statement) bool {
 	return ok
 }
 
-func present(names ...Name) []Name {
-	return slices.DeleteFunc(names, func(name Name) bool { return name.Table == "" })
+func present(names ...Name) (given []Name) {
+	for _, name := range names {
+		if name.Table != "" {
+			given = append(given, name)
+		}
+	}
+	return given
 }
 
 func (s *createTable) tables() []Name { return present(s.name) }
