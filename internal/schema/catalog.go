@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -145,7 +146,7 @@ func (c *Catalog) Tables() (names []Name) {
 
 // Table returns a definition. Where there is none, doubt says why if the table is known to exist.
 func (c *Catalog) Table(name Name) (table *Table, doubt string) {
-	return decodeTable(c.get(key{kind: tableEntry, Name: name}))
+	return decodeTable(c.get(tableKey(name)))
 }
 
 func decodeTable(value string) (table *Table, doubt string) {
@@ -184,10 +185,7 @@ func (c *Catalog) ChunksSince(earlier *Catalog) (map[string][]byte, error) {
 		var packed bytes.Buffer
 		if len(c.chunk(i)) > 0 {
 			stream := gzip.NewWriter(&packed)
-			if err := json.NewEncoder(stream).Encode(c.chunk(i)); err != nil {
-				return nil, err
-			}
-			if err := stream.Close(); err != nil {
+			if err := errors.Join(json.NewEncoder(stream).Encode(c.chunk(i)), stream.Close()); err != nil {
 				return nil, err
 			}
 		}
@@ -233,7 +231,7 @@ func (c *Catalog) With(other *Catalog) *Catalog {
 			e.set(k, value)
 		}
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // WithRowsOf returns the catalogue with a note on each table whose rows a snapshot doesn't have.
@@ -244,7 +242,7 @@ func (c *Catalog) WithRowsOf(hasRows func(Name) bool) *Catalog {
 			e.set(rowlessKey(name), "rowless")
 		}
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // CreateTable returns the statement that defines a table.
@@ -261,7 +259,7 @@ func (x Excerpt) Catalog() *Catalog {
 	for text, value := range x {
 		e.set(parseKey(text), value)
 	}
-	return e.snapshot()
+	return e.clone()
 }
 
 // With returns the excerpt with its tables as a catalogue has them, where it does.
