@@ -28,7 +28,7 @@ import (
 type google struct{}
 
 func (google) open(ctx context.Context, address *url.URL) (*blob.Bucket, error) {
-	ctx, query, client := context.WithoutCancel(ctx), address.Query(), http.DefaultClient // tokens are renewed under it
+	ctx, query := context.WithoutCancel(ctx), address.Query() // tokens are renewed under it
 	isAnonymous, _ := strconv.ParseBool(query.Get("anonymous"))
 	universe, emulator := cmp.Or(query.Get("universe_domain"), "googleapis.com"), os.Getenv("STORAGE_EMULATOR_HOST")
 	for name := range query {
@@ -36,7 +36,7 @@ func (google) open(ctx context.Context, address *url.URL) (*blob.Bucket, error) 
 			return nil, fmt.Errorf("it has no option %q", name)
 		}
 	}
-	endpoint := "https://storage." + universe
+	endpoint, client := "https://storage."+universe, &http.Client{Transport: asStored{http.DefaultTransport}}
 	if emulator != "" {
 		endpoint = "http://" + strings.TrimPrefix(emulator, "http://")
 	} else if !isAnonymous {
@@ -44,7 +44,7 @@ func (google) open(ctx context.Context, address *url.URL) (*blob.Bucket, error) 
 		if err != nil {
 			return nil, fmt.Errorf("%w: none are found (%w)", errRefused, err)
 		}
-		client = oauth2.NewClient(ctx, found.TokenSource)
+		client.Transport = &oauth2.Transport{Source: found.TokenSource, Base: client.Transport}
 	}
 	service, err := gcs.NewService(ctx, option.WithHTTPClient(client), option.WithEndpoint(endpoint+"/storage/v1/"))
 	if err != nil {
@@ -126,10 +126,19 @@ func (b *googleBucket) ListPaged(ctx context.Context, o *driver.ListOptions) (*d
 	return page, nil
 }
 
-// NewRangeReader asks for the bytes as they are stored, since the server ignores ranges where it inflates them.
+// asStored asks for an object's bytes as they are, since the server ignores ranges where it inflates them.
+type asStored struct{ http.RoundTripper }
+
+func (t asStored) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r = r.Clone(r.Context()); r.URL.Query().Get("alt") == "media" {
+		r.Header.Set("Accept-Encoding", "gzip")
+	}
+	return t.RoundTripper.RoundTrip(r)
+}
+
 func (b *googleBucket) NewRangeReader(ctx context.Context, key string, offset, length int64, _ *driver.ReaderOptions) (driver.Reader, error) {
 	call := b.objects.Get(b.name, key).Context(ctx)
-	if call.Header().Set("Accept-Encoding", "gzip"); length > 0 {
+	if length > 0 {
 		call.Header().Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
 	}
 	response, err := call.Download() //nolint:bodyclose // the reader does
