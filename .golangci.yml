@@ -209,7 +209,6 @@ linters:
           deny: *project
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
-            - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/credentials
             - github.com/binlog2kafka/binlog2kafka/internal/format/connect
             - github.com/binlog2kafka/binlog2kafka/internal/format/debezium

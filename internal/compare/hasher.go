@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"hash/maphash"
 	"path"
 	"slices"
@@ -72,10 +71,9 @@ func (h *hasher) learn(r *format.Record, fetched *kafka.Fetched) error {
 		return strings.HasPrefix(text, clock) || slices.Contains(position, text) || isUnsteady != nil && isUnsteady(path, text)
 	}
 	value, err := h.options.Decode(fetched)
-	gjson.ParseBytes(value).ForEach(func(name, member gjson.Result) bool {
+	for name, member := range gjson.ParseBytes(value).ForEach {
 		h.value.learn("", name.Str, member, leavesOut)
-		return true
-	})
+	}
 	for _, header := range fetched.Headers {
 		content := gjson.ParseBytes(header.Value)
 		content.Raw = string(header.Value)
@@ -94,10 +92,9 @@ func (f fields) learn(within, name string, value gjson.Result, leavesOut func(pa
 		if !isKnown {
 			inner = fields{}
 		}
-		value.ForEach(func(name, member gjson.Result) bool {
+		for name, member := range value.ForEach {
 			inner.learn(within, name.Str, member, leavesOut)
-			return true
-		})
+		}
 		if len(inner) > 0 {
 			f[name] = inner
 		}
@@ -108,15 +105,14 @@ func (f fields) learn(within, name string, value gjson.Result, leavesOut func(pa
 func (f fields) write(sum *maphash.Hash, text string) {
 	done := 0
 	if len(f) > 0 && strings.HasPrefix(text, "{") {
-		gjson.Parse(text).ForEach(func(name, member gjson.Result) bool {
+		for name, member := range gjson.Parse(text).ForEach {
 			if inner, isListed := f[name.Str]; isListed {
 				sum.WriteString(text[done:member.Index])
 				if done = member.Index + len(member.Raw); inner != nil {
 					inner.write(sum, member.Raw)
 				}
 			}
-			return true
-		})
+		}
 	}
 	sum.WriteString(text[done:])
 }
@@ -146,7 +142,7 @@ func (h *hasher) digest(r *kafka.Fetched, previous *digest) (d digest, _ error) 
 	if r.Value == nil && r.Key != nil && previous.source.IsDelete && previous.key == d.key {
 		d.source, isPlaced = previous.source, previous.place != 0
 		d.source.Op, d.source.IsDelete = 0, false
-	} else if r.Value != nil && h.options.Traits.SourceOf != nil && !bytes.HasPrefix(value, []byte{0}) {
+	} else if r.Value != nil && h.options.Traits.SourceOf != nil {
 		d.source, isPlaced = h.options.Traits.SourceOf(value)
 	}
 	if isPlaced {

@@ -1,11 +1,11 @@
 package jsontext
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
+
+	"github.com/tidwall/gjson"
 )
 
 // An Object has its members in order. Null reads as nil.
@@ -19,22 +19,15 @@ type Member struct {
 
 // UnmarshalJSON gives a name that comes twice its first place and its last value.
 func (o *Object) UnmarshalJSON(text []byte) error {
-	tokens := json.NewDecoder(bytes.NewReader(text))
-	opening, err := tokens.Token()
-	if err != nil || opening == nil {
-		return err
-	}
-	if opening != json.Delim('{') {
+	object := gjson.ParseBytes(text) // it is valid
+	if object.Type == gjson.Null {
+		return nil
+	} else if !object.IsObject() {
 		return errors.New("not an object")
 	}
 	*o = Object{}
-	for tokens.More() {
-		var m Member
-		name, err := tokens.Token()
-		if err := cmp.Or(err, tokens.Decode(&m.Value)); err != nil {
-			return err
-		}
-		m.Name, _ = name.(string) // the decoder allows nothing else here
+	for name, value := range object.ForEach {
+		m := Member{Read[string]([]byte(name.Raw)), []byte(value.Raw)}
 		if at := o.index(m.Name); at >= 0 {
 			(*o)[at] = m
 		} else {

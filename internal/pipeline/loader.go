@@ -6,6 +6,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -116,10 +117,7 @@ func (l *loader) check(t *txn.Transaction) error {
 	largest := 0
 	err := t.Each(func(change *txn.Change) error {
 		largest = max(largest, len(change.Rows.Data))
-		table, err := l.plan(change, true)
-		if table != nil {
-			_, err = l.measure(t, change, table)
-		}
+		_, _, err := l.plan(t, change, true)
 		return err
 	})
 	if largest > hugeAbove {
@@ -128,19 +126,23 @@ func (l *loader) check(t *txn.Transaction) error {
 	return err
 }
 
-// plan returns nil for a change that is left out, and unless quiet says why.
-func (l *loader) plan(change *txn.Change, quiet bool) (table *format.Table, err error) {
+// plan also measures a change. It returns nil for one that is left out, and unless quiet says why.
+func (l *loader) plan(t *txn.Transaction, change *txn.Change, quiet bool) (table *format.Table, row memory.Row, err error) {
 	keep, why, err := l.selector.keeps(change, l.mark.Catalog)
 	if keep && err == nil {
 		table, err = l.planner.plan(change, l.guide, l.mark.Definitions)
 	}
 	switch {
 	case err != nil:
-		return nil, change.Wrap(err)
+		return nil, row, change.Wrap(err)
 	case why != nil && !quiet:
 		l.options.Notices.Tell(*why, &l.mark, config.Position(change.Position))
 	}
-	return table, nil
+	if table == nil || change.Statement == nil && !l.wants(table) {
+		return nil, row, nil
+	}
+	row, err = l.measure(t, change, table)
+	return table, row, err
 }
 
 func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
@@ -151,12 +153,8 @@ func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
 	}
 	l.begin(m)
 	err := t.Each(func(change *txn.Change) error {
-		table, err := l.plan(change, validateOnly)
-		if table == nil || change.Statement == nil && !l.wants(table) {
-			return err
-		}
-		row, err := l.measure(t, change, table)
-		if err != nil {
+		table, row, err := l.plan(t, change, validateOnly)
+		if table == nil || err != nil {
 			return err
 		}
 		if split && l.task.unit.Size() >= unitSize {

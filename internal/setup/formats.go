@@ -24,15 +24,6 @@ type formats struct {
 	takeover *takeover.Takeover
 }
 
-// A purpose is what records are made for. Only publishing registers schemas.
-type purpose uint8
-
-const (
-	toShow purpose = iota
-	toCompare
-	toPublish
-)
-
 func (s *Setup) topics(offset *takeover.Offset) format.Topics {
 	base := s.Config.Kafka.Topic
 	if offset != nil {
@@ -43,14 +34,12 @@ func (s *Setup) topics(offset *takeover.Offset) format.Topics {
 
 func (f formats) new(ctx context.Context, router *sink.Router, publishes bool) (format.Format, error) {
 	o, topics := &f.Config.Output, f.options.Topics
-	switch {
-	case o.Format == "debezium" && publishes:
-		return f.newDebezium(ctx, toPublish)
-	case o.Format == "debezium":
-		return f.newDebezium(ctx, toShow)
-	case o.Format == "maxwell":
+	switch o.Format {
+	case "debezium":
+		return debezium.New(f.withRegistry(ctx, publishes))
+	case "maxwell":
 		return maxwell.New(maxwell.Options(o.Maxwell), topics), nil
-	case o.Format == "canal":
+	case "canal":
 		return canal.New(canal.Options(o.Canal), topics, int(o.PartSize))
 	}
 	topic, err := router.Topic(topics.Base)
@@ -64,17 +53,16 @@ func (f formats) new(ctx context.Context, router *sink.Router, publishes bool) (
 	return transaction.New(options), nil
 }
 
-func (f formats) newDebezium(ctx context.Context, why purpose) (*debezium.Format, error) {
+func (f formats) withRegistry(ctx context.Context, registers bool) debezium.Options {
 	o, ddl := f.options, f.takeover.NewDDL()
-	o.ShowsStates = why == toCompare
 	o.Schemas = func(registry string, id int64) (string, error) { return f.Schemas.Schema(ctx, registry, id) }
 	o.SchemaID = func(s *connect.Subject, record *format.Record) (int64, error) {
-		id, err := f.Schemas.Of(ctx, registry.Wanted{Registry: s.Registry, Subject: s.Name, Schema: s.Schema}, why == toPublish,
+		id, err := f.Schemas.Of(ctx, registry.Wanted{Registry: s.Registry, Subject: s.Name, Schema: s.Schema}, registers,
 			func() (bool, error) { return ddl.MayBeNew(ctx, s, record) })
 		if err != nil {
 			err = fmt.Errorf("the transaction at %s: %w", config.Position(record.Transaction.Position), err)
 		}
 		return id, err
 	}
-	return debezium.New(o)
+	return o
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/connector"
 	"github.com/binlog2kafka/binlog2kafka/internal/failure"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
@@ -113,10 +112,8 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 	if s.Connector != nil {
 		job["connector.config"] = s.Connector.Digest
 	}
-	f := formats{s, options, &takeover.Takeover{Config: c, Log: log, Saved: saved, Clock: time.Now()}}
-	if takeover.Applies(job) {
-		f.takeover.NewFormat = func(ctx context.Context) (*debezium.Format, error) { return f.newDebezium(ctx, toCompare) }
-	}
+	f := formats{s, options, &takeover.Takeover{Config: c, Log: log, Saved: saved}}
+	f.takeover.Format = f.withRegistry(ctx, false)
 	return &replay.Replay{
 		Config: c, Job: job, Log: log, Predecessor: f.takeover, NewFormat: f.new, DefaultTopic: s.defaultTopics(), Shows: options.Columns.Keeps,
 	}, nil

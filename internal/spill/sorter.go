@@ -1,7 +1,6 @@
 package spill
 
 import (
-	"container/heap"
 	"fmt"
 	"os"
 	"slices"
@@ -14,11 +13,12 @@ type Sorter[T any] struct {
 	Memory  int // in bytes
 	Compare func(a, b T) int
 
-	held []T
-	file *os.File
-	size int64
-	runs merge[T]
-	err  error
+	held      []T
+	file      *os.File
+	size      int64
+	runs      []*run[T] // while merging, with the least next item last
+	isMerging bool
+	err       error
 }
 
 // A run is a sorted stretch of the file, and the next items of that.
@@ -45,54 +45,51 @@ func (s *Sorter[T]) Add(item T) {
 	data := bytesOf(s.held)
 	if s.err == nil {
 		_, s.err = s.file.Write(data)
-		s.runs.all = append(s.runs.all, &run[T]{at: s.size, end: s.size + int64(len(data))})
+		s.runs = append(s.runs, &run[T]{at: s.size, end: s.size + int64(len(data))})
 	}
 	s.held, s.size = s.held[:0], s.size+int64(len(data))
 }
 
 // Peek returns the least item that is left, or nil. It is valid until [Sorter.Next].
 func (s *Sorter[T]) Peek() *T {
-	if s.runs.compare == nil {
+	if !s.isMerging {
 		s.beginMerge()
 	}
-	if len(s.runs.all) == 0 || s.err != nil {
+	if len(s.runs) == 0 || s.err != nil {
 		return nil
 	}
-	return &s.runs.all[0].items[0]
+	return &s.runs[len(s.runs)-1].items[0]
 }
 
 // Next takes the item that [Sorter.Peek] has returned.
 func (s *Sorter[T]) Next() {
-	least := s.runs.all[0]
-	if least.items = least.items[1:]; len(least.items) > 0 || s.fill(least) {
-		heap.Fix(&s.runs, 0)
-	} else {
-		heap.Pop(&s.runs)
-	}
+	least := s.runs[len(s.runs)-1]
+	s.runs, least.items = s.runs[:len(s.runs)-1], least.items[1:]
+	s.merge(least)
 }
 
 func (s *Sorter[T]) beginMerge() {
 	const leastRead = 16
-	for _, r := range s.runs.all {
-		r.buffer = make([]T, max(s.Memory/4/len(s.runs.all)/sizeOf[T](), leastRead))
-		s.fill(r)
-	}
-	if slices.SortFunc(s.held, s.Compare); len(s.held) > 0 {
-		s.runs.all = append(s.runs.all, &run[T]{items: s.held})
-	}
-	if s.runs.compare, s.held = s.Compare, nil; s.err == nil {
-		heap.Init(&s.runs)
+	slices.SortFunc(s.held, s.Compare)
+	all := append(s.runs, &run[T]{items: s.held})
+	s.runs, s.isMerging = nil, true
+	for _, r := range all {
+		r.buffer = make([]T, min(max(s.Memory/4/len(all)/sizeOf[T](), leastRead), int(r.end-r.at)/sizeOf[T]()))
+		s.merge(r)
 	}
 }
 
-func (s *Sorter[T]) fill(r *run[T]) bool {
-	r.items = r.buffer[:min(len(r.buffer), int(r.end-r.at)/sizeOf[T]())]
-	if len(r.items) > 0 && s.err == nil {
-		var n int
-		n, s.err = s.file.ReadAt(bytesOf(r.items), r.at)
-		r.at += int64(n)
+// merge puts a run among the others, unless it has ended.
+func (s *Sorter[T]) merge(r *run[T]) {
+	if len(r.items) == 0 && r.at < r.end && s.err == nil {
+		r.items = r.buffer[:min(len(r.buffer), int(r.end-r.at)/sizeOf[T]())]
+		_, s.err = s.file.ReadAt(bytesOf(r.items), r.at)
+		r.at += int64(len(bytesOf(r.items)))
 	}
-	return len(r.items) > 0
+	if len(r.items) > 0 {
+		at, _ := slices.BinarySearchFunc(s.runs, r, func(a, b *run[T]) int { return s.Compare(b.items[0], a.items[0]) })
+		s.runs = slices.Insert(s.runs, at, r)
+	}
 }
 
 // Err returns the first error. There are no items after that.
@@ -108,20 +105,4 @@ func (s *Sorter[T]) Close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is needed any more
 	}
-}
-
-// A merge is a heap of runs, by their next items.
-type merge[T any] struct {
-	all     []*run[T]
-	compare func(a, b T) int
-}
-
-func (m *merge[T]) Len() int           { return len(m.all) }
-func (m *merge[T]) Less(i, j int) bool { return m.compare(m.all[i].items[0], m.all[j].items[0]) < 0 }
-func (m *merge[T]) Swap(i, j int)      { m.all[i], m.all[j] = m.all[j], m.all[i] }
-func (m *merge[T]) Push(r any)         { m.all = append(m.all, r.(*run[T])) }
-
-func (m *merge[T]) Pop() any {
-	m.all = m.all[:len(m.all)-1]
-	return nil
 }

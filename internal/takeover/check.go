@@ -7,11 +7,13 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
@@ -24,34 +26,38 @@ import (
 type check struct {
 	*Takeover
 	replay.Reading
-	format  *debezium.Format
-	earlier *skipper // has what another run of the pipeline found
-	topics  *compare.Topics
-	shapes  *shape.Checker
+	format *debezium.Format
+	clock  time.Time // in all its records
+	found  *found    // by another run of the pipeline, and in the end by this one too
+	topics *compare.Topics
+	shapes *shape.Checker
 
 	// whole has the topics that are compared up to the archive's end, whatever their last records say.
 	whole map[string]bool
 	first compare.RecordID // of the replay
 	// end is that of the last transaction that it saw, unless it stopped where the topics end.
-	end      config.Position
-	isPassed atomic.Bool
+	end         config.Position
+	isPassed    atomic.Bool
+	isOvertaken bool
 }
 
 // Check fails if records can't be added to the topics after a state. With no cluster it goes by the offset alone.
 func (k *Takeover) Check(ctx context.Context, reading replay.Reading) (*replay.Findings, error) {
 	settings := &k.Config.Output.Debezium
-	if k.NewFormat == nil {
+	if !Applies(reading.From.Job) {
 		return new(replay.Findings), nil
 	}
-	unchecked := &replay.Findings{Guard: k.guard(nil, nil)}
+	unchecked := &replay.Findings{Guard: k.guard(nil)}
 	if reading.Cluster == nil {
 		return unchecked, nil
 	}
-	f, err := k.NewFormat(ctx)
+	options := k.Format
+	options.ShowsStates = true
+	f, err := debezium.New(options)
 	if err != nil {
 		return nil, err
 	}
-	switch release := f.Options().Release; {
+	switch release := options.Release; {
 	case reading.From.Snapshot.IsUnfinished() && settings.TopicCheck != "off":
 		if err := checkEmpty(ctx, reading, f); err != nil {
 			return nil, err
@@ -66,7 +72,7 @@ func (k *Takeover) Check(ctx context.Context, reading replay.Reading) (*replay.F
 		reading.Logger.Info("this Debezium is later than any that is known, so the topics' records decide", "version", release.String(),
 			"known", debezium.Newest.String())
 	}
-	c := &check{Takeover: k, Reading: reading, format: f, whole: map[string]bool{}}
+	c := &check{Takeover: k, Reading: reading, format: f, clock: time.Now(), whole: map[string]bool{}}
 	findings, err := c.run(ctx)
 	if errors.Is(err, kafka.ErrMayNotRead) {
 		err = config.Errorf("%w, so it can't be checked for what Debezium has sent. Allow Read on it. %s", err, withoutCheck)
@@ -77,10 +83,7 @@ func (k *Takeover) Check(ctx context.Context, reading replay.Reading) (*replay.F
 const withoutCheck = "To add records without looking at those that are there, set output.debezium.topic_check to off"
 
 func (c *check) run(ctx context.Context) (*replay.Findings, error) {
-	stored, err := foundIn(&c.From)
-	if err == nil {
-		err = c.readEnds(ctx, stored)
-	}
+	err := c.readEnds(ctx)
 	var d *decision
 	if err == nil {
 		d, err = c.decide(ctx, nil)
@@ -99,21 +102,27 @@ func (c *check) run(ctx context.Context) (*replay.Findings, error) {
 	if err := errors.Join(c.shapes.Refusal(), err); err != nil {
 		return nil, err
 	}
-	found, doubts, err := d.conclude(stored)
+	doubts, err := d.conclude()
 	if err != nil {
 		return nil, err
 	}
-	return &replay.Findings{Guard: c.guard(c, found), Matches: c.shapes.Matches, Doubts: doubts, IsOvertaken: d.isOvertaken}, nil
+	return &replay.Findings{Guard: c.guard(c), Matches: c.shapes.Matches, Doubts: doubts, IsOvertaken: c.isOvertaken}, nil
 }
 
-func (c *check) readEnds(ctx context.Context, stored *found) (err error) {
+func (c *check) readEnds(ctx context.Context) (err error) {
+	if c.found, err = decodeFound(c.From.Overlap, c.Log.Files.Clone().Compare); err != nil {
+		return err
+	}
 	settings, ddl := c.format.Options(), c.NewDDL()
-	decoder := &shape.Decoder{Chain: &settings.Chain}
-	c.earlier, c.shapes = newSkipper(stored, c.Log.Files.Clone().Compare), shape.NewChecker(shape.Options{
-		Settings: settings, Logger: c.Logger, Allows: ddl.allows, DDL: ddl.finders, Decoder: decoder, OfConnector: c.isOfConnector(),
+	c.shapes = shape.NewChecker(shape.Options{
+		Settings: settings, Logger: c.Logger, Allows: ddl.allows, DDL: ddl.finders, OfConnector: c.isOfConnector(),
 		Start:    compare.Place{File: c.From.After.File, Offset: c.From.After.Offset, Time: c.From.EventTime()},
 		IsProved: func(topic string) bool { return c.Ends[topic] != nil },
 	})
+	decode := func(r *kafka.Fetched) ([]byte, error) {
+		value, err := settings.Value.Decode(connect.Encoded{Data: r.Value, Header: r.Header}, settings.Schemas)
+		return value.Payload, err
+	}
 	var isTarget func(string) bool
 	if ofTables := settings.Topics.Pattern(); !settings.Routes {
 		isTarget = func(name string) bool {
@@ -122,11 +131,11 @@ func (c *check) readEnds(ctx context.Context, stored *found) (err error) {
 		}
 	}
 	c.topics, err = compare.ReadEnds(ctx, compare.Options{
-		Cluster: c.Cluster, Traits: c.format.Traits(), Decode: decoder.Payload, Clock: c.Clock, ByGTID: c.Log.Files.ByGTID(), Sample: c.shapes.Sample,
+		Cluster: c.Cluster, Traits: c.format.Traits(), Decode: decode, Clock: c.clock, ByGTID: c.Log.Files.ByGTID(), Sample: c.shapes.Sample,
 		SpillDir: c.Config.Spill.Dir, Memory: int(c.Config.Memory.Budget) / 4,
 		From: func(p kafka.Partition) (int64, bool) {
-			if stored != nil && stored.Newer[p.Topic][p.Index][1] > 0 {
-				return stored.Newer[p.Topic][p.Index][0], true
+			if newer := c.found.Newer[p.Topic][p.Index]; newer[1] > 0 {
+				return newer[0], true
 			}
 			return c.Ends[p.Topic][p.Index], false
 		},
@@ -168,6 +177,7 @@ func (c *check) decide(ctx context.Context, before *earlierLog) (*decision, erro
 func (c *check) addReplay(ctx context.Context, to *compare.Comparison, d *decision) (*compare.Cursor, error) {
 	last := txn.Header{Position: txn.Position(c.From.Position()), EndOffset: c.From.After.Offset, CommitMicros: c.From.CommitMicros}
 	c.topics.Rewind()
+	c.isOvertaken = false
 	c.isPassed.Store(false)
 	end, err := c.dryRun(ctx, c.Log, c.Bounds.AfterDump(&c.From), c.From, func(r *format.Record, before *checkpoint.State) (isDone bool, err error) {
 		if r.Transaction.Outcome != 0 {

@@ -19,14 +19,13 @@ import (
 // A connector sends each partition's records in order. So all is well where a partition has the replay's first so many, and nothing later.
 type decision struct {
 	*check
-	partitions map[string]map[int32]*partition
+	partitions byPartition[*partition]
 	// owed are the later records of the row that the connector stopped in. They are not if the topics lack lastRow, its first.
 	owed, notOwed []compare.RecordID
 	lastRow       compare.RecordID
 	differing     map[compare.RecordID]*compare.Verdict
 	// unplanned has the topics with a position that no change has, and cutShort those of which some changes were not compared.
 	unplanned, cutShort map[string]bool
-	isOvertaken         bool
 }
 
 // A partition is what the replay's records for one have come to, or those for a topic that have no key.
@@ -63,17 +62,14 @@ const mostRuns, mostDiffering = 10_000, 1 << 15
 
 func newDecision(c *check) *decision {
 	return &decision{
-		check: c, partitions: map[string]map[int32]*partition{}, differing: map[compare.RecordID]*compare.Verdict{},
+		check: c, partitions: byPartition[*partition]{}, differing: map[compare.RecordID]*compare.Verdict{},
 		unplanned: map[string]bool{}, cutShort: map[string]bool{},
 	}
 }
 
 func (d *decision) partition(p kafka.Partition) *partition {
-	if d.partitions[p.Topic] == nil {
-		d.partitions[p.Topic] = map[int32]*partition{}
-	}
 	if d.partitions[p.Topic][p.Index] == nil {
-		d.partitions[p.Topic][p.Index] = &partition{Partition: p}
+		d.partitions.put(p, &partition{Partition: p})
 	}
 	return d.partitions[p.Topic][p.Index]
 }
@@ -116,7 +112,7 @@ func (d *decision) take(v *compare.Verdict) {
 	if v.ID == d.lastRow && v.Class == compare.Missing {
 		d.owed, d.notOwed = nil, d.owed
 	}
-	if v.IsClaimed || slices.Contains(d.notOwed, v.ID) || d.earlier.has(v.ID, v.Partition) {
+	if v.IsClaimed || slices.Contains(d.notOwed, v.ID) || d.found.has(v.ID, v.Partition) {
 		return
 	}
 	p.first = cmp.Or(p.first, v)
@@ -212,29 +208,30 @@ func (d *decision) settle(wider *decision) {
 func (c *check) allowsOlder() bool { return c.Config.Output.Debezium.TopicCheck == "allow_older" }
 
 // conclude adds to what an earlier run has found.
-func (d *decision) conclude(earlier *found) (_ *found, doubts []string, _ error) {
-	f, ambiguous, runs := earlier.clone(), d.Config.Output.Debezium.Ambiguous, 0
-	f.Overtaken = d.isOvertaken
+func (d *decision) conclude() (doubts []string, _ error) {
+	f, ambiguous, runs := d.found, d.Config.Output.Debezium.Ambiguous, 0
 	for _, id := range d.owed {
-		f.owe(id, d.earlier)
+		if f.reach(id); !slices.Contains(f.Owed, id) {
+			f.Owed = append(f.Owed, id)
+		}
 	}
 	for _, p := range d.all() {
 		switch isOlder := p.newer != nil || p.doubt != 0; {
 		case isOlder && d.allowsOlder():
 			d.Logger.Warn("putting old rows after newer ones, as output.debezium.topic_check says", "topic", p.Topic, "partition", p.Index)
 		case p.newer != nil:
-			return nil, nil, d.errNewer(p)
+			return nil, d.errNewer(p)
 		case p.doubt != 0 && ambiguous == "skip":
 			doubts, p.runs = append(doubts, p.describeDoubt()), [][2]compare.RecordID{{p.first.ID, p.inDoubt}}
 		case p.doubt != 0:
 			doubts, p.runs = append(doubts, p.describeDoubt()), nil
 		}
 		if runs += len(p.runs); runs > mostRuns {
-			return nil, nil, config.Errorf("the topics have the archive's records in more than %d separate runs, as after compaction. "+
+			return nil, config.Errorf("the topics have the archive's records in more than %d separate runs, as after compaction. "+
 				"Replay a shorter stretch with --stop-position, or fewer tables with --include. %s", mostRuns, withoutCheck)
 		}
 		if p.first != nil {
-			f.add(p.Partition, p.runs, d.earlier)
+			f.add(p.Partition, p.runs)
 		}
 		f.noteNewer(p.Partition, p.later, d.allowsOlder())
 	}
@@ -243,13 +240,13 @@ func (d *decision) conclude(earlier *found) (_ *found, doubts []string, _ error)
 		doubts = append(doubts[:mostDoubts], fmt.Sprintf("%d more partitions are in doubt", more))
 	}
 	if len(doubts) > 0 && ambiguous != "repeat" && ambiguous != "skip" {
-		return nil, nil, config.Errorf("%s.\nNothing is published. Publish under another --topic; or set output.debezium.ambiguous to repeat, "+
+		return nil, config.Errorf("%s.\nNothing is published. Publish under another --topic; or set output.debezium.ambiguous to repeat, "+
 			"to publish these changes, which may repeat them or put them after newer ones; or to skip, which may lose them", strings.Join(doubts, ".\n"))
 	}
 	for _, doubt := range doubts {
 		d.Logger.Warn("going on as output.debezium.ambiguous says", "ambiguous", ambiguous, "because", doubt)
 	}
-	return f, doubts, nil
+	return doubts, nil
 }
 
 func (p *partition) String() string {

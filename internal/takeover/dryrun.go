@@ -28,7 +28,7 @@ func (c *check) dryRun(ctx context.Context, log *binlog.Log, bounds binlog.Bound
 	defer reader.Close()
 	var failure error
 	end, err := pipeline.Run(ctx, pipeline.Options{
-		Config: c.Config, Source: reader, From: from, Filter: log.Filter, Format: c.format, Clock: c.Clock, WantsTopic: wantsTopic,
+		Config: c.Config, Source: reader, From: from, Filter: log.Filter, Format: c.format, Clock: c.clock, WantsTopic: wantsTopic,
 		Memory: memory.OfProcess(), Gate: func(r *format.Record, before *checkpoint.State) (_ bool, err error) {
 			var isDone bool
 			if isDone, failure = show(r, before); isDone || failure != nil {

@@ -3,7 +3,7 @@ package takeover
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -16,28 +16,28 @@ import (
 
 // A gate holds back the records that a connector has sent, and adds to each state what a checkpoint must keep of that. It lasts for one try.
 type gate struct {
-	*Takeover
 	pipeline.Sink
 	log     *binlog.Log // whose list of files the reader doesn't change
 	check   *check      // nil if there was none
-	skipper *skipper
+	found   *found
 	known   checkpoint.Takeover
-	stored  *found // that known has
-	pastEnd bool   // of the check
+	pastEnd bool // of the check
 }
 
-// guard takes a check and what that has found, or nil.
-func (k *Takeover) guard(c *check, f *found) replay.Guard {
+// guard takes a check that has concluded, or nil.
+func (k *Takeover) guard(c *check) replay.Guard {
 	return func(ctx context.Context, parts *pipeline.Options) (err error) {
-		g := &gate{Takeover: k, Sink: parts.Sink, log: k.Log.Clone(), check: c, known: parts.From.Takeover}
-		g.stored, err = foundIn(&parts.From)
-		g.skipper, g.known.Overtaken = newSkipper(cmp.Or(f, g.stored), g.log.Files.Compare), g.known.Overtaken || f != nil && f.Overtaken
+		g := &gate{Sink: parts.Sink, log: k.Log.Clone(), check: c, known: parts.From.Takeover}
+		if c != nil {
+			g.known.Overlap, g.known.Overtaken = c.found.encode(), g.known.Overtaken || c.isOvertaken
+		}
+		g.found, err = decodeFound(g.known.Overlap, g.log.Files.Compare)
 		route := parts.Gate
 		parts.Sink, parts.Gate = g, func(r *format.Record, before *checkpoint.State) (bool, error) {
-			if status := k.statusOf(g.log, r); status == sent || status == inLastRow && !g.skipper.owes(compare.IDOf(r)) {
+			if status := k.statusOf(g.log, r); status == sent || status == inLastRow && !slices.Contains(g.found.Owed, compare.IDOf(r)) {
 				return false, nil
 			}
-			if isDue, err := route(r, before); !isDue || g.skipper.skips(r) {
+			if isDue, err := route(r, before); !isDue || g.found.skips(r) {
 				return false, err
 			}
 			return true, g.checkUnseen(ctx, r, before)
@@ -64,11 +64,8 @@ func (g *gate) checkUnseen(ctx context.Context, r *format.Record, before *checkp
 }
 
 func (g *gate) Flush(done *pipeline.Receipt) error {
-	if left := g.skipper.found; left != g.stored {
-		g.stored, g.known.Overlap = left, nil
-		if left != nil {
-			g.known.Overlap, _ = json.Marshal(left) // strings and integers can't fail
-		}
+	if g.known.Overlap != nil && g.found.Last == (compare.RecordID{}) {
+		g.known.Overlap = g.found.encode()
 	}
 	done.State = done.State.WithTakeover(g.known)
 	return g.Sink.Flush(done)

@@ -3,9 +3,6 @@
 package takeover
 
 import (
-	"context"
-	"time"
-
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
@@ -16,10 +13,8 @@ type Takeover struct {
 	Config *config.Config
 	Log    *binlog.Log
 	Saved
-	// NewFormat returns the format for comparing. It is nil unless that is Debezium's.
-	NewFormat func(context.Context) (*debezium.Format, error)
-	// Clock is the time of writing in the records that are compared.
-	Clock time.Time
+	// Format registers no schema.
+	Format debezium.Options
 }
 
 // Saved is what a connector has stored.

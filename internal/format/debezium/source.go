@@ -52,40 +52,27 @@ func isOfWriter(header string) bool {
 
 // ReadSource takes a value with no schema. BEGIN and END have a GTID or a position, and no table.
 func ReadSource(value []byte) (s format.Source, isThere bool) {
-	var block, op, ddl, status, id, count, millis gjson.Result
-	readMembers(gjson.ParseBytes(value), map[string]*gjson.Result{
-		"source": &block, "op": &op, "ddl": &ddl, "status": &status, "id": &id, "event_count": &count, "ts_ms": &millis,
-	})
-	var file, pos, row, gtid, server, logged, database, table gjson.Result
-	readMembers(block, map[string]*gjson.Result{
-		"file": &file, "pos": &pos, "row": &row, "gtid": &gtid, "server_id": &server, "ts_ms": &logged, "db": &database, "table": &table,
-	})
+	outer := gjson.ParseBytes(value).Map()
+	block := outer["source"].Map()
+	op, table, status, id := outer["op"].Str, block["table"].Str, outer["status"].Str, outer["id"].Str
 	s = format.Source{
-		File: file.Str, Pos: pos.Int(), GTID: gtid.Str, ServerID: uint32(server.Uint()), Time: time.UnixMilli(cmp.Or(logged.Int(), millis.Int())),
+		File: block["file"].Str, Pos: block["pos"].Int(), GTID: block["gtid"].Str, ServerID: uint32(block["server_id"].Uint()),
+		Time: time.UnixMilli(cmp.Or(block["ts_ms"].Int(), outer["ts_ms"].Int())),
 	}
 	switch {
-	case op.Str != "" && table.Str != "":
-		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op.Str[0], database.Str+"."+table.Str, op.Str[0] == OpSnapshot, op.Str == "d"
+	case op != "" && table != "":
+		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op[0], block["db"].Str+"."+table, op[0] == OpSnapshot, op == "d"
 		if s.Op != 't' { // a statement has the number of whichever row came before it
-			s.Row = int(row.Int())
+			s.Row = int(block["row"].Int())
 		}
-	case ddl.Str != "" && file.Str != "":
+	case outer["ddl"].Str != "" && s.File != "":
 		s.Op = OpSchemaChange
-	case count.Exists() && (status.Str == "BEGIN" || status.Str == "END"):
-		s.Op, s.GTID = status.Str[0], id.Str
-		if name, offset, isPosition := strings.Cut(strings.TrimPrefix(id.Str, "file="), ",pos="); isPosition {
+	case outer["event_count"].Exists() && (status == "BEGIN" || status == "END"):
+		s.Op, s.GTID = status[0], id
+		if name, offset, isPosition := strings.Cut(strings.TrimPrefix(id, "file="), ",pos="); isPosition {
 			s.File, s.GTID = name, ""
 			s.Pos, _ = strconv.ParseInt(offset, 10, 64) // zero is as good as any other wrong place
 		}
 	}
 	return s, s.Op != 0
-}
-
-func readMembers(object gjson.Result, into map[string]*gjson.Result) {
-	object.ForEach(func(name, member gjson.Result) bool {
-		if wanted := into[name.Str]; wanted != nil {
-			*wanted = member
-		}
-		return true
-	})
 }

@@ -31,7 +31,6 @@ type Options struct {
 	Settings *debezium.Options
 	// OfConnector is true if those are the connector's own, and not a copy by hand.
 	OfConnector bool
-	Decoder     *Decoder
 	// Start is where the replay begins.
 	Start Place
 	// Allows reports whether a table's records may differ.
@@ -77,7 +76,7 @@ func (c *Checker) Sample(topic kafka.Topic, partitions [][]kafka.Fetched) error 
 	if c.options.IsProved(topic.Name) || topic.Name == c.options.Settings.Topics.Base || topic.Name == c.options.Settings.TransactionTopic() {
 		return nil
 	}
-	samples, err := samplesOf(topic, partitions, c.options.Decoder)
+	samples, err := samplesOf(topic, partitions, &c.options.Settings.Chain)
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if len(samples) > 0 {
@@ -151,8 +150,7 @@ func (c *Checker) Check(ctx context.Context, r *format.Record) error {
 
 // parse takes a record of one of the replay's changes.
 func (c *Checker) parse(fetched *kafka.Fetched, of *format.Record) (*record, error) {
-	key, value, err := c.options.Decoder.AsJSON(fetched)
-	r := parse(key, value)
+	r, err := parse(&c.options.Settings.Chain, fetched)
 	if r != nil {
 		r.table = schema.Name{Database: of.Origin.Table.Map.Database, Table: of.Origin.Table.Map.Table}
 		r.place = Place{File: of.Origin.Change.File, Offset: of.Origin.Change.Offset, Time: of.Transaction.CommitTime()}

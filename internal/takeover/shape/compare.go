@@ -216,7 +216,7 @@ func (c *comparison) compareKeys(isExplained bool) {
 	case !slices.Equal(theirs, ours):
 		c.note("its keys are of (%s), and this run's of (%s): set output.debezium.message_key_columns as the connector has it, or %s",
 			cmp.Or(strings.Join(theirs, ", "), "nothing"), cmp.Or(strings.Join(ours, ", "), "nothing"), giveHistory)
-	case !isExplained && !bytes.Equal(c.theirs.key.schema, c.ours.key.schema) && (c.theirs.envelope != nil || c.isOfOneTable()):
+	case !isExplained && c.theirs.key.text != c.ours.key.text && (c.theirs.envelope != nil || c.isOfOneTable()):
 		c.note("its keys have another schema than this run's, so rows would land on other partitions: %s", giveHistory)
 	}
 }

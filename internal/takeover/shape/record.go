@@ -2,13 +2,15 @@ package shape
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"regexp"
 	"slices"
 	"time"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 )
 
@@ -19,8 +21,6 @@ type connectSchema struct {
 	Field      string            `json:"field"`
 	Parameters map[string]string `json:"parameters"`
 	Fields     []connectSchema   `json:"fields"`
-	// Avro is a hash of the schema that it was made of.
-	Avro string `json:"avro,omitempty"`
 }
 
 // field returns a zero schema for one that is missing.
@@ -49,22 +49,30 @@ const (
 type part struct {
 	form   form
 	fields jsontext.Object // nil unless it is a struct
-	schema json.RawMessage
+	schema connectSchema
+	// text is the schema as it is written.
+	text string
 }
 
 var structField = regexp.MustCompile(`^Struct\{([^=,]+)=`)
 
-func partOf(text []byte) part {
+func partOf(converter connect.Converter, e connect.Encoded, schemas connect.Schemas) (part, error) {
+	decoded, err := converter.Decode(e, schemas)
+	if decoded.Avro == "" {
+		return partOfText(e.Data), err
+	}
+	return part{avroForm, jsontext.Read[jsontext.Object](decoded.Payload), describeAvro([]byte(decoded.Avro), map[string]connectSchema{}), decoded.Avro}, err
+}
+
+// partOfText goes by its looks, since the topic may have been written with other settings.
+func partOfText(text []byte) part {
 	outer := jsontext.Read[jsontext.Object](text)
 	switch {
 	case text == nil:
 		return part{form: noForm}
 	case slices.Equal(outer.Names(), []string{"schema", "payload"}) && bytes.HasPrefix(outer.Get("schema"), []byte("{")):
-		p := part{schemaForm, jsontext.Read[jsontext.Object](outer.Get("payload")), outer.Get("schema")}
-		if jsontext.Read[connectSchema](p.schema).Avro != "" {
-			p.form = avroForm
-		}
-		return p
+		schema := outer.Get("schema")
+		return part{schemaForm, jsontext.Read[jsontext.Object](outer.Get("payload")), jsontext.Read[connectSchema](schema), string(schema)}
 	case outer != nil:
 		return part{form: jsonForm, fields: outer}
 	case structField.Match(text): // a value can look like more fields, so only the first is sure
@@ -93,20 +101,22 @@ type record struct {
 }
 
 // parse returns nil for a value that is null, or an envelope with no row.
-func parse(key, value []byte) *record {
-	whole := partOf(value)
-	r := &record{key: partOf(key), valueForm: whole.form, after: whole.fields, rowSchema: jsontext.Read[connectSchema](whole.schema)}
+func parse(chain *connect.Chain, fetched *kafka.Fetched) (*record, error) {
+	key, keyErr := partOf(chain.Key, connect.Encoded{Data: fetched.Key, IsKey: true, Header: fetched.Header}, chain.Schemas)
+	whole, err := partOf(chain.Value, connect.Encoded{Data: fetched.Value, Header: fetched.Header}, chain.Schemas)
+	r, value := &record{key: key, valueForm: whole.form, after: whole.fields, rowSchema: whole.schema}, fetched.Value
+	err = cmp.Or(keyErr, err)
 	source := jsontext.Read[jsontext.Object](whole.fields.Get("source"))
 	switch {
 	case value == nil, string(value) == "null", bytes.HasSuffix(value, []byte(`,"payload":null}`)) && whole.fields == nil:
-		return nil
+		return nil, err
 	case source == nil || whole.fields.Get("op") == nil:
-		return r
+		return r, err
 	}
 	r.envelope, r.source, r.op = whole.fields, source, jsontext.Read[string](whole.fields.Get("op"))
 	r.before, r.after = jsontext.Read[jsontext.Object](r.envelope.Get("before")), jsontext.Read[jsontext.Object](r.envelope.Get("after"))
 	if r.row() == nil {
-		return nil
+		return nil, err
 	}
 	r.rowSchema, r.written = r.rowSchema.field("after"), jsontext.Read[int64](r.envelope.Get("ts_ms"))
 	r.table = schema.Name{Database: jsontext.Read[string](source.Get("db")), Table: jsontext.Read[string](source.Get("table"))}
@@ -114,7 +124,7 @@ func parse(key, value []byte) *record {
 		File: jsontext.Read[string](source.Get("file")), Offset: jsontext.Read[int64](source.Get("pos")),
 		Time: time.UnixMilli(jsontext.Read[int64](source.Get("ts_ms"))),
 	}
-	return r
+	return r, err
 }
 
 func (r *record) row() jsontext.Object {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
@@ -41,15 +42,15 @@ type fetched struct {
 }
 
 // samplesOf takes the last records of each of a topic's partitions, in order. Those that name no table go by the names of their fields.
-func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched, decoder *Decoder) (map[schema.Name]*sample, error) {
+func samplesOf(topic kafka.Topic, partitions [][]kafka.Fetched, chain *connect.Chain) (map[schema.Name]*sample, error) {
 	var all []fetched
 	for index, records := range partitions {
 		for i := len(records) - 1; i >= 0; i-- {
-			key, value, err := decoder.AsJSON(&records[i])
+			parsed, err := parse(chain, &records[i])
 			if err != nil {
 				return nil, err
 			}
-			f := fetched{record: parse(key, value), run: runOf(&records[i])}
+			f := fetched{record: parsed, run: runOf(&records[i])}
 			if f.record == nil {
 				continue
 			}
