@@ -3,7 +3,12 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"net"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,10 +34,21 @@ func stopKafka(t *testing.T, folder string) {
 	tool(t, "../../.ci/kafka", "stop", folder)
 }
 
+// Ports are dealt in turn, from below those that the system deals, so that no other test gets one before its server listens.
+var (
+	firstPort  = 20_000 + rand.Int32N(10_000)
+	portsDealt atomic.Int32
+)
+
 func freeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	for {
+		address := fmt.Sprint("127.0.0.1:", firstPort+portsDealt.Add(1))
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			require.NoError(t, err)
+			require.NoError(t, listener.Close())
+			return address
+		}
+	}
 }
