@@ -60,8 +60,10 @@ lint: $(LINTER)
 PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
+# Most of them wait for a server, so more run at once than there are cores. No JVM lives long enough to repay its second compiler.
 e2e:
-	.ci/with-servers go test -tags e2e -count 1 -p 1 -timeout 22m -skip '$(PEER_TESTS)|RealBuckets|ReleasedBinaries|Arm64Image' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
+	JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' .ci/with-servers go test -tags e2e -count 1 -parallel 4 -timeout 22m \
+	  -skip '$(PEER_TESTS)|RealBuckets|ReleasedBinaries|Arm64Image' ./internal/e2e ./internal/schema ./internal/sqltext ./parser/charset
 
 # Installs and starts SeaweedFS, Azurite and fake-gcs-server, and reads each through every fault.
 e2e-buckets:

@@ -38,6 +38,7 @@ spec:
 `
 
 func TestKubernetesAcceptsEveryMode(t *testing.T) {
+	t.Parallel()
 	kinds := save(t, []byte(fmt.Sprintf(operatorKind, "podmonitor", "PodMonitor")+fmt.Sprintf(operatorKind, "prometheusrule", "PrometheusRule")))
 	output := shell(t, chart, `../../../.ci/with-api-server bash -euo pipefail -c "$1" - "$2"`, `
 		kubectl apply -f "$1" && kubectl wait --for condition=established -f "$1"

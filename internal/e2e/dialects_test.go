@@ -21,6 +21,7 @@ func under(t *testing.T, prefix string) []conformance.Record {
 }
 
 func TestDebeziumsCasesReadBackFromKafka(t *testing.T) {
+	t.Parallel()
 	for _, name := range conformance.DebeziumCases(t) {
 		t.Run(string(name), func(t *testing.T) {
 			succeed(t, "run", "--brokers", brokers(t), "--config", name.Path("binlog2kafka.yaml"), "--schema", name.Path("schema.sql"),

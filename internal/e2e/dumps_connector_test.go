@@ -107,6 +107,7 @@ func TestADumpGivesTheSnapshotOfOtherConnectors(t *testing.T) {
 }
 
 func TestANewConnectorGoesOnAfterADumpAsIfItHadTakenItsOwnSnapshot(t *testing.T) {
+	t.Parallel()
 	s, own, nightly := snapshotAndDump(t, "8.4", "", nil)
 	marks := 0
 	mark := func(connectors ...*connector) {

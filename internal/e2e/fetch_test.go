@@ -101,8 +101,10 @@ func (s *source) copiedFiles() int {
 }
 
 func TestFetchAndRunFollowABusyServer(t *testing.T) {
+	t.Parallel()
 	for i, version := range testserver.Versions() {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			options := []string{"--max-binlog-size=100K", "--loose-binlog-rows-query-log-events=ON"}
 			if i%2 == 1 {
 				options = append(options, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
@@ -153,6 +155,7 @@ func failure(t *testing.T, status int, mention string, arguments ...string) {
 }
 
 func TestFetchSaysWhatToDo(t *testing.T) {
+	t.Parallel()
 	for version, reset := range map[string]string{"5.7": "RESET MASTER", "9.6": "RESET BINARY LOGS AND GTIDS", testserver.MariaDB: "RESET MASTER"} {
 		t.Run(version, func(t *testing.T) {
 			s := newSource(t, version)
@@ -186,6 +189,7 @@ func TestFetchSaysWhatToDo(t *testing.T) {
 }
 
 func TestFetchWithEachKindOfTLSAndLogin(t *testing.T) {
+	t.Parallel()
 	keys := t.TempDir()
 	shell(t, keys, `key() { openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout "$1.key" -out "$1.pem" -subj "/CN=$1" "${@:2}" 2>&1; }
 		key ca; key other; for name in server client; do key $name -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:mysql.test -addext basicConstraints=CA:FALSE; done`)

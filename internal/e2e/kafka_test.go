@@ -20,6 +20,7 @@ import (
 )
 
 func TestEveryCaseReadsBackFromKafka(t *testing.T) {
+	t.Parallel()
 	for i, name := range binlogtest.Cases(t, "*") {
 		compression := []string{"none", "snappy", "lz4", "zstd", "gzip"}[i%5]
 		t.Run(name+"/"+compression, func(t *testing.T) {

@@ -59,6 +59,7 @@ func startPrometheus(t *testing.T, target string) string {
 }
 
 func TestEveryDashboardQueryHasData(t *testing.T) {
+	t.Parallel()
 	log := binlogtest.New(binlogtest.Format{})
 	for i := range 3000 {
 		log.Transaction(i, 1, "text")

@@ -226,6 +226,7 @@ func (o *outage) requireWhole(addedToHistory int) {
 }
 
 func TestRepairingAFlattenedAvroPipeline(t *testing.T) {
+	t.Parallel()
 	properties := map[string]string{
 		"transforms": "unwrap,route", "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState",
 		"schema.name.adjustment.mode": "avro",

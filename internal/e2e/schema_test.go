@@ -21,6 +21,7 @@ func caseArguments(name string) []string {
 }
 
 func TestKilledAndResumedBetweenTheAlters(t *testing.T) {
+	t.Parallel()
 	for _, name := range binlogtest.Cases(t, "tracked-*") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,6 +62,7 @@ func rowsOf(t *testing.T, arguments ...string) (rows []string) {
 }
 
 func TestWhatTheServersOwnToolsPrint(t *testing.T) {
+	t.Parallel()
 	gtids := []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
 	for version, options := range map[string][]string{"5.7": nil, "8.4": gtids, testserver.MariaDB: nil} {
 		t.Run(version, func(t *testing.T) {
@@ -100,6 +102,7 @@ func TestWhatTheServersOwnToolsPrint(t *testing.T) {
 }
 
 func TestMariaDBsTypesThatOnlyDDLTells(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartMySQL(t, testserver.MariaDB, "--mysql56-temporal-format=OFF")
 	server.Run("CREATE DATABASE d; USE d; SET time_zone = '+00:00', sql_mode = ''")
 	var want []string

@@ -40,6 +40,7 @@ func afterImages(changes []conformance.Change) (rows []string) {
 }
 
 func TestStatementsOnEveryServer(t *testing.T) {
+	t.Parallel()
 	for _, version := range testserver.VersionsOr("5.7", "8.4", testserver.MariaDB) {
 		t.Run(version, func(t *testing.T) {
 			server := testserver.StartMySQL(t, version, "--secure-file-priv=")
@@ -71,6 +72,7 @@ func TestStatementsOnEveryServer(t *testing.T) {
 }
 
 func TestARowOfDefaultsInAMinimalImage(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartMySQL(t, "8.4", "--binlog-row-image=MINIMAL", "--binlog-row-metadata=FULL")
 	server.Run("CREATE DATABASE d; USE d; CREATE TABLE t (id INT PRIMARY KEY DEFAULT 3, v INT)")
 	changes := changesOf(t, server, func() { server.Run("INSERT INTO t VALUES ()") })
@@ -79,6 +81,7 @@ func TestARowOfDefaultsInAMinimalImage(t *testing.T) {
 }
 
 func TestMariaDBsOwnFeatures(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartMySQL(t, testserver.MariaDB, "--binlog-row-metadata=FULL", "--binlog-alter-two-phase=ON")
 	server.Run("CREATE DATABASE d; USE d; CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (1)")
 
