@@ -5,8 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 ARCHES ?= amd64 arm64
 DIST ?= dist
-# The tags leave out a part of Google's client that is for gRPC inside its cloud. It would add 15 MiB to every command's resident size.
-BUILD := CGO_ENABLED=0 go build -tags disable_grpc_modules,grpcnotrace -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
 .PHONY: dist image docs dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench
 
@@ -39,9 +38,9 @@ test:
 	go test ./...
 
 # All of the whole replays take over five minutes under the detector. These run each goroutine.
-RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether|InEveryFormat|FoundByContent
 race:
-	go test -race -run '$(RACY)' ./exporter ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
+	go test -race -run '$(RACY)' ./exporter ./internal/compare ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
 	go test -race -run Ahead ./parser
 	go test -race ./cmd/... ./internal/replica ./internal/storage/... ./metrics
 

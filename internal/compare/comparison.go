@@ -239,7 +239,8 @@ func (c *Comparison) Finish(ctx context.Context, end *Cursor, stray func(*Stray)
 		return err
 	}
 	m := matcher{Comparison: c, stray: stray, unexpected: map[uint64]record{}}
-	for ctx.Err() == nil && m.matchKey() {
+	for ctx.Err() == nil && (c.changes.Peek() != nil || c.records.Peek() != nil) {
+		m.matchKey()
 	}
 	for own := c.verdicts.Peek(); own != nil && ctx.Err() == nil; own = c.verdicts.Peek() {
 		verdict(m.settle(own))

@@ -36,15 +36,11 @@ type key struct {
 	unexplained        time.Time
 }
 
-// matchKey returns false once there is none left.
-func (m *matcher) matchKey() bool {
+func (m *matcher) matchKey() {
 	own, theirs := m.changes.Peek(), m.records.Peek()
-	switch {
-	case own == nil && theirs == nil:
-		return false
-	case own == nil || theirs != nil && theirs.group < own.group:
+	if own == nil || theirs != nil && theirs.group < own.group {
 		m.key = key{group: theirs.group, own: m.own[:0]}
-	default:
+	} else {
 		m.key = key{group: own.group, own: m.own[:0]}
 	}
 	m.load()
@@ -56,7 +52,6 @@ func (m *matcher) matchKey() bool {
 		m.judgeLast()
 		m.move(len(m.own))
 	}
-	return true
 }
 
 func (m *matcher) hasMore() bool {

@@ -91,7 +91,7 @@ func (s *scenario) run(t *testing.T, memory int) (verdicts, strays string) {
 	t.Helper()
 	p, isGap, states := new(partition), false, map[byte]compare.State{}
 	stateOf := func(value string) compare.State { return compare.State(crc32.ChecksumIEEE([]byte(value))) }
-	for _, word := range strings.Fields(s.topic) {
+	for word := range strings.FieldsSeq(s.topic) {
 		if p.end++; word == "|" {
 			p.first = p.end
 		} else if at := strings.IndexAny(word, "@~"); at > 0 {

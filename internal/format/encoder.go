@@ -126,7 +126,7 @@ func (e *Encoder) encodePiece(index int) error {
 	return nil
 }
 
-func (e *Encoder) encodeChanges(changes []change) error {
+func (e *Encoder) encodeChanges(changes []Change) error {
 	e.nanos, e.Repeats, e.Scratch.IsOfDump = 0, e.Repeats[:0], e.Piece.Snapshot != nil
 	e.format.Begin(e)
 	for i := 0; i < len(changes) && e.Scratch.Err == nil; i++ {
@@ -134,7 +134,7 @@ func (e *Encoder) encodeChanges(changes []change) error {
 		if size := changes[i].textSize; size > ChunkSize {
 			e.Text, e.Scratch.Bytes = slices.Grow(e.Text, size+ChunkSize/2), slices.Grow(e.Scratch.Bytes[:0], changes[i].scratchSize)
 		}
-		if err := changes[i].table.Plan.Encode(e, e.Change); err != nil {
+		if err := changes[i].Of.Plan.Encode(e, e.Change); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // A large transaction is spread over several units, a piece in each.
 type Unit struct {
 	pieces  []Piece
-	changes []change
+	changes []Change
 	rows    []byte
 	size    int
 }
@@ -33,9 +33,10 @@ type Piece struct {
 	firstChange int
 }
 
-type change struct {
+// A Change is one that a unit has, with the plan for its table.
+type Change struct {
 	txn.Change
-	table *Table
+	Of *Table
 	// textSize and scratchSize are room to make beforehand, since a buffer that grows leaves several times its size behind.
 	textSize, scratchSize int
 }
@@ -66,9 +67,9 @@ func (u *Unit) Begin(p *Piece) {
 func (u *Unit) Add(c *txn.Change, table *Table) {
 	start := len(u.rows)
 	u.rows = append(u.rows, c.Rows.Data...)
-	u.changes = append(u.changes, change{})
+	u.changes = append(u.changes, Change{})
 	added := &u.changes[len(u.changes)-1]
-	added.Change, added.table = *c, table
+	added.Change, added.Of = *c, table
 	added.Rows.Data = u.rows[start:]
 	u.size += changeOverhead + len(c.Rows.Data)
 	if n := len(u.changes); c.Query != "" && (n == 1 || u.changes[n-2].Query != c.Query) {
@@ -89,18 +90,15 @@ func (u *Unit) Reserve(row memory.Row) {
 	u.size += max(row.Stored-len(last.Rows.Data), 0)
 }
 
-// Backward yields the unit's changes with their tables, from the last.
-func (u *Unit) Backward(yield func(*Table, *txn.Change) bool) {
-	for i := len(u.changes) - 1; i >= 0 && yield(u.changes[i].table, &u.changes[i].Change); i-- {
-	}
-}
+// Changes returns those of all its pieces.
+func (u *Unit) Changes() []Change { return u.changes }
 
-// Unfinished yields the changes of the last piece with their tables, if its transaction goes on in another unit.
-func (u *Unit) Unfinished(yield func(*Table, *txn.Change) bool) {
+// Unfinished returns the changes of the last piece, if its transaction goes on in another unit.
+func (u *Unit) Unfinished() []Change {
 	if last := len(u.pieces) - 1; last >= 0 && !u.pieces[last].Last {
-		for i := u.pieces[last].firstChange; i < len(u.changes) && yield(u.changes[i].table, &u.changes[i].Change); i++ {
-		}
+		return u.changesOf(last)
 	}
+	return nil
 }
 
 // End marks the current piece as its transaction's last.
@@ -112,7 +110,7 @@ func (u *Unit) Abort() {
 	u.pieces, u.changes = u.pieces[:last], u.changes[:u.pieces[last].firstChange]
 }
 
-func (u *Unit) changesOf(piece int) []change {
+func (u *Unit) changesOf(piece int) []Change {
 	if piece+1 < len(u.pieces) {
 		return u.changes[u.pieces[piece].firstChange:u.pieces[piece+1].firstChange]
 	}

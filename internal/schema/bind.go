@@ -11,7 +11,7 @@ import (
 )
 
 const repair = "Write the table's definition as it was at this point to a file, under the line `-- Taken at FILE:OFFSET` " +
-	"with this position, and give it as the last --schema; or where the pipeline has begun, to `binlog2kafka reset --schema FILE`"
+	"with this position, and give it as the last --schema, with a start here if another has the table; or where the pipeline has begun, to `binlog2kafka reset --schema FILE`"
 
 // The faults of a table whose map names no columns.
 var (

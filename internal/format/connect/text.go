@@ -46,7 +46,7 @@ func (StringConverter) compile(v *Value, _ destination) (field, error) {
 	return interpreted(v, appendJavaText), nil
 }
 
-func (SimpleHeader) compile(v *Value, _ destination) (field, error) {
+func (SimpleHeader) compile(v *Value, _ destination) (field, error) { //nolint:unparam // other converters can fail
 	return interpreted(v, func(e *format.Encoder, dst []byte, v *Value, d Datum) []byte {
 		if v.Schema.Type == String || v.Schema.Type == Bytes {
 			return AppendPlain(dst, v.Schema, d)

@@ -80,8 +80,8 @@ func (g *guide) End(u *format.Unit) {
 	if !g.format.options.TransactionMetadata {
 		return
 	}
-	for t, c := range u.Unfinished {
-		t.Plan.(*plan).count(&g.counter, c)
+	for _, c := range u.Unfinished() {
+		c.Of.Plan.(*plan).count(&g.counter, &c.Change)
 	}
 }
 
@@ -89,11 +89,11 @@ func (g *guide) lastRow(u *format.Unit) int {
 	if o := &g.format.options; !o.SchemaChanges && g.format.skips('t') {
 		return 0
 	}
-	for t, c := range u.Backward {
+	for _, c := range slices.Backward(u.Changes()) {
 		if c.Statement == nil {
 			row := -1
 			g.counter.Scratch.Err = nil
-			for g.counter.ReadRows(t, c); g.counter.NextRow(); {
+			for g.counter.ReadRows(c.Of, &c.Change); g.counter.NextRow(); {
 				row++
 			}
 			return row
