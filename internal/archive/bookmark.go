@@ -39,11 +39,7 @@ var (
 var errShorter = errors.New("it is shorter")
 
 // Bookmark returns the place after the event that Next last returned.
-func (s *Stream) Bookmark() Bookmark {
-	b := s.bookmark
-	b.NextFile = s.ending.next
-	return b
-}
+func (s *Stream) Bookmark() Bookmark { return s.bookmark }
 
 // ResumeAfter moves to a bookmark without reading what lies before it, and checks that the file is the same.
 func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
@@ -51,7 +47,7 @@ func (s *Stream) ResumeAfter(ctx context.Context, b *Bookmark) error {
 	if next := s.archive.Index(b.NextFile); index < 0 && next >= 0 {
 		s.closeFile()
 		s.file, s.peeked, s.index, s.bytesBefore = nil, false, next-1, s.archive.offsets[max(next-1, 0)]
-		s.bookmark, s.head, s.ending = *b, Head{}, ending{next: b.NextFile, offset: b.Offset}
+		s.bookmark, s.head = *b, Head{}
 		return nil
 	}
 	if index < 0 {

@@ -53,21 +53,16 @@ func (h History) Clone() History {
 	return h
 }
 
-// An ending is what the last event read says of the next file.
-type ending struct {
-	next   string // empty unless the event closed the file
-	offset int64
-}
-
-func (end *ending) note(e *parser.Event, file string, relay bool) error {
-	end.next, end.offset = "", e.End()
+// noteNext takes what an event says of the next file.
+func (b *Bookmark) noteNext(e *parser.Event, relay bool) error {
+	b.NextFile = ""
 	switch {
 	case e.Type == parser.EventStop:
-		end.next = Successor(file)
+		b.NextFile = Successor(b.File)
 	// A relay log also holds its source's rotations.
 	case e.Type == parser.EventRotate && (!relay || e.Flags&parser.FlagRelayLog != 0):
 		rotate, err := e.Rotate()
-		end.next = beside(file, path.Base(strings.ReplaceAll(rotate.File, `\`, "/")))
+		b.NextFile = beside(b.File, path.Base(strings.ReplaceAll(rotate.File, `\`, "/")))
 		return err
 	}
 	return nil
@@ -89,12 +84,12 @@ type Junction struct {
 	Later Head
 }
 
-func join(from string, earlier *Head, end ending, next File, later *Head, history *History) (j Junction) {
+func join(end *Bookmark, earlier *Head, next File, later *Head, history *History) (j Junction) {
 	var gap error
-	to := next.Name
+	from, to := end.File, next.Name
 	hasGTIDs := later.Previous != nil && !history.All.IsEmpty()
 	sameServer := earlier.ServerID == later.ServerID || earlier.ServerID == 0
-	switch want := end.next; {
+	switch want := end.NextFile; {
 	case hasGTIDs && !sameServer:
 		if missing := history.All.Lacks(later.Previous); !missing.IsEmpty() {
 			gap = ErrGap.With("%s is another server's, and had logged %s before it, which no earlier file holds", to, missing.String())
@@ -116,12 +111,12 @@ func join(from string, earlier *Head, end ending, next File, later *Head, histor
 	switch missing, isProved := lackedByGTID(history, later, next.group != 0); {
 	case gap == nil || !sameServer || !isProved:
 	case missing.IsEmpty():
-		j.Crashed, gap = end.next == "", nil
+		j.Crashed, gap = end.NextFile == "", nil
 	case next.group != 0: // names say nothing here
 		gap = ErrGap.With("the server had logged %s before the transactions of %s, and no file holds that", missing.String(), to)
 	}
 	if gap != nil {
-		j.Crashed, j.RunsOn, j.Gap = false, false, &parser.Error{File: from, Offset: end.offset, Err: gap}
+		j.Crashed, j.RunsOn, j.Gap = false, false, &parser.Error{File: from, Offset: end.Offset, Err: gap}
 	}
 	return j
 }

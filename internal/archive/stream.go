@@ -26,7 +26,6 @@ type Stream struct {
 	event       parser.Event
 	peeked      bool // event has not been handed out yet
 	bookmark    Bookmark
-	ending      ending
 	unaided     int64 // the bytes to read before reading ahead begins
 }
 
@@ -57,7 +56,7 @@ func (s *Stream) Head() *Head { return &s.head }
 func (s *Stream) Index() int { return s.index }
 
 // IsClosed reports whether the last event closed its file.
-func (s *Stream) IsClosed() bool { return s.ending.next != "" }
+func (s *Stream) IsClosed() bool { return s.bookmark.NextFile != "" }
 
 // DoneBytes returns how much of the files, as they lie on disk, has been read.
 func (s *Stream) DoneBytes() int64 {
@@ -86,7 +85,7 @@ func (s *Stream) Next() (*parser.Event, error) {
 	if s.unaided -= int64(event.Size); s.unaided < 0 && s.opened.Size > 0 { // a pipe has no size
 		s.file.ReadAhead()
 	}
-	if err := s.ending.note(&s.event, s.Name(), s.head.Relay); err != nil {
+	if err := b.noteNext(event, s.head.Relay); err != nil {
 		return nil, parser.InFile(s.Name(), err)
 	}
 	return &s.event, nil
@@ -134,7 +133,7 @@ func (s *Stream) Junction(ctx context.Context, history *History) (Junction, erro
 	if s.Name() == "" {
 		return Junction{Later: head}, nil
 	}
-	return join(s.Name(), &s.head, s.ending, next, &head, history), nil
+	return join(&s.bookmark, &s.head, next, &head, history), nil
 }
 
 // aheadAfter spares the files that are small, or are opened only to look at an event.
@@ -174,7 +173,7 @@ func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	s.closeFile()
 	s.expect(index)
 	s.opened, s.bytesBefore, s.unaided = s.archive.Files[index], s.archive.offsets[index], aheadAfter
-	s.index, s.peeked, s.bookmark, s.head, s.ending = index, false, Bookmark{File: s.opened.Name}, Head{}, ending{}
+	s.index, s.peeked, s.bookmark, s.head = index, false, Bookmark{File: s.opened.Name}, Head{}
 	if s.file, err = s.archive.open(ctx, s.store, s.opened); err != nil {
 		return err
 	}
