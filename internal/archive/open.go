@@ -25,13 +25,13 @@ type openFile struct {
 	disk       diskReader
 	compressed bool
 	isWrapped  bool
-	closers    []func()
+	spill      overflow
 }
 
 // A diskReader counts a file's bytes as they lie on disk, and ends with its context.
 type diskReader struct {
 	ctx    context.Context //nolint:containedctx // io.Reader has no other way to take one
-	source io.Reader
+	source io.ReadCloser
 	offset atomic.Int64
 }
 
@@ -84,7 +84,7 @@ func (p *peeked) Read(buffer []byte) (int, error) {
 func (p *peeked) Seek(offset int64, whence int) (int64, error) { return seek(p.source, offset, whence) }
 
 func (a *Archive) open(ctx context.Context, from storage.Opener, file File) (*openFile, error) {
-	f := &openFile{disk: diskReader{ctx: ctx}, isWrapped: strings.HasSuffix(file.Path, bundle.Inside(""))}
+	f := &openFile{spill: overflow{dir: a.options.SpillDir}, isWrapped: strings.HasSuffix(file.Path, bundle.Inside(""))}
 	content, err := f.openContent(ctx, from, file.Path, a.options.Stdin)
 	if err == nil && bytes.HasPrefix(content.head, []byte(parser.EncryptedMagic)) {
 		content, err = a.decrypted(content)
@@ -92,9 +92,7 @@ func (a *Archive) open(ctx context.Context, from storage.Opener, file File) (*op
 	switch {
 	case err != nil:
 	case isBinlog(content.head):
-		spill := &overflow{dir: a.options.SpillDir}
-		f.closers = append(f.closers, spill.close)
-		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: memory.OfProcess().Event(), Overflow: spill,
+		f.Reader, err = parser.NewReader(content, parser.Options{MaxEventSize: memory.OfProcess().Event(), Overflow: &f.spill,
 			MaxOverflowSize: memory.LargestEvent})
 	case len(content.head) > 0 && bytes.HasPrefix([]byte(parser.Magic), content.head):
 		err = parser.ErrCutHeader.With("it ends inside the magic")
@@ -123,15 +121,13 @@ func (a *Archive) decrypted(content io.Reader) (*peeked, error) {
 	return head, err
 }
 
-func (f *openFile) openContent(ctx context.Context, from storage.Opener, path string, stdin io.Reader) (*peeked, error) {
+func (f *openFile) openContent(ctx context.Context, from storage.Opener, path string, stdin io.Reader) (_ *peeked, err error) {
+	f.disk.ctx = ctx
 	if path == Stdin && stdin != nil {
-		f.disk.source = f.interruptible(ctx, stdin)
-	} else {
-		opened, err := openOrCompressed(ctx, from, path)
-		if err != nil {
-			return nil, err
-		}
-		f.disk.source, f.closers = opened, append(f.closers, func() { _ = opened.Close() })
+		f.disk.source = interruptible(ctx, stdin)
+	} else if f.disk.source, err = openOrCompressed(ctx, from, path); err != nil {
+		f.disk.source = nil // it may hold a nil pointer
+		return nil, err
 	}
 	stored, err := peek(&f.disk)
 	method := compression.Of(stored.head, path)
@@ -157,18 +153,18 @@ func openOrCompressed(ctx context.Context, from storage.Opener, path string) (io
 			return compressed, nil
 		}
 	}
-	return opened, err
+	return nil, err
 }
 
 // interruptible lets a read of a silent pipe end with the context.
-func (f *openFile) interruptible(ctx context.Context, source io.Reader) io.Reader {
+func interruptible(ctx context.Context, source io.Reader) io.ReadCloser {
 	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
 	go func() {
+		defer stop()
 		_, err := io.Copy(writer, source)
 		writer.CloseWithError(err)
 	}()
-	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
-	f.closers = append(f.closers, func() { stop(); _ = reader.Close() })
 	return reader
 }
 
@@ -188,29 +184,22 @@ func (f *openFile) close() {
 	if f.Reader != nil {
 		f.Close()
 	}
-	for _, closer := range f.closers {
-		closer()
+	f.spill.close()
+	if f.disk.source != nil {
+		_ = f.disk.source.Close() // it was only read
 	}
-	f.closers = nil
-}
-
-type content struct {
-	io.Reader
-	file *openFile
-}
-
-func (c content) Close() error {
-	c.file.close()
-	return nil
 }
 
 // OpenContent opens any file, and undoes its compression.
 func OpenContent(ctx context.Context, from storage.Opener, path string) (io.ReadCloser, error) {
-	f := &openFile{disk: diskReader{ctx: ctx}}
+	f := new(openFile)
 	unwrapped, err := f.openContent(ctx, from, path, nil)
 	if err != nil {
 		f.close()
 		return nil, err
 	}
-	return content{unwrapped, f}, nil
+	return struct {
+		io.Reader
+		io.Closer
+	}{unwrapped, f.disk.source}, nil
 }
