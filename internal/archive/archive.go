@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"path"
@@ -22,11 +21,6 @@ import (
 
 // ErrNoSuchPath says that a path that was given is wrong.
 var ErrNoSuchPath = errors.New("no such file or folder")
-
-// A UsageError says that the paths don't make sense together.
-type UsageError struct{ text string }
-
-func (e *UsageError) Error() string { return e.text }
 
 // Options say where an archive is.
 type Options struct {
@@ -175,8 +169,8 @@ func (a *Archive) refresh(ctx context.Context, upTo int) error {
 		case i >= 0 && i <= upTo:
 			files[i] = file
 		case Number(file.Name) < reached[Series(file.Name)] && a.Compare(file.Name, files[0].Name) < 0 && !a.options.HasStart && !a.options.AllowGaps:
-			return &UsageError{fmt.Sprintf("%s has come after %s and later files were read, so its rows can't be published in their order. "+
-				"To have them, start over under another --name with empty topics; to go on without them, take the file away", file.Path, files[0].Name)}
+			return storage.SetupErrorf("%s has come after %s and later files were read, so its rows can't be published in their order. "+
+				"To have them, start over under another --name with empty topics; to go on without them, take the file away", file.Path, files[0].Name)
 		case Number(file.Name) < reached[Series(file.Name)]: // it lies before the start, or in a gap that was allowed or has no transaction
 			a.passOver(slog.LevelWarn, file.Path, "it came after later files had been read")
 		default:

@@ -168,8 +168,8 @@ func (c *chooser) checkStrays(ctx context.Context) error {
 			isCopy = !isLonger
 		}
 		if !isCopy && sum != 0 {
-			return &UsageError{fmt.Sprintf("%s is a binlog with no server's name for one, and has events that the others lack. "+
-				"Give it its name, such as mysql-bin.000007, to have it read; or take it away", stray.Path)}
+			return storage.SetupErrorf("%s is a binlog with no server's name for one, and has events that the others lack. "+
+				"Give it its name, such as mysql-bin.000007, to have it read; or take it away", stray.Path)
 		}
 		c.passOver(slog.LevelInfo, stray.Path, "it has no server's name for a binlog, and nothing that the others lack")
 	}

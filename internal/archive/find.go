@@ -31,7 +31,7 @@ type source struct {
 func (a *Archive) list(ctx context.Context, from string) ([]source, error) {
 	if slices.Contains(a.options.Paths, Stdin) {
 		if len(a.options.Paths) > 1 {
-			return nil, &UsageError{"standard input (-) can't be read together with other paths"}
+			return nil, storage.SetupErrorf("standard input (-) can't be read together with other paths")
 		}
 		return []source{{files: []File{{Path: Stdin, Name: "stdin"}}, named: true}}, nil
 	}

@@ -5,8 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // readKeyring returns the keys by id, from the file of MySQL's keyring_file plugin or of its component_keyring_file.
@@ -16,14 +17,14 @@ func readKeyring(path string) (map[string][]byte, error) {
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, &UsageError{fmt.Sprintf("source.keyring: %v", err)}
+		return nil, storage.SetupErrorf("source.keyring: %v", err)
 	}
 	keys, ok := parsePluginKeyring(text)
 	if !ok {
 		keys, ok = parseComponentKeyring(text)
 	}
 	if !ok {
-		return nil, &UsageError{fmt.Sprintf("source.keyring: %s is not the data file of keyring_file or component_keyring_file", path)}
+		return nil, storage.SetupErrorf("source.keyring: %s is not the data file of keyring_file or component_keyring_file", path)
 	}
 	return keys, nil
 }

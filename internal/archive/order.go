@@ -3,11 +3,11 @@ package archive
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
 // A series is one server's run of files.
@@ -108,9 +108,9 @@ func (a *Archive) better(ctx context.Context, x, y File) (File, error) {
 		return x, err
 	}
 	if sumX, sumY := a.heads[pair[0]].sum, a.heads[pair[1]].sum; sumX != 0 && sumY != 0 && sumX != sumY {
-		return x, &UsageError{fmt.Sprintf("%s and %s have the same name, and are different binlogs. "+
+		return x, storage.SetupErrorf("%s and %s have the same name, and are different binlogs. "+
 			"If they come from two servers, give each folder as LABEL=PATH, such as old=/a new=/b, "+
-			"which keeps the keys unique", x.Path, y.Path)}
+			"which keeps the keys unique", x.Path, y.Path)
 	}
 	isLonger, err := a.isLonger(ctx, y, x)
 	if err != nil {

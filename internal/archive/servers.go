@@ -207,8 +207,8 @@ func (a *Archive) checkOneHistory(files []File) error {
 		earlier, later := a.headOf(x), a.headOf(y)
 		isInSeries := Number(y.Name) > 0 && Series(x.Name) == Series(y.Name)
 		if later.Time < earlier.Time || isInSeries && Number(y.Name) < Number(x.Name) || x.Name == y.Name && later.Time != earlier.Time {
-			return &UsageError{fmt.Sprintf("%s and %s have the same server id, and their GTIDs, times and numbers disagree: "+
-				"the server's log was reset, or it was restored from a backup. Give the files of one history at a time", x.Path, y.Path)}
+			return storage.SetupErrorf("%s and %s have the same server id, and their GTIDs, times and numbers disagree: "+
+				"the server's log was reset, or it was restored from a backup. Give the files of one history at a time", x.Path, y.Path)
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func KindOf(err error) Kind {
 	switch {
 	case errors.Is(err, kafka.ErrFenced):
 		return Fenced
-	case is[*config.Error](err), is[*archive.UsageError](err), is[*storage.SetupError](err),
+	case is[*config.Error](err), is[*storage.SetupError](err),
 		errors.Is(err, archive.ErrNoSuchPath),
 		errors.Is(err, txn.ErrSpillLimit), errors.Is(err, schema.ErrNoDatabase), errors.Is(err, schema.ErrNoTables),
 		is[*fs.PathError](err) && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)):

@@ -50,7 +50,7 @@ type Object struct {
 // ErrChanged says that the rest of a file can't be read, since another has taken its place.
 var ErrChanged = errors.New("it was replaced while it was being read. Run again, which goes on from the checkpoint")
 
-// A SetupError says that no other try will get further: an address, a credential or a permission is wrong.
+// A SetupError says that no other try will get further: a path, an address, a credential or a permission is wrong.
 type SetupError struct{ text string }
 
 func (e *SetupError) Error() string { return e.text }
