@@ -115,11 +115,8 @@ func (a *Archive) namePrefixed(ctx context.Context, files, all []File) error {
 // keepServersApart leaves the prefixes on if they tell servers apart that have no GTIDs.
 func (a *Archive) keepServersApart(ctx context.Context, files []File) error {
 	var lasts []File
-	seen := map[string]bool{}
-	for _, file := range slices.Backward(files) {
-		if !seen[Series(file.Name)] {
-			seen[Series(file.Name)], lasts = true, append(lasts, file)
-		}
+	for _, series := range bySeries(files) {
+		lasts = append(lasts, series[len(series)-1])
 	}
 	if len(lasts) < 2 {
 		return nil

@@ -14,7 +14,6 @@ import (
 type series struct {
 	name  string
 	files []File
-	first Head // zero if it wasn't needed, or can't be read
 }
 
 // order keeps servers as they were given, and sorts each one's files by number.
@@ -31,8 +30,7 @@ func (a *Archive) order(ctx context.Context, sources []source) (files []File, er
 		}
 		for _, found := range split {
 			at := slices.IndexFunc(all, func(known *series) bool {
-				return known.name == found.name && (known.first.ServerID == found.first.ServerID || known.first.ServerID == 0 ||
-					found.first.ServerID == 0)
+				return known.name == found.name && a.areOfOneServer([]File{known.files[0], found.files[0]})
 			})
 			if at < 0 {
 				all = append(all, found)
@@ -74,24 +72,22 @@ func (a *Archive) split(ctx context.Context, s *source, needHeads bool) (all []*
 		firsts = append(firsts, files[0])
 	}
 	if needHeads || len(all) > 1 {
-		err = a.readHeads(ctx, firsts)
-		for _, found := range all {
-			found.first = a.heads[found.files[0].version()] // if it has none, reading it will tell why
-		}
+		err = a.readHeads(ctx, firsts) // if one has none, reading it will tell why
 	}
 	if s.named || err != nil {
 		return all, err
 	}
-	slices.SortStableFunc(all, func(x, y *series) int { return cmp.Compare(x.first.Time-1, y.first.Time-1) }) // unreadable ones last
-	if !slices.ContainsFunc(all, func(found *series) bool { return !found.first.Relay }) {
+	first := func(s *series) *Head { return a.headOf(s.files[0]) }
+	slices.SortStableFunc(all, func(x, y *series) int { return cmp.Compare(first(x).Time-1, first(y).Time-1) }) // unreadable ones last
+	if !slices.ContainsFunc(all, func(found *series) bool { return !first(found).Relay }) {
 		return all, nil
 	}
 	return slices.DeleteFunc(all, func(found *series) bool {
-		if found.first.Relay {
+		if first(found).Relay {
 			a.passOver(slog.LevelWarn, found.files[0].Path,
 				"it starts a series of relay logs, and binlogs are beside them; to read those, name them")
 		}
-		return found.first.Relay
+		return first(found).Relay
 	}), nil
 }
 
