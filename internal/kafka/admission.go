@@ -12,8 +12,6 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/apiversions"
 	"github.com/segmentio/kafka-go/protocol/metadata"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -81,22 +79,14 @@ func (c *Client) whyHungUp(ctx context.Context) error {
 
 // probe reports whether a broker answers the one request that needs no login, and then one that does.
 func probe(ctx context.Context, security config.TLS, broker string) (greets, serves bool) {
-	const patience, metadataVersion = 2 * time.Second, 4
+	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	raw, err := dialer(security)(ctx, "tcp", broker)
+	conn, err := connect(ctx, &config.Kafka{TLS: security, ClientID: "binlog2kafka"}, nil, broker)
 	if err != nil {
 		return false, false
 	}
-	conn := protocol.NewConn(raw, "binlog2kafka")
-	defer conn.Close()
-	conn.SetVersions(map[protocol.ApiKey]int16{protocol.Metadata: metadataVersion})
-	if conn.SetDeadline(time.Now().Add(patience)) != nil {
-		return false, false
-	}
-	if _, err := conn.RoundTrip(new(apiversions.Request)); err != nil {
-		return false, false
-	}
-	_, err = conn.RoundTrip(&metadata.Request{TopicNames: []string{}})
+	defer conn.close(net.ErrClosed)
+	_, err = await[*metadata.Response](ctx, conn.send(ctx, &metadata.Request{TopicNames: []string{}}))
 	return true, !isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET)
 }

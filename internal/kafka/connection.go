@@ -16,6 +16,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
 	"github.com/segmentio/kafka-go/protocol/saslauthenticate"
 	"github.com/segmentio/kafka-go/protocol/saslhandshake"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // connectTimeout bounds dialling and logging in.
@@ -56,10 +58,10 @@ func failedCall(err error) *call {
 }
 
 // connect takes a nil login for none.
-func connect(ctx context.Context, options *Options, with *login, address string) (*connection, error) {
+func connect(ctx context.Context, options *config.Kafka, with *login, address string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	raw, err := dialer(options.TLS)(ctx, "tcp", address)
+	raw, err := dial(ctx, options.TLS, address)
 	if err != nil {
 		return nil, err
 	}

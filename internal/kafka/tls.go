@@ -9,18 +9,16 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/credentials"
 )
 
-// dialer connects in the clear if there are no settings for TLS.
-func dialer(t config.TLS) func(ctx context.Context, network, address string) (net.Conn, error) {
+// dial connects in the clear if there are no settings for TLS.
+func dial(ctx context.Context, t config.TLS, address string) (net.Conn, error) {
 	if t == (config.TLS{}) {
-		return new(net.Dialer).DialContext
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
 	files := credentials.TLS{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName}
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		host, _, _ := net.SplitHostPort(address) // dialling reports a bad address
-		secure, err := files.Config(host, "kafka.tls")
-		if err != nil {
-			return nil, denied("%v", err)
-		}
-		return (&tls.Dialer{Config: secure}).DialContext(ctx, network, address)
+	host, _, _ := net.SplitHostPort(address) // dialling reports a bad address
+	secure, err := files.Config(host, "kafka.tls")
+	if err != nil {
+		return nil, denied("%v", err)
 	}
+	return (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", address)
 }

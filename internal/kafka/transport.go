@@ -50,7 +50,7 @@ func (t *transport) connection(ctx context.Context, to route) (_ *connection, er
 	s.Lock()
 	defer s.Unlock()
 	if s.open == nil || s.open.failure() != nil {
-		s.open, err = connect(ctx, t.options, t.login, to.address)
+		s.open, err = connect(ctx, &t.options.Kafka, t.login, to.address)
 	}
 	return s.open, err
 }
