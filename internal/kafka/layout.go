@@ -15,9 +15,8 @@ import (
 
 // A layout is what a transport has been told of the cluster. It is believed until an error.
 type layout struct {
-	brokers map[int32]string   // their addresses, by their ids and by their roles
-	leaders map[string][]int32 // of each partition of the topics that have been asked for
-	ids     map[string]string  // of those topics
+	brokers map[int32]string     // their addresses, by their ids and by their roles
+	topics  map[string]placement // those that have been asked for
 }
 
 // The roles that a broker can have.
@@ -46,7 +45,7 @@ func (t *transport) remember(role int32, address string) {
 func (t *transport) forget() {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	t.known = layout{brokers: map[int32]string{}, leaders: map[string][]int32{}, ids: map[string]string{}}
+	t.known = layout{brokers: map[int32]string{}, topics: map[string]placement{}}
 }
 
 func addressOf(host string, port int32) string {
@@ -66,12 +65,9 @@ func (t *transport) place(ctx context.Context, topics ...string) (map[string]pla
 	var unknown []string
 	t.lock.Lock()
 	for _, name := range topics {
-		if _, isMet := found[name]; isMet {
-			continue
-		}
-		found[name] = t.known.placementOf(name)
-		if found[name].err != nil {
-			unknown = append(unknown, name)
+		found[name] = t.known.topics[name]
+		if found[name].leaders == nil {
+			found[name], unknown = placement{err: kafkago.LeaderNotAvailable}, append(unknown, name)
 		}
 	}
 	t.lock.Unlock()
@@ -87,17 +83,6 @@ func (t *transport) placeAnew(ctx context.Context, topics []string, into map[str
 		}
 	}
 	return nil
-}
-
-func (l *layout) placementOf(topic string) (p placement) {
-	p.id = l.ids[topic]
-	for _, id := range l.leaders[topic] {
-		p.leaders = append(p.leaders, l.brokers[id])
-	}
-	if p.leaders == nil {
-		p.err = kafkago.LeaderNotAvailable
-	}
-	return p
 }
 
 // learn asks for the brokers, and for some topics.
@@ -122,12 +107,14 @@ func (t *transport) learn(ctx context.Context, topics []string, into map[string]
 			continue
 		}
 		slices.SortFunc(topic.Partitions, func(a, b metadata.ResponsePartition) int { return cmp.Compare(a.PartitionIndex, b.PartitionIndex) })
-		leaders := make([]int32, len(topic.Partitions))
-		for i, partition := range topic.Partitions {
-			leaders[i] = partition.LeaderID
+		p := placement{id: response.ids[topic.Name]}
+		for _, partition := range topic.Partitions {
+			p.leaders = append(p.leaders, t.known.brokers[partition.LeaderID])
 		}
-		t.known.leaders[topic.Name], t.known.ids[topic.Name] = leaders, response.ids[topic.Name]
-		into[topic.Name] = t.known.placementOf(topic.Name)
+		if p.leaders == nil {
+			p.err = kafkago.LeaderNotAvailable
+		}
+		t.known.topics[topic.Name], into[topic.Name] = p, p
 	}
 	return nil
 }
