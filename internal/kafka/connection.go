@@ -150,12 +150,11 @@ func (c *connection) send(ctx context.Context, request protocol.Message) *call {
 
 func (c *connection) post(ctx context.Context, request protocol.Message) *call {
 	c.lastID++
-	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), done: make(chan struct{})}
 	if plain, isForIDs := request.(idRequest); isForIDs && !c.hasIDs {
 		request = plain.Request
-	} else {
-		sent.asksIDs = isForIDs
 	}
+	_, asksIDs := request.(idRequest)
+	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), asksIDs: asksIDs, done: make(chan struct{})}
 	if err := c.expect(ctx, sent); err != nil {
 		return failedCall(err)
 	}

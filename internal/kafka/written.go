@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -95,10 +94,10 @@ func (p *Producer) checkPresent(ctx context.Context, topics map[string]identity)
 	return err
 }
 
-// identitiesOf returns those of the data topics that some partitions are in.
-func (p *Producer) identitiesOf(partitions iter.Seq[Partition]) map[string]identity {
+// openTopics returns the data topics of the open transaction.
+func (p *Producer) openTopics() map[string]identity {
 	found := map[string]identity{}
-	for partition := range partitions {
+	for partition := range p.open {
 		if partition != p.checkpointPartition() {
 			found[partition.Topic] = p.topics[partition.Topic]
 		}
