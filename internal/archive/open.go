@@ -126,7 +126,6 @@ func (f *openFile) openContent(ctx context.Context, from storage.Opener, path st
 	if path == Stdin && stdin != nil {
 		f.disk.source = interruptible(ctx, stdin)
 	} else if f.disk.source, err = openOrCompressed(ctx, from, path); err != nil {
-		f.disk.source = nil // it may hold a nil pointer
 		return nil, err
 	}
 	stored, err := peek(&f.disk)

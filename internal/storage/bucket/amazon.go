@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,20 +66,15 @@ func (*amazon) credentialsHint() string {
 		"as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, a profile or a service account's role"
 }
 
-// beforeRead leaves retries to [bucket.try], and keeps the library's own lines out of the log.
-func (a *amazon) beforeRead(as func(any) bool) error {
+// directorySuffix ends the name of a directory bucket, which lists in any order, from its start, and only whole folders.
+const directorySuffix = "--x-s3"
+
+// prepare leaves retries to [bucket.try], and keeps the library's own lines out of the log.
+func (a *amazon) prepare(as func(any) bool, from string) {
 	var changes *[]func(*s3.Options)
 	if as(&changes) {
 		*changes = append(*changes, func(o *s3.Options) { o.HTTPClient, o.Retryer, o.Logger = a.httpClient, aws.NopRetryer{}, logging.Nop{} })
 	}
-	return nil
-}
-
-// directorySuffix ends the name of a directory bucket, which lists in any order, from its start, and only whole folders.
-const directorySuffix = "--x-s3"
-
-func (a *amazon) beforeList(as func(any) bool, from string) {
-	_ = a.beforeRead(as) // it doesn't fail
 	var request *s3.ListObjectsV2Input
 	switch {
 	case !as(&request):
@@ -89,16 +85,11 @@ func (a *amazon) beforeList(as func(any) bool, from string) {
 	}
 }
 
-func (*amazon) versionRead(r *blob.Reader) string {
-	var response s3.GetObjectOutput
-	r.As(&response)
-	return strings.Trim(aws.ToString(response.ETag), `"`)
-}
-
-func (*amazon) versionListed(o *blob.ListObject) string {
+func (*amazon) version(as func(any) bool) string {
+	var read s3.GetObjectOutput
 	var listed types.Object
-	o.As(&listed)
-	return strings.Trim(aws.ToString(listed.ETag), `"`)
+	_ = as(&read) || as(&listed)
+	return strings.Trim(aws.ToString(cmp.Or(read.ETag, listed.ETag)), `"`)
 }
 
 func (*amazon) answerIn(err error) (a answer) {

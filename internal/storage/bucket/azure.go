@@ -72,32 +72,18 @@ func (azure) credentialsHint() string {
 		"or an identity with the role Storage Blob Data Reader (for fetch, Storage Blob Data Contributor)"
 }
 
-func (azure) beforeRead(func(any) bool) error { return nil }
-
-func (azure) beforeList(as func(any) bool, from string) {
+func (azure) prepare(as func(any) bool, from string) {
 	var options *container.ListBlobsHierarchyOptions
 	if from != "" && as(&options) {
 		options.StartFrom = &from
 	}
 }
 
-func (azure) versionRead(r *blob.Reader) string {
-	var response azblob.DownloadStreamResponse
-	r.As(&response)
-	return tagText(response.ETag)
-}
-
-func (azure) versionListed(o *blob.ListObject) string {
-	var listed container.BlobItem
-	o.As(&listed)
-	return tagText(listed.Properties.ETag)
-}
-
-func tagText(tag *azcore.ETag) string {
-	if tag == nil {
-		return ""
-	}
-	return strings.Trim(string(*tag), `"`)
+func (azure) version(as func(any) bool) string {
+	var read azblob.DownloadStreamResponse
+	listed := container.BlobItem{Properties: new(container.BlobProperties)}
+	_ = as(&read) || as(&listed)
+	return strings.Trim(string(*cmp.Or(read.ETag, listed.Properties.ETag, new(azcore.ETag))), `"`)
 }
 
 // A loginError is how the library marks a failure to get a token.

@@ -12,12 +12,10 @@ type cloud interface {
 	// open returns errRefused if there are no credentials.
 	open(context.Context, *url.URL) (*blob.Bucket, error)
 	credentialsHint() string
-	beforeRead(as func(any) bool) error
-	// beforeList has a listing begin no later than a key, if that is given.
-	beforeList(as func(any) bool, from string)
-	// versionRead and versionListed return the same text for the same content.
-	versionRead(*blob.Reader) string
-	versionListed(*blob.ListObject) string
+	// prepare changes a read or a listing before it is sent. A listing then begins no later than a key, if that is given.
+	prepare(as func(any) bool, from string)
+	// version returns the same text for the same content, whether it was read or listed.
+	version(as func(any) bool) string
 	answerIn(error) answer
 }
 

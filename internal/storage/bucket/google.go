@@ -58,22 +58,15 @@ func (google) credentialsHint() string {
 		"as a file in GOOGLE_APPLICATION_CREDENTIALS or a service account's identity"
 }
 
-func (google) beforeRead(func(any) bool) error { return nil }
-
-func (google) beforeList(as func(any) bool, from string) {
+func (google) prepare(as func(any) bool, from string) {
 	var call *gcs.ObjectsListCall
 	if from != "" && as(&call) {
 		call.StartOffset(from)
 	}
 }
 
-func (google) versionRead(r *blob.Reader) (generation string) {
-	r.As(&generation)
-	return generation
-}
-
-func (google) versionListed(o *blob.ListObject) (generation string) {
-	o.As(&generation)
+func (google) version(as func(any) bool) (generation string) {
+	as(&generation)
 	return generation
 }
 

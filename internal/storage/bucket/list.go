@@ -91,10 +91,7 @@ func (s *Store) list(ctx context.Context, given, from string, l *listing) ([]sto
 
 func (s *Store) addPages(ctx context.Context, b *bucket, folder, from string, l *listing) error {
 	folder = strings.TrimSuffix(folder, "/")
-	options := &blob.ListOptions{Prefix: strings.TrimPrefix(folder+"/", "/"), BeforeList: func(as func(any) bool) error {
-		b.cloud.beforeList(as, from)
-		return nil
-	}}
+	options := &blob.ListOptions{Prefix: strings.TrimPrefix(folder+"/", "/"), BeforeList: b.before(from)}
 	if glob := strings.IndexAny(folder, "*?["); glob >= 0 {
 		options.Prefix = folder[:glob]
 	}
@@ -115,7 +112,7 @@ func (s *Store) addPages(ctx context.Context, b *bucket, folder, from string, l 
 		for _, listed := range page {
 			if listed.Key >= from && isUnder(folder, listed.Key) {
 				found := storage.Object{Path: b.url + "/" + listed.Key, Size: listed.Size, Modified: listed.ModTime}
-				s.remember(&object{found, b, listed.Key, b.cloud.versionListed(listed)})
+				s.remember(&object{found, b, listed.Key, b.cloud.version(listed.As)})
 				l.found = append(l.found, found)
 			}
 		}

@@ -109,6 +109,14 @@ func (b *bucket) try(ctx context.Context, path string, timeout time.Duration, re
 	return err
 }
 
+// before returns the library's hook for a read or a listing.
+func (b *bucket) before(from string) func(as func(any) bool) error {
+	return func(as func(any) bool) error {
+		b.cloud.prepare(as, from)
+		return nil
+	}
+}
+
 func (b *bucket) warn(err error, _ time.Duration) {
 	now, last := time.Now().Unix(), b.warned.Load()
 	if time.Duration(now-last)*time.Second >= warnEvery && b.warned.CompareAndSwap(last, now) {

@@ -99,11 +99,11 @@ func (s *Store) find(ctx context.Context, path string) (*object, error) {
 func (s *Store) stat(ctx context.Context, b *bucket, key string) (*object, error) {
 	o := &object{Object: storage.Object{Path: b.url + "/" + key}, bucket: b, key: key}
 	err := b.try(ctx, o.Path, requestTimeout, func(ctx context.Context, opened *blob.Bucket) error {
-		reader, err := opened.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: b.cloud.beforeRead})
+		reader, err := opened.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: b.before("")})
 		if err != nil {
 			return err
 		}
-		o.Size, o.Modified, o.version = reader.Size(), reader.ModTime(), b.cloud.versionRead(reader)
+		o.Size, o.Modified, o.version = reader.Size(), reader.ModTime(), b.cloud.version(reader.As)
 		return reader.Close()
 	})
 	if err != nil {

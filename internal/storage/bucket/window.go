@@ -41,12 +41,12 @@ func (p *part) fetch(ctx context.Context) {
 	o, filled := p.object, 0
 	p.err = o.bucket.try(ctx, o.Path, requestTimeout, func(ctx context.Context, opened *blob.Bucket) error {
 		from, rest := p.offset+int64(filled), p.data[filled:]
-		reader, err := opened.NewRangeReader(ctx, o.key, from, int64(len(rest)), &blob.ReaderOptions{BeforeRead: o.bucket.cloud.beforeRead})
+		reader, err := opened.NewRangeReader(ctx, o.key, from, int64(len(rest)), &blob.ReaderOptions{BeforeRead: o.bucket.before("")})
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
-		if o.bucket.cloud.versionRead(reader) != o.version || reader.Size() != o.Size {
+		if o.bucket.cloud.version(reader.As) != o.version || reader.Size() != o.Size {
 			return storage.ErrChanged
 		}
 		n, err := io.ReadFull(reader, rest)
