@@ -17,6 +17,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"gocloud.dev/blob"
+	"golang.org/x/time/rate"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
@@ -35,7 +36,7 @@ type bucket struct {
 	cloud        cloud
 	url, options string
 	hasWorked    atomic.Bool
-	warned       atomic.Int64 // in Unix seconds
+	warnings     rate.Sometimes
 
 	lock   sync.Mutex
 	opened *blob.Bucket
@@ -96,8 +97,11 @@ func (b *bucket) try(ctx context.Context, path string, timeout time.Duration, re
 		}
 		return struct{}{}, err
 	}
+	warn := func(err error, _ time.Duration) {
+		b.warnings.Do(func() { b.Logger.Warn("trying a request to the bucket again", "cause", err.Error()) })
+	}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
-	_, err := backoff.Retry(ctx, once, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(max(patience, 1)), backoff.WithNotify(b.warn))
+	_, err := backoff.Retry(ctx, once, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(max(patience, 1)), backoff.WithNotify(warn))
 	switch _, isOutage := errors.AsType[*outage](err); {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -114,13 +118,6 @@ func (b *bucket) before(from string) func(as func(any) bool) error {
 	return func(as func(any) bool) error {
 		b.cloud.prepare(as, from)
 		return nil
-	}
-}
-
-func (b *bucket) warn(err error, _ time.Duration) {
-	now, last := time.Now().Unix(), b.warned.Load()
-	if time.Duration(now-last)*time.Second >= warnEvery && b.warned.CompareAndSwap(last, now) {
-		b.Logger.Warn("trying a request to the bucket again", "cause", err.Error())
 	}
 }
 

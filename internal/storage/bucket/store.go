@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gocloud.dev/blob"
+	"golang.org/x/time/rate"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
@@ -62,7 +63,7 @@ func (s *Store) locate(given string) (*bucket, string, error) {
 	case clouds[scheme] == nil || name == "":
 		return nil, "", storage.SetupErrorf("%s is no bucket's URL: want s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or azblob://CONTAINER/PREFIX", url)
 	case known == nil || known.options == "" && options != "":
-		s.buckets[url] = &bucket{Options: &s.options, cloud: clouds[scheme](), url: url, options: options}
+		s.buckets[url] = &bucket{Options: &s.options, cloud: clouds[scheme](), url: url, options: options, warnings: rate.Sometimes{Interval: warnEvery}}
 	case options != "" && options != known.options:
 		return nil, "", storage.SetupErrorf("%s is given twice, with different options: give them once, or the same each time", url)
 	}

@@ -234,14 +234,12 @@ func (q *sequence) Expect(paths []string) {
 
 // Open waits for the first bytes, so that it fails for a file that has gone.
 func (q *sequence) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
-	if !storage.IsURL(path) {
-		return q.store.local.Open(ctx, path)
+	file, err := q.store.Open(ctx, path)
+	r, isInBucket := file.(*reader)
+	if !isInBucket {
+		return file, err
 	}
-	o, err := q.store.find(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{ctx: ctx, store: q.store, object: o, window: q.window}
+	r.window, r.ownsWindow = q.window, false
 	if _, err := r.await(); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
