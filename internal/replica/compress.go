@@ -16,40 +16,24 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
 
-// A packer compresses every file but the last, beside the copying. Its zero value does nothing.
-type packer struct {
-	wake chan struct{}
-	done chan error
-}
-
-func (p *packer) notify() {
+func (f *folder) notify() {
 	select {
-	case p.wake <- struct{}{}:
+	case f.wake <- struct{}{}:
 	default:
 	}
 }
 
+// startCompressing compresses every file but the last, beside the copying.
 func (f *folder) startCompressing(ctx context.Context, logger *slog.Logger) {
-	f.wake, f.done = make(chan struct{}, 1), make(chan error, 1)
 	f.notify()
-	go func() {
-		var err error
+	f.compressor.Go(func() (err error) {
 		for range f.wake {
 			if err = f.compressClosed(ctx); err != nil && ctx.Err() == nil {
 				logger.Warn("a file stays as it is until the next one begins", "cause", err.Error())
 			}
 		}
-		f.done <- err
-	}()
-}
-
-// stopCompressing waits for what is left.
-func (p *packer) stopCompressing() error {
-	if p.wake == nil {
-		return nil
-	}
-	close(p.wake)
-	return <-p.done
+		return err
+	})
 }
 
 func (f *folder) compressClosed(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"os"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -14,6 +15,8 @@ import (
 )
 
 const firstEvent = int64(len(parser.Magic))
+
+const writeSize = 1 << 20
 
 // start applies fetch.from, which counts only while it is past the copy.
 func (f *fetcher) start(end *copied) (*copied, error) {
@@ -37,8 +40,10 @@ type copier struct {
 	had    *copied // of the file that is being sent
 	offset int64   // of the next event in it
 	format *parser.Format
-	output *output
 	begun  bool // the server has named a file
+
+	output  *os.File // nil until there is something to write
+	pending []byte
 }
 
 func (f *fetcher) copyFrom(ctx context.Context, end *copied) (err error) {
@@ -53,10 +58,10 @@ func (f *fetcher) copyFrom(ctx context.Context, end *copied) (err error) {
 		if event, err = events.next(); err == nil {
 			err = c.take(event)
 		}
-		if err == nil && (events.isDrained() || c.output.isFull() || c.uploader != nil && c.uploader.isDue && c.output != nil) {
+		if err == nil && (events.isDrained() || len(c.pending) >= writeSize || c.isUploadDue && c.output != nil) {
 			err = c.flush()
 			if err == nil {
-				err = c.uploader.keepUp(ctx)
+				err = c.keepUp(ctx)
 			}
 		}
 	}
@@ -140,12 +145,12 @@ func (c *copier) turnTo(event []byte) error {
 	}
 	err := c.checkAllMatched()
 	if err == nil && c.output == nil && c.had.hasTail { // the server has nothing in its place
-		c.output, err = c.folder.append(c.had)
+		err = c.openFile()
 	}
 	if err := cmp.Or(err, c.closeFile()); err != nil {
 		return err
 	}
-	c.uploader.fileClosed()
+	c.isUploadDue = c.isToBucket
 	c.Logger.Debug("a file is whole", "file", c.had.name, "bytes", c.offset)
 	c.had, c.offset, c.format = &copied{name: name}, firstEvent, nil
 	return nil
@@ -187,38 +192,54 @@ func (c *copier) checkAllMatched() error {
 }
 
 // keep writes an event, unless the copy has it.
-func (c *copier) keep(event []byte) (err error) {
+func (c *copier) keep(event []byte) error {
 	switch end := c.offset + int64(len(event)); {
 	case c.offset == c.had.anchor && sumOf(event) != c.had.anchorSum, c.offset < c.had.size && end > c.had.size:
 		return c.differs()
 	case c.offset < c.had.size:
 	case c.output == nil:
-		if c.output, err = c.folder.append(c.had); err != nil {
+		if err := c.openFile(); err != nil {
 			return err
 		}
 		fallthrough
 	default:
-		c.output.add(event)
+		c.pending = append(c.pending, event...)
 	}
 	c.offset += int64(len(event))
 	return nil
 }
 
-func (c *copier) flush() error {
-	n, err := c.output.flush()
-	if err == nil && c.begun { // half an event is no progress
-		c.result.Bytes += n
-		c.result.Position = config.Position{File: c.had.name, Offset: max(c.offset, c.had.size)}
-		c.Metrics.Heard(archive.Number(c.had.name), c.result.Position.Offset, n)
+func (c *copier) openFile() (err error) {
+	c.output, err = c.folder.append(c.had)
+	if err == nil && c.had.size == 0 {
+		c.pending = append(c.pending, parser.Magic...)
 	}
 	return err
 }
 
+// flush drops what it could not write. Nothing may be added after that.
+func (c *copier) flush() (err error) {
+	var n int
+	if len(c.pending) > 0 {
+		n, err = c.output.Write(c.pending)
+	}
+	if c.pending = c.pending[:0]; cap(c.pending) > keptBuffer {
+		c.pending = nil
+	}
+	if err == nil && c.begun { // half an event is no progress
+		c.result.Bytes += int64(n)
+		c.result.Position = config.Position{File: c.had.name, Offset: max(c.offset, c.had.size)}
+		c.Metrics.Heard(archive.Number(c.had.name), c.result.Position.Offset, int64(n))
+	}
+	return err
+}
+
+// closeFile makes the file last before the next one exists, since only the last is ever looked at again.
 func (c *copier) closeFile() error {
 	if c.output == nil {
 		return nil
 	}
-	err := cmp.Or(c.flush(), c.output.close())
+	err := cmp.Or(c.flush(), errors.Join(c.output.Sync(), c.output.Close()))
 	c.output = nil
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
@@ -44,10 +45,14 @@ const (
 
 type fetcher struct {
 	Options
-	folder   *folder
-	uploader *uploader
-	result   Result
-	heard    bool // the server has begun to send, in this try
+	folder *folder
+	result Result
+	heard  bool // the server has begun to send, in this try
+
+	isToBucket  bool
+	isUploadDue bool         // a file has been closed
+	uploaded    archive.File // the last, with its size
+	uploadedAt  time.Time
 }
 
 // Fetch copies up to the server's end. With Follow it stays for more, outlasts any outage, and the end of its context is no error.
@@ -55,8 +60,8 @@ func Fetch(ctx context.Context, options Options) (_ Result, err error) {
 	if options.ServerID == 0 { // the upper half, which people don't choose
 		options.ServerID = 1<<30 + rand.IntN(1<<30)
 	}
-	f, path := &fetcher{Options: options}, options.Dir
-	if storage.IsURL(f.Dir) {
+	f, path := &fetcher{Options: options, isToBucket: storage.IsURL(options.Dir)}, options.Dir
+	if f.isToBucket {
 		if path, err = os.MkdirTemp(f.SpillDir, "binlog2kafka-fetch-"); err != nil {
 			return Result{}, config.Errorf("%w. Set spill.dir to a writable folder with room for two binlogs", err)
 		}
@@ -66,7 +71,7 @@ func Fetch(ctx context.Context, options Options) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer f.folder.close()
-	if storage.IsURL(f.Dir) {
+	if f.isToBucket {
 		return f.runToBucket(ctx)
 	}
 	if f.Compress {
@@ -78,9 +83,9 @@ func Fetch(ctx context.Context, options Options) (_ Result, err error) {
 // lastUpload is how long a stop waits for the open file to reach its bucket. The next run copies again what hasn't.
 const lastUpload = 20 * time.Second
 
-func (f *fetcher) runToBucket(ctx context.Context) (_ Result, err error) {
-	f.uploader, err = newUploader(ctx, &f.Options, f.folder)
-	if err != nil {
+func (f *fetcher) runToBucket(ctx context.Context) (Result, error) {
+	f.uploadedAt = time.Now()
+	if err := f.downloadLast(ctx); err != nil {
 		return Result{}, err
 	}
 	f.Dir, _ = storage.CutOptions(f.Dir)
@@ -90,12 +95,13 @@ func (f *fetcher) runToBucket(ctx context.Context) (_ Result, err error) {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastUpload)
 		defer cancel()
 	}
-	return result, cmp.Or(err, f.uploader.upload(ctx))
+	return result, cmp.Or(err, f.upload(ctx))
 }
 
 func (f *fetcher) run(ctx context.Context) (Result, error) {
 	err := f.persist(ctx)
-	switch packErr := f.folder.stopCompressing(); {
+	close(f.folder.wake)
+	switch packErr := f.folder.compressor.Wait(); {
 	case ctx.Err() != nil && f.Follow:
 		err = nil
 	case ctx.Err() != nil:
@@ -133,7 +139,7 @@ func (f *fetcher) persist(ctx context.Context) error {
 
 // try finds where the copy ends, and goes on from there for as long as one connection lasts.
 func (f *fetcher) try(ctx context.Context) error {
-	if err := f.uploader.keepUp(ctx); err != nil {
+	if err := f.keepUp(ctx); err != nil {
 		return err
 	}
 	end, err := f.folder.findEnd(ctx)

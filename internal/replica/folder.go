@@ -13,6 +13,8 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/compression"
@@ -25,7 +27,10 @@ import (
 type folder struct {
 	path   string
 	handle *os.File
-	packer
+
+	// wake tells the compressor, if there is one, that a file has begun.
+	wake       chan struct{}
+	compressor errgroup.Group
 }
 
 func openFolder(path string) (*folder, error) {
@@ -42,7 +47,7 @@ func openFolder(path string) (*folder, error) {
 	if err := syscall.Flock(int(handle.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, errors.Join(config.Errorf("another fetch is writing to %s. Stop it, or choose another --dir", path), handle.Close())
 	}
-	return &folder{path: path, handle: handle}, nil
+	return &folder{path: path, handle: handle, wake: make(chan struct{}, 1)}, nil
 }
 
 func (f *folder) close() { _ = f.handle.Close() } // nothing was written through it
@@ -157,14 +162,8 @@ func (c *copied) add(event *parser.Event) {
 	}
 }
 
-// An output is a file that events are appended to. Nil has none.
-type output struct {
-	file    *os.File
-	pending []byte
-}
-
 // append opens a file after its last whole event.
-func (f *folder) append(to *copied) (*output, error) {
+func (f *folder) append(to *copied) (*os.File, error) {
 	if to.compressed {
 		return nil, &parser.Error{File: to.name, Offset: to.size, Err: errCompressedTooSoon}
 	}
@@ -175,32 +174,9 @@ func (f *folder) append(to *copied) (*output, error) {
 	if err := file.Truncate(to.size); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	o := &output{file: file}
 	if to.size == 0 {
-		o.add([]byte(parser.Magic))
 		_ = f.handle.Sync() // not every volume can; the next run copies a file again that was lost
 		f.notify()
 	}
-	return o, nil
+	return file, nil
 }
-
-func (o *output) add(event []byte) { o.pending = append(o.pending, event...) }
-
-const writeSize = 1 << 20
-
-func (o *output) isFull() bool { return o != nil && len(o.pending) >= writeSize }
-
-// flush drops what it could not write. Nothing may be added after that.
-func (o *output) flush() (int64, error) {
-	if o == nil || len(o.pending) == 0 {
-		return 0, nil
-	}
-	n, err := o.file.Write(o.pending)
-	if o.pending = o.pending[:0]; cap(o.pending) > keptBuffer {
-		o.pending = nil
-	}
-	return int64(n), err
-}
-
-// close makes the file last before the next one exists, since only the last is ever looked at again.
-func (o *output) close() error { return errors.Join(o.file.Sync(), o.file.Close()) }
