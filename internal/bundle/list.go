@@ -46,29 +46,28 @@ type entry struct {
 
 // entries returns a function that gives each in turn, and then [io.EOF].
 func (c *cursor) entries() func() (entry, error) {
-	next, count := c.zipEntries(), 0
+	next, index := c.zipEntries(), -1
 	if c.zipped == nil {
 		next = c.tarEntries()
 	}
 	return func() (entry, error) {
-		count++
-		if count > maxMembers+1 {
+		index++
+		if index > maxMembers {
 			return entry{}, fmt.Errorf("%w. %s", errUnsupported.With("it has over %d files", maxMembers), errUnsupported.Remedy)
 		}
-		return next()
+		return next(index)
 	}
 }
 
-func (c *cursor) zipEntries() func() (entry, error) {
-	index, total := -1, int64(0)
-	return func() (entry, error) {
-		index++
+func (c *cursor) zipEntries() func(index int) (entry, error) {
+	var total int64
+	return func(index int) (entry, error) {
 		if index == len(c.zipped.File) {
 			return entry{}, io.EOF
 		}
-		file, at := c.zipped.File[index], index
+		file := c.zipped.File[index]
 		e := entry{name: file.Name, size: int64(file.UncompressedSize64), isFolder: file.Mode().IsDir()}
-		e.open = func() (io.Reader, error) { return c.readZipped(at) }
+		e.open = func() (io.Reader, error) { return c.readZipped(index) }
 		if !file.Mode().IsRegular() {
 			e.problem = "a link"
 		}
@@ -77,9 +76,9 @@ func (c *cursor) zipEntries() func() (entry, error) {
 	}
 }
 
-func (c *cursor) tarEntries() func() (entry, error) {
+func (c *cursor) tarEntries() func(index int) (entry, error) {
 	tarred, end := tar.NewReader(c), int64(0)
-	return func() (entry, error) {
+	return func(int) (entry, error) {
 		h, err := tarred.Next()
 		switch {
 		case errors.Is(err, io.EOF) && c.offset < end+tarBlock:

@@ -80,7 +80,8 @@ func (r *memberReader) Close() error {
 
 // An onlyReader reads the one file of a bundle in one pass, and fails at its end if there is another.
 type onlyReader struct {
-	cursor  *cursor
+	io.Closer
+	name    string // of the bundle
 	next    func() (entry, error)
 	content io.Reader
 	ending  error
@@ -91,7 +92,7 @@ func (s *Store) openOnly(ctx context.Context, from storage.Opener, bundle string
 	if err != nil {
 		return nil, err
 	}
-	r := &onlyReader{cursor: c, next: c.entries()}
+	r := &onlyReader{Closer: c.file, name: path.Base(bundle), next: c.entries()}
 	e, err := r.nextFile()
 	switch {
 	case errors.Is(err, io.EOF):
@@ -126,14 +127,9 @@ func (r *onlyReader) Read(p []byte) (int, error) {
 	}
 	_, r.ending = r.nextFile()
 	if r.ending == nil {
-		r.ending = errUnsupported.With("%s is named as one file, and holds more", path.Base(r.cursor.path))
+		r.ending = errUnsupported.With("%s is named as one file, and holds more", r.name)
 	}
 	return n, r.ending
 }
 
 func (*onlyReader) Seek(int64, int) (int64, error) { return 0, errors.ErrUnsupported }
-
-func (r *onlyReader) Close() error {
-	r.cursor.close()
-	return nil
-}
