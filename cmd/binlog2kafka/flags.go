@@ -1,7 +1,9 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -121,11 +123,9 @@ func (a *app) set(flag, key, value string) {
 }
 
 func (a *app) addFlags(set *pflag.FlagSet, groups ...[]settingFlag) {
-	for _, group := range groups {
-		for _, flag := range group {
-			if added := set.VarPF(&boundFlag{settingFlag: flag, app: a}, flag.name, "", flag.usage); flag.value == "" {
-				added.NoOptDefVal = "true"
-			}
+	for _, flag := range slices.Concat(groups...) {
+		if added := set.VarPF(&boundFlag{settingFlag: flag, app: a}, flag.name, "", flag.usage); flag.value == "" {
+			added.NoOptDefVal = "true"
 		}
 	}
 }
@@ -150,4 +150,12 @@ func addOutputFlag(set *pflag.FlagSet, asJSON *bool) {
 		}
 		return nil
 	})
+}
+
+// show prints a value as --output asks.
+func show[T any](w io.Writer, asJSON bool, value T, asText func(io.Writer, T) error) error {
+	if asJSON {
+		return json.NewEncoder(w).Encode(value)
+	}
+	return asText(w, value)
 }

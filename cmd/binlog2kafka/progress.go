@@ -34,26 +34,23 @@ func (a *app) replay(ctx context.Context, options exporter.Options) error {
 
 // summarized shows the progress of a run, and then its summary.
 func (a *app) summarized(ctx context.Context, options exporter.Options, run func(context.Context, exporter.Options) (exporter.Result, error),
-) (result exporter.Result, err error) {
+) (exporter.Result, error) {
 	began := time.Now()
-	err = a.withProgress(options, func(options exporter.Options) (err error) {
-		result, err = run(ctx, options)
-		return err
-	})
+	result, err := withProgress(ctx, a, options, run)
 	if err == nil && result.Tables != nil || result.Records > 0 {
 		a.summarize(&result, time.Since(began))
 	}
 	return result, err
 }
 
-func (a *app) withProgress(options exporter.Options, work func(exporter.Options) error) error {
+func withProgress[T any](ctx context.Context, a *app, options exporter.Options, work func(context.Context, exporter.Options) (T, error)) (T, error) {
 	if options.Metrics == nil {
 		options.Metrics = metrics.New(version(), time.Now)
 	}
-	show, every := a.logProgress, logEvery
+	update, every := a.logProgress, logEvery
 	// Lines of output would tear a bar on the same screen.
 	if a.console.terminal && a.console.text && !isTerminal(options.Output) {
-		show, every = a.newBar(), drawEvery
+		update, every = a.newBar(), drawEvery
 	}
 	var shower sync.WaitGroup
 	done := make(chan struct{})
@@ -61,17 +58,17 @@ func (a *app) withProgress(options exporter.Options, work func(exporter.Options)
 		for ticks := time.Tick(every); ; {
 			select {
 			case <-ticks:
-				show(options.Metrics.Status())
+				update(options.Metrics.Status())
 			case <-done:
 				return
 			}
 		}
 	})
-	err := work(options)
+	result, err := work(ctx, options)
 	close(done)
 	shower.Wait()
 	a.console.removeBar()
-	return err
+	return result, err
 }
 
 func (a *app) logProgress(s metrics.Status) {

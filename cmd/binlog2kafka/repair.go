@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -45,11 +44,7 @@ func (a *app) repair(ctx context.Context, choices repairChoices, m *metrics.Metr
 			return err
 		}
 	}
-	var repair *exporter.Repair
-	err := a.withProgress(a.options(), func(options exporter.Options) (err error) {
-		repair, err = exporter.PlanRepair(ctx, options)
-		return err
-	})
+	repair, err := withProgress(ctx, a, a.options(), exporter.PlanRepair)
 	if err != nil {
 		m.Failed(exporter.KindOf(err).String(), err)
 		m.Ended(metrics.Stopped)
@@ -57,12 +52,7 @@ func (a *app) repair(ctx context.Context, choices repairChoices, m *metrics.Metr
 	}
 	defer repair.Close()
 	plan := &repair.Plan
-	if choices.asJSON {
-		err = json.NewEncoder(a.stdout).Encode(plan)
-	} else {
-		err = report.Plan(a.stdout, plan)
-	}
-	switch {
+	switch err := show(a.stdout, choices.asJSON, plan, report.Plan); {
 	case err != nil || choices.dryRun:
 		return err
 	case !choices.yes && len(plan.Steps) > 0 && !a.confirm(ctx, fmt.Sprintf("\nRepair connector %q?", plan.Connector)):

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
@@ -19,13 +18,10 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.configured(func(ctx context.Context) error {
 			checkpoint, err := exporter.ReadCheckpoint(ctx, a.options())
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case asJSON:
-				return json.NewEncoder(a.stdout).Encode(checkpoint)
 			}
-			return report.Checkpoint(a.stdout, &checkpoint)
+			return show(a.stdout, asJSON, &checkpoint, report.Checkpoint)
 		}),
 	}
 	addOutputFlag(command.Flags(), &asJSON)

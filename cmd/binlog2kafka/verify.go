@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -23,18 +22,11 @@ func (a *app) verifyCommand() *cobra.Command {
 			"with the status that run would have. With brokers it also checks the topics, their records\nand the permissions.",
 		Example: "  binlog2kafka verify --schema dump.sql --brokers kafka:9092 --topic shop /backups/binlogs",
 		RunE: a.configured(func(ctx context.Context) error {
-			var found *exporter.Verification
-			err := a.withProgress(a.options(), func(options exporter.Options) (err error) {
-				found, err = a.verify(ctx, options)
+			found, err := withProgress(ctx, a, a.options(), a.verify)
+			if found == nil {
 				return err
-			})
-			switch {
-			case found == nil:
-				return err
-			case asJSON:
-				return cmp.Or(json.NewEncoder(a.stdout).Encode(found), err)
 			}
-			return cmp.Or(report.Verification(a.stdout, found), err)
+			return cmp.Or(show(a.stdout, asJSON, found, report.Verification), err)
 		}),
 	}
 	addOutputFlag(command.Flags(), &asJSON)
