@@ -49,12 +49,6 @@ func info(e *parser.Event) (string, error) {
 			return fmt.Sprintf("XA COMMIT %s ONE PHASE", prepare.ID), err
 		}
 		return fmt.Sprintf("XA PREPARE %s", prepare.ID), err
-	}
-	return smallEventInfo(e)
-}
-
-func smallEventInfo(e *parser.Event) (string, error) {
-	switch e.Type {
 	case parser.EventRotate:
 		rotate, err := e.Rotate()
 		return fmt.Sprintf("%s;pos=%d", rotate.File, rotate.Position), err
