@@ -85,17 +85,6 @@ func (s *Store) known(path string) *object {
 	return s.objects[path]
 }
 
-func (s *Store) find(ctx context.Context, path string) (*object, error) {
-	if o := s.known(path); o != nil {
-		return o, nil
-	}
-	b, key, err := s.locate(path)
-	if err != nil {
-		return nil, err
-	}
-	return s.stat(ctx, b, key)
-}
-
 // stat begins a read, which needs no permission that reading doesn't.
 func (s *Store) stat(ctx context.Context, b *bucket, key string) (*object, error) {
 	o := &object{Object: storage.Object{Path: b.url + "/" + key}, bucket: b, key: key}
@@ -119,9 +108,15 @@ func (s *Store) Open(ctx context.Context, path string) (io.ReadSeekCloser, error
 	if !storage.IsURL(path) {
 		return s.local.Open(ctx, path)
 	}
-	o, err := s.find(ctx, path)
-	if err != nil {
-		return nil, err
+	o := s.known(path)
+	if o == nil {
+		b, key, err := s.locate(path)
+		if err == nil {
+			o, err = s.stat(ctx, b, key)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	w := &window{limit: s.options.ReadAhead, least: probeSize}
 	return &reader{ctx: ctx, store: s, object: o, window: w, ownsWindow: true}, nil
