@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,13 +44,11 @@ type layer map[string]any
 
 // Load merges the layers and validates the result. It warns of variables with our prefix that mean nothing.
 func Load(sources Sources) (c Config, warnings []string, err error) {
-	environment, file, warnings, environmentErr := readEnvironment(sources.Environ)
-	if sources.File != "" {
-		file = sources.File
-	}
-	fromFile, fileErr := readFile(file)
-	flags, flagsErr := readFlags(sources)
-	if err := errors.Join(fileErr, environmentErr, flagsErr); err != nil {
+	var p problems
+	environment, file, warnings := readEnvironment(sources.Environ, &p)
+	fromFile, fileErr := readFile(cmp.Or(sources.File, file))
+	flags := readFlags(sources, &p)
+	if err := errors.Join(fileErr, errors.Join(p...)); err != nil {
 		return c, warnings, &Error{err}
 	}
 	merged := koanf.New(".")
@@ -89,7 +88,7 @@ func readFile(path string) (layer, error) {
 	return readYAML(path, text)
 }
 
-func readEnvironment(environ []string) (l layer, file string, warnings []string, err error) {
+func readEnvironment(environ []string, p *problems) (l layer, file string, warnings []string) {
 	l, byVariable := layer{}, map[string]key{}
 	for _, k := range keys() {
 		byVariable[EnvPrefix+strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))] = k
@@ -107,29 +106,25 @@ func readEnvironment(environ []string) (l layer, file string, warnings []string,
 				slices.Sorted(maps.Keys(byVariable)))))
 		case text == "" && k.Type.Kind() != reflect.String && k.Type.Kind() != reflect.Slice: // a template left it blank
 		default:
-			if wrong := l.set(k, text); wrong != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", name, wrong))
-			}
+			p.check(name, l.set(k, text))
 		}
 	}
-	return l, file, warnings, err
+	return l, file, warnings
 }
 
-func readFlags(sources Sources) (l layer, err error) {
-	l = layer{}
+func readFlags(sources Sources, p *problems) layer {
+	l := layer{}
 	for _, flag := range sources.Flags {
-		k, wrong := lookUp(flag.Key)
-		if wrong == nil {
-			wrong = l.set(k, flag.Value)
+		k, err := lookUp(flag.Key)
+		if err == nil {
+			err = l.set(k, flag.Value)
 		}
-		if wrong != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", flag.Name, wrong))
-		}
+		p.check(flag.Name, err)
 	}
 	if len(sources.Paths) > 0 {
 		l["source.paths"] = sources.Paths
 	}
-	return l, err
+	return l
 }
 
 func lookUp(name string) (key, error) {
