@@ -106,7 +106,7 @@ func (p *Producer) enlist(ctx context.Context, batches []*Packed) error {
 // unlessGone tells a topic that is deleted from one that a broker doesn't know yet.
 func (p *Producer) unlessGone(ctx context.Context, err error) error {
 	if errors.Is(err, kafkago.UnknownTopicOrPartition) {
-		if gone, isGone := errors.AsType[*config.Error](p.checkPresent(ctx, p.openTopics())); isGone {
+		if gone, isGone := errors.AsType[*config.Error](p.checkPresent(ctx, p.topicsInTransaction())); isGone {
 			return gone
 		}
 	}
@@ -137,7 +137,7 @@ func (p *Producer) Commit(ctx context.Context, state json.RawMessage, changed ma
 		return err
 	}
 	// A topic that has been made again takes the records with no error. Asking meanwhile costs no time.
-	open, checked := p.openTopics(), make(chan error, 1)
+	open, checked := p.topicsInTransaction(), make(chan error, 1)
 	go func() { checked <- p.checkPresent(ctx, open) }()
 	err := p.attach(ctx, changed)
 	if err == nil {

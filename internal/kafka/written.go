@@ -94,8 +94,8 @@ func (p *Producer) checkPresent(ctx context.Context, topics map[string]identity)
 	return err
 }
 
-// openTopics returns the data topics of the open transaction.
-func (p *Producer) openTopics() map[string]identity {
+// topicsInTransaction leaves out the checkpoint's.
+func (p *Producer) topicsInTransaction() map[string]identity {
 	found := map[string]identity{}
 	for partition := range p.open {
 		if partition != p.checkpointPartition() {
