@@ -16,6 +16,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
 	"github.com/segmentio/kafka-go/protocol/saslauthenticate"
 	"github.com/segmentio/kafka-go/protocol/saslhandshake"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
 )
 
 // connectTimeout bounds dialling and logging in.
@@ -56,10 +58,10 @@ func failedCall(err error) *call {
 }
 
 // connect takes a nil login for none.
-func connect(ctx context.Context, options *Options, with *login, address string) (*connection, error) {
+func connect(ctx context.Context, options *config.Kafka, with *login, address string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	raw, err := dialer(options.TLS)(ctx, "tcp", address)
+	raw, err := dial(ctx, options.TLS, address)
 	if err != nil {
 		return nil, err
 	}
@@ -148,12 +150,11 @@ func (c *connection) send(ctx context.Context, request protocol.Message) *call {
 
 func (c *connection) post(ctx context.Context, request protocol.Message) *call {
 	c.lastID++
-	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), done: make(chan struct{})}
 	if plain, isForIDs := request.(idRequest); isForIDs && !c.hasIDs {
 		request = plain.Request
-	} else {
-		sent.asksIDs = isForIDs
 	}
+	_, asksIDs := request.(idRequest)
+	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), asksIDs: asksIDs, done: make(chan struct{})}
 	if err := c.expect(ctx, sent); err != nil {
 		return failedCall(err)
 	}

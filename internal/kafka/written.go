@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -95,10 +94,10 @@ func (p *Producer) checkPresent(ctx context.Context, topics map[string]identity)
 	return err
 }
 
-// identitiesOf returns those of the data topics that some partitions are in.
-func (p *Producer) identitiesOf(partitions iter.Seq[Partition]) map[string]identity {
+// topicsInTransaction leaves out the checkpoint's.
+func (p *Producer) topicsInTransaction() map[string]identity {
 	found := map[string]identity{}
-	for partition := range partitions {
+	for partition := range p.open {
 		if partition != p.checkpointPartition() {
 			found[partition.Topic] = p.topics[partition.Topic]
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gocloud.dev/blob"
+	"golang.org/x/time/rate"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 )
@@ -62,7 +63,7 @@ func (s *Store) locate(given string) (*bucket, string, error) {
 	case clouds[scheme] == nil || name == "":
 		return nil, "", storage.SetupErrorf("%s is no bucket's URL: want s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or azblob://CONTAINER/PREFIX", url)
 	case known == nil || known.options == "" && options != "":
-		s.buckets[url] = &bucket{Options: &s.options, cloud: clouds[scheme](), url: url, options: options}
+		s.buckets[url] = &bucket{Options: &s.options, cloud: clouds[scheme](), url: url, options: options, warnings: rate.Sometimes{Interval: warnEvery}}
 	case options != "" && options != known.options:
 		return nil, "", storage.SetupErrorf("%s is given twice, with different options: give them once, or the same each time", url)
 	}
@@ -84,26 +85,15 @@ func (s *Store) known(path string) *object {
 	return s.objects[path]
 }
 
-func (s *Store) find(ctx context.Context, path string) (*object, error) {
-	if o := s.known(path); o != nil {
-		return o, nil
-	}
-	b, key, err := s.locate(path)
-	if err != nil {
-		return nil, err
-	}
-	return s.stat(ctx, b, key)
-}
-
 // stat begins a read, which needs no permission that reading doesn't.
 func (s *Store) stat(ctx context.Context, b *bucket, key string) (*object, error) {
 	o := &object{Object: storage.Object{Path: b.url + "/" + key}, bucket: b, key: key}
 	err := b.try(ctx, o.Path, requestTimeout, func(ctx context.Context, opened *blob.Bucket) error {
-		reader, err := opened.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: b.cloud.beforeRead})
+		reader, err := opened.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: b.before("")})
 		if err != nil {
 			return err
 		}
-		o.Size, o.Modified, o.version = reader.Size(), reader.ModTime(), b.cloud.versionRead(reader)
+		o.Size, o.Modified, o.version = reader.Size(), reader.ModTime(), b.cloud.version(reader.As)
 		return reader.Close()
 	})
 	if err != nil {
@@ -118,9 +108,15 @@ func (s *Store) Open(ctx context.Context, path string) (io.ReadSeekCloser, error
 	if !storage.IsURL(path) {
 		return s.local.Open(ctx, path)
 	}
-	o, err := s.find(ctx, path)
-	if err != nil {
-		return nil, err
+	o := s.known(path)
+	if o == nil {
+		b, key, err := s.locate(path)
+		if err == nil {
+			o, err = s.stat(ctx, b, key)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	w := &window{limit: s.options.ReadAhead, least: probeSize}
 	return &reader{ctx: ctx, store: s, object: o, window: w, ownsWindow: true}, nil

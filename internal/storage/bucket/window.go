@@ -41,12 +41,12 @@ func (p *part) fetch(ctx context.Context) {
 	o, filled := p.object, 0
 	p.err = o.bucket.try(ctx, o.Path, requestTimeout, func(ctx context.Context, opened *blob.Bucket) error {
 		from, rest := p.offset+int64(filled), p.data[filled:]
-		reader, err := opened.NewRangeReader(ctx, o.key, from, int64(len(rest)), &blob.ReaderOptions{BeforeRead: o.bucket.cloud.beforeRead})
+		reader, err := opened.NewRangeReader(ctx, o.key, from, int64(len(rest)), &blob.ReaderOptions{BeforeRead: o.bucket.before("")})
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
-		if o.bucket.cloud.versionRead(reader) != o.version || reader.Size() != o.Size {
+		if o.bucket.cloud.version(reader.As) != o.version || reader.Size() != o.Size {
 			return storage.ErrChanged
 		}
 		n, err := io.ReadFull(reader, rest)
@@ -234,14 +234,12 @@ func (q *sequence) Expect(paths []string) {
 
 // Open waits for the first bytes, so that it fails for a file that has gone.
 func (q *sequence) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
-	if !storage.IsURL(path) {
-		return q.store.local.Open(ctx, path)
+	file, err := q.store.Open(ctx, path)
+	r, isInBucket := file.(*reader)
+	if !isInBucket {
+		return file, err
 	}
-	o, err := q.store.find(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{ctx: ctx, store: q.store, object: o, window: q.window}
+	r.window, r.ownsWindow = q.window, false
 	if _, err := r.await(); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
