@@ -105,34 +105,27 @@ func (s *dropTables) apply(e *editor) {
 	}
 }
 
-func (s *createDatabase) apply(e *editor) {
-	created := database{charset: s.charset.or(Charset{Charset: e.serverCharset}), whole: true}
+func (s *changeDatabase) apply(e *editor) {
+	known, after := e.database(s.name), database{charset: s.charset.or(Charset{Charset: e.serverCharset}), whole: true}
 	switch {
-	case s.orReplace:
-		(&dropDatabase{s.name}).apply(e)
-	case s.ifNotExists && !e.tookEffect && e.get(databaseKey(s.name)) != "":
-		if known := e.database(s.name); !known.whole || known.charset.Charset != nil || len(e.tablesIn(&e.catalog, s.name)) > 0 {
-			return
+	case s.drops:
+		for _, name := range e.tablesIn(&e.catalog, s.name) {
+			e.drop(name)
 		}
-	case s.ifNotExists && !e.tookEffect:
-		created.charset.Assumed, created.whole = true, false
+		if !s.creates { // it stays known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect
+			after.charset = Charset{}
+		}
+	case !s.creates && !s.charset.given:
+		return
+	case !s.creates:
+		after.whole = known.whole
+	case !s.ifNotExists || e.tookEffect:
+	case e.get(databaseKey(s.name)) == "":
+		after.charset.Assumed, after.whole = true, false
+	case !known.whole || known.charset.Charset != nil || len(e.tablesIn(&e.catalog, s.name)) > 0:
+		return
 	}
-	e.set(databaseKey(s.name), created.String())
-}
-
-func (s *alterDatabase) apply(e *editor) {
-	if altered := e.database(s.name); s.charset.given {
-		altered.charset = s.charset.or(Charset{Charset: e.serverCharset})
-		e.set(databaseKey(s.name), altered.String())
-	}
-}
-
-// apply leaves the database known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect.
-func (s *dropDatabase) apply(e *editor) {
-	for _, name := range e.tablesIn(&e.catalog, s.name) {
-		e.drop(name)
-	}
-	e.set(databaseKey(s.name), database{whole: true}.String())
+	e.set(databaseKey(s.name), after.String())
 }
 
 func (*harmless) apply(*editor) {}

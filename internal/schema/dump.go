@@ -255,7 +255,7 @@ func (l *loader) statement(text []byte, line int) error {
 			s = doubtful(s, errors.New("a name or a label in it is not UTF-8"))
 		}
 	}
-	if database, ok := s.(*createDatabase); ok && l.options.Defined != nil {
+	if database, ok := s.(*changeDatabase); ok && database.creates && l.options.Defined != nil {
 		l.options.Defined(Name{Database: database.name}, text)
 	} else if is[*createTable](s) && l.options.Defined != nil {
 		l.options.Defined(s.tables()[0], text)
@@ -315,11 +315,11 @@ func (l *loader) apply(s statement, line int) error {
 	}
 	s.apply(e)
 	switch s := s.(type) {
-	case *createDatabase:
-		if match := databaseFile.FindStringSubmatch(filepath.Base(l.file.path)); match != nil {
+	case *changeDatabase:
+		if match := databaseFile.FindStringSubmatch(filepath.Base(l.file.path)); match != nil && s.creates {
 			l.databases[match[1]] = s.name
 		}
-		l.found = true
+		l.found = l.found || s.creates
 	case *createTable:
 		l.found = true
 	case *unreadable:

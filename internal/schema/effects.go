@@ -63,10 +63,10 @@ func (t *View) EffectsOf(ddl *txn.Statement) *Effects {
 		for _, name := range s.names {
 			effects.Tables = append(effects.Tables, Effect{Name: name})
 		}
-	case *createDatabase:
-		effects.Verb, effects.Database = CreateOrDropDatabase, s.name
-	case *dropDatabase:
-		effects.Verb, effects.Database = CreateOrDropDatabase, s.name
+	case *changeDatabase:
+		if s.creates || s.drops {
+			effects.Verb, effects.Database = CreateOrDropDatabase, s.name
+		}
 	}
 	for i := range effects.Tables {
 		effects.Tables[i].Now, _ = t.editor.table(effects.Tables[i].Name)

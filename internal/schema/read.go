@@ -127,7 +127,7 @@ func (r *reader) create() statement {
 		s.alteration = r.sequence()
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
-		return &createDatabase{orReplace: orReplace, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.name(), charset: r.databaseOptions()}
+		return &changeDatabase{creates: true, drops: orReplace, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.name(), charset: r.databaseOptions()}
 	case r.seesAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "CLUSTERING", "INDEX") && !r.sees("SPATIAL", "REFERENCE"):
 		return r.createIndex(orReplace)
 	}
@@ -188,7 +188,7 @@ func (r *reader) alter() statement {
 		r.alterClauses(s)
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
-		s := &alterDatabase{name: r.database}
+		s := &changeDatabase{name: r.database}
 		ahead := r.Lexer
 		if ahead.Next(); !r.seesAny("DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "READ") && !ahead.Accept("=") && ahead.Peek().Kind != sqltext.String {
 			s.name = r.name()
@@ -210,7 +210,7 @@ func (r *reader) drop() statement {
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
 		r.Accept("IF", "EXISTS")
-		return &dropDatabase{r.name()}
+		return &changeDatabase{name: r.name(), drops: true}
 	case r.Accept("INDEX"), r.Accept("ONLINE", "INDEX"), r.Accept("OFFLINE", "INDEX"):
 		r.Accept("IF", "EXISTS")
 		s := &alterTable{alteration: alteration{dropKeys: []string{r.name()}}, ofIndex: true}

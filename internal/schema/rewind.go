@@ -157,23 +157,15 @@ func (s *dropTables) undo(r *rewinder) {
 	}
 }
 
-func (s *createDatabase) undo(r *rewinder) {
-	if s.orReplace {
-		(&dropDatabase{s.name}).undo(r)
-	}
-}
-
-func (s *alterDatabase) undo(r *rewinder) {
-	if s.charset.given && r.get(databaseKey(s.name)) != "" {
+func (s *changeDatabase) undo(r *rewinder) {
+	if s.drops {
+		for _, name := range append(r.tablesIn(&r.catalog, s.name), r.tablesIn(r.dump, s.name)...) {
+			r.forget(name)
+		}
+		r.set(databaseKey(s.name), "")
+	} else if !s.creates && s.charset.given && r.get(databaseKey(s.name)) != "" {
 		r.set(databaseKey(s.name), database{whole: r.database(s.name).whole}.String())
 	}
-}
-
-func (s *dropDatabase) undo(r *rewinder) {
-	for _, name := range append(r.tablesIn(&r.catalog, s.name), r.tablesIn(r.dump, s.name)...) {
-		r.forget(name)
-	}
-	r.set(databaseKey(s.name), "")
 }
 
 func (*harmless) undo(*rewinder) {}

@@ -35,16 +35,12 @@ type (
 		names     []Name
 		temporary bool
 	}
-	createDatabase struct {
-		name                   string
-		ifNotExists, orReplace bool
-		charset                charsetChoice
+	// CREATE OR REPLACE DATABASE both drops and creates, and ALTER DATABASE does neither.
+	changeDatabase struct {
+		name                        string
+		drops, creates, ifNotExists bool
+		charset                     charsetChoice
 	}
-	alterDatabase struct {
-		name    string
-		charset charsetChoice
-	}
-	dropDatabase struct{ name string }
 	// A harmless statement changes no definition: TRUNCATE, a view, a routine, a grant.
 	harmless struct {
 		names    []Name
@@ -79,9 +75,7 @@ func (s *alterTable) tables() []Name {
 func (s *dropTables) tables() []Name   { return s.names }
 func (s *harmless) tables() []Name     { return s.names }
 func (s *unreadable) tables() []Name   { return s.names }
-func (*createDatabase) tables() []Name { return nil }
-func (*alterDatabase) tables() []Name  { return nil }
-func (*dropDatabase) tables() []Name   { return nil }
+func (*changeDatabase) tables() []Name { return nil }
 
 func (s *renameTables) tables() (names []Name) {
 	for _, pair := range s.pairs {
@@ -93,11 +87,7 @@ func (s *renameTables) tables() (names []Name) {
 // Subjects returns the tables that DDL names, or if it names none, its database.
 func Subjects(ddl *txn.Statement) (tables []Name, database string) {
 	switch s := readLogged(ddl).(type) {
-	case *createDatabase:
-		return nil, s.name
-	case *alterDatabase:
-		return nil, s.name
-	case *dropDatabase:
+	case *changeDatabase:
 		return nil, s.name
 	case *harmless:
 		return s.names, cmp.Or(s.database, ddl.Database)

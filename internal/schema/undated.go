@@ -92,8 +92,10 @@ func (d *dating) reshaped(s step) []Name {
 		if ddl.ifNotExists && !s.tookEffect {
 			return nil
 		}
-	case *dropDatabase:
-		return d.dump.tablesIn(d.dump.clone(), ddl.name)
+	case *changeDatabase:
+		if ddl.drops && !ddl.creates {
+			return d.dump.tablesIn(d.dump.clone(), ddl.name)
+		}
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
@@ -161,7 +163,7 @@ func (d *dating) declare(s step) {
 		for _, name := range names {
 			delete(d.declared, d.folded(name))
 		}
-	case *dropTables, *dropDatabase:
+	case *dropTables, *changeDatabase:
 		names = d.reshaped(s)
 		for _, name := range names {
 			d.declared[d.folded(name)] = isGone()
