@@ -50,11 +50,7 @@ func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) 
 }
 
 func (d *draft) checkTargets() error {
-	targets := slices.Clone(d.dropColumns)
-	for _, r := range d.renames {
-		targets = append(targets, r.target)
-	}
-	for _, t := range targets {
+	for _, t := range slices.Concat(d.dropColumns, d.renames) {
 		if !t.optional && d.old.column(t.name) < 0 {
 			return noColumn(t.name)
 		}
@@ -72,7 +68,7 @@ func (d *draft) placeColumns() error {
 		}
 		i := slices.IndexFunc(d.columns, func(c columnChange) bool { return sameName(c.replaces, column.Name) })
 		if i >= 0 {
-			column, placed[i] = d.columns[i].resolve(d.new.Charset, d.convertTo, &d.reading), true
+			column, placed[i] = d.resolve(&d.columns[i]), true
 			column.WasRequired = d.reading.keepsRequired(&d.old.Columns[at], &d.columns[i])
 		} else if err := d.carryOver(&column); err != nil {
 			return err
@@ -93,7 +89,7 @@ func (d *draft) placeColumns() error {
 		case i < 0 && !change.optional:
 			return noColumn(change.name)
 		case i >= 0 && !d.new.Columns[i].AutoIncrement && !d.new.Columns[i].Generated:
-			d.new.Columns[i].Default, d.new.Columns[i].Uses = change.value, namesIn(change.value)
+			d.new.Columns[i].Default, d.new.Columns[i].Uses = change.to, namesIn(change.to)
 		}
 	}
 	for i, column := range d.new.Columns {
@@ -114,7 +110,7 @@ func (d *draft) newName(name string) string { return cmp.Or(d.renamed[d.old.colu
 func (d *draft) placeGeneratedKey() {
 	for _, change := range d.visibility {
 		if at := d.new.column(d.newName(change.name)); at >= 0 {
-			d.new.Columns[at].Invisible = change.invisible
+			d.new.Columns[at].Invisible = change.to == "INVISIBLE"
 		}
 	}
 	if at := d.new.column(generatedKey); at > 0 && d.keepsKeyFirst && d.old.hasGeneratedKey() && d.renamed[0] != "" {
@@ -128,7 +124,7 @@ func (d *draft) followUses() {
 	for i := range d.new.Columns {
 		c := &d.new.Columns[i]
 		mentions := c.Uses
-		isDeclared := slices.ContainsFunc(d.columns, func(declared columnChange) bool { return sameName(declared.name, c.Name) })
+		isDeclared := slices.ContainsFunc(d.columns, func(declared columnChange) bool { return sameName(declared.Name, c.Name) })
 		if c.Uses = nil; slices.Equal(mentions, []string{"expression"}) && d.new.column("expression") < 0 {
 			mentions = d.new.columnNames() // our own word, where the columns weren't kept
 		}
@@ -162,7 +158,7 @@ func (d *draft) placePeriod() error {
 }
 
 func (d *draft) carryOver(column *Column) error {
-	if i := slices.IndexFunc(d.renames, func(r rename) bool { return sameName(r.name, column.Name) }); i >= 0 {
+	if i := slices.IndexFunc(d.renames, func(r target) bool { return sameName(r.name, column.Name) }); i >= 0 {
 		column.Name = d.renames[i].to
 	}
 	if d.convertTo == nil {
@@ -180,17 +176,17 @@ func (d *draft) place(c *columnChange, placed bool) error {
 	columns, at := d.new.Columns, len(d.new.Columns)
 	switch {
 	case placed:
-		at = columnNamed(columns, c.name)
-	case c.replaces == "" && c.optional && (d.old.column(c.name) >= 0 || d.new.column(c.name) >= 0), c.replaces != "" && c.optional:
+		at = columnNamed(columns, c.Name)
+	case c.replaces == "" && c.optional && (d.old.column(c.Name) >= 0 || d.new.column(c.Name) >= 0), c.replaces != "" && c.optional:
 		return nil
 	case c.replaces != "": // MariaDB lets a statement modify a column that it adds
-		if at = columnNamed(columns, c.name); at < 0 {
+		if at = columnNamed(columns, c.Name); at < 0 {
 			return noColumn(c.replaces)
 		}
-		columns = append(slices.Delete(columns, at, at+1), c.resolve(d.new.Charset, d.convertTo, &d.reading))
+		columns = append(slices.Delete(columns, at, at+1), d.resolve(c))
 		at = len(columns) - 1
 	default:
-		columns = append(columns, c.resolve(d.new.Charset, d.convertTo, &d.reading))
+		columns = append(columns, d.resolve(c))
 	}
 	if c.first || c.after != "" {
 		column, to := columns[at], 0
@@ -211,7 +207,7 @@ func (d *draft) placeKeys() error {
 		if slices.ContainsFunc(d.dropKeys, func(name string) bool { return sameName(name, key.Name) }) {
 			continue
 		}
-		if i := slices.IndexFunc(d.renameKeys, func(r rename) bool { return sameName(r.name, key.Name) }); i >= 0 {
+		if i := slices.IndexFunc(d.renameKeys, func(r target) bool { return sameName(r.name, key.Name) }); i >= 0 {
 			key.Name = d.renameKeys[i].to
 		}
 		if key.Parts = d.carriedParts(key.Parts); len(key.Parts) > 0 {
@@ -244,7 +240,7 @@ func (d *draft) carriedParts(old []KeyPart) (parts []KeyPart) {
 }
 
 func (d *draft) adds(name string) bool {
-	return slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && !c.optional && sameName(c.name, name) })
+	return slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && !c.optional && sameName(c.Name, name) })
 }
 
 func (d *draft) addKey(added keyChange) error {

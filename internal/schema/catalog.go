@@ -169,7 +169,7 @@ func decodeTable(value string) (table *Table, doubt string) {
 // assumeGeneratedKey is for a stored definition that doesn't say whether its my_row_id is visible.
 func (a *alteration) assumeGeneratedKey() {
 	for i := range a.columns {
-		if c := &a.columns[i]; sameName(c.name, generatedKey) && c.visibility == "" {
+		if c := &a.columns[i]; sameName(c.Name, generatedKey) && c.visibility == "" {
 			c.visibility = "INVISIBLE"
 		}
 	}

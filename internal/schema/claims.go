@@ -36,8 +36,8 @@ func (a *alteration) claimsAfter(c claims) claims {
 	}
 	for i := range a.columns {
 		declared := &a.columns[i]
-		if c["column "+strings.ToLower(declared.name)] = declared.isIn; declared.optional {
-			delete(c, "column "+strings.ToLower(declared.name))
+		if c["column "+strings.ToLower(declared.Name)] = declared.isIn; declared.optional {
+			delete(c, "column "+strings.ToLower(declared.Name))
 		} else if len(a.columns) == 1 && (declared.first || declared.after != "") {
 			c["place"] = declared.isPlacedIn
 		}
@@ -46,7 +46,7 @@ func (a *alteration) claimsAfter(c claims) claims {
 		delete(c, "default "+strings.ToLower(name))
 	}
 	for _, set := range a.defaults {
-		c["default "+strings.ToLower(set.name)] = set.isIn
+		c["default "+strings.ToLower(set.name)] = set.isDefaultIn
 	}
 	a.claimKeys(c, len(change.Removed) > 0)
 	return c
@@ -72,24 +72,24 @@ func (a *alteration) claimKeys(c claims, removesColumns bool) {
 
 var simpleDefault = regexp.MustCompile(`^'?(0|[1-9]\d*|[A-Za-z]+)'?$`)
 
-// isIn compares only the defaults that a server prints as they were declared.
-func (d newDefault) isIn(t *Table) bool {
-	at, declared := t.column(d.name), simpleDefault.FindStringSubmatch(d.value)
+// isDefaultIn compares only the defaults that a server prints as they were declared.
+func (d target) isDefaultIn(t *Table) bool {
+	at, declared := t.column(d.name), simpleDefault.FindStringSubmatch(d.to)
 	if at < 0 || declared == nil || !strings.HasSuffix(t.Columns[at].Kind, "int") && t.Columns[at].Kind != "varchar" && t.Columns[at].Kind != "enum" {
 		return true
 	}
-	isWord := !strings.HasPrefix(d.value, "'") && d.value[0] > '9' // such as TRUE
-	return isWord || t.Columns[at].Kind == "enum" && d.value[0] != '\'' || strings.EqualFold(declared[1], strings.Trim(t.Columns[at].Default, "'"))
+	isWord := !strings.HasPrefix(d.to, "'") && d.to[0] > '9' // such as TRUE
+	return isWord || t.Columns[at].Kind == "enum" && d.to[0] != '\'' || strings.EqualFold(declared[1], strings.Trim(t.Columns[at].Default, "'"))
 }
 
 // isIn reports whether a table has the column as it is declared.
 func (c *columnChange) isIn(t *Table) bool {
-	at := t.column(c.name)
+	at := t.column(c.Name)
 	if at < 0 {
 		return false
 	}
 	dumped := t.Columns[at].Type
-	declared := c.declaredType.resolve(dumped.Charset)
+	declared := c.typeIn(dumped.Charset)
 	if declared.isString() && dumped.Kind == "text" { // its size depends on the character set of the day
 		return true
 	}
@@ -98,6 +98,6 @@ func (c *columnChange) isIn(t *Table) bool {
 }
 
 func (c *columnChange) isPlacedIn(t *Table) bool {
-	at := t.column(c.name)
+	at := t.column(c.Name)
 	return at == t.column(c.after)+1 || c.first && at == 1 && t.hasGeneratedKey()
 }

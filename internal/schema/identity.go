@@ -74,6 +74,6 @@ func (d *draft) settleSeeming() {
 		joinsKey := slices.ContainsFunc(d.addKeys, func(added keyChange) bool {
 			return sameName(added.Name, primaryKey) && slices.ContainsFunc(added.Parts, func(part KeyPart) bool { return sameName(part.Column, c.Name) })
 		})
-		c.SeemsNullable = !joinsKey || slices.ContainsFunc(d.columns, func(declared columnChange) bool { return declared.seemsNullable && sameName(declared.name, c.Name) })
+		c.SeemsNullable = !joinsKey || slices.ContainsFunc(d.columns, func(declared columnChange) bool { return declared.SeemsNullable && sameName(declared.Name, c.Name) })
 	}
 }

@@ -35,11 +35,11 @@ func LinksOf(ddl *txn.Statement) (links []Link) {
 			both(column(r.name), column(r.to))
 		}
 		for _, c := range s.columns {
-			if c.replaces != "" && !sameName(c.replaces, c.name) {
-				both(column(c.replaces), column(c.name))
+			if c.replaces != "" && !sameName(c.replaces, c.Name) {
+				both(column(c.replaces), column(c.Name))
 			}
-			for _, source := range c.mentions {
-				links = append(links, Link{From: column(source), To: column(c.name)})
+			for _, source := range c.Uses {
+				links = append(links, Link{From: column(source), To: column(c.Name)})
 			}
 		}
 	}

@@ -56,11 +56,11 @@ func (a *alteration) changeOf(table Name) Change {
 	c := Change{Table: table}
 	c.Keys = len(a.dropKeys) > 0 || a.dropsPrimary || slices.ContainsFunc(a.addKeys, func(k keyChange) bool { return k.Unique })
 	for _, column := range a.columns {
-		c.Redefined = append(c.Redefined, column.name)
-		if column.replaces != column.name {
-			c.Added = append(c.Added, column.name)
+		c.Redefined = append(c.Redefined, column.Name)
+		if column.replaces != column.Name {
+			c.Added = append(c.Added, column.Name)
 		}
-		if column.replaces != column.name && column.replaces != "" {
+		if column.replaces != column.Name && column.replaces != "" {
 			c.Removed = append(c.Removed, column.replaces)
 		}
 	}

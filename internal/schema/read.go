@@ -48,7 +48,7 @@ func hasDamagedName(s statement) bool {
 	a := alterationOf(s)
 	isDamaged := func(token sqltext.Token) bool { return strings.Contains(token.Text, "\uFFFD") }
 	return a != nil && slices.ContainsFunc(a.columns, func(c columnChange) bool {
-		return isDamaged(sqltext.Token{Text: c.name}) || slices.ContainsFunc(c.labels, isDamaged)
+		return isDamaged(sqltext.Token{Text: c.Name}) || slices.ContainsFunc(c.labels, isDamaged)
 	})
 }
 
@@ -157,7 +157,8 @@ func (r *reader) sequence() alteration {
 			r.item()
 			continue
 		}
-		declared := r.columnType()
+		var declared columnChange
+		r.columnType(&declared)
 		declared.Unsigned = r.Accept("UNSIGNED")
 		values = declared.String()
 	}

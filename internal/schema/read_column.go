@@ -10,49 +10,41 @@ import (
 
 // A columnChange is a column that CREATE, ADD, CHANGE or MODIFY declares.
 type columnChange struct {
-	name     string
+	// Column is as the words and our own comment have it. What follows from the rest, or from the table, is for resolve.
+	Column
 	replaces string // for CHANGE and MODIFY
 	isChange bool
 	optional bool // IF EXISTS or IF NOT EXISTS
 	first    bool
 	after    string
 
-	declaredType
+	charset           charsetChoice
+	characters        int // of TEXT(n)
+	labels            []sqltext.Token
 	notNull, saysNull bool
 	saysNotNull       bool
-	seemsNullable     bool   // as our own comment says
-	wasRequired       bool   // likewise
-	labelsNarrowed    bool   // likewise
-	keptSpelling      string // likewise
+	keptSpelling      string // from our own comment
 	comment           comment
 	onUpdate          bool
-	generated         bool
-	mentions          []string // the names in its expressions
-	visibility        string   // VISIBLE, INVISIBLE, or empty if it doesn't say
-	counts            bool     // AUTO_INCREMENT
+	visibility        string // VISIBLE, INVISIBLE, or empty if it doesn't say
 	versioned         bool
-	defaultValue      string
-	period            string
 	primary, unique   bool
 }
 
 func (r *reader) column(a *alteration, c columnChange) {
-	c.name = r.columnName()
-	c.declaredType = r.columnType()
-	if c.serial {
-		c.notNull, c.saysNotNull, c.unique, c.counts = true, true, true, true
-	}
+	c.Name = r.columnName()
+	r.columnType(&c)
 	for !r.atItemEnd() && !r.seesAny("PARTITION", "REMOVE") {
 		if !r.typeAttribute(&c) && !r.valueAttribute(&c) && !r.keyAttribute(&c) && !r.otherAttribute(&c) {
 			r.fail()
 		}
 	}
-	if c.Kind == "timestamp" && r.implicitTimestamps && !c.saysNull && !c.generated || c.period != "" {
+	if c.Kind == "timestamp" && r.implicitTimestamps && !c.saysNull && !c.Generated || c.Period != "" {
 		c.notNull = true
 	}
 	// Only MySQL 8 makes both keys of a column that asks for two.
 	for _, key := range []Key{{Name: primaryKey, Unique: true}, {Unique: true}} {
-		if key.Parts = []KeyPart{{Column: c.name}}; c.primary && key.Name != "" || c.unique && key.Name == "" && (!c.primary || r.mySQL8) {
+		if key.Parts = []KeyPart{{Column: c.Name}}; c.primary && key.Name != "" || c.unique && key.Name == "" && (!c.primary || r.mySQL8) {
 			a.addKeys = append(a.addKeys, keyChange{Key: key, optional: c.optional, ofColumn: true})
 		}
 	}
@@ -82,21 +74,21 @@ func (r *reader) valueAttribute(c *columnChange) bool {
 	case r.Accept("NOT", "NULL"):
 		c.notNull, c.saysNotNull = true, true
 	case r.Accept("AUTO_INCREMENT"):
-		c.notNull, c.counts = true, true
+		c.notNull, c.AutoIncrement = true, true
 	case r.Accept("NULL"):
 		c.notNull, c.saysNotNull, c.saysNull = false, false, true
 	case r.Accept("SERIAL", "DEFAULT", "VALUE"):
-		c.notNull, c.saysNotNull, c.unique, c.counts = true, true, true, true
+		c.notNull, c.saysNotNull, c.unique, c.AutoIncrement = true, true, true, true
 	case r.Accept("DEFAULT"):
-		c.defaultValue = r.value()
-		c.mentions = namesIn(c.defaultValue)
+		c.Default = r.value()
+		c.Uses = namesIn(c.Default)
 	case r.Accept("ON", "UPDATE"):
 		c.onUpdate = r.value() != ""
 	case r.Accept("GENERATED", "ALWAYS", "AS"), r.Accept("AS"):
-		if c.generated = true; r.Accept("ROW") {
-			c.period = strings.ToUpper(r.name())
+		if c.Generated = true; r.Accept("ROW") {
+			c.Period = strings.ToUpper(r.name())
 		} else {
-			c.mentions = namesIn(r.group())
+			c.Uses = namesIn(r.group())
 		}
 	default:
 		return false
@@ -197,8 +189,8 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 	case r.Accept("COMMENT"):
 		var comment string
 		comment, c.comment = r.comment()
-		c.charset.Assumed, c.seemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
-		c.wasRequired, c.labelsNarrowed = strings.Contains(comment, wasRequiredComment), strings.Contains(comment, narrowedComment)
+		c.charset.Assumed, c.SeemsNullable = strings.Contains(comment, assumedComment), strings.Contains(comment, seemsNullableComment)
+		c.WasRequired, c.LabelsNarrowed = strings.Contains(comment, wasRequiredComment), strings.Contains(comment, narrowedComment)
 		_, c.keptSpelling, _ = strings.Cut(comment, spellingComment)
 	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
 		c.versioned = true
@@ -219,21 +211,19 @@ func (r *reader) otherAttribute(c *columnChange) bool {
 }
 
 // resolve returns the column as the server stores it.
-func (c *columnChange) resolve(table Charset, convertTo *Charset, reading *Reading) Column {
-	within := c.charset.or(table)
-	if convertTo != nil && within != binary {
-		within = *convertTo
+func (d *draft) resolve(c *columnChange) Column {
+	within := c.charset.or(d.new.Charset)
+	if d.convertTo != nil && within != binary {
+		within = *d.convertTo
 	}
-	column := Column{
-		Name: c.name, Type: c.declaredType.resolve(within), Nullable: !c.notNull, Default: c.defaultValue, Comment: reading.commentOf(c.comment),
-		WasRequired: c.wasRequired, LabelsNarrowed: c.labelsNarrowed, Uses: c.mentions, Invisible: c.visibility == "INVISIBLE",
-		AutoIncrement: c.counts, Generated: c.generated, Period: c.period, SeemsNullable: c.seemsNullable || !c.saysNotNull && c.period == "",
-	}
+	column := c.Column
+	column.Type, column.Comment, column.Invisible = c.typeIn(within), d.reading.commentOf(c.comment), c.visibility == "INVISIBLE"
+	column.Nullable, column.SeemsNullable = !c.notNull, c.SeemsNullable || !c.saysNotNull && c.Period == ""
 	spelling := cmp.Or(c.keptSpelling, c.spelling)
 	if c.onUpdate {
 		spelling += OnUpdate
 	}
-	if spelling != column.Spelled() {
+	if column.spelling = ""; spelling != column.Spelled() {
 		column.spelling = spelling
 	}
 	return column

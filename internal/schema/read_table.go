@@ -22,9 +22,9 @@ type alteration struct {
 
 	columns     []columnChange
 	dropColumns []target
-	renames     []rename
-	defaults    []newDefault
-	visibility  []newVisibility
+	renames     []target
+	defaults    []target
+	visibility  []target
 
 	addPeriod   period
 	dropsPeriod bool
@@ -32,7 +32,7 @@ type alteration struct {
 	addKeys      []keyChange
 	dropKeys     []string
 	dropsPrimary bool // in those words, and not as an index
-	renameKeys   []rename
+	renameKeys   []target
 
 	charset, convertTo            charsetChoice
 	engine                        string
@@ -41,24 +41,11 @@ type alteration struct {
 	comment                       comment
 }
 
+// A target is the column or the key that a clause names.
 type target struct {
 	name     string
-	optional bool // IF EXISTS
-}
-
-type rename struct {
-	target
-	to string
-}
-
-type newDefault struct {
-	target
-	value string
-}
-
-type newVisibility struct {
-	name      string
-	invisible bool
+	optional bool   // IF EXISTS
+	to       string // the new name, default or visibility, if the clause gives one
 }
 
 var errFromSelect = errors.New("its columns come from a SELECT")
@@ -239,13 +226,14 @@ func (r *reader) alterColumnClause(a *alteration) {
 	}
 	switch column := r.columnTarget(); {
 	case r.Accept("SET", "DEFAULT"):
-		a.defaults = append(a.defaults, newDefault{column, r.value()})
+		column.to = r.value()
+		a.defaults = append(a.defaults, column)
 	case r.Accept("DROP", "DEFAULT"):
-		a.defaults = append(a.defaults, newDefault{target: column})
+		a.defaults = append(a.defaults, column)
 	case r.Accept("SET", "VISIBLE"):
-		a.visibility = append(a.visibility, newVisibility{column.name, false})
+		a.visibility = append(a.visibility, target{name: column.name, to: "VISIBLE"})
 	case r.Accept("SET", "INVISIBLE"):
-		a.visibility = append(a.visibility, newVisibility{column.name, true})
+		a.visibility = append(a.visibility, target{name: column.name, to: "INVISIBLE"})
 	default:
 		r.fail()
 	}
@@ -263,5 +251,5 @@ func (r *reader) renameClause(s *alterTable) {
 	}
 	old := r.columnTarget()
 	r.expect("TO")
-	*list = append(*list, rename{old, r.name()})
+	*list = append(*list, target{old.name, old.optional, r.name()})
 }

@@ -188,16 +188,16 @@ func (a *alteration) inverse(after *Table) (*alteration, bool) {
 		if c.replaces != "" || c.optional {
 			return nil, false
 		}
-		back.dropColumns = append(back.dropColumns, target{name: c.name})
+		back.dropColumns = append(back.dropColumns, target{name: c.Name})
 	}
 	for _, r := range a.renames {
 		if r.optional {
 			return nil, false
 		}
-		back.renames = append(back.renames, rename{target{name: r.to}, r.name})
+		back.renames = append(back.renames, target{name: r.to, to: r.name})
 	}
 	for _, r := range a.renameKeys {
-		back.renameKeys = append(back.renameKeys, rename{target{name: r.to}, r.name})
+		back.renameKeys = append(back.renameKeys, target{name: r.to, to: r.name})
 	}
 	for _, added := range a.addKeys {
 		if added.Name == "" {

@@ -80,16 +80,6 @@ var (
 	oracleTypes = map[string]string{"date": "datetime", "blob": "longblob", "number": "double"}
 )
 
-// A declaredType becomes a Type once the table's character set is known.
-type declaredType struct {
-	Type
-	charset    charsetChoice
-	characters int // of TEXT(n)
-	labels     []sqltext.Token
-	serial     bool
-	spelling   string
-}
-
 func (r *reader) typeName() (name string, national bool) {
 	oracle := r.Dialect.Oracle && !r.Accept("mariadb_schema", ".") || r.Accept("oracle_schema", ".")
 	r.Accept("mariadb_schema", ".")
@@ -117,29 +107,30 @@ func (r *reader) typeName() (name string, national bool) {
 	return name, national
 }
 
-func (r *reader) columnType() (d declaredType) {
+func (r *reader) columnType(c *columnChange) {
 	start := r.Lexer
 	name, national := r.typeName()
-	d.Type, d.serial = synonyms[name], name == "serial"
-	d.Kind = cmp.Or(d.Kind, name)
-	d.Length = cmp.Or(d.Length, kinds[d.Kind].defaultLength)
+	c.Type = synonyms[name]
+	c.Kind = cmp.Or(c.Kind, name)
+	c.Length = cmp.Or(c.Length, kinds[c.Kind].defaultLength)
 	switch {
 	case national:
-		d.Charset.Charset = charset.UTF8MB3
-	case d.Kind == "json" && r.Dialect.MariaDB:
-		d.Type = mariaDBJSON
+		c.Charset.Charset = charset.UTF8MB3
+	case c.Kind == "json" && r.Dialect.MariaDB:
+		c.Type = mariaDBJSON
 	}
-	d.charset = charsetChoice{Charset: d.Charset, given: d.Charset.Charset != nil}
+	c.charset = charsetChoice{Charset: c.Charset, given: c.Charset.Charset != nil}
 	if r.Accept("(") {
-		r.typeArguments(&d)
+		r.typeArguments(c)
 		r.expect(")")
-	} else if d.hasLabels() {
+	} else if c.hasLabels() {
 		r.fail()
 	}
-	if !d.serial {
-		d.spelling = spellingOf(start, &r.Lexer)
+	if name == "serial" {
+		c.notNull, c.saysNotNull, c.unique, c.AutoIncrement = true, true, true, true
+	} else {
+		c.spelling = spellingOf(start, &r.Lexer)
 	}
-	return d
 }
 
 // spellingOf joins the words and numbers of a type, and ends before any labels.
@@ -160,40 +151,40 @@ func spellingOf(from sqltext.Lexer, to *sqltext.Lexer) string {
 
 var mariaDBJSON = Type{Kind: "text", Length: 4, Charset: Charset{Charset: charset.UTF8MB4}}
 
-func (r *reader) typeArguments(d *declaredType) {
-	if d.hasLabels() {
+func (r *reader) typeArguments(c *columnChange) {
+	if c.hasLabels() {
 		for more := true; more; more = r.Accept(",") {
 			if kind := r.Peek().Kind; kind != sqltext.String && kind != sqltext.Bytes {
 				r.fail()
 			}
-			d.labels = append(d.labels, r.Next())
+			c.labels = append(c.labels, r.Next())
 		}
 		return
 	}
-	switch n, shape := r.number(), kinds[d.Kind].shape; {
-	case d.Kind == "text":
-		d.characters = n
+	switch n, shape := r.number(), kinds[c.Kind].shape; {
+	case c.Kind == "text":
+		c.characters = n
 	case shape == takesLength:
-		d.Length = n
+		c.Length = n
 	case shape == takesFraction:
-		d.Scale = n
+		c.Scale = n
 	case shape == takesDigits && r.Accept(","):
-		d.Length, d.Scale = cmp.Or(n, d.Length), r.number()
-	case d.Kind == "decimal":
-		d.Length = cmp.Or(n, d.Length)
-	case d.Kind == "float" && n > 24: // bits of precision
-		d.Kind = "double"
+		c.Length, c.Scale = cmp.Or(n, c.Length), r.number()
+	case c.Kind == "decimal":
+		c.Length = cmp.Or(n, c.Length)
+	case c.Kind == "float" && n > 24: // bits of precision
+		c.Kind = "double"
 	}
 }
 
-// resolve settles what depends on the character set.
-func (d *declaredType) resolve(within Charset) Type {
-	t := d.Type
+// typeIn settles what depends on the character set.
+func (c *columnChange) typeIn(within Charset) Type {
+	t := c.Type
 	if t.Charset = (Charset{}); !t.hasCharset() {
 		return t
 	}
 	t.Charset = within
-	for _, token := range d.labels {
+	for _, token := range c.labels {
 		label := token.Text
 		if token.Kind == sqltext.Bytes && within.Charset != nil {
 			if converted, whole := within.AppendUTF8(nil, []byte(label)); whole {
@@ -205,8 +196,8 @@ func (d *declaredType) resolve(within Charset) Type {
 		}
 		t.Labels = append(t.Labels, label)
 	}
-	if d.characters > 0 {
-		t.Length = textSizeFor(d.characters * within.width())
+	if c.characters > 0 {
+		t.Length = textSizeFor(c.characters * within.width())
 	}
 	t.outgrowVarchar()
 	return t
