@@ -229,18 +229,15 @@ func (d *draft) placeKeys() error {
 // carriedParts follows renamed columns. A key on a dropped column stays if the statement adds one of that name.
 func (d *draft) carriedParts(old []KeyPart) (parts []KeyPart) {
 	for _, part := range old {
+		adds := func(c columnChange) bool { return c.replaces == "" && !c.optional && sameName(c.Name, part.Column) }
 		if name, stays := d.renamed[d.old.column(part.Column)]; stays {
 			part.Column = name
-		} else if part.Column != "" && !d.adds(part.Column) {
+		} else if part.Column != "" && !slices.ContainsFunc(d.columns, adds) {
 			continue
 		}
 		parts = append(parts, part)
 	}
 	return parts
-}
-
-func (d *draft) adds(name string) bool {
-	return slices.ContainsFunc(d.columns, func(c columnChange) bool { return c.replaces == "" && !c.optional && sameName(c.Name, name) })
 }
 
 func (d *draft) addKey(added keyChange) error {
@@ -251,11 +248,11 @@ func (d *draft) addKey(added keyChange) error {
 	} else if key.withoutOverlaps {
 		key.Parts = append(key.Parts, KeyPart{Column: p.end}, KeyPart{Column: p.start})
 	}
-	if added.optional && len(key.Parts) > 0 {
-		name := cmp.Or(key.Name, key.Parts[0].Column)
-		if d.old.key(name) >= 0 || d.new.key(name) >= 0 {
-			return nil
-		}
+	if len(key.Parts) == 0 {
+		return nil
+	}
+	if name := cmp.Or(key.Name, key.Parts[0].Column); added.optional && (d.old.key(name) >= 0 || d.new.key(name) >= 0) {
+		return nil
 	}
 	for _, part := range key.Parts {
 		if part.Column != "" && d.new.column(part.Column) < 0 {
@@ -264,9 +261,6 @@ func (d *draft) addKey(added keyChange) error {
 			}
 			return noColumn(part.Column)
 		}
-	}
-	if len(key.Parts) == 0 {
-		return nil
 	}
 	if key.Name == "" {
 		key.Name = d.new.freeKeyName(key.Parts)

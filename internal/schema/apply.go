@@ -25,7 +25,7 @@ func (e *editor) define(name Name, table *Table, by *alteration) {
 	}
 	e.set(tableKey(name), table.sql())
 	if e.followsLog && len(by.columns) > 0 {
-		e.set(declaredKey(name), "logged")
+		e.set(keyOf(declaredEntry, name), "logged")
 	}
 }
 
@@ -34,7 +34,7 @@ func (s *createTable) apply(e *editor) {
 	if s.ifNotExists && !e.tookEffect && !e.isAbsent(s.name) {
 		return
 	}
-	e.set(droppedKey(s.name), "")
+	e.set(keyOf(droppedEntry, s.name), "")
 	if s.like.Table != "" {
 		if e.duplicate(s.like, s.name); !e.reading.KeepsComments {
 			return
@@ -84,7 +84,7 @@ func (e *editor) rename(from, to Name) {
 	e.checkSpelling(from)
 	// No server renames onto a table that exists, so the catalogue is not of this moment.
 	inTheWay := e.exists(to)
-	e.set(droppedKey(to), "")
+	e.set(keyOf(droppedEntry, to), "")
 	if e.move(from, to); inTheWay {
 		e.cannotApply(to, fmt.Errorf("a table %q exists already", to))
 	}
@@ -100,7 +100,7 @@ func (s *dropTables) apply(e *editor) {
 	for _, name := range s.names {
 		e.drop(name)
 		if !e.tookEffect && !e.database(name.Database).whole {
-			e.set(droppedKey(name), "gone")
+			e.set(keyOf(droppedEntry, name), "gone")
 		}
 	}
 }

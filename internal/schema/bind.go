@@ -35,11 +35,8 @@ func (t *Tracker) bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	var fault error
 	switch {
 	case table != nil:
-		fault = t.bindTo(table, logged, t.editor.get(declaredKey(name)) != "")
-		if dumped, _ := decodeTable(t.editor.get(dumpedKey(name))); fault != nil && dumped != nil && t.bindTo(dumped, logged, false) == nil {
-			fault = nil
-		}
-		if fault == nil {
+		fault = t.bindTo(table, logged, t.editor.get(keyOf(declaredEntry, name)) != "")
+		if dumped, _ := decodeTable(t.editor.get(keyOf(dumpedEntry, name))); fault == nil || dumped != nil && t.bindTo(dumped, logged, false) == nil {
 			return logged, nil
 		}
 	case doubt != "":
@@ -90,8 +87,6 @@ func (t *Tracker) unnamed(name Name) error {
 	return nil
 }
 
-const rowEnd = "row_end"
-
 // loggedColumns returns the columns that are published, in the order of a table map.
 func (t *Table) loggedColumns() []Column {
 	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name == parser.AlibabaRowID })
@@ -99,7 +94,7 @@ func (t *Table) loggedColumns() []Column {
 		return columns
 	}
 	period := Type{Kind: "timestamp", Scale: 6}
-	return append(columns, Column{Name: "row_start", Type: period, Period: "START"}, Column{Name: rowEnd, Type: period, Period: "END"})
+	return append(columns, Column{Name: "row_start", Type: period, Period: "START"}, Column{Name: "row_end", Type: period, Period: "END"})
 }
 
 // storedOn returns the type as the log's server has it, since a dump doesn't say which server it is from.

@@ -20,7 +20,7 @@ type binding struct{ logged, bound *parser.TableMap }
 // Where there are very many tables, most are copies of a few. Those share their columns, which must not be changed.
 func (t *Tracker) Bind(logged *parser.TableMap) (*parser.TableMap, error) {
 	name := Name{Database: logged.Database, Table: logged.Table}
-	known := definition{t.editor.get(tableKey(name)), t.editor.get(dumpedKey(name))}
+	known := definition{t.editor.get(tableKey(name)), t.editor.get(keyOf(dumpedEntry, name))}
 	if earlier, ok := t.bindings.Get(known); ok && reflect.DeepEqual(withNameOf(earlier.logged, logged), logged) {
 		return withNameOf(earlier.bound, logged), nil
 	}

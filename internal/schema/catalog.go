@@ -3,6 +3,7 @@ package schema
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ const (
 	declaredEntry = "declared"
 	// rowlessEntry is "rowless", for a table whose earlier rows the pipeline's snapshot lacks.
 	rowlessEntry = "rowless"
-	// linkEntry is "linked"; the qualifier is a [Link] as JSON.
+	// linkEntry is "linked"; the qualifier is a [sqltext.Link] as JSON.
 	linkEntry = "link"
 )
 
@@ -157,22 +158,17 @@ func decodeTable(value string) (table *Table, doubt string) {
 	body := r.tableBody()
 	err := r.err
 	if err == nil {
-		body.assumeGeneratedKey()
+		for i := range body.columns { // a stored definition may not say whether its my_row_id is visible
+			if c := &body.columns[i]; sameName(c.Name, generatedKey) {
+				c.visibility = cmp.Or(c.visibility, "INVISIBLE")
+			}
+		}
 		table, err = body.applyTo(new(Table), Charset{})
 	}
 	if err != nil {
 		return nil, "its stored definition can't be read: " + err.Error()
 	}
 	return table, ""
-}
-
-// assumeGeneratedKey is for a stored definition that doesn't say whether its my_row_id is visible.
-func (a *alteration) assumeGeneratedKey() {
-	for i := range a.columns {
-		if c := &a.columns[i]; sameName(c.Name, generatedKey) && c.visibility == "" {
-			c.visibility = "INVISIBLE"
-		}
-	}
 }
 
 // ChunksSince returns, by name, the chunks that differ from an earlier catalogue's. One that is now empty is nil.
@@ -224,7 +220,7 @@ func (c *Catalog) With(other *Catalog) *Catalog {
 	e := newEditor(c, false)
 	for _, name := range other.Tables() {
 		e.drop(name)
-		e.set(rowlessKey(name), c.get(rowlessKey(name)))
+		e.set(keyOf(rowlessEntry, name), c.get(keyOf(rowlessEntry, name)))
 	}
 	for k, value := range other.all {
 		if k.kind != databaseEntry || parseDatabase(value).charset.Charset != nil || c.get(k) == "" {
@@ -239,7 +235,7 @@ func (c *Catalog) WithRowsOf(hasRows func(Name) bool) *Catalog {
 	e := newEditor(c, false)
 	for _, name := range c.Tables() {
 		if !hasRows(name) {
-			e.set(rowlessKey(name), "rowless")
+			e.set(keyOf(rowlessEntry, name), "rowless")
 		}
 	}
 	return e.clone()

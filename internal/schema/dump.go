@@ -106,7 +106,6 @@ type dumpFile struct {
 	header   string // the database, as a comment has it
 	database string // as USE has it
 	client   *charset.Charset
-	dialect  sqltext.Dialect
 	script   script
 	isOwn    bool // `binlog2kafka schema` has written it
 }
@@ -173,7 +172,7 @@ func (l *loader) readPath(ctx context.Context, path string) error {
 }
 
 func (l *loader) readFile(ctx context.Context, path string, ofFolder Origin) error {
-	l.file = &dumpFile{path: path, dialect: sqltext.Dialect{AnyServer: true}}
+	l.file = &dumpFile{path: path}
 	l.files = append(l.files, l.file)
 	if match := tableFile.FindStringSubmatch(filepath.Base(path)); match != nil {
 		l.file.prefix = match[1] + match[2]
@@ -223,18 +222,14 @@ func (l *loader) comment(text []byte) {
 	l.file.origin.note(text, gtidPatterns[0])
 }
 
-func (l *loader) defaultDatabase() string {
-	f := l.file
-	named, _ := url.PathUnescape(f.prefix) // MySQL Shell escapes names; one that isn't so has a header too
-	return cmp.Or(f.database, l.databases[f.prefix], named, l.options.Database, f.header)
-}
-
 func (l *loader) statement(text []byte, line int) error {
 	f := l.file
 	if client := f.charsetOf(text); client != nil {
 		text, _ = client.AppendUTF8(nil, text)
 	}
-	r := reader{Lexer: sqltext.NewLexer(string(text), f.dialect), database: l.defaultDatabase()}
+	named, _ := url.PathUnescape(f.prefix) // MySQL Shell escapes names; one that isn't so has a header too
+	r := reader{Lexer: sqltext.NewLexer(string(text), sqltext.Dialect{AnyServer: true})}
+	r.database = cmp.Or(f.database, l.databases[f.prefix], named, l.options.Database, f.header)
 	if bytes.Contains(text, []byte("GTID_PURGED")) || r.seesAny("SET", "CHANGE") {
 		f.origin.note(text, gtidPatterns[0])
 	}
@@ -242,8 +237,11 @@ func (l *loader) statement(text []byte, line int) error {
 	case r.Accept("USE"):
 		f.database = r.Next().Text
 		return nil
+	case r.Accept("SET", "NAMES"):
+		f.client = charset.ByName(r.Next().Text)
+		f.script.dataByLines = f.client != nil && slices.Contains([]string{"big5", "cp932", "gb18030", "gbk", "sjis"}, f.client.String())
+		return nil
 	case r.Accept("SET"):
-		f.setting(&r)
 		return nil
 	case quotesNames(r.Lexer):
 		r.Dialect.ANSIQuotes = true
@@ -287,13 +285,6 @@ func quotesNames(sql sqltext.Lexer) bool {
 	}
 	sql.Accept("IF", "NOT", "EXISTS")
 	return sql.Peek().Kind == sqltext.String
-}
-
-func (f *dumpFile) setting(r *reader) {
-	if r.Accept("NAMES") {
-		f.client = charset.ByName(r.Next().Text)
-		f.script.dataByLines = f.client != nil && slices.Contains([]string{"big5", "cp932", "gb18030", "gbk", "sjis"}, f.client.String())
-	}
 }
 
 func (l *loader) apply(s statement, line int) error {

@@ -85,41 +85,33 @@ func (e *editor) put(k key, value string) {
 	}
 }
 
-func tableKey(name Name) key { return key{kind: tableEntry, Name: name} }
+func keyOf(kind string, name Name) key { return key{kind: kind, Name: name} }
+
+func tableKey(name Name) key { return keyOf(tableEntry, name) }
 
 func (e *editor) exists(name Name) bool { return e.get(tableKey(name)) != "" }
 
-func droppedKey(name Name) key { return key{kind: droppedEntry, Name: name} }
-
 // isAbsent reports whether a table is known not to exist.
 func (e *editor) isAbsent(name Name) bool {
-	return !e.exists(name) && (e.database(name.Database).whole || e.get(droppedKey(name)) != "")
+	return !e.exists(name) && (e.database(name.Database).whole || e.get(keyOf(droppedEntry, name)) != "")
 }
 
 func (e *editor) table(name Name) (*Table, string) { return decodeTable(e.get(tableKey(name))) }
 
 func (e *editor) doubt(name Name, why string) { e.set(tableKey(name), doubtMark+why) }
 
-func dumpedKey(name Name) key { return key{kind: dumpedEntry, Name: name} }
-
-func declaredKey(name Name) key { return key{kind: declaredEntry, Name: name} }
-
-func rowlessKey(name Name) key { return key{kind: rowlessEntry, Name: name} }
-
-// definitionKeys returns the keys of a table's definition, and of the entries that go where it goes.
-func definitionKeys(name Name) []key {
-	return []key{tableKey(name), dumpedKey(name), declaredKey(name), rowlessKey(name)}
-}
+// definitionEntries are a table's definition, and the entries that go where it goes.
+var definitionEntries = []string{tableEntry, dumpedEntry, declaredEntry, rowlessEntry}
 
 func (e *editor) drop(name Name) {
-	for _, k := range definitionKeys(name) {
-		e.set(k, "")
+	for _, kind := range definitionEntries {
+		e.set(keyOf(kind, name), "")
 	}
 }
 
 func (e *editor) duplicate(from, to Name) {
-	for _, k := range definitionKeys(from) {
-		e.set(key{kind: k.kind, Name: to}, e.get(k))
+	for _, kind := range definitionEntries {
+		e.set(keyOf(kind, to), e.get(keyOf(kind, from)))
 	}
 }
 

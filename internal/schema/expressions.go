@@ -19,17 +19,9 @@ func (t *Table) expressions() (parts []*KeyPart) {
 	return parts
 }
 
-func (t *Table) knowsExpressionPlaces() bool {
-	return !slices.ContainsFunc(t.expressions(), func(part *KeyPart) bool { return part.place == 0 })
-}
-
-func (t *Table) expressionAt(place int) *KeyPart {
-	for _, part := range t.expressions() {
-		if part.place == place {
-			return part
-		}
-	}
-	return nil
+// hasExpressionAt takes zero for a place that isn't known.
+func (t *Table) hasExpressionAt(place int) bool {
+	return slices.ContainsFunc(t.expressions(), func(part *KeyPart) bool { return part.place == place })
 }
 
 // standIn names the column behind an expression as no statement can.
@@ -37,7 +29,7 @@ func standIn(place int) string { return "\x00" + strconv.Itoa(place) }
 
 // applyTo returns the table after the alteration. It alters the table with stand-ins for its hidden columns, to see where they end up.
 func (a *alteration) applyTo(old *Table, database Charset) (*Table, error) {
-	if !a.placesExpressions && len(old.expressions()) == 0 || !old.knowsExpressionPlaces() {
+	if !a.placesExpressions && len(old.expressions()) == 0 || old.hasExpressionAt(0) {
 		return a.applyClauses(old, database)
 	}
 	wide, oldPlaces := *old, map[string]int{}
@@ -55,7 +47,7 @@ func (a *alteration) applyTo(old *Table, database Charset) (*Table, error) {
 
 	// Those of dropped keys go, and those of new keys come last.
 	table.Columns = slices.DeleteFunc(table.Columns, func(c Column) bool {
-		return oldPlaces[c.Name] > 0 && table.expressionAt(oldPlaces[c.Name]) == nil
+		return oldPlaces[c.Name] > 0 && !table.hasExpressionAt(oldPlaces[c.Name])
 	})
 	last := len(table.Columns)
 	for _, part := range table.expressions() {

@@ -97,8 +97,8 @@ func (t *Table) withoutKeyColumns(columns []Column, logged *parser.TableMap, pla
 
 // withoutExpressions goes by the places that DDL has given them. A dump has none, and then only the types can tell.
 func (t *Table) withoutExpressions(columns []Column, logged *parser.TableMap, places []int) ([]int, error) {
-	if t.knowsExpressionPlaces() {
-		places = slices.DeleteFunc(slices.Clone(places), func(i int) bool { return t.expressionAt(i+1) != nil })
+	if !t.hasExpressionAt(0) {
+		places = slices.DeleteFunc(slices.Clone(places), func(i int) bool { return t.hasExpressionAt(i + 1) })
 		return places, compare(columns, logged, places)
 	}
 	earliest, latest := make([]int, 0, len(columns)), make([]int, 0, len(columns))

@@ -8,19 +8,16 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// A Link says that the values under one name can turn up under another.
-type Link = sqltext.Link
-
 // LinksOf returns those that DDL makes, whether or not its tables' definitions are known.
-func LinksOf(ddl *txn.Statement) (links []Link) {
+func LinksOf(ddl *txn.Statement) (links []sqltext.Link) {
 	both := func(a, b sqltext.ColumnName) {
-		links = append(links, Link{From: a, To: b}, Link{From: b, To: a})
+		links = append(links, sqltext.Link{From: a, To: b}, sqltext.Link{From: b, To: a})
 	}
 	whole := func(table Name) sqltext.ColumnName { return sqltext.ColumnName{TableName: table} }
 	switch s := readLogged(ddl).(type) {
 	case *createTable:
 		if s.like.Table != "" {
-			links = append(links, Link{From: whole(s.like), To: whole(s.name)})
+			links = append(links, sqltext.Link{From: whole(s.like), To: whole(s.name)})
 		}
 	case *renameTables:
 		for _, pair := range s.pairs {
@@ -39,7 +36,7 @@ func LinksOf(ddl *txn.Statement) (links []Link) {
 				both(column(c.replaces), column(c.Name))
 			}
 			for _, source := range c.Uses {
-				links = append(links, Link{From: column(source), To: column(c.Name)})
+				links = append(links, sqltext.Link{From: column(source), To: column(c.Name)})
 			}
 		}
 	}
@@ -47,7 +44,7 @@ func LinksOf(ddl *txn.Statement) (links []Link) {
 }
 
 // Keep stores links with the definitions, so that they outlast the files that had their DDL.
-func (t *Tracker) Keep(links []Link) {
+func (t *Tracker) Keep(links []sqltext.Link) {
 	for _, link := range links {
 		text, _ := json.Marshal(link) // it has only strings
 		t.editor.put(t.editor.fold(key{linkEntry, link.To.TableName, string(text)}), "linked")
@@ -55,9 +52,9 @@ func (t *Tracker) Keep(links []Link) {
 }
 
 // Links returns those that are stored.
-func (c *Catalog) Links() (links []Link, err error) {
+func (c *Catalog) Links() (links []sqltext.Link, err error) {
 	for _, k := range c.keys(linkEntry) {
-		var link Link
+		var link sqltext.Link
 		if err := json.Unmarshal([]byte(k.qualifier), &link); err != nil {
 			return nil, fmt.Errorf("a stored link between columns: %w", err)
 		}

@@ -3,7 +3,6 @@ package schema
 import (
 	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -24,10 +23,7 @@ type Change struct {
 func ChangesOf(ddl *txn.Statement) []Change { return changesOf(readLogged(ddl)) }
 
 // RecordedChanges returns those of a record of a connector's history.
-func RecordedChanges(record Record) []Change {
-	r := reader{Lexer: sqltext.NewLexer(record.SQL, sqltext.Dialect{AnyServer: true}), database: record.Database}
-	return changesOf(r.statement())
-}
+func RecordedChanges(record Record) []Change { return changesOf(record.read()) }
 
 func changesOf(s statement) (changes []Change) {
 	switch s := s.(type) {

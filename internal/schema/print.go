@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding/hex"
 	"fmt"
 	"net/url"
 	"strings"
@@ -46,19 +45,15 @@ func (t *Table) sql() string {
 		text += " COMMENT " + sqltext.QuoteString(userComment+url.QueryEscape(t.Comment))
 	}
 	if t.Charset.Charset != nil {
-		text += " DEFAULT CHARSET=" + t.Charset.String() + t.Charset.comment()
+		text += " DEFAULT CHARSET=" + t.Charset.String()
+		if t.Charset.Assumed {
+			text += " COMMENT " + sqltext.QuoteString(assumedComment)
+		}
 	}
 	if t.Versioned {
 		text += " WITH SYSTEM VERSIONING"
 	}
 	return text
-}
-
-func (c Charset) comment() string {
-	if c.Assumed {
-		return " COMMENT " + sqltext.QuoteString(assumedComment)
-	}
-	return ""
 }
 
 func (c *Column) sql() string {
@@ -135,7 +130,11 @@ func (t *Type) String() string {
 	case t.hasLabels():
 		var labels []string
 		for _, label := range t.Labels {
-			labels = append(labels, quoteLabel(label))
+			token := sqltext.Token{Kind: sqltext.String, Text: label}
+			if !utf8.ValidString(label) {
+				token.Kind = sqltext.Bytes
+			}
+			labels = append(labels, token.SQL())
 		}
 		text += "(" + strings.Join(labels, ",") + ")"
 	case shape == takesLength:
@@ -149,13 +148,6 @@ func (t *Type) String() string {
 		text += " unsigned"
 	}
 	return text
-}
-
-func quoteLabel(label string) string {
-	if !utf8.ValidString(label) {
-		return "x'" + hex.EncodeToString([]byte(label)) + "'"
-	}
-	return sqltext.QuoteString(label)
 }
 
 func quoteNames(names []string) string {

@@ -83,17 +83,13 @@ func (r *reader) statement() (s statement) {
 	if !r.atEnd() {
 		r.fail()
 	}
-	switch s := s.(type) {
-	case *renameTables, *dropTables:
-		if r.err != nil { // it may name more tables past the fault
-			return &unreadable{names: start.everyName(), why: r.err}
-		}
-	case *createTable, *alterTable:
-		if r.err != nil {
-			return doubtful(s, r.err)
-		}
+	switch {
+	case r.err == nil || is[*changeDatabase](s):
+		return s
+	case alterationOf(s) != nil:
+		return doubtful(s, r.err)
 	}
-	return s
+	return &unreadable{names: start.everyName(), why: r.err} // a RENAME or a DROP may name more tables past the fault
 }
 
 func (r *reader) everyName() (names []Name) {

@@ -11,15 +11,13 @@ type keyChange struct {
 
 // constraint takes a key or another constraint, if one is next. Their keywords are reserved, so no column is mistaken for one.
 func (r *reader) constraint(a *alteration) bool {
-	var name string
-	var optional bool
+	var key keyChange
 	named := r.Accept("CONSTRAINT")
 	if named {
-		if optional = r.Accept("IF", "NOT", "EXISTS"); !r.seesAny("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
-			name = r.name()
+		if key.optional = r.Accept("IF", "NOT", "EXISTS"); !r.seesAny("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
+			key.Name = r.name()
 		}
 	}
-	key := keyChange{Key: Key{Name: name}, optional: optional}
 	switch {
 	case r.AcceptAny("FOREIGN", "CHECK"), r.Accept("PERIOD", "FOR", "SYSTEM_TIME"):
 		r.skipItem()

@@ -65,8 +65,6 @@ func (r *reader) seesAny(texts ...string) bool {
 func (r *reader) name() string {
 	if !r.Peek().IsName() || r.Peek().Text == "" {
 		r.fail()
-		r.Next()
-		return ""
 	}
 	return r.Next().Text
 }

@@ -18,17 +18,20 @@ type Record struct {
 	Line          int
 }
 
+func (record Record) read() statement {
+	return (&reader{Lexer: sqltext.NewLexer(record.SQL, sqltext.Dialect{AnyServer: true}), database: record.Database}).statement()
+}
+
 // FromRecords returns the definitions that a connector has after some records of its history.
 func FromRecords(path string, records []Record, options DumpOptions) (*Catalog, error) {
 	l := newLoader(options)
-	l.file = &dumpFile{path: path, dialect: sqltext.Dialect{AnyServer: true}}
+	l.file = &dumpFile{path: path}
 	for _, record := range records {
 		if match := serverCharsetSetting.FindStringSubmatch(record.SQL); match != nil {
 			l.editor.serverCharset = charset.ByName(match[1])
 		}
 		l.file.database = record.Database
-		if options.Reading.Ignores != nil &&
-			options.Reading.ignores(record.SQL, (&reader{Lexer: sqltext.NewLexer(record.SQL, l.file.dialect)}).statement()) {
+		if options.Reading.Ignores != nil && options.Reading.ignores(record.SQL, record.read()) {
 			continue
 		}
 		if err := l.statement([]byte(strings.TrimRight(record.SQL, "; \n")), record.Line); err != nil {

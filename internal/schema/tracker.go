@@ -57,14 +57,15 @@ func (t *Tracker) Restore(to *Catalog) { t.editor.restore(to) }
 
 // LacksRows reports whether a table was neither in the snapshot nor created after it.
 func (t *Tracker) LacksRows(name Name) bool {
-	return !t.editor.exists(name) || t.editor.get(rowlessKey(name)) != ""
+	return !t.editor.exists(name) || t.editor.get(keyOf(rowlessEntry, name)) != ""
 }
 
 // Excerpt returns the definitions of some tables.
 func (t *Tracker) Excerpt(tables []*parser.TableMap) Excerpt {
 	excerpt := Excerpt{}
 	for _, table := range tables {
-		for _, k := range definitionKeys(Name{Database: table.Database, Table: table.Table}) {
+		for _, kind := range definitionEntries {
+			k := keyOf(kind, Name{Database: table.Database, Table: table.Table})
 			if value := t.editor.get(k); value != "" || k.kind == tableEntry {
 				excerpt[t.editor.fold(k).String()] = value
 			}
@@ -91,10 +92,10 @@ func (t *Tracker) Apply(group *txn.Header, ddl *txn.Statement) {
 	isInDump := slices.ContainsFunc(s.tables(), func(name Name) bool { return e.get(key{laterEntry, name, e.at}) != "" })
 	for _, name := range s.tables() {
 		// Past its moment, a dump knows of changes that were not logged.
-		if dumped := e.get(dumpedKey(name)); dumped != "" && !isInDump {
+		if dumped := e.get(keyOf(dumpedEntry, name)); dumped != "" && !isInDump {
 			e.replace(name, dumped)
 		}
-		e.set(dumpedKey(name), "")
+		e.set(keyOf(dumpedEntry, name), "")
 	}
 	affected := e.affected(s)
 	s.apply(e)
@@ -117,7 +118,7 @@ func (e *editor) consultDump(name Name) {
 	case table == nil || !table.isSolid():
 		e.replace(name, fromDump)
 	case dumped != nil && !slices.EqualFunc(table.Columns, dumped.Columns, storedAlike):
-		e.set(dumpedKey(name), fromDump)
+		e.set(keyOf(dumpedEntry, name), fromDump)
 	}
 }
 

@@ -98,26 +98,18 @@ func (d *dating) reshaped(s step) []Name {
 		}
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
+		addsPrimaryKey := slices.ContainsFunc(ddl.addKeys, func(k keyChange) bool { return k.Name == primaryKey })
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
-			!ddl.addsPrimaryKey() && (!d.ShowsDefaults || !d.changesForConnector(&c)) {
+			!addsPrimaryKey && !(d.ShowsDefaults && (len(c.NewDefaults) > 0 || c.Keys && d.lacksPrimaryKey(ddl.name))) {
 			return nil
 		}
 	}
 	return s.statement.tables()
 }
 
-func (d *dating) changesForConnector(c *Change) bool {
-	if len(c.NewDefaults) > 0 {
-		return true
-	} else if !c.Keys {
-		return false
-	}
-	dumped, _ := d.dump.table(c.Table)
+func (d *dating) lacksPrimaryKey(name Name) bool {
+	dumped, _ := d.dump.table(name)
 	return dumped != nil && dumped.key(primaryKey) < 0
-}
-
-func (a *alteration) addsPrimaryKey() bool {
-	return slices.ContainsFunc(a.addKeys, func(k keyChange) bool { return k.Name == primaryKey })
 }
 
 func (d *dating) apply(s step) {
