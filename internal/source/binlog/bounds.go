@@ -2,7 +2,6 @@ package binlog
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -123,23 +122,19 @@ func (r *Reader) checkStep(from, to *archive.Bookmark) error {
 
 // beginsLate returns a gap if the archive's first file begins after the start.
 func (r *Reader) beginsLate(name string, head *archive.Head) error {
-	var why string
+	gap := func(why string, args ...any) error { return FaultAt(StartOf(name), archive.ErrGap.With(why, args...)) }
 	switch s, opened := &r.start, time.Unix(int64(head.Time), 0).UTC(); {
 	case s.position.File != "" && r.log.Files.Compare(name, s.position.File) > 0:
-		why = fmt.Sprintf("the start is in %s, and the archive begins here", s.position.File)
+		return gap("the start is in %s, and the archive begins here", s.position.File)
 	case !s.time.IsZero() && opened.After(s.time):
-		why = fmt.Sprintf("the start is at %s, and the archive begins at %s", s.time.Format(time.RFC3339), opened.Format(time.RFC3339))
+		return gap("the start is at %s, and the archive begins at %s", s.time.Format(time.RFC3339), opened.Format(time.RFC3339))
 	case s.gtids != nil && head.Previous != nil && !ReachesAll(s.gtids, head.Previous):
-		missing := s.gtids.Unreached(head.Previous)
-		why = fmt.Sprintf("%s came after the start, and before the archive begins", missing.String())
+		return gap("%s came after the start, and before the archive begins", new(s.gtids.Unreached(head.Previous)))
 	case r.options.Quiet:
-		return nil
 	case r.stop.position.File != "" && r.log.Files.Compare(name, r.stop.position.File) > 0, !r.stop.time.IsZero() && opened.After(r.stop.time):
-		why = fmt.Sprintf("the stop is at %s, and the archive begins later, at %s", r.stop, opened.Format(time.RFC3339))
-	default:
-		return nil
+		return gap("the stop is at %s, and the archive begins later, at %s", r.stop, opened.Format(time.RFC3339))
 	}
-	return FaultAt(StartOf(name), archive.ErrGap.With("%s", why))
+	return nil
 }
 
 var errStartPastEnd = &parser.Fault{
@@ -164,15 +159,11 @@ func (r *Reader) startsLater() error {
 
 // endsEarly returns a gap if the archive has ended before the stop.
 func (r *Reader) endsEarly() error {
-	var why string
 	switch s := &r.stop; {
 	case s.position.File != "":
-		why = fmt.Sprintf("the archive ends here, before the stop at %s", s.position)
+		return FaultAt(r.position(), archive.ErrGap.With("the archive ends here, before the stop at %s", s.position))
 	case s.gtids != nil:
-		missing := r.history.All.Unreached(s.gtids)
-		why = fmt.Sprintf("the archive ends here, without %s of the stop's GTIDs", missing.String())
-	default:
-		return nil
+		return FaultAt(r.position(), archive.ErrGap.With("the archive ends here, without %s of the stop's GTIDs", new(r.history.All.Unreached(s.gtids))))
 	}
-	return FaultAt(r.position(), archive.ErrGap.With("%s", why))
+	return nil
 }

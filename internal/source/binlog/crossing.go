@@ -26,13 +26,7 @@ func (r *Reader) next(ctx context.Context) (*parser.Event, error) {
 				continue
 			}
 		}
-		var err error
-		if errors.Is(ended, io.EOF) || archive.IsCut(ended) {
-			err = r.cross(ctx, ended)
-		} else {
-			err = r.passDamage(ctx, ended)
-		}
-		if err != nil {
+		if err := r.cross(ctx, ended); err != nil {
 			return nil, err
 		}
 	}
@@ -40,11 +34,13 @@ func (r *Reader) next(ctx context.Context) (*parser.Event, error) {
 
 // cross goes from the end of a file to the next, if nothing is missing between them.
 func (r *Reader) cross(ctx context.Context, ended error) error {
-	junction, nextErr := r.stream.Junction(ctx, &r.history)
 	var cutOff error
 	if archive.IsCut(ended) {
 		cutOff = ended
+	} else if !errors.Is(ended, io.EOF) {
+		return r.passDamage(ctx, ended)
 	}
+	junction, nextErr := r.stream.Junction(ctx, &r.history)
 	if !junction.RunsOn || cutOff != nil {
 		unfinished := r.assembler.Finish()
 		cutOff = cmp.Or(cutOff, unfinished)

@@ -21,10 +21,9 @@ type datedDump struct {
 	schema.Dump
 	point
 	atEnd bool
-	// isUndated is true if nobody has said when it was taken, so that the log's DDL must tell.
-	isUndated bool
 }
 
+// isDated is false if nobody has said when it was taken, so that the log's DDL must tell.
 func (d *datedDump) isDated() bool { return d.atEnd || d.point != (point{}) }
 
 // holds reports whether the dump has a transaction's effect. GTIDs decide where there are any, since the dump may be a replica's.
@@ -41,7 +40,7 @@ func (d *datedDump) isReached(l *Log, s *checkpoint.State) bool {
 	}
 	const mostHeadBytes = 200 // fewer than a file has with any DDL in it
 	isNext := d.position.File == s.After.NextFile && d.position.Offset < mostHeadBytes
-	return !d.atEnd && !d.isUndated && (isNext || l.Reaches(s.Position(), d.position))
+	return !d.atEnd && d.isDated() && (isNext || l.Reaches(s.Position(), d.position))
 }
 
 // isOlder reports whether the server logged more between the dump and the archive's beginning.
@@ -60,17 +59,17 @@ func (l *Log) DumpOptions() schema.DumpOptions {
 
 // TakeBack returns the definitions of dumps as they were at a state.
 func (l *Log) TakeBack(ctx context.Context, read []schema.Dump, at checkpoint.State) (_ *schema.Catalog, err error) {
-	dumps := make([]datedDump, len(read))
+	dumps, areOfStart := make([]datedDump, len(read)), l.Settings.SchemaAt == "start" || len(l.Files.Files) == 0
 	for i, dump := range read {
-		dumps[i], err = l.date(dump)
-		if err != nil {
-			return nil, err
+		if dumps[i].Dump = dump; err == nil && !areOfStart {
+			err = l.date(&dumps[i])
 		}
 	}
-	if slices.ContainsFunc(dumps, func(d datedDump) bool { return d.isDated() || d.isUndated }) {
-		if err := l.rewind(ctx, at, dumps); err != nil {
-			return nil, err
-		}
+	if err == nil && !areOfStart && len(dumps) > 0 {
+		err = l.rewind(ctx, at, dumps)
+	}
+	if err != nil {
+		return nil, err
 	}
 	catalog := new(schema.Catalog)
 	for _, dump := range dumps {
@@ -79,14 +78,11 @@ func (l *Log) TakeBack(ctx context.Context, read []schema.Dump, at checkpoint.St
 	return catalog, nil
 }
 
-func (l *Log) date(dump schema.Dump) (d datedDump, err error) {
-	d.Dump = dump
-	logger := l.Logger.With("schema", dump.Path, "tables", len(dump.Catalog.Tables()))
-	given, origin := l.Settings.SchemaAt, dump.Origin
+func (l *Log) date(d *datedDump) (err error) {
+	logger := l.Logger.With("schema", d.Path, "tables", len(d.Catalog.Tables()))
+	given, origin := l.Settings.SchemaAt, d.Origin
 	gtids, notGTIDs := parser.ParseGTIDSet(given)
 	switch {
-	case given == "start", len(l.Files.Files) == 0:
-		return d, nil
 	case given == "end":
 		d.atEnd = true
 	case notGTIDs != nil:
@@ -100,18 +96,17 @@ func (l *Log) date(dump schema.Dump) (d datedDump, err error) {
 	if !gtids.IsEmpty() {
 		d.gtids = &gtids
 	}
-	d.isUndated = !d.isDated()
 	switch {
 	case err != nil:
 	case l.Files.IsStdin():
 		err = config.Errorf("the log must be read twice to take the schema %s back to its start, and standard input can't be: "+
-			"save it to a file, or pass --schema-at start", dump.Path)
+			"save it to a file, or pass --schema-at start", d.Path)
 	case d.isDated():
 		logger.Info("looking for DDL between here and the moment that the schema was taken", d.describe()...)
 	default:
 		logger.Info("the schema records no place in this log, so the log's DDL must tell when it was taken; --schema-at spares that reading")
 	}
-	return d, err
+	return err
 }
 
 // rewind takes dumps back through the DDL between a state and the moment that each was taken.
@@ -134,10 +129,8 @@ func (l *Log) rewind(ctx context.Context, from checkpoint.State, dumps []datedDu
 		d := &dumps[i]
 		inDump := func(t *txn.Header) bool { return d.holds(l, t) }
 		switch {
-		case d.isUndated:
-			inDump, err = l.dateByDDL(history, d)
 		case !d.isDated():
-			continue
+			inDump, err = l.dateByDDL(history, d)
 		case unread != nil:
 			err = fmt.Errorf("%w. The schema %s was taken after this place, and DDL here could have changed its tables: "+
 				"give one from before it", unread, d.Path)

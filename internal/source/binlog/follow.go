@@ -58,12 +58,10 @@ func (w *waiter) pause(ctx context.Context, what wait) error {
 	return clock.Sleep(ctx, w.log.Settings.PollInterval)
 }
 
-func (w *waiter) done() { w.log.Metrics.Waiting("", "") }
-
 // await returns when the open file has grown, or the next one can follow it.
 func (r *Reader) await(ctx context.Context, ended error) (grew bool, err error) {
 	w := waiter{log: r.log}
-	defer w.done()
+	defer r.log.Metrics.Waiting("", "")
 	for {
 		what, patient, err := r.lacks(ctx, ended)
 		// A crash, or a gap that is allowed, looks at first like a file that is late.
@@ -121,7 +119,7 @@ func (r *Reader) lacks(ctx context.Context, ended error) (what wait, patient boo
 // Await tries something again while the files that it needs may still arrive.
 func (l *Log) Await(ctx context.Context, try func() error) error {
 	w := waiter{log: l}
-	defer w.done()
+	defer l.Metrics.Waiting("", "")
 	for {
 		what := wait{moreData, "the first binlog"}
 		if len(l.Files.Files) > 0 || !l.Settings.Follow {

@@ -68,7 +68,7 @@ func (l *Log) SeekDump(ctx context.Context, dump *checkpoint.Snapshot, b Bounds)
 		return checkpoint.State{}, err
 	}
 	defer r.Close()
-	k := dumpSeeker{skimmer{tracker: checkpoint.NewTracker(checkpoint.State{})}}
+	k := skimmer{tracker: checkpoint.NewTracker(checkpoint.State{})}
 	err = r.Read(ctx, k)
 	end := *k.tracker.State()
 	switch {
@@ -118,14 +118,4 @@ func (l *Log) momentOf(ctx context.Context, dump *checkpoint.Snapshot) (p point,
 		p.position, err = l.Resolve("the dump", fmt.Sprint(dump.Origin))
 	}
 	return p, err
-}
-
-// A dumpSeeker leaves out the mark at the end, which says that a replay is finished.
-type dumpSeeker struct{ skimmer }
-
-func (k dumpSeeker) Skip(t *txn.Header, m *checkpoint.Mark) error {
-	if m.Ended != "" {
-		return nil
-	}
-	return k.skimmer.Skip(t, m)
 }

@@ -142,9 +142,6 @@ func (r *Reader) passAll() error {
 
 // passEnd says that all that was asked for has been handed over.
 func (r *Reader) passEnd(how checkpoint.Ending) error {
-	if r.options.stateOnly {
-		return nil
-	}
 	end := r.mark
 	end.Previous, end.Ended, r.mark.Additions = nil, how, checkpoint.Additions{}
 	return r.handler.Skip(new(txn.Header), &end)

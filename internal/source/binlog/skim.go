@@ -53,6 +53,9 @@ func (skimmer) Idle() error                                            { return 
 func (k skimmer) Publish(t *txn.Transaction, m *checkpoint.Mark) error { return k.Skip(&t.Header, m) }
 
 func (k skimmer) Skip(t *txn.Header, m *checkpoint.Mark) error {
+	if m.Ended != "" { // that would say that a replay is finished
+		return nil
+	}
 	k.tracker.Pass(t, m)
 	if k.until != nil && k.until(k.tracker.State()) {
 		return source.ErrStop

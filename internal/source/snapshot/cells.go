@@ -41,7 +41,8 @@ func (t *table) shape(col *parser.Column) cellWriter {
 	case kind == parser.TypeFloat || kind == parser.TypeDouble:
 		return float(kind == parser.TypeFloat)
 	case kind == parser.TypeDecimal:
-		return decimal(col.Precision, col.Scale)
+		precision, scale := col.Precision, col.Scale
+		return func(dst []byte, l literal) ([]byte, error) { return appendDecimal(dst, l.text, precision, scale) }
 	case kind == parser.TypeBit:
 		return bit((col.Precision + 7) / 8)
 	case kind == parser.TypeYear:
@@ -113,10 +114,6 @@ func float(isSingle bool) cellWriter {
 		}
 		return appendLittle(dst, math.Float64bits(f), 8), err
 	}
-}
-
-func decimal(precision, scale int) cellWriter {
-	return func(dst []byte, l literal) ([]byte, error) { return appendDecimal(dst, l.text, precision, scale) }
 }
 
 // appendDecimal writes groups of nine digits, counted from the point. The first bit is set for a positive number,

@@ -86,7 +86,8 @@ type file struct {
 	storage.Object
 	name   string // as in keys
 	before int64  // the stored bytes of those before it
-	seal   seal
+	// seal has the sums of its blocks, as its first reading found them. A block that is not full is the last.
+	seal []uint32
 }
 
 var (
@@ -136,8 +137,7 @@ func Open(ctx context.Context, o Options) (*Dump, error) {
 	switch err = d.sumUp(ctx); {
 	case err != nil || !d.isFolder:
 	case isShells:
-		d.shell = new(shellNotes)
-		*d.shell, err = d.readShellNotes(ctx, shellFile)
+		d.shell, err = d.readShellNotes(ctx, shellFile)
 	default:
 		err = d.readDatabaseNames(ctx)
 	}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 
@@ -26,11 +27,15 @@ type input struct {
 	isAtEnd        bool
 }
 
-func newInput(opened *sealedFile, f *file, offset int64, s *checkpoint.Section) (*input, error) {
-	in := &input{name: f.name, section: s, stored: opened, offset: offset}
+func (w *walker) newInput(ctx context.Context, offset int64, s *checkpoint.Section) (*input, error) {
+	opened, err := w.openSealed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{name: opened.file.name, section: s, stored: opened, offset: offset}
 	head, err := io.ReadAll(io.LimitReader(opened, compression.MagicSize))
 	in.content = io.MultiReader(bytes.NewReader(head), opened)
-	switch method := compression.Of(head, f.Path); {
+	switch method := compression.Of(head, opened.file.Path); {
 	case err != nil:
 	case method != nil:
 		in.content, err = method.NewReader(in.content)

@@ -69,15 +69,14 @@ func (r *Reader) Read(ctx context.Context, to source.Handler) error {
 }
 
 // readDump converts batches on every core, and hands them over in order.
-func (r *Reader) readDump(ctx context.Context, to source.Handler) (err error) {
-	after := r.Mark().Snapshot.Place
-	if after != nil {
-		r.previous = after.Section
-	}
-	r.walker, err = r.dump.walk(ctx, after)
+func (r *Reader) readDump(ctx context.Context, to source.Handler) error {
+	r.walker = r.dump.walk()
 	defer r.walker.close()
-	if err != nil {
-		return err
+	if after := r.Mark().Snapshot.Place; after != nil {
+		r.previous = after.Section
+		if err := r.walker.skipTo(ctx, after); err != nil {
+			return err
+		}
 	}
 	var waiting []*batch
 	for isRead := false; !isRead || len(waiting) > 0; {

@@ -19,13 +19,10 @@ var errChanged = &parser.Fault{
 	Remedy:  "Put the original back, and run again. To start over with this one, delete the topics and run `binlog2kafka reset`",
 }
 
-// A seal has the sums of a file's blocks, as its first reading found them. A block that is not full is the last.
-type seal struct{ sums []uint32 }
-
 // A sealedFile gives out no byte before it has held its block against the seal.
 type sealedFile struct {
 	stored io.ReadSeekCloser
-	seal   *seal
+	file   *file
 
 	block, unread []byte
 	next          int // the number of the block that is read next
@@ -53,9 +50,9 @@ func (f *sealedFile) fill() error {
 		return err
 	}
 	sum := crc32.ChecksumIEEE(f.block[:n]) + uint32(n)
-	if f.next == len(f.seal.sums) {
-		f.seal.sums = append(f.seal.sums, sum)
-	} else if f.next > len(f.seal.sums) || f.seal.sums[f.next] != sum {
+	if f.next == len(f.file.seal) {
+		f.file.seal = append(f.file.seal, sum)
+	} else if f.next > len(f.file.seal) || f.file.seal[f.next] != sum {
 		return errChanged
 	}
 	if f.unread, f.next = f.block[:n], f.next+1; n == 0 {
@@ -78,7 +75,7 @@ func (f *sealedFile) skipTo(offset int64) error {
 func (d *Dump) content() uint32 {
 	sum := crc32.NewIEEE()
 	for _, f := range d.files {
-		for _, block := range f.seal.sums {
+		for _, block := range f.seal {
 			sum.Write(binary.LittleEndian.AppendUint32(nil, block))
 		}
 	}
@@ -88,10 +85,9 @@ func (d *Dump) content() uint32 {
 // sealAll reads the files as they are stored, for a run that resumes and so makes no survey.
 func (d *Dump) sealAll(ctx context.Context) error {
 	d.Logger.Info("reading the dump through, to see that it is unchanged", "files", len(d.files), "bytes", d.size)
-	w, _ := d.walk(ctx, nil) // at the beginning it opens nothing yet
+	w := d.walk()
 	defer w.close()
 	for w.index = range d.files {
-		w.expect()
 		f, err := w.openSealed(ctx)
 		if err != nil {
 			return err
@@ -108,10 +104,12 @@ func (d *Dump) sealAll(ctx context.Context) error {
 }
 
 func (w *walker) openSealed(ctx context.Context) (*sealedFile, error) {
-	f := &w.dump.files[w.index]
-	if w.block == nil {
-		w.block = make([]byte, sealSize)
+	const filesAhead = 128 // that a bucket may read meanwhile
+	var paths []string
+	for _, f := range w.dump.files[w.index:min(w.index+filesAhead, len(w.dump.files))] {
+		paths = append(paths, f.Path)
 	}
-	stored, err := w.store.Open(ctx, f.Path)
-	return &sealedFile{stored: stored, seal: &f.seal, block: w.block}, err
+	w.store.Expect(paths)
+	stored, err := w.store.Open(ctx, paths[0])
+	return &sealedFile{stored: stored, file: &w.dump.files[w.index], block: w.block}, err
 }

@@ -32,9 +32,6 @@ func (s *session) run(statement string) {
 func (s *session) assign(sql *sqltext.Lexer) {
 	_ = sql.Accept("@", "@", "SESSION", ".") || sql.Accept("@", "@", "LOCAL", ".") || sql.Accept("@", "@") || sql.AcceptAny("SESSION", "LOCAL")
 	if sql.Accept("@") {
-		if s.saved == nil {
-			s.saved = map[string]checkpoint.Section{}
-		}
 		s.saved[strings.ToLower(sql.Next().Text)] = s.Section
 		return
 	}

@@ -41,13 +41,14 @@ type shellNotes struct {
 	}
 }
 
-func (d *Dump) readShellNotes(ctx context.Context, name string) (notes shellNotes, _ error) {
+func (d *Dump) readShellNotes(ctx context.Context, name string) (*shellNotes, error) {
+	notes := new(shellNotes)
 	object, isThere := d.others[name]
 	if !isThere {
 		return notes, &parser.Error{File: name, Err: errCut.With("this file is missing")}
 	}
 	text, err := storage.ReadFile(ctx, d.Store, object.Path)
-	if err == nil && json.Unmarshal(text, &notes) != nil {
+	if err == nil && json.Unmarshal(text, notes) != nil {
 		err = &parser.Error{File: name, Err: errCut.With("this file is not whole JSON")}
 	}
 	return notes, err
@@ -99,7 +100,7 @@ func (d *Dump) shellSection(ctx context.Context, chunk string) (*checkpoint.Sect
 	}
 	s := &checkpoint.Section{Database: o.Schema, Table: o.Table, Columns: o.Columns, Charset: o.DefaultCharacterSet, Encodings: []string{}}
 	if d.shell.TzUtc {
-		s.Zone = utc
+		s.Zone = "+00:00"
 	}
 	for _, column := range o.Columns {
 		s.Encodings = append(s.Encodings, o.DecodeColumns[column])
@@ -107,18 +108,16 @@ func (d *Dump) shellSection(ctx context.Context, chunk string) (*checkpoint.Sect
 	return s, nil
 }
 
-// A tsvReader has a row in each line.
-type tsvReader struct{ *input }
-
-func (r *tsvReader) next() ([]byte, error) {
-	n, err := r.until(func(text []byte) int { return unescapedIndex(text, '\n') })
+// nextLine returns a row of a file that has one in each line, or [io.EOF].
+func (in *input) nextLine() ([]byte, error) {
+	n, err := in.until(func(text []byte) int { return unescapedIndex(text, '\n') })
 	switch {
 	case err != nil:
 		return nil, err
 	case n >= 0:
-		return r.take(n + 1)[:n], nil
-	case len(r.unread) > 0:
-		return nil, r.fault(errCut.With("it ends inside a row"))
+		return in.take(n + 1)[:n], nil
+	case len(in.unread) > 0:
+		return nil, in.fault(errCut.With("it ends inside a row"))
 	}
 	return nil, io.EOF
 }

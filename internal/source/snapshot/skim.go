@@ -39,7 +39,7 @@ type rowRun struct {
 }
 
 func (d *Dump) skim(ctx context.Context) (*findings, error) {
-	w, _ := d.walk(ctx, nil) // at the beginning it opens nothing yet
+	w := d.walk()
 	defer w.close()
 	f := &findings{hasRows: map[schema.Name]bool{}}
 	w.onLine = func(line []byte, database string) error {
@@ -72,8 +72,8 @@ func (d *Dump) skim(ctx context.Context) (*findings, error) {
 		}
 		run := &f.runs[len(f.runs)-1]
 		run.rows, last = run.rows+1, s
-		if sql, isSQL := w.reader.(*sqlReader); isSQL && d.isFolder && !sql.session.knowsMode {
-			f.escapes.note(row, at, sql.quoting)
+		if w.sql != nil && d.isFolder && !w.sql.session.knowsMode {
+			f.escapes.note(row, at, w.sql.quoting)
 		}
 		if s.Charset != "utf8mb4" && s.Charset != "binary" && !d.Settings.AllowQuestionMarks && bytes.IndexByte(row, '?') >= 0 {
 			run.noteMarks(row, at)

@@ -10,12 +10,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
 
-// A rowReader cuts a file into rows.
-type rowReader interface {
-	// next returns a row's text, which is valid until the next call, or [io.EOF].
-	next() ([]byte, error)
-}
-
 // An sqlReader goes by lines between its INSERT statements, as the tools that write them do.
 type sqlReader struct {
 	*input
@@ -29,6 +23,7 @@ type sqlReader struct {
 	isInInsert, isInRoutine, isInComment bool
 }
 
+// next returns a row's text, which is valid until the next call, or [io.EOF].
 func (r *sqlReader) next() ([]byte, error) {
 	if r.isInInsert {
 		switch after, err := r.skipSpace(); {

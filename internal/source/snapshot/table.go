@@ -13,8 +13,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
 )
 
-const utc = "+00:00"
-
 // A table turns the rows of a section into images. It never changes, so any goroutine may use it.
 type table struct {
 	*parser.TableMap

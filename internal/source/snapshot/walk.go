@@ -18,22 +18,23 @@ type walker struct {
 	store  storage.Sequence
 	index  int // of the open file
 	input  *input
-	reader rowReader
+	sql    *sqlReader // of the input; nil if that has a row in each line
 	onLine func(line []byte, database string) error
 	block  []byte // for the open file's seal
 }
 
-// walk starts after a place, or for nil at the beginning. Close it, also after an error.
-func (d *Dump) walk(ctx context.Context, after *checkpoint.DumpPlace) (*walker, error) {
-	w := &walker{dump: d, store: d.Store.InOrder(), index: -1}
-	if after == nil {
-		return w, nil
-	}
-	w.index = slices.IndexFunc(d.files, func(f file) bool { return f.name == after.File || !d.isFolder })
+// walk starts at the beginning. Close it.
+func (d *Dump) walk() *walker {
+	return &walker{dump: d, store: d.Store.InOrder(), index: -1, block: make([]byte, sealSize)}
+}
+
+// skipTo makes a new walker go on after a place.
+func (w *walker) skipTo(ctx context.Context, after *checkpoint.DumpPlace) error {
+	w.index = slices.IndexFunc(w.dump.files, func(f file) bool { return f.name == after.File || !w.dump.isFolder })
 	if w.index < 0 {
-		return w, &parser.Error{File: after.File, Offset: after.Offset, Err: errOtherDump.With("it has no such file")}
+		return &parser.Error{File: after.File, Offset: after.Offset, Err: errOtherDump.With("it has no such file")}
 	}
-	return w, w.open(ctx, after.Offset, after.Section)
+	return w.open(ctx, after.Offset, after.Section)
 }
 
 func (w *walker) close() {
@@ -45,7 +46,7 @@ func (w *walker) closeFile() {
 	if w.input != nil {
 		w.input.close()
 	}
-	w.input, w.reader = nil, nil
+	w.input, w.sql = nil, nil
 }
 
 func (w *walker) open(ctx context.Context, offset int64, s *checkpoint.Section) (err error) {
@@ -62,44 +63,28 @@ func (w *walker) open(ctx context.Context, offset int64, s *checkpoint.Section) 
 	default:
 		s, err = d.shellSection(ctx, f.name)
 	}
-	var opened *sealedFile
 	if err == nil {
-		w.expect()
-		opened, err = w.openSealed(ctx)
+		w.input, err = w.newInput(ctx, offset, s)
 	}
-	if err == nil {
-		w.input, err = newInput(opened, f, offset, s)
-	}
-	switch {
-	case err != nil:
-	case isSQL:
-		w.reader = &sqlReader{input: w.input, session: session{Section: *s}, quoting: quotingOf(s), onLine: w.onLine, isInInsert: offset > 0}
-	default:
-		w.reader = &tsvReader{w.input}
+	if err == nil && isSQL {
+		begun := session{Section: *s, saved: map[string]checkpoint.Section{}}
+		w.sql = &sqlReader{input: w.input, session: begun, quoting: quotingOf(s), onLine: w.onLine, isInInsert: offset > 0}
 	}
 	return err
 }
 
-// expect lets a bucket's next files be read ahead.
-func (w *walker) expect() {
-	const filesAhead = 128
-	var paths []string
-	for _, f := range w.dump.files[w.index:min(w.index+filesAhead, len(w.dump.files))] {
-		paths = append(paths, f.Path)
-	}
-	w.store.Expect(paths)
-}
-
 // next returns a row, which is valid until the next call, or [io.EOF].
-func (w *walker) next(ctx context.Context) ([]byte, error) {
+func (w *walker) next(ctx context.Context) (row []byte, err error) {
 	for {
-		if w.reader != nil {
-			row, err := w.reader.next()
-			if err != io.EOF { //nolint:errorlint // only the reader's own
-				return row, err
-			}
-			w.closeFile()
+		if err = io.EOF; w.sql != nil {
+			row, err = w.sql.next()
+		} else if w.input != nil {
+			row, err = w.input.nextLine()
 		}
+		if err != io.EOF { //nolint:errorlint // only the reader's own
+			return row, err
+		}
+		w.closeFile()
 		w.index++
 		if w.index >= len(w.dump.files) {
 			return nil, io.EOF

@@ -17,7 +17,7 @@ func (d *Dump) checkFolder(ctx context.Context) (map[schema.Name]int64, error) {
 	case d.isFolder:
 		return d.checkMydumper(ctx)
 	}
-	return map[schema.Name]int64{}, nil
+	return nil, nil
 }
 
 // checkCounts finds a file that is missing, or that is cut between two rows.
