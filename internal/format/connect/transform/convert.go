@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,18 +16,18 @@ import (
 // A conversion returns what a leaf becomes.
 type conversion func(*connect.Value) (*connect.Value, error)
 
-// convertFields converts those that have a conversion.
-func convertFields(v *connect.Value, defaults bool, of func(name string) conversion) (*connect.Value, error) {
+// convertFields converts those that have a conversion. A struct that is optional stays so.
+func convertFields(v *connect.Value, defaults bool, of map[string]conversion) (*connect.Value, error) {
 	members, err := membersOf(v, defaults)
 	for i := 0; i < len(members) && err == nil; i++ {
-		if convert := of(members[i].Name); convert != nil {
+		if convert := of[members[i].Name]; convert != nil {
 			members[i].Value, err = convert(members[i].Value)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return refill(v, members)
+	return newStruct(*v.Schema, members)
 }
 
 var castTypes = map[string]connect.Type{
@@ -51,7 +50,7 @@ func cast(s settings) edit {
 		if whole := casts[""]; whole != nil {
 			return whole(v)
 		}
-		return convertFields(v, defaults, func(name string) conversion { return casts[name] })
+		return convertFields(v, defaults, casts)
 	})
 }
 
@@ -81,9 +80,7 @@ func castDatum(from *connect.Schema, d connect.Datum, to connect.Type) (connect.
 		return d, ErrRecord.With("%s can't be cast to %s", from.Type, to)
 	case to == connect.String:
 		return connect.Datum{Bytes: connect.AppendPlain(nil, from, d)}, nil
-	case from.Type == connect.String:
-		return parseAs(to, string(d.Bytes))
-	case to.IsFloat() && from.IsDecimal():
+	case from.Type == connect.String, to.IsFloat() && from.IsDecimal():
 		return parseAs(to, string(d.Bytes))
 	case to == connect.Float32 && from.Type.IsFloat():
 		return connect.Real(float64(float32(d.Float()))), nil
@@ -137,18 +134,15 @@ func parseAs(to connect.Type, text string) (d connect.Datum, err error) {
 
 func maskField(s settings) edit {
 	s.Required("fields")
-	names, replacement, defaults := s.List("fields"), s.Text("replacement", ""), s.usesDefaults()
-	mask := func(v *connect.Value) (*connect.Value, error) {
-		masked, err := maskOf(v.Schema, replacement)
-		return v.Map(v.Schema, func(connect.Datum) (connect.Datum, error) { return masked, err })
+	masks, replacement, defaults := map[string]conversion{}, s.Text("replacement", ""), s.usesDefaults()
+	for _, name := range s.List("fields") {
+		masks[name] = func(v *connect.Value) (*connect.Value, error) {
+			masked, err := maskOf(v.Schema, replacement)
+			return v.Map(v.Schema, func(connect.Datum) (connect.Datum, error) { return masked, err })
+		}
 	}
 	return func(_ *connect.Record, v *connect.Value) (*connect.Value, error) {
-		return convertFields(v, defaults, func(name string) conversion {
-			if slices.Contains(names, name) {
-				return mask
-			}
-			return nil
-		})
+		return convertFields(v, defaults, masks)
 	}
 }
 
@@ -192,7 +186,7 @@ func timestampConverter(s settings) edit {
 		c.parts = 1e6
 	}
 	field, defaults := s.Text("field", ""), s.usesDefaults()
-	of := func(name string) conversion { return map[string]conversion{field: c.convert}[name] }
+	of := map[string]conversion{field: c.convert}
 	return func(_ *connect.Record, v *connect.Value) (*connect.Value, error) {
 		isNull, err := v.IsNull()
 		switch {

@@ -41,19 +41,6 @@ func valueToKey(s settings) connect.Transform {
 	}
 }
 
-// pairs reads a list such as a:b,c:d.
-func (s settings) pairs(name string) map[string]string {
-	pairs := map[string]string{}
-	for _, item := range s.List(name) {
-		from, to, isPair := strings.Cut(item, ":")
-		if !isPair || strings.Contains(to, ":") {
-			s.Refuse(name, "it is not a list of pairs, such as a:b,c:d")
-		}
-		pairs[from] = to
-	}
-	return pairs
-}
-
 // DependsOnKafka reports whether a property means something else from Kafka 4 on.
 func DependsOnKafka(name string) bool {
 	return strings.HasPrefix(name, "transforms.") && (strings.HasSuffix(name, ".blacklist") || strings.HasSuffix(name, ".whitelist"))
@@ -78,7 +65,14 @@ func (s settings) listOrOlder(name, older string) []string {
 
 func replaceField(s settings) edit {
 	exclude, include := s.listOrOlder("exclude", "blacklist"), s.listOrOlder("include", "whitelist")
-	renames, defaults := s.pairs("renames"), s.usesDefaults()
+	renames, defaults := map[string]string{}, s.usesDefaults()
+	for _, item := range s.List("renames") {
+		from, to, isPair := strings.Cut(item, ":")
+		if !isPair || strings.Contains(to, ":") {
+			s.Refuse("renames", "it is not a list of pairs, such as a:b,c:d")
+		}
+		renames[from] = to
+	}
 	return unlessNull(func(_ *connect.Record, v *connect.Value) (*connect.Value, error) {
 		members, err := membersOf(v, defaults)
 		if err != nil {

@@ -33,11 +33,6 @@ func rebuild(old *connect.Value, members []connect.Member) (*connect.Value, erro
 	return newStruct(old.Schema.Basics(), members)
 }
 
-// refill keeps a struct optional.
-func refill(old *connect.Value, members []connect.Member) (*connect.Value, error) {
-	return newStruct(*old.Schema, members)
-}
-
 func newStruct(s connect.Schema, members []connect.Member) (*connect.Value, error) {
 	seen := make(map[string]bool, len(members))
 	for _, m := range members {
@@ -92,16 +87,10 @@ func isEnvelope(v *connect.Value) bool {
 	return v != nil && strings.HasSuffix(v.Schema.Name, ".Envelope")
 }
 
-// hasEnvelope reports whether a record's value is an envelope that is not null.
-func hasEnvelope(r *connect.Record) (bool, error) {
-	isNull, err := r.Value.IsNull()
-	return !isNull && err == nil && isEnvelope(r.Value), err
-}
-
-// onEnvelopes leaves other records as they are.
+// onEnvelopes leaves a record as it is, unless its value is an envelope that is not null.
 func onEnvelopes(change func(*connect.Record) error) connect.Transform {
 	return func(r *connect.Record) (bool, error) {
-		if has, err := hasEnvelope(r); !has {
+		if isNull, err := r.Value.IsNull(); isNull || err != nil || !isEnvelope(r.Value) {
 			return true, err
 		}
 		return true, change(r)

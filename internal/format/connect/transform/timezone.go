@@ -53,21 +53,22 @@ func (z *zoneConverter) apply(r *connect.Record) error {
 			fields, isListed = z.listed[key]
 		}
 	}
-	r.Value, err = convertFields(r.Value, false, func(image string) conversion {
-		if image != "before" && image != "after" {
-			return nil
-		}
-		of := func(field string) conversion {
-			isNamed := isListed && (len(fields) == 0 || slices.Contains(fields, field) || slices.Contains(fields, image+"."+field))
-			return map[bool]conversion{!z.excludes: z.convert}[isNamed]
-		}
+	inImage := func(image string) conversion {
 		return func(v *connect.Value) (*connect.Value, error) {
 			if isNull, err := v.IsNull(); isNull || err != nil {
 				return v, err
 			}
-			return convertFields(v, false, of)
+			chosen, convert := make(map[string]conversion, len(v.Schema.Fields)), z.convert
+			for _, f := range v.Schema.Fields {
+				isNamed := isListed && (len(fields) == 0 || slices.Contains(fields, f.Name) || slices.Contains(fields, image+"."+f.Name))
+				if isNamed != z.excludes {
+					chosen[f.Name] = convert
+				}
+			}
+			return convertFields(v, false, chosen)
 		}
-	})
+	}
+	r.Value, err = convertFields(r.Value, false, map[string]conversion{"before": inImage("before"), "after": inImage("after")})
 	return err
 }
 

@@ -83,13 +83,12 @@ func Read(connector properties.Section, release, worker connect.Release, chain *
 		if holds == nil && s.Text("predicate", "") != "" {
 			s.Refuse("predicate", "predicates doesn't list it")
 		}
-		chain.Transforms = append(chain.Transforms, named(name, conditional(transform, holds, wanted)))
+		chain.Transforms = append(chain.Transforms, guarded(name, transform, holds, wanted))
 		chain.Routes = chain.Routes || strings.HasSuffix(s.Text("type", ""), "Router") || s.Has("route.by.field")
 		chain.IsFreeForm = chain.IsFreeForm || strings.HasSuffix(s.Text("type", ""), "EventRouter") || s.Has("drop.fields.header.name")
 	}
-	for _, list := range []string{"transforms", "predicates"} {
-		ignoreUnlisted(connector, list)
-	}
+	ignoreUnlisted(connector, "transforms")
+	ignoreUnlisted(connector, "predicates")
 }
 
 func ignoreUnlisted(connector properties.Section, list string) {
@@ -135,9 +134,16 @@ func onPart(change edit, isKey bool) connect.Transform {
 	}
 }
 
-func named(name string, transform connect.Transform) connect.Transform {
-	return func(r *connect.Record) (bool, error) {
-		keep, err := transform(r)
+// guarded applies a transform where its predicate, if it has one, is as wanted, and names it in its errors.
+func guarded(name string, transform connect.Transform, holds predicate, wanted bool) connect.Transform {
+	return func(r *connect.Record) (_ bool, err error) {
+		keep, found := true, wanted
+		if holds != nil {
+			found, err = holds(r)
+		}
+		if err == nil && found == wanted {
+			keep, err = transform(r)
+		}
 		if err != nil && !errors.Is(err, connect.ErrPerRow) {
 			err = fmt.Errorf("transform %q: %w", name, err)
 		}
@@ -161,16 +167,4 @@ func readPredicate(s properties.Section) predicate {
 		s.Ignore("its predicate is refused", "*")
 	}
 	return func(r *connect.Record) (bool, error) { return r.Value.IsNull() }
-}
-
-func conditional(transform connect.Transform, holds predicate, wanted bool) connect.Transform {
-	if holds == nil {
-		return transform
-	}
-	return func(r *connect.Record) (bool, error) {
-		if found, err := holds(r); err != nil || found != wanted {
-			return true, err
-		}
-		return transform(r)
-	}
 }

@@ -3,6 +3,7 @@ package transform
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -125,17 +126,14 @@ func (u *unwrapper) takeRow(r *connect.Record) (keep bool, err error) {
 		return false, err
 	}
 	row := after
-	switch r.Value = after; {
-	case !isDelete:
-	case u.deletes == "rewrite":
-		row, r.Value = before, before
-	case u.deletes == "bare":
-		row, r.Value = before, nil
-	default:
+	if isDelete {
 		row = before
 	}
-	if !isDelete || u.deletes == "rewrite" {
-		r.Value, err = u.addFields(r.Value, envelope, isDelete)
+	switch r.Value = after; {
+	case !isDelete || u.deletes == "rewrite":
+		r.Value, err = u.addFields(row, envelope, isDelete)
+	case u.deletes == "bare":
+		r.Value = nil
 	}
 	if !isDelete && u.release >= 205 { // by now it may have its defaults
 		row = r.Value
@@ -160,7 +158,7 @@ func (u *unwrapper) addFields(row, envelope *connect.Value, isDelete bool) (*con
 	if u.deletes != "rewrite" {
 		return withMembers(row, false, added...)
 	}
-	mark := connect.Member{Name: "__deleted", Value: connect.ConstantText(map[bool]string{true: "true", false: "false"}[isDelete], true)}
+	mark := connect.Member{Name: "__deleted", Value: connect.ConstantText(strconv.FormatBool(isDelete), true)}
 	if u.release < 205 {
 		return withMembers(row, true, append(added, mark)...)
 	}
@@ -207,9 +205,8 @@ func readToInsert(settings) connect.Transform {
 		if op != "r" {
 			return err
 		}
-		members := slices.Clone(r.Value.Members())
-		members[slices.IndexFunc(members, func(m connect.Member) bool { return m.Name == "op" })].Value = connect.ConstantText("c", false)
-		r.Value, err = refill(r.Value, members)
+		toInsert := func(*connect.Value) (*connect.Value, error) { return connect.ConstantText("c", false), nil }
+		r.Value, err = convertFields(r.Value, false, map[string]conversion{"op": toInsert})
 		return err
 	})
 }
