@@ -48,7 +48,7 @@ func (f *Filter) HidesColumns() bool {
 
 // Columns returns the rules for a table. A rule holds for a column under each name that its values have or get.
 func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
-	rules, name := ColumnRules{HashKey: f.hashKey}, sqltext.TableName{Database: table.Database, Table: table.Table}
+	rules, name := ColumnRules{HashKey: f.options.HashKey}, sqltext.TableName{Database: table.Database, Table: table.Table}
 	if !f.HidesColumns() {
 		return rules, nil
 	}
@@ -78,16 +78,10 @@ func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
 			}
 		}
 	}
-	if !f.noneGenerated && rules.hideSome() && !slices.ContainsFunc(table.Columns, isDefined) {
+	hidesSomeNotAll := slices.Contains(rules.actions, Keep) && slices.Max(rules.actions) != Keep
+	isDefined := func(c parser.Column) bool { return c.Declared != "" } // no table map says that
+	if !f.options.AssumesNoneGenerated && hidesSomeNotAll && !slices.ContainsFunc(table.Columns, isDefined) {
 		return rules, errUndefined.With("%q", name)
 	}
 	return rules, nil
 }
-
-// hideSome is false if they hide no column, or all.
-func (r ColumnRules) hideSome() bool {
-	return slices.Contains(r.actions, Keep) && slices.Max(r.actions) != Keep
-}
-
-// isDefined reports whether more is known of a column than a table map says.
-func isDefined(c parser.Column) bool { return c.Declared != "" }

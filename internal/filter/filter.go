@@ -35,23 +35,17 @@ const (
 
 // A Filter belongs to one goroutine, except where a method says otherwise.
 type Filter struct {
-	captures func(database, table string) bool
+	options Options
 
 	include, exclude []pattern
 	columns          [Drop + 1][]pattern
-	hashKey          []byte
-	foldCase         bool
-	noneGenerated    bool
-	systemSchemas    []string
 	used             map[string]bool                             // the patterns that have matched
 	sources          map[sqltext.ColumnName][]sqltext.ColumnName // by links, in lower case
 }
 
 // New returns an error for a pattern that is not one.
 func New(options Options) (*Filter, error) {
-	f := &Filter{captures: options.Captures, hashKey: options.HashKey, foldCase: options.FoldCase, used: map[string]bool{}}
-	f.systemSchemas, f.noneGenerated = slices.Concat(ServerSchemas, options.ToolSchemas), options.AssumesNoneGenerated
-	f.sources = map[sqltext.ColumnName][]sqltext.ColumnName{}
+	f := &Filter{options: options, used: map[string]bool{}, sources: map[sqltext.ColumnName][]sqltext.ColumnName{}}
 	var errs [5]error
 	f.include, errs[0] = parsePatterns(options.Include, 2)
 	f.exclude, errs[1] = parsePatterns(options.Exclude, 2)
@@ -71,7 +65,7 @@ func (f *Filter) IsActive() bool {
 
 func (f *Filter) anyMatches(patterns []pattern, names ...string) (matched bool) {
 	for _, p := range patterns {
-		if p.matches(f.foldCase, names...) {
+		if p.matches(f.options.FoldCase, names...) {
 			matched = true
 			f.used[p.text] = f.used[p.text] || len(names) == len(p.globs)
 		}
@@ -86,14 +80,14 @@ func (f *Filter) KeepsTable(database, table string) bool {
 
 // Chooses is KeepsTable for a table that has not been met, so that no pattern counts as used.
 func (f *Filter) Chooses(database, table string) bool {
-	matches := func(p pattern) bool { return p.matches(f.foldCase, database, table) }
+	matches := func(p pattern) bool { return p.matches(f.options.FoldCase, database, table) }
 	return (len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
 }
 
 // KeepsDatabase reports whether some table of a database could go out.
 func (f *Filter) KeepsDatabase(database string) bool {
 	return (len(f.include) == 0 || f.anyMatches(f.include, database)) &&
-		!slices.ContainsFunc(f.exclude, func(p pattern) bool { return p.globs[1] == "*" && p.matches(f.foldCase, database) })
+		!slices.ContainsFunc(f.exclude, func(p pattern) bool { return p.globs[1] == "*" && p.matches(f.options.FoldCase, database) })
 }
 
 // Unused returns the patterns for including tables, and for columns, that have matched nothing so far.

@@ -16,7 +16,7 @@ func (f *Filter) StillUnmatched(texts []string, tables ...sqltext.TableName) []s
 	for _, name := range tables {
 		matches := func(text string) bool {
 			p, _ := parsePattern(text, 2) // it has been checked
-			return p.matches(f.foldCase, name.Database, name.Table)
+			return p.matches(f.options.FoldCase, name.Database, name.Table)
 		}
 		if slices.ContainsFunc(texts, matches) && f.Ignores(name.Database, name.Table) == NotIgnored {
 			texts = slices.DeleteFunc(slices.Clone(texts), matches)

@@ -21,14 +21,14 @@ const (
 // Ignores returns why a table is left out by default. Any goroutine may ask.
 func (f *Filter) Ignores(database, table string) Reason {
 	folded := database
-	if f.foldCase {
+	if f.options.FoldCase {
 		folded = strings.ToLower(database)
 	}
-	byName := func(p pattern) bool { return isLiteral(p.globs[0]) && p.matches(f.foldCase, database, table) }
+	byName := func(p pattern) bool { return isLiteral(p.globs[0]) && p.matches(f.options.FoldCase, database, table) }
 	switch {
 	case folded == "mysql" && strings.HasPrefix(table, "rds_"):
 		return Housekeeping
-	case slices.Contains(f.systemSchemas, folded) && !slices.ContainsFunc(f.include, byName):
+	case (slices.Contains(ServerSchemas, folded) || slices.Contains(f.options.ToolSchemas, folded)) && !slices.ContainsFunc(f.include, byName):
 		return SystemTable
 	}
 	return NotIgnored
@@ -41,5 +41,5 @@ func (f *Filter) Selects(database, table string) bool {
 
 // Captures reports whether the format's own tool would publish a table's rows.
 func (f *Filter) Captures(database, table string) bool {
-	return f.captures == nil || f.captures(database, table)
+	return f.options.Captures == nil || f.options.Captures(database, table)
 }
