@@ -3,7 +3,6 @@ package parser
 import (
 	"errors"
 	"fmt"
-	"strings"
 )
 
 // A Fault is one kind of bad input. Trying again does not get past it, which
@@ -54,20 +53,17 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	var text strings.Builder
+	text := fmt.Sprintf("offset %d", e.Offset)
 	if e.File != "" {
-		fmt.Fprintf(&text, "%s:%d", e.File, e.Offset)
-	} else {
-		fmt.Fprintf(&text, "offset %d", e.Offset)
+		text = fmt.Sprintf("%s:%d", e.File, e.Offset)
 	}
 	if e.Type != 0 {
-		fmt.Fprintf(&text, " (%s event)", e.Type)
+		text += fmt.Sprintf(" (%s event)", e.Type)
 	}
-	fmt.Fprintf(&text, ": %v", e.Err)
 	if fault, ok := errors.AsType[*Fault](e.Err); ok {
-		fmt.Fprintf(&text, ". %s", fault.Remedy)
+		return fmt.Sprintf("%s: %v. %s", text, e.Err, fault.Remedy)
 	}
-	return text.String()
+	return fmt.Sprintf("%s: %v", text, e.Err)
 }
 
 func (e *Error) Unwrap() error { return e.Err }

@@ -56,7 +56,6 @@ type Event struct {
 func (e *Event) Fingerprint() uint32 {
 	switch {
 	case len(e.Raw) < HeaderSize+checksumSize:
-		return crc32.ChecksumIEEE(e.Raw)
 	case e.Type == EventFormatDescription:
 		return formatChecksum(e.Raw[:HeaderSize+len(e.Body)])
 	case e.Format.Checksums:
@@ -84,11 +83,6 @@ func (e *Event) open(types ...EventType) cursor {
 		return cursor{failed: true}
 	}
 	return cursor{rest: e.Body}
-}
-
-// postHeader takes the fixed part of the body, which a later server may lengthen.
-func (e *Event) postHeader(body *cursor, least int) cursor {
-	return body.sub(max(least, e.Format.PostHeaderLength(e.Type)))
 }
 
 // check ends a decoder with the verdict of its cursors.

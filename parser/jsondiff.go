@@ -17,14 +17,7 @@ const (
 )
 
 func (op JSONOp) String() string {
-	switch op {
-	case JSONReplace:
-		return "replace"
-	case JSONInsert:
-		return "insert"
-	default:
-		return "remove"
-	}
+	return [...]string{JSONReplace: "replace", JSONInsert: "insert", JSONRemove: "remove"}[min(op, JSONRemove)]
 }
 
 // A JSONDiff is one step of a partial update. Its slices are views of the cell.

@@ -19,7 +19,7 @@ const queryPostHeaderSize = 13
 //	| thread 4 | seconds 4 | database length 1 | error 2 | status length 2 | status | database | 0 | SQL |
 func (e *Event) Query() (Query, error) {
 	c := e.open(EventQuery, EventQueryCompressed, EventExecuteLoadQuery)
-	fixed := e.postHeader(&c, queryPostHeaderSize)
+	fixed := c.sub(max(queryPostHeaderSize, e.Format.PostHeaderLength(e.Type))) // a later server may lengthen it
 	q := Query{ThreadID: fixed.u32(), Seconds: fixed.u32(), mariaDB: e.Format.MariaDB}
 	databaseLength := int(fixed.u8())
 	q.ErrorCode = fixed.u16()

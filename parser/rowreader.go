@@ -1,6 +1,9 @@
 package parser
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Cell is one column of a row image, still as the log's bytes less any length
 // in front. The methods of its [Column] give its value.
@@ -57,7 +60,8 @@ func (r *RowReader) ResetWith(rows *Rows, table *TableMap, layout *Layout) {
 	if rows.Op != Delete {
 		r.after = r.present(layout, c.bitmap(len(table.Columns)), &r.someAfter)
 	}
-	r.Before, r.After = resized(r.Before, len(r.before)), resized(r.After, len(r.after))
+	r.Before = slices.Grow(r.Before[:0], len(r.before))[:len(r.before)]
+	r.After = slices.Grow(r.After[:0], len(r.after))[:len(r.after)]
 	if c.failed {
 		r.err = ErrMalformed.With("it ends inside its list of columns")
 	}
@@ -66,13 +70,6 @@ func (r *RowReader) ResetWith(rows *Rows, table *TableMap, layout *Layout) {
 		c.rest = r.inflatedRows
 	}
 	r.rows = c
-}
-
-func resized(cells []Cell, n int) []Cell {
-	if cap(cells) < n {
-		return make([]Cell, n)
-	}
-	return cells[:n]
 }
 
 func (r *RowReader) tableName() string { return r.table.Database + "." + r.table.Table }

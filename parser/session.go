@@ -89,13 +89,6 @@ func (s *Session) read(code uint8, c *cursor) {
 		s.TimeZone = string(c.shortBytes())
 	case statusMicroseconds, statusMariaDBMicroseconds:
 		s.Microseconds = uint32(c.uintN(3))
-	default:
-		skipStatus(code, c)
-	}
-}
-
-func skipStatus(code uint8, c *cursor) {
-	switch code {
 	case statusOldCatalog:
 		c.take(int(c.u8()) + 1)
 	case statusCatalog:

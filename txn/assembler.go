@@ -129,7 +129,10 @@ func (a *Assembler) Rebind() { a.tables.forgetAll() }
 // Close releases the spill files.
 func (a *Assembler) Close() {
 	a.current.changes.reset()
-	a.xa.close()
+	for id, p := range a.xa.byID {
+		a.xa.take(id)
+		p.changes.reset()
+	}
 }
 
 func (a *Assembler) unfinished(why string, args ...any) error {
@@ -163,11 +166,8 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 	}
 	switch e.Type {
 	case parser.EventTableMap:
-		if err := a.requireOpen(); err != nil {
+		if err := a.requireOpen(); err != nil || a.repeated {
 			return false, err
-		}
-		if a.repeated {
-			return false, nil
 		}
 		return false, a.tables.add(a.file, e)
 	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:

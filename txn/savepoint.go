@@ -16,14 +16,9 @@ type savepoint struct {
 }
 
 // A savepointName is both readings of a logged name, since some servers don't double the backticks in it.
-type savepointName struct{ escaped, verbatim string }
+type savepointName [2]string
 
-func (n savepointName) read(escaped bool) string {
-	if escaped {
-		return n.escaped
-	}
-	return n.verbatim
-}
+const escaped, verbatim = 0, 1
 
 // readSavepointName takes a name as servers write it after the keywords: in backticks, in double quotes under
 // ANSI_QUOTES, or bare under sql_quote_show_create=0. A lexer would take a bare 0x61 for the name a.
@@ -55,20 +50,20 @@ func isEnclosed(text string, quote byte) bool {
 	return len(text) >= 2 && text[0] == quote && text[len(text)-1] == quote
 }
 
-// An escaping says in which of its statements a server doubles backticks.
-type escaping struct{ inSavepoint, inRollback bool }
+// An escaping has the reading that is right for each of a server's statements.
+type escaping struct{ inSavepoint, inRollback int }
 
-var escapings = []escaping{{true, true}, {true, false}, {false, false}}
+var escapings = []escaping{{escaped, escaped}, {escaped, verbatim}, {verbatim, verbatim}}
 
 // escapingOf knows the releases that have been seen to have one.
 func escapingOf(format *parser.Format) (_ escaping, known bool) {
 	switch number := release.Of(format.ServerVersion); {
 	case format.MariaDB:
-		return escaping{true, true}, number.AtLeast(10, 0, 0)
+		return escaping{escaped, escaped}, number.AtLeast(10, 0, 0)
 	case number.AtLeast(5, 7, 0) && !number.AtLeast(5, 7, 21):
-		return escaping{true, false}, true
+		return escaping{escaped, verbatim}, true
 	default:
-		return escaping{true, true}, number.AtLeast(8, 0, 19)
+		return escaping{escaped, escaped}, number.AtLeast(8, 0, 19)
 	}
 }
 
@@ -84,9 +79,9 @@ func foldOf(format *parser.Format) func(string) string {
 func (a *Assembler) findSavepoint(name savepointName, format *parser.Format) (places []int) {
 	fold := foldOf(format)
 	try := func(way escaping) {
-		wanted := fold(name.read(way.inRollback))
+		wanted := fold(name[way.inRollback])
 		for i, point := range slices.Backward(a.savepoints) {
-			if fold(point.name.read(way.inSavepoint)) == wanted {
+			if fold(point.name[way.inSavepoint]) == wanted {
 				places = append(places, i)
 				return
 			}

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -83,10 +84,7 @@ func newStatement(e *parser.Event, query *parser.Query) *Statement {
 		Database: string(query.Database), ErrorCode: query.ErrorCode, Session: query.Session(), MariaDB: e.Format.MariaDB,
 		Thread: query.ThreadID, ThreadSpecific: e.Flags&parser.FlagThreadSpecific != 0, ServerVersion: e.Format.ServerVersion,
 	}
-	client := charset.ByCollation(uint32(s.Session.ClientCollation))
-	if client == nil {
-		client = charset.UTF8MB4
-	}
+	client := cmp.Or(charset.ByCollation(uint32(s.Session.ClientCollation)), charset.UTF8MB4)
 	text, whole := query.SQL, true
 	if client != charset.UTF8MB4 || !utf8.Valid(text) { // a long statement is spared a copy
 		text, whole = client.AppendUTF8(nil, query.SQL)

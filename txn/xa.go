@@ -50,19 +50,9 @@ func (x *xaTable) take(id parser.XAID) (prepared, bool) {
 	return p, ok
 }
 
-func (x *xaTable) close() {
-	for id, p := range x.byID {
-		x.take(id)
-		p.changes.reset()
-	}
-}
-
 func (a *Assembler) xaPrepare(e *parser.Event) error {
-	if err := a.requireOpen(); err != nil {
-		return err
-	}
 	prepare, err := e.XAPrepare()
-	if err != nil {
+	if err := cmp.Or(a.requireOpen(), err); err != nil {
 		return err
 	}
 	if prepare.OnePhase || a.repeated {

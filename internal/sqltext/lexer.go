@@ -246,7 +246,11 @@ func (l *Lexer) word() Token {
 	}
 	text := l.sql[start:l.at]
 	if len(text) == 1 && strings.Contains("xXbBnN", text) && strings.HasPrefix(l.sql[l.at:], "'") {
-		return l.prefixedString(text[0] | 0x20)
+		prefix, token := text[0]|0x20, l.scan()
+		if prefix == 'n' || token.Kind == Broken {
+			return token
+		}
+		return bytesLiteral(prefix, token.Text)
 	}
 	if len(text) > 2 && text[0] == '0' {
 		if token := bytesLiteral(text[1], text[2:]); token.Kind == Bytes {
@@ -258,14 +262,6 @@ func (l *Lexer) word() Token {
 		return Token{Kind: Number, Text: l.sql[start:end]}
 	}
 	return Token{Kind: Word, Text: text}
-}
-
-func (l *Lexer) prefixedString(prefix byte) Token {
-	token := l.scan()
-	if prefix == 'n' || token.Kind == Broken {
-		return token
-	}
-	return bytesLiteral(prefix, token.Text)
 }
 
 func bytesLiteral(base byte, digits string) Token {

@@ -1,6 +1,7 @@
 package charset
 
 import (
+	"bytes"
 	"compress/gzip"
 	"embed"
 	"encoding/binary"
@@ -31,11 +32,8 @@ var tableFiles embed.FS
 
 // loadTable returns what it could read. With a damaged build, text does not convert.
 func loadTable(name string) table {
-	file, err := tableFiles.Open("tables/" + name + ".gz")
-	if err != nil {
-		return nil
-	}
-	stream, err := gzip.NewReader(file)
+	packed, _ := tableFiles.ReadFile("tables/" + name + ".gz") // one that is missing is no gzip
+	stream, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil
 	}

@@ -2,7 +2,6 @@
 package maxwell
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -66,9 +65,9 @@ func (*maxwellFormat) PlanColumn(col *value.Column) {
 func writerFor(col *value.Column) value.Writer {
 	switch t := col.Type; {
 	case col.IsBinary(), t == parser.TypeVector:
-		return value.Quoted(func(_ *value.Scratch, dst []byte, _ *value.Column, data []byte) []byte {
-			return base64.StdEncoding.AppendEncode(dst, data)
-		})
+		return func(_ *value.Scratch, dst []byte, _ *value.Column, data []byte) []byte {
+			return value.AppendBase64(dst, data)
+		}
 	case t.IsString():
 		return value.JavaText
 	case t == parser.TypeFloat, t == parser.TypeDouble:
