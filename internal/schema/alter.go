@@ -36,7 +36,7 @@ func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) 
 	if a.charset.given || a.creates {
 		d.new.Charset = a.charset.or(database)
 	}
-	if err := cmp.Or(d.checkTargets(), d.placeColumns(), d.placePeriod(), d.placeKeys()); err != nil {
+	if err := cmp.Or(d.placeColumns(), d.placePeriod(), d.placeKeys()); err != nil {
 		return nil, err
 	}
 	d.placeGeneratedKey()
@@ -49,18 +49,14 @@ func (a *alteration) applyClauses(old *Table, database Charset) (*Table, error) 
 	return &d.new, nil
 }
 
-func (d *draft) checkTargets() error {
+func noColumn(name string) error { return fmt.Errorf("the table has no column %q", name) }
+
+func (d *draft) placeColumns() error {
 	for _, t := range slices.Concat(d.dropColumns, d.renames) {
 		if !t.optional && d.old.column(t.name) < 0 {
 			return noColumn(t.name)
 		}
 	}
-	return nil
-}
-
-func noColumn(name string) error { return fmt.Errorf("the table has no column %q", name) }
-
-func (d *draft) placeColumns() error {
 	placed := make([]bool, len(d.columns))
 	for at, column := range d.old.Columns {
 		if slices.ContainsFunc(d.dropColumns, func(t target) bool { return sameName(t.name, column.Name) }) {

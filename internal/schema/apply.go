@@ -130,14 +130,10 @@ func (s *changeDatabase) apply(e *editor) {
 
 func (*harmless) apply(*editor) {}
 
-func (s *unreadable) reason(at string) string {
-	return fmt.Sprintf("the statement at %s can't be followed: %v", at, s.why)
-}
-
 func (s *unreadable) apply(e *editor) {
 	for _, name := range s.names {
 		if s.creates || e.exists(name) {
-			e.doubt(name, s.reason(e.at))
+			e.doubt(name, fmt.Sprintf("the statement at %s can't be followed: %v", e.at, s.why))
 		}
 	}
 }

@@ -13,20 +13,18 @@ func (t *Table) identity() []KeyPart {
 	if at := t.key(primaryKey); at >= 0 {
 		return t.Keys[at].Parts
 	}
-	return t.firstIdentifying(t.Keys)
-}
-
-// firstIdentifying returns the first unique key of columns that are NOT NULL.
-func (t *Table) firstIdentifying(keys []Key) []KeyPart {
-	for _, key := range keys {
-		if key.Unique && !slices.ContainsFunc(key.Parts, func(part KeyPart) bool {
-			at := t.column(part.Column)
-			return at < 0 || t.Columns[at].Nullable || t.Columns[at].SeemsNullable
-		}) {
-			return key.Parts
-		}
+	if at := slices.IndexFunc(t.Keys, t.identifies); at >= 0 {
+		return t.Keys[at].Parts
 	}
 	return nil
+}
+
+// identifies reports whether a key is unique, and of columns that are NOT NULL.
+func (t *Table) identifies(key Key) bool {
+	return key.Unique && !slices.ContainsFunc(key.Parts, func(part KeyPart) bool {
+		at := t.column(part.Column)
+		return at < 0 || t.Columns[at].Nullable || t.Columns[at].SeemsNullable
+	})
 }
 
 // placeIdentity follows the connector, which chooses a key when it is added, and gives it up only for DROP PRIMARY KEY.
@@ -47,12 +45,11 @@ func (d *draft) placeIdentity() {
 	for _, added := range d.addKeys {
 		switch {
 		case kept != nil:
-		case added.ofColumn && (d.creates || d.reading.AddsColumnKeys): // even one that can be NULL
+		case added.ofColumn && (d.creates || d.reading.AddsColumnKeys), // even one that can be NULL
+			!added.ofColumn && !d.reading.TakesAnyUnique && t.identifies(added.Key):
 			kept = added.Parts
 		case !added.ofColumn && d.reading.TakesAnyUnique:
 			kept = t.takeAnyUnique(added.Key)
-		case !added.ofColumn:
-			kept = t.firstIdentifying([]Key{added.Key})
 		}
 	}
 	if sameColumns(kept, t.identity()) {

@@ -129,16 +129,11 @@ func (s *alterTable) undo(r *rewinder) {
 	if after == nil {
 		return
 	}
-	back, possible := s.inverse(after)
-	if !possible {
+	if back := s.inverse(after); back == nil {
 		r.doubt(s.name, r.reason("alters its columns in a way that can't be undone"))
-		return
-	}
-	if r.forConnector && (len(s.defaults) > 0 || len(s.dropKeys) > 0 && after.key(primaryKey) < 0) {
+	} else if r.forConnector && (len(s.defaults) > 0 || len(s.dropKeys) > 0 && after.key(primaryKey) < 0) {
 		r.doubt(s.name, r.reason("changes a default, or drops what may have been its key"))
-		return
-	}
-	if before, err := back.applyTo(after, Charset{}); err != nil {
+	} else if before, err := back.applyTo(after, Charset{}); err != nil {
 		r.doubt(s.name, r.reason("alters it in a way that the schema doesn't show: "+err.Error()))
 	} else {
 		r.set(tableKey(s.name), before.sql())
@@ -170,29 +165,24 @@ func (s *changeDatabase) undo(r *rewinder) {
 
 func (*harmless) undo(*rewinder) {}
 
-func (s *unreadable) undo(r *rewinder) {
-	for _, name := range s.names {
-		if r.exists(name) {
-			r.doubt(name, s.reason(r.at))
-		}
-	}
-}
+// undo puts the same tables in doubt, but makes up none that the dump lacks.
+func (s *unreadable) undo(r *rewinder) { (&unreadable{names: s.names, why: s.why}).apply(r.editor) }
 
-// inverse returns the alteration that undoes this one, if the statement alone tells it.
-func (a *alteration) inverse(after *Table) (*alteration, bool) {
+// inverse returns the alteration that undoes this one, or nil unless the statement alone tells it.
+func (a *alteration) inverse(after *Table) *alteration {
 	if len(a.dropColumns) > 0 || a.convertTo.given || a.addVersioning || a.dropVersioning || a.losesPrimaryKey() {
-		return nil, false
+		return nil
 	}
 	back := &alteration{undoes: true, charset: charsetChoice{given: a.charset.given}, dropsPeriod: a.addPeriod.name != ""}
 	for _, c := range a.columns {
 		if c.replaces != "" || c.optional {
-			return nil, false
+			return nil
 		}
 		back.dropColumns = append(back.dropColumns, target{name: c.Name})
 	}
 	for _, r := range a.renames {
 		if r.optional {
-			return nil, false
+			return nil
 		}
 		back.renames = append(back.renames, target{name: r.to, to: r.name})
 	}
@@ -205,7 +195,7 @@ func (a *alteration) inverse(after *Table) (*alteration, bool) {
 		}
 		back.dropKeys = append(back.dropKeys, added.Name)
 	}
-	return back, true
+	return back
 }
 
 func (a *alteration) losesPrimaryKey() bool {
