@@ -19,30 +19,36 @@ import (
 
 // checkIncludes refuses an include pattern that matches no table of the definitions or the archive, since the
 // checkpoint would pass the rows that it was meant for. Where such a table may yet come, it returns the pattern.
-func (l *Log) checkIncludes(ctx context.Context, from *checkpoint.State) (unmatched []string, err error) {
+func (l *Log) checkIncludes(ctx context.Context, from *checkpoint.State) ([]string, error) {
 	if len(from.Unmatched) == 0 {
 		return nil, nil
 	}
-	search := &tableSearch{filter: l.Filter, unmatched: from.Unmatched, known: map[schema.Name]bool{}}
-	search.meet(from.Catalog.Tables()...)
+	unmatched, known := from.Unmatched, map[schema.Name]bool{}
+	meet := func(tables ...schema.Name) {
+		for _, name := range tables {
+			known[name] = true
+		}
+		unmatched = l.Filter.StillUnmatched(unmatched, tables...)
+	}
+	meet(from.Catalog.Tables()...)
 	mayCome := l.Settings.Follow || l.Files.IsStdin()
-	if len(search.unmatched) > 0 && !l.Files.IsStdin() {
-		o := ReadOptions{Catalog: search, Survives: func(fault error) bool {
+	if len(unmatched) > 0 && !l.Files.IsStdin() {
+		o := ReadOptions{Catalog: onTables(meet), Survives: func(fault error) bool {
 			mayCome = mayCome || !errors.Is(fault, archive.ErrGap) // it may lie behind the damage, which the replay will report
 			return true
 		}}
-		if _, err := l.Skim(ctx, checkpoint.State{}, o, func(*checkpoint.State) bool { return len(search.unmatched) == 0 }); err != nil {
+		if _, err := l.Skim(ctx, checkpoint.State{}, o, func(*checkpoint.State) bool { return len(unmatched) == 0 }); err != nil {
 			return nil, err
 		}
 	}
-	for _, pattern := range search.unmatched {
-		problem, mistake := l.describeUnmatched(pattern, slices.Collect(maps.Keys(search.known)))
+	for _, pattern := range unmatched {
+		problem, mistake := l.describeUnmatched(pattern, slices.Collect(maps.Keys(known)))
 		if mistake != "" || !mayCome {
 			return nil, config.Errorf("%s", problem)
 		}
 		l.Logger.Warn("going on, since the table may yet be created; if it never is, the run ends with status 2", "problem", problem)
 	}
-	return search.unmatched, nil
+	return unmatched, nil
 }
 
 // CheckIncluded is for the end of a run.
@@ -78,23 +84,12 @@ func definedTables(ddl *txn.Statement) []schema.Name {
 	return tables
 }
 
-// A tableSearch is the catalogue that looks for a table for each include pattern, and drops all rows.
-type tableSearch struct {
-	filter    *filter.Filter
-	unmatched []string
-	known     map[schema.Name]bool
-}
+// onTables is the catalogue that drops all rows, and shows a function each table that the log defines or changes.
+type onTables func(...schema.Name)
 
-func (s *tableSearch) meet(tables ...schema.Name) {
-	for _, name := range tables {
-		s.known[name] = true
-	}
-	s.unmatched = s.filter.StillUnmatched(s.unmatched, tables...)
-}
+func (meet onTables) Apply(_ *txn.Header, ddl *txn.Statement) { meet(definedTables(ddl)...) }
 
-func (s *tableSearch) Apply(_ *txn.Header, ddl *txn.Statement) { s.meet(definedTables(ddl)...) }
-
-func (s *tableSearch) Bind(table *parser.TableMap) (*parser.TableMap, error) {
-	s.meet(schema.Name{Database: table.Database, Table: table.Table})
+func (meet onTables) Bind(table *parser.TableMap) (*parser.TableMap, error) {
+	meet(schema.Name{Database: table.Database, Table: table.Table})
 	return nil, nil
 }

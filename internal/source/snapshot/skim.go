@@ -17,17 +17,6 @@ import (
 // mostDefinitions bounds what is kept of a file that isn't rows.
 const mostDefinitions = 256 << 20
 
-// findings are what the first pass sees, with no definition at hand.
-type findings struct {
-	text []byte // of a single file, less its rows
-	runs []rowRun
-	// hasRows says for the tables that mysqldump's comments name whether it has dumped their rows, be they none.
-	hasRows map[schema.Name]bool
-	escapes escapeEvidence
-
-	commented schema.Name // the table whose rows the last comment has announced
-}
-
 // A rowRun is rows that are read alike.
 type rowRun struct {
 	config.Position // of the first
@@ -38,10 +27,11 @@ type rowRun struct {
 	marks map[int]config.Position
 }
 
-func (d *Dump) skim(ctx context.Context) (*findings, error) {
+// skim is the first pass, which has no definition at hand.
+func (d *Dump) skim(ctx context.Context) (*Survey, error) {
 	w := d.walk()
 	defer w.close()
-	f := &findings{hasRows: map[schema.Name]bool{}}
+	f := &Survey{hasRows: map[schema.Name]bool{}}
 	w.onLine = func(line []byte, database string) error {
 		if len(f.text)+len(line) > mostDefinitions {
 			return w.input.fault(errUnreadable.With("over %d MiB of it are not rows", mostDefinitions>>20))
@@ -92,7 +82,7 @@ func (r *rowRun) noteMarks(row []byte, at config.Position) {
 
 var tableComment = regexp.MustCompile(`^-- (Table structure|Dumping data) for table (` + quotedName + `)\s*$`)
 
-func (d *Dump) noteComment(f *findings, line []byte, database string) error {
+func (d *Dump) noteComment(f *Survey, line []byte, database string) error {
 	if match := tableComment.FindSubmatch(line); match != nil {
 		name := sqltext.NewLexer(string(match[2]), sqltext.Dialect{ANSIQuotes: true})
 		f.commented = schema.Name{Database: database, Table: name.Next().Text}

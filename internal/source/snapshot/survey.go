@@ -24,7 +24,12 @@ type Survey struct {
 	// Tables are those whose rows are wanted, once they are planned.
 	Tables []*parser.TableMap
 
-	*findings
+	text []byte // of a single file, less its rows
+	runs []rowRun
+	// hasRows says for the tables that mysqldump's comments name whether it has dumped their rows, be they none.
+	hasRows   map[schema.Name]bool
+	escapes   escapeEvidence
+	commented schema.Name // the table whose rows the last comment has announced
 	isPlanned bool
 }
 
@@ -32,9 +37,14 @@ type Survey struct {
 const checkEvery = 1 << 12
 
 // Survey finds a dump that is cut short, or that is not whole in another way.
-func (d *Dump) Survey(ctx context.Context) (*Survey, error) {
+func (d *Dump) Survey(ctx context.Context) (_ *Survey, err error) {
 	d.Logger.Info("reading the dump through, before any of it is published", "files", len(d.files), "bytes", d.size)
-	counts, err := d.checkFolder(ctx)
+	var counts map[schema.Name]int64 // the rows that the tool has noted for each table
+	if d.shell != nil {
+		counts, err = d.checkShell(ctx)
+	} else if d.isFolder {
+		counts, err = d.checkMydumper(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +61,7 @@ func (d *Dump) Survey(ctx context.Context) (*Survey, error) {
 		return nil, config.Errorf("the snapshot %s has no rows as INSERT statements. Give a dump with its data as --snapshot, "+
 			"one of definitions alone as --schema, and binlogs as arguments", d.path)
 	}
-	s, err := d.readDefinitions(ctx, found.text)
-	if err == nil {
-		s.findings, found.text = found, nil
-	}
-	return s, err
+	return d.readDefinitions(ctx, found)
 }
 
 // Plan returns the definitions to begin with, which are the dump's and else the given ones. It finds any table that can't be published.
@@ -155,10 +161,10 @@ func (s *Survey) keepDDL(name schema.Name, sql string) {
 
 var commentLines = regexp.MustCompile(`(?m)^--( .*)?\r?\n`)
 
-func (d *Dump) readDefinitions(ctx context.Context, text []byte) (*Survey, error) {
-	s, options, from := new(Survey), d.Schema, d.path
+func (d *Dump) readDefinitions(ctx context.Context, s *Survey) (*Survey, error) {
+	options, from := d.Schema, d.path
 	if !d.isFolder {
-		from, options.Content = d.files[0].name, bytes.NewReader(text)
+		from, options.Content = d.files[0].name, bytes.NewReader(s.text)
 	}
 	options.Defined = func(name schema.Name, sql []byte) {
 		if d.Filter.Ignores(name.Database, name.Table) == filter.NotIgnored {
@@ -176,7 +182,7 @@ func (d *Dump) readDefinitions(ctx context.Context, text []byte) (*Survey, error
 		return nil, &parser.Error{File: d.path, Err: errNoMoment.With("its files record %d", len(dumps))}
 	}
 	origin := dumps[0].Origin
-	s.Catalog = dumps[0].Catalog
+	s.Catalog, s.text = dumps[0].Catalog, nil
 	s.Start = checkpoint.Snapshot{
 		Sum: d.sum, Content: d.content(), Bytes: d.size, Seconds: d.modified.Unix(), Origin: config.Position{File: origin.File, Offset: origin.Offset},
 	}

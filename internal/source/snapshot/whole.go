@@ -1,24 +1,12 @@
 package snapshot
 
 import (
-	"context"
 	"regexp"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
-
-// checkFolder returns how many rows the tool has noted for each table.
-func (d *Dump) checkFolder(ctx context.Context) (map[schema.Name]int64, error) {
-	switch {
-	case d.shell != nil:
-		return d.checkShell(ctx)
-	case d.isFolder:
-		return d.checkMydumper(ctx)
-	}
-	return nil, nil
-}
 
 // checkCounts finds a file that is missing, or that is cut between two rows.
 func (d *Dump) checkCounts(noted map[schema.Name]int64, found []rowRun) error {
