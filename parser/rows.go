@@ -1,5 +1,7 @@
 package parser
 
+import "cmp"
+
 // Op is what a rows event does to its rows.
 type Op uint8
 
@@ -10,17 +12,9 @@ const (
 	Delete
 )
 
-func (op Op) String() string {
-	switch op {
-	case Insert:
-		return "insert"
-	case Update:
-		return "update"
-	case Delete:
-		return "delete"
-	}
-	return "none"
-}
+var opNames = [256]string{Insert: "insert", Update: "update", Delete: "delete"}
+
+func (op Op) String() string { return cmp.Or(opNames[op], "none") }
 
 type rowsLayout struct {
 	op         Op

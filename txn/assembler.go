@@ -184,13 +184,8 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 		return false, a.context(e)
 	case parser.EventIncident:
 		return true, a.incident(e)
-	}
-	return a.other(e)
-}
 
-// other takes the events that carry no change.
-func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
-	switch e.Type {
+		// The others carry no change.
 	case parser.EventFormatDescription:
 		if a.relayLog = a.relayLog || e.Flags&parser.FlagRelayLog != 0; !a.relayLog {
 			a.tables.endStatement()

@@ -67,17 +67,12 @@ func escapingOf(format *parser.Format) (_ escaping, known bool) {
 	}
 }
 
-// foldOf returns what makes names equal that the server holds equal. Since 11.5 MariaDB heeds accents.
-func foldOf(format *parser.Format) func(string) string {
-	if format.MariaDB && release.Of(format.ServerVersion).AtLeast(11, 5, 0) {
-		return strings.ToUpper
-	}
-	return sqltext.FoldGeneral
-}
-
 // findSavepoint returns the places of the savepoints that a name can mean.
 func (a *Assembler) findSavepoint(name savepointName, format *parser.Format) (places []int) {
-	fold := foldOf(format)
+	fold := sqltext.FoldGeneral
+	if format.MariaDB && release.Of(format.ServerVersion).AtLeast(11, 5, 0) { // since then it heeds accents
+		fold = strings.ToUpper
+	}
 	try := func(way escaping) {
 		wanted := fold(name[way.inRollback])
 		for i, point := range slices.Backward(a.savepoints) {

@@ -55,19 +55,10 @@ func AppendDecimal(dst, plain []byte) []byte {
 
 // AppendString appends UTF-8 in quotes as Jackson does when it writes bytes: what is past U+FFFF as an escaped pair.
 func AppendString(dst, text []byte) []byte {
-	if quoted, isPlain := AppendPlainString(dst, text); isPlain {
-		return quoted
+	if quoted, ascii := jsontext.AppendStringASCII(dst, text); ascii && len(quoted) == len(dst)+len(text)+2 {
+		return quoted // as most text is, it is ASCII that needs no escapes
 	}
 	return appendEscaped(dst, text, true)
-}
-
-// AppendPlainString appends text in quotes if it is ASCII that needs no escapes, as most is.
-func AppendPlainString(dst, text []byte) (_ []byte, isPlain bool) {
-	quoted, ascii := jsontext.AppendStringASCII(dst, text)
-	if ascii && len(quoted) == len(dst)+len(text)+2 {
-		return quoted, true
-	}
-	return quoted[:len(dst)], false
 }
 
 // AppendWideString is AppendString that leaves what is past U+FFFF as it is.

@@ -45,8 +45,14 @@ func For(col *parser.Column) Writer {
 		return Signed
 	case IsVector(col):
 		return writeVector
+	case t.IsString() && col.Plugin != 0:
+		return Quoted(func(_ *Scratch, dst []byte, col *Column, data []byte) []byte { return col.AppendPlugin(dst, data) })
+	case t.IsString() && col.Charset == charset.Binary:
+		return writeBinary
+	case t.IsString() && (col.Charset == nil || col.Charset.KeepsASCII()):
+		return writeMostlyASCII
 	case t.IsString():
-		return stringWriterFor(col)
+		return writeText
 	case t == parser.TypeEnum && col.Labels != nil:
 		return Enum
 	case t == parser.TypeSet && col.Labels != nil:
@@ -73,18 +79,6 @@ func For(col *parser.Column) Writer {
 		return func(_ *Scratch, dst []byte, _ *Column, _ []byte) []byte { return append(dst, "null"...) }
 	}
 	return Unsigned
-}
-
-func stringWriterFor(col *parser.Column) Writer {
-	switch {
-	case col.Plugin != 0:
-		return Quoted(func(_ *Scratch, dst []byte, col *Column, data []byte) []byte { return col.AppendPlugin(dst, data) })
-	case col.Charset == charset.Binary:
-		return writeBinary
-	case col.Charset == nil || col.Charset.KeepsASCII():
-		return writeMostlyASCII
-	}
-	return writeText
 }
 
 // Quoted puts what a writer writes in quotes.
