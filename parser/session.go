@@ -89,7 +89,7 @@ func (s *Session) read(code uint8, c *cursor) {
 		s.TimeZone = string(c.shortBytes())
 	case statusMicroseconds, statusMariaDBMicroseconds:
 		s.Microseconds = uint32(c.uintN(3))
-	case statusOldCatalog:
+	case statusOldCatalog: // this and the rest are only passed
 		c.take(int(c.u8()) + 1)
 	case statusCatalog:
 		c.shortBytes()

@@ -184,9 +184,7 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 		return false, a.context(e)
 	case parser.EventIncident:
 		return true, a.incident(e)
-
-		// The others carry no change.
-	case parser.EventFormatDescription:
+	case parser.EventFormatDescription: // this and the rest carry no change
 		if a.relayLog = a.relayLog || e.Flags&parser.FlagRelayLog != 0; !a.relayLog {
 			a.tables.endStatement()
 		}

@@ -32,7 +32,7 @@ func (r *Reader) next(ctx context.Context) (*parser.Event, error) {
 	}
 }
 
-// cross goes from the end of a file to the next, if nothing is missing between them.
+// cross goes from the end of a file to the next, if nothing is damaged or missing between them.
 func (r *Reader) cross(ctx context.Context, ended error) error {
 	var cutOff error
 	if archive.IsCut(ended) {

@@ -58,18 +58,15 @@ func (l *Log) DumpOptions() schema.DumpOptions {
 }
 
 // TakeBack returns the definitions of dumps as they were at a state.
-func (l *Log) TakeBack(ctx context.Context, read []schema.Dump, at checkpoint.State) (_ *schema.Catalog, err error) {
-	dumps, areOfStart := make([]datedDump, len(read)), l.Settings.SchemaAt == "start" || len(l.Files.Files) == 0
+func (l *Log) TakeBack(ctx context.Context, read []schema.Dump, at checkpoint.State) (*schema.Catalog, error) {
+	dumps := make([]datedDump, len(read))
 	for i, dump := range read {
-		if dumps[i].Dump = dump; err == nil && !areOfStart {
-			err = l.date(&dumps[i])
+		dumps[i].Dump = dump
+	}
+	if l.Settings.SchemaAt != "start" && len(l.Files.Files) > 0 && len(dumps) > 0 {
+		if err := l.rewind(ctx, at, dumps); err != nil {
+			return nil, err
 		}
-	}
-	if err == nil && !areOfStart && len(dumps) > 0 {
-		err = l.rewind(ctx, at, dumps)
-	}
-	if err != nil {
-		return nil, err
 	}
 	catalog := new(schema.Catalog)
 	for _, dump := range dumps {
@@ -111,6 +108,11 @@ func (l *Log) date(d *datedDump) (err error) {
 
 // rewind takes dumps back through the DDL between a state and the moment that each was taken.
 func (l *Log) rewind(ctx context.Context, from checkpoint.State, dumps []datedDump) error {
+	for i := range dumps {
+		if err := l.date(&dumps[i]); err != nil {
+			return err
+		}
+	}
 	history := schema.NewHistory(l.foldCase())
 	history.ShowsDefaults = l.Reading.ShowsDefaults
 	var unread error // the first stretch that may hide DDL
