@@ -129,7 +129,10 @@ func (a *Assembler) Rebind() { a.tables.forgetAll() }
 // Close releases the spill files.
 func (a *Assembler) Close() {
 	a.current.changes.reset()
-	a.xa.close()
+	for id, p := range a.xa.byID {
+		a.xa.take(id)
+		p.changes.reset()
+	}
 }
 
 func (a *Assembler) unfinished(why string, args ...any) error {
@@ -163,11 +166,8 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 	}
 	switch e.Type {
 	case parser.EventTableMap:
-		if err := a.requireOpen(); err != nil {
+		if err := a.requireOpen(); err != nil || a.repeated {
 			return false, err
-		}
-		if a.repeated {
-			return false, nil
 		}
 		return false, a.tables.add(a.file, e)
 	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
@@ -184,14 +184,7 @@ func (a *Assembler) add(e *parser.Event) (ended bool, err error) {
 		return false, a.context(e)
 	case parser.EventIncident:
 		return true, a.incident(e)
-	}
-	return a.other(e)
-}
-
-// other takes the events that carry no change.
-func (a *Assembler) other(e *parser.Event) (ended bool, err error) {
-	switch e.Type {
-	case parser.EventFormatDescription:
+	case parser.EventFormatDescription: // this and the rest carry no change
 		if a.relayLog = a.relayLog || e.Flags&parser.FlagRelayLog != 0; !a.relayLog {
 			a.tables.endStatement()
 		}

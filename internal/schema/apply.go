@@ -25,7 +25,7 @@ func (e *editor) define(name Name, table *Table, by *alteration) {
 	}
 	e.set(tableKey(name), table.sql())
 	if e.followsLog && len(by.columns) > 0 {
-		e.set(declaredKey(name), "logged")
+		e.set(keyOf(declaredEntry, name), "logged")
 	}
 }
 
@@ -34,7 +34,7 @@ func (s *createTable) apply(e *editor) {
 	if s.ifNotExists && !e.tookEffect && !e.isAbsent(s.name) {
 		return
 	}
-	e.set(droppedKey(s.name), "")
+	e.set(keyOf(droppedEntry, s.name), "")
 	if s.like.Table != "" {
 		if e.duplicate(s.like, s.name); !e.reading.KeepsComments {
 			return
@@ -84,7 +84,7 @@ func (e *editor) rename(from, to Name) {
 	e.checkSpelling(from)
 	// No server renames onto a table that exists, so the catalogue is not of this moment.
 	inTheWay := e.exists(to)
-	e.set(droppedKey(to), "")
+	e.set(keyOf(droppedEntry, to), "")
 	if e.move(from, to); inTheWay {
 		e.cannotApply(to, fmt.Errorf("a table %q exists already", to))
 	}
@@ -100,51 +100,40 @@ func (s *dropTables) apply(e *editor) {
 	for _, name := range s.names {
 		e.drop(name)
 		if !e.tookEffect && !e.database(name.Database).whole {
-			e.set(droppedKey(name), "gone")
+			e.set(keyOf(droppedEntry, name), "gone")
 		}
 	}
 }
 
-func (s *createDatabase) apply(e *editor) {
-	created := database{charset: s.charset.or(Charset{Charset: e.serverCharset}), whole: true}
+func (s *changeDatabase) apply(e *editor) {
+	known, after := e.database(s.name), database{charset: s.charset.or(Charset{Charset: e.serverCharset}), whole: true}
 	switch {
-	case s.orReplace:
-		(&dropDatabase{s.name}).apply(e)
-	case s.ifNotExists && !e.tookEffect && e.get(databaseKey(s.name)) != "":
-		if known := e.database(s.name); !known.whole || known.charset.Charset != nil || len(e.tablesIn(&e.catalog, s.name)) > 0 {
-			return
+	case s.drops:
+		for _, name := range e.tablesIn(&e.catalog, s.name) {
+			e.drop(name)
 		}
-	case s.ifNotExists && !e.tookEffect:
-		created.charset.Assumed, created.whole = true, false
+		if !s.creates { // it stays known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect
+			after.charset = Charset{}
+		}
+	case !s.creates && !s.charset.given:
+		return
+	case !s.creates:
+		after.whole = known.whole
+	case !s.ifNotExists || e.tookEffect:
+	case e.get(databaseKey(s.name)) == "":
+		after.charset.Assumed, after.whole = true, false
+	case !known.whole || known.charset.Charset != nil || len(e.tablesIn(&e.catalog, s.name)) > 0:
+		return
 	}
-	e.set(databaseKey(s.name), created.String())
-}
-
-func (s *alterDatabase) apply(e *editor) {
-	if altered := e.database(s.name); s.charset.given {
-		altered.charset = s.charset.or(Charset{Charset: e.serverCharset})
-		e.set(databaseKey(s.name), altered.String())
-	}
-}
-
-// apply leaves the database known to be empty, so that CREATE DATABASE IF NOT EXISTS is known to take effect.
-func (s *dropDatabase) apply(e *editor) {
-	for _, name := range e.tablesIn(&e.catalog, s.name) {
-		e.drop(name)
-	}
-	e.set(databaseKey(s.name), database{whole: true}.String())
+	e.set(databaseKey(s.name), after.String())
 }
 
 func (*harmless) apply(*editor) {}
 
-func (s *unreadable) reason(at string) string {
-	return fmt.Sprintf("the statement at %s can't be followed: %v", at, s.why)
-}
-
 func (s *unreadable) apply(e *editor) {
 	for _, name := range s.names {
 		if s.creates || e.exists(name) {
-			e.doubt(name, s.reason(e.at))
+			e.doubt(name, fmt.Sprintf("the statement at %s can't be followed: %v", e.at, s.why))
 		}
 	}
 }

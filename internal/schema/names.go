@@ -3,7 +3,6 @@ package schema
 import (
 	"slices"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -24,10 +23,7 @@ type Change struct {
 func ChangesOf(ddl *txn.Statement) []Change { return changesOf(readLogged(ddl)) }
 
 // RecordedChanges returns those of a record of a connector's history.
-func RecordedChanges(record Record) []Change {
-	r := reader{Lexer: sqltext.NewLexer(record.SQL, sqltext.Dialect{AnyServer: true}), database: record.Database}
-	return changesOf(r.statement())
-}
+func RecordedChanges(record Record) []Change { return changesOf(record.read()) }
 
 func changesOf(s statement) (changes []Change) {
 	switch s := s.(type) {
@@ -56,11 +52,11 @@ func (a *alteration) changeOf(table Name) Change {
 	c := Change{Table: table}
 	c.Keys = len(a.dropKeys) > 0 || a.dropsPrimary || slices.ContainsFunc(a.addKeys, func(k keyChange) bool { return k.Unique })
 	for _, column := range a.columns {
-		c.Redefined = append(c.Redefined, column.name)
-		if column.replaces != column.name {
-			c.Added = append(c.Added, column.name)
+		c.Redefined = append(c.Redefined, column.Name)
+		if column.replaces != column.Name {
+			c.Added = append(c.Added, column.Name)
 		}
-		if column.replaces != column.name && column.replaces != "" {
+		if column.replaces != column.Name && column.replaces != "" {
 			c.Removed = append(c.Removed, column.replaces)
 		}
 	}

@@ -48,7 +48,7 @@ func hasDamagedName(s statement) bool {
 	a := alterationOf(s)
 	isDamaged := func(token sqltext.Token) bool { return strings.Contains(token.Text, "\uFFFD") }
 	return a != nil && slices.ContainsFunc(a.columns, func(c columnChange) bool {
-		return isDamaged(sqltext.Token{Text: c.name}) || slices.ContainsFunc(c.labels, isDamaged)
+		return isDamaged(sqltext.Token{Text: c.Name}) || slices.ContainsFunc(c.labels, isDamaged)
 	})
 }
 
@@ -83,17 +83,13 @@ func (r *reader) statement() (s statement) {
 	if !r.atEnd() {
 		r.fail()
 	}
-	switch s := s.(type) {
-	case *renameTables, *dropTables:
-		if r.err != nil { // it may name more tables past the fault
-			return &unreadable{names: start.everyName(), why: r.err}
-		}
-	case *createTable, *alterTable:
-		if r.err != nil {
-			return doubtful(s, r.err)
-		}
+	switch {
+	case r.err == nil || is[*changeDatabase](s):
+		return s
+	case alterationOf(s) != nil:
+		return doubtful(s, r.err)
 	}
-	return s
+	return &unreadable{names: start.everyName(), why: r.err} // a RENAME or a DROP may name more tables past the fault
 }
 
 func (r *reader) everyName() (names []Name) {
@@ -127,7 +123,7 @@ func (r *reader) create() statement {
 		s.alteration = r.sequence()
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
-		return &createDatabase{orReplace: orReplace, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.name(), charset: r.databaseOptions()}
+		return &changeDatabase{creates: true, drops: orReplace, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.name(), charset: r.databaseOptions()}
 	case r.seesAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "CLUSTERING", "INDEX") && !r.sees("SPATIAL", "REFERENCE"):
 		return r.createIndex(orReplace)
 	}
@@ -157,7 +153,8 @@ func (r *reader) sequence() alteration {
 			r.item()
 			continue
 		}
-		declared := r.columnType()
+		var declared columnChange
+		r.columnType(&declared)
 		declared.Unsigned = r.Accept("UNSIGNED")
 		values = declared.String()
 	}
@@ -188,7 +185,7 @@ func (r *reader) alter() statement {
 		r.alterClauses(s)
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
-		s := &alterDatabase{name: r.database}
+		s := &changeDatabase{name: r.database}
 		ahead := r.Lexer
 		if ahead.Next(); !r.seesAny("DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "READ") && !ahead.Accept("=") && ahead.Peek().Kind != sqltext.String {
 			s.name = r.name()
@@ -210,7 +207,7 @@ func (r *reader) drop() statement {
 		return s
 	case r.AcceptAny("DATABASE", "SCHEMA"):
 		r.Accept("IF", "EXISTS")
-		return &dropDatabase{r.name()}
+		return &changeDatabase{name: r.name(), drops: true}
 	case r.Accept("INDEX"), r.Accept("ONLINE", "INDEX"), r.Accept("OFFLINE", "INDEX"):
 		r.Accept("IF", "EXISTS")
 		s := &alterTable{alteration: alteration{dropKeys: []string{r.name()}}, ofIndex: true}

@@ -92,30 +92,24 @@ func (d *dating) reshaped(s step) []Name {
 		if ddl.ifNotExists && !s.tookEffect {
 			return nil
 		}
-	case *dropDatabase:
-		return d.dump.tablesIn(d.dump.clone(), ddl.name)
+	case *changeDatabase:
+		if ddl.drops && !ddl.creates {
+			return d.dump.tablesIn(d.dump.clone(), ddl.name)
+		}
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
+		addsPrimaryKey := slices.ContainsFunc(ddl.addKeys, func(k keyChange) bool { return k.Name == primaryKey })
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
-			!ddl.addsPrimaryKey() && (!d.ShowsDefaults || !d.changesForConnector(&c)) {
+			!addsPrimaryKey && !(d.ShowsDefaults && (len(c.NewDefaults) > 0 || c.Keys && d.lacksPrimaryKey(ddl.name))) {
 			return nil
 		}
 	}
 	return s.statement.tables()
 }
 
-func (d *dating) changesForConnector(c *Change) bool {
-	if len(c.NewDefaults) > 0 {
-		return true
-	} else if !c.Keys {
-		return false
-	}
-	dumped, _ := d.dump.table(c.Table)
+func (d *dating) lacksPrimaryKey(name Name) bool {
+	dumped, _ := d.dump.table(name)
 	return dumped != nil && dumped.key(primaryKey) < 0
-}
-
-func (a *alteration) addsPrimaryKey() bool {
-	return slices.ContainsFunc(a.addKeys, func(k keyChange) bool { return k.Name == primaryKey })
 }
 
 func (d *dating) apply(s step) {
@@ -161,7 +155,7 @@ func (d *dating) declare(s step) {
 		for _, name := range names {
 			delete(d.declared, d.folded(name))
 		}
-	case *dropTables, *dropDatabase:
+	case *dropTables, *changeDatabase:
 		names = d.reshaped(s)
 		for _, name := range names {
 			d.declared[d.folded(name)] = isGone()
