@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -41,19 +40,17 @@ func storedName(stored string) string {
 	return compression.TrimSuffix(bundle.TrimSuffix(strings.TrimSuffix(path.Base(filepath.ToSlash(stored)), bundle.Inside(""))))
 }
 
-// minDigits is how many a server writes at least.
-const minDigits = 6
-
-var numberedName = regexp.MustCompile(`^(.*)\.(\d{6,18})$`)
+// A server writes at least minDigits, and its numbers never need more than maxDigits.
+const minDigits, maxDigits = 6, 18
 
 // splitName returns the name of a file's series, and its number in it, or zero.
 func splitName(name string) (series string, number uint64) {
-	match := numberedName.FindStringSubmatch(name)
-	if match == nil {
-		return name, 0
+	dot := strings.LastIndexByte(name, '.')
+	digits := name[dot+1:]
+	if number, err := strconv.ParseUint(digits, 10, 64); err == nil && dot >= 0 && len(digits) >= minDigits && len(digits) <= maxDigits {
+		return name[:dot], number
 	}
-	number, _ = strconv.ParseUint(match[2], 10, 64) // the pattern admits only numbers
-	return match[1], number
+	return name, 0
 }
 
 // Number returns the number in a binlog's name, or zero.

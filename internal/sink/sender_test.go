@@ -101,7 +101,8 @@ func TestAStopCommitsAllThatWasSent(t *testing.T) {
 			for id := 0; id < busyRows; id += rowsPerTransaction {
 				log.Transaction(id, rowsPerTransaction, "text")
 			}
-			folder, slow := testrun.FolderOf(t, log), []string{"kafka.commit_interval", "20s", "output.part_size", "5000"}
+			// Compressed, the rows could all be on their way before the stop.
+			folder, slow := testrun.FolderOf(t, log), []string{"kafka.commit_interval", "20s", "output.part_size", "5000", "kafka.compression", "none"}
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
 			c.On(kmsg.Produce, func(n int64, _ kmsg.Request) (kmsg.Response, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,22 +53,23 @@ func isOfWriter(header string) bool {
 
 // ReadSource takes a value with no schema. BEGIN and END have a GTID or a position, and no table.
 func ReadSource(value []byte) (s format.Source, isThere bool) {
-	outer := gjson.ParseBytes(value).Map()
-	block := outer["source"].Map()
-	op, table, status, id := outer["op"].Str, block["table"].Str, outer["status"].Str, outer["id"].Str
+	outer := pick(gjson.ParseBytes(value), "source", "op", "ddl", "status", "id", "event_count", "ts_ms")
+	block := pick(outer[0], "file", "pos", "gtid", "server_id", "ts_ms", "db", "table", "row")
+	op, ddl, status, id, count := outer[1].Str, outer[2].Str, outer[3].Str, outer[4].Str, outer[5]
+	database, table, row := block[5].Str, block[6].Str, block[7]
 	s = format.Source{
-		File: block["file"].Str, Pos: block["pos"].Int(), GTID: block["gtid"].Str, ServerID: uint32(block["server_id"].Uint()),
-		Time: time.UnixMilli(cmp.Or(block["ts_ms"].Int(), outer["ts_ms"].Int())),
+		File: block[0].Str, Pos: block[1].Int(), GTID: block[2].Str, ServerID: uint32(block[3].Uint()),
+		Time: time.UnixMilli(cmp.Or(block[4].Int(), outer[6].Int())),
 	}
 	switch {
 	case op != "" && table != "":
-		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op[0], block["db"].Str+"."+table, op[0] == OpSnapshot, op == "d"
+		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op[0], database+"."+table, op[0] == OpSnapshot, op == "d"
 		if s.Op != 't' { // a statement has the number of whichever row came before it
-			s.Row = int(block["row"].Int())
+			s.Row = int(row.Int())
 		}
-	case outer["ddl"].Str != "" && s.File != "":
+	case ddl != "" && s.File != "":
 		s.Op = OpSchemaChange
-	case outer["event_count"].Exists() && (status == "BEGIN" || status == "END"):
+	case count.Exists() && (status == "BEGIN" || status == "END"):
 		s.Op, s.GTID = status[0], id
 		if name, offset, isPosition := strings.Cut(strings.TrimPrefix(id, "file="), ",pos="); isPosition {
 			s.File, s.GTID = name, ""
@@ -75,4 +77,14 @@ func ReadSource(value []byte) (s format.Source, isThere bool) {
 		}
 	}
 	return s, s.Op != 0
+}
+
+// pick returns some members in one pass over their object.
+func pick(object gjson.Result, names ...string) (members [8]gjson.Result) {
+	for name, member := range object.ForEach {
+		if at := slices.Index(names, name.Str); at >= 0 {
+			members[at] = member
+		}
+	}
+	return members
 }
