@@ -99,8 +99,9 @@ func (d *dating) reshaped(s step) []Name {
 	case *alterTable:
 		c := ddl.changeOf(ddl.name)
 		addsPrimaryKey := slices.ContainsFunc(ddl.addKeys, func(k keyChange) bool { return k.Name == primaryKey })
+		changesSchema := d.ShowsDefaults && (len(c.NewDefaults) > 0 || c.Keys && d.lacksPrimaryKey(ddl.name))
 		if len(c.Redefined)+len(c.Removed) == 0 && !ddl.convertTo.given && ddl.renameTo.Table == "" && !ddl.losesPrimaryKey() &&
-			!addsPrimaryKey && !(d.ShowsDefaults && (len(c.NewDefaults) > 0 || c.Keys && d.lacksPrimaryKey(ddl.name))) {
+			!addsPrimaryKey && !changesSchema {
 			return nil
 		}
 	}
