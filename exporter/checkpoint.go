@@ -3,11 +3,11 @@ package exporter
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/failure"
 	"github.com/binlog2kafka/binlog2kafka/internal/repair"
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
@@ -47,10 +47,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 	defer client.Close()
 	stored, err := client.Load(ctx)
 	if err != nil {
-		if KindOf(err) == Other && ctx.Err() == nil {
-			err = fmt.Errorf("%w. Check kafka.brokers, and that the cluster is up", err)
-		}
-		return Checkpoint{}, err
+		return Checkpoint{}, failure.Unreachable(client, err)
 	}
 	state, err := checkpoint.Decode(stored.State)
 	if err == nil && takeover.Applies(state.Job) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
+	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -27,7 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context) error {
-	if err := a.config.Require(config.NeedPaths | config.NeedTopic | config.NeedPipeline); err != nil {
+	if err := a.config.Require(setup.ToPublish); err != nil {
 		return err
 	}
 	return a.withMetrics(ctx, func(m *metrics.Metrics) error {

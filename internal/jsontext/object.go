@@ -64,3 +64,9 @@ func Read[T any](text json.RawMessage) (value T) {
 	_ = json.Unmarshal(text, &value)
 	return value
 }
+
+// Write takes a value of strings and integers, which can't fail.
+func Write[T any](value T) json.RawMessage {
+	text, _ := json.Marshal(value)
+	return text
+}

@@ -75,7 +75,7 @@ func (c *Client) artifacts() string { return "/groups/" + url.PathEscape(c.Group
 func (c *Client) post(ctx context.Context, r rest.Request, schema string) (int64, error) {
 	r.Method, r.Body = http.MethodPost, []byte(schema)
 	if !c.Apicurio {
-		r.Body, _ = json.Marshal(map[string]string{"schema": schema}) // strings can't fail
+		r.Body = jsontext.Write(map[string]string{"schema": schema})
 		r.Path += "?normalize=" + strconv.FormatBool(c.Normalizes)
 		r.Header = http.Header{"Content-Type": {"application/vnd.schemaregistry.v1+json"}}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/connector"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -139,8 +140,7 @@ func (t *Target) Move(ctx context.Context, from *Saved, offsets json.RawMessage)
 	if from.entry == nil {
 		err = t.Connector.API.SetOffsets(ctx, offsets)
 	} else {
-		value, _ := json.Marshal(to.Position) // strings and integers can't fail
-		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, value)
+		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, jsontext.Write(to.Position))
 	}
 	now, unread := t.ReadOffset(ctx)
 	if unread == nil && now.Offset.Position == to.Position { // though the answer was lost

@@ -26,7 +26,6 @@ const (
 // An Effect is that on one table.
 type Effect struct {
 	Name Name
-	From Name   // unless it is zero, the table's old name
 	Now  *Table // nil if it is gone, or in doubt
 }
 
@@ -49,14 +48,14 @@ func (t *View) EffectsOf(ddl *txn.Statement) *Effects {
 	case *alterTable:
 		switch {
 		case s.renameTo.Table != "":
-			effects.Verb, effects.Tables = AlterTable, []Effect{{Name: s.renameTo, From: s.name}}
+			effects.Verb, effects.Tables = AlterTable, []Effect{{Name: s.renameTo}}
 		case !s.ofIndex:
 			effects.Verb, effects.Tables = AlterTable, []Effect{{Name: s.name}}
 		}
 	case *renameTables:
 		effects.Verb = RenameTables
 		for _, pair := range s.pairs {
-			effects.Tables = append(effects.Tables, Effect{Name: pair[1], From: pair[0]})
+			effects.Tables = append(effects.Tables, Effect{Name: pair[1]})
 		}
 	case *dropTables:
 		effects.Verb = DropTables

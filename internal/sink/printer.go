@@ -33,10 +33,10 @@ type Printer struct {
 }
 
 // isLarge reports whether a record is worth writes of its own, with no copy.
-func (p *Printer) isLarge(r *format.Record) bool { return len(r.Value) >= printSize }
+func isLarge(r *format.Record) bool { return len(r.Value) >= printSize }
 
 // Fits is false once enough has gathered for a write.
-func (p *Printer) Fits(r *format.Record) bool { return len(p.lines) < printSize && !p.isLarge(r) }
+func (p *Printer) Fits(r *format.Record) bool { return len(p.lines) < printSize && !isLarge(r) }
 
 // Boundary never asks for a flush.
 func (*Printer) Boundary() bool { return false }
@@ -44,7 +44,7 @@ func (*Printer) Boundary() bool { return false }
 // Write adds a line.
 func (p *Printer) Write(r *format.Record) (err error) {
 	switch {
-	case p.isLarge(r):
+	case isLarge(r):
 		err = p.printLarge(r)
 	case p.Records:
 		p.lines = append(appendMember(appendLead(p.lines, r), "value", r.Value), '}')

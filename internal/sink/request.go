@@ -29,14 +29,12 @@ func (q *request) compress(with kafka.Compressor, limit int) (ratio float64, err
 		if err != nil {
 			return 0, err
 		}
+		stored := 0
 		for round, part := range parts {
 			if round == len(q.rounds) {
 				q.rounds = append(q.rounds, nil)
 			}
 			q.rounds[round] = append(q.rounds[round], part)
-		}
-		stored := 0
-		for _, part := range parts {
 			stored += part.StoredSize()
 		}
 		if own := float64(size) / float64(stored); size >= limit/4 && (ratio == 0 || own < ratio) {

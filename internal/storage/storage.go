@@ -3,15 +3,14 @@ package storage
 
 import (
 	"bytes"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // An Opener opens files by their paths.

@@ -24,8 +24,7 @@ func WholeHistory(s *checkpoint.State) []json.RawMessage {
 		record := HistoryRecord{
 			Source: sourcePartition{s.Job["kafka.topic"]}, Position: at, Database: statement.Database, SQL: statement.SQL, Replayed: wholeMark + at.String(),
 		}
-		text, _ := json.Marshal(record) // strings and integers can't fail
-		records = append(records, text)
+		records = append(records, jsontext.Write(record))
 	}
 	return records
 }
@@ -57,9 +56,7 @@ func TryAdditions(log *binlog.Log, saved []HistoryRecord, additions []json.RawMe
 			}
 		}
 	}
-	options := log.DumpOptions()
-	options.Warn = func(schema.Name, string, string) {}
-	theirs, err := schema.FromRecords(h.Name, statementsOf(h.Records), options)
+	theirs, err := h.tables(h.Records, quietOptions(log))
 	if err != nil {
 		return false, err
 	}

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,6 +22,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 	"github.com/binlog2kafka/binlog2kafka/parser"

@@ -67,9 +67,7 @@ func (d *DDL) MayBeNew(ctx context.Context, s *connect.Subject, r *format.Record
 
 // recordedDDL returns the statements of the connector's history, if that is among the schema files.
 func (k *Takeover) recordedDDL(ctx context.Context) (statements []shape.DDL, err error) {
-	options := k.Log.DumpOptions()
-	options.Warn = func(schema.Name, string, string) {}
-	_, histories, err := k.readSchema(ctx, options)
+	_, histories, err := k.readSchema(ctx, quietOptions(k.Log))
 	for _, h := range histories {
 		for _, record := range h.Records {
 			at := shape.Place{File: record.Position.File, Offset: record.Position.Pos}

@@ -8,6 +8,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 )
 
@@ -46,7 +47,7 @@ func decodeFound(stored json.RawMessage, compareFiles func(x, y string) int) (*f
 // encode returns nil if nothing is found.
 func (f *found) encode() (stored json.RawMessage) {
 	if f.Last != (compare.RecordID{}) || len(f.Newer) > 0 {
-		stored, _ = json.Marshal(f) // strings and integers can't fail
+		stored = jsontext.Write(f)
 	}
 	return stored
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
@@ -124,7 +125,7 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 	if h.Done = s.Ended == checkpoint.HandedBack; h.Done {
 		return h
 	}
-	prefix, to := s.Job["kafka.topic"], PositionAfter(s)
+	prefix, to := sourcePartition{s.Job["kafka.topic"]}, PositionAfter(s)
 	for _, later := range laterRecords(s) {
 		if bool(later.Snapshot) && !to.Reaches(&later.Position) {
 			h.caution("the schema history has a snapshot from %s, so the connector was restarted there, and can't be moved back to %s. "+
@@ -132,12 +133,13 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 			return h
 		}
 	}
-	h.Offsets = marshalOffset(prefix, &to)
+	h.Offsets = jsontext.Write(offsets[Position]{[]partitionOffset[Position]{{prefix, to}}})
 	for _, ddl := range s.DDL {
 		if ddl.SQL == "" {
 			h.caution("the DDL at %s holds a credential, and is left out: if its table is captured, add its record yourself", ddl.Position)
 		} else {
-			h.History = append(h.History, marshalHistory(prefix, &to, &ddl))
+			record := HistoryRecord{Source: prefix, Position: to, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
+			h.History = append(h.History, jsontext.Write(record))
 		}
 	}
 	if len(h.History) > 0 && s.Recorded == nil && s.Snapshot == nil {

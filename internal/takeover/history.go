@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -23,13 +22,6 @@ type HistoryRecord struct {
 	Replayed string `json:"binlog2kafka,omitempty"`
 
 	Line int `json:"-"`
-}
-
-// marshalHistory returns the record that tells a connector of DDL up to a position.
-func marshalHistory(prefix string, at *Position, ddl *checkpoint.DDL) json.RawMessage {
-	record := HistoryRecord{Source: sourcePartition{prefix}, Position: *at, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
-	text, _ := json.Marshal(record) // strings and integers can't fail
-	return text
 }
 
 // errHistory says that a file starts as JSON, and is not a history topic.
@@ -86,15 +78,18 @@ func (k *Takeover) readSchema(ctx context.Context, options schema.DumpOptions) (
 	return dumps, histories, err
 }
 
-// tables returns the definitions after some of the history's records.
-func (h *History) tables(log *binlog.Log, records []HistoryRecord) (*schema.Catalog, error) {
-	return schema.FromRecords(h.Name, statementsOf(records), log.DumpOptions())
+// quietOptions are for a second reading of some definitions.
+func quietOptions(log *binlog.Log) schema.DumpOptions {
+	options := log.DumpOptions()
+	options.Warn = func(schema.Name, string, string) {}
+	return options
 }
 
-func statementsOf(records []HistoryRecord) []schema.Record {
+// tables returns the definitions after some of the history's records.
+func (h *History) tables(records []HistoryRecord, options schema.DumpOptions) (*schema.Catalog, error) {
 	statements := make([]schema.Record, len(records))
 	for i := range records {
 		statements[i] = records[i].statement()
 	}
-	return statements
+	return schema.FromRecords(h.Name, statements, options)
 }

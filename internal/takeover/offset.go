@@ -143,12 +143,6 @@ func ParseOffset(text []byte, prefix string) (*Offset, error) {
 	return o, nil
 }
 
-// marshalOffset returns the body of the PATCH that moves a connector to a position.
-func marshalOffset(prefix string, to *Position) json.RawMessage {
-	text, _ := json.Marshal(offsets[*Position]{[]partitionOffset[*Position]{{sourcePartition{prefix}, to}}}) // strings and integers can't fail
-	return text
-}
-
 // Text returns the offset as a job names it, or "" for none.
 func (o *Offset) Text() string {
 	if o == nil {

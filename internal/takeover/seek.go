@@ -2,12 +2,12 @@ package takeover
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -56,7 +56,7 @@ func (k *Takeover) Start(ctx context.Context) (s checkpoint.State, err error) {
 		log.Logger.Info("taking the tables as Debezium had them at its offset", "schema", histories[i].Name, "tables",
 			len(catalog.Tables()))
 		s, recorded = s.Redefined(catalog), append(recorded, later...)
-		known.Recorded, _ = json.Marshal(recorded) // strings and integers can't fail
+		known.Recorded = jsontext.Write(recorded)
 	}
 	if len(k.History.Records) > 0 {
 		s = s.WithSchema(k.History.Name)

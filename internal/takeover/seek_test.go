@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
-
 	"github.com/stretchr/testify/assert"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )

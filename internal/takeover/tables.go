@@ -74,7 +74,7 @@ func (h *History) asDump(log *binlog.Log, from *checkpoint.State) (dump schema.D
 	}
 	if err == nil {
 		dump = schema.Dump{Path: h.Name, Origin: schema.Origin{File: at.File, Offset: at.Offset}, IsOngoing: true}
-		dump.Catalog, err = h.tables(log, records)
+		dump.Catalog, err = h.tables(records, log.DumpOptions())
 	}
 	return dump, err
 }
@@ -99,6 +99,6 @@ func (h *History) at(log *binlog.Log, o *Offset, place config.Position) (_ *sche
 		}
 		recorded = append(recorded, known)
 	}
-	catalog, err := h.tables(log, earlier)
+	catalog, err := h.tables(earlier, log.DumpOptions())
 	return catalog, slices.Compact(recorded), err
 }

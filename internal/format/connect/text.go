@@ -35,7 +35,7 @@ func (ByteArray) compile(v *Value, _ destination) (field, error) {
 		return field{}, ErrConverter.With("ByteArrayConverter takes bytes, and is given %s", v.Schema.Type)
 	}
 	var b builder
-	b.leaf(v, func(dst []byte, d Datum) []byte { return append(dst, d.Bytes...) }, nil)
+	b.leaf(v, appendAsIs, nil)
 	return nullable(v, &b), nil
 }
 

@@ -83,12 +83,7 @@ func (r *ColumnRules) isEmpty() bool {
 }
 
 // Keeps takes database.table.column.
-func (r *ColumnRules) Keeps(column string) bool {
-	if r.Include != nil {
-		return r.Include.Matches(column)
-	}
-	return !r.Exclude.Matches(column)
-}
+func (r *ColumnRules) Keeps(column string) bool { return chooses(r.Include, r.Exclude, column) }
 
 // shaped applies a column's mapper.
 func (f *Format) shaped(t *format.Table, col *value.Column, v *connect.Value) *connect.Value {

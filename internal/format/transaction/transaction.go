@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"path"
 	"slices"
-
 	"strconv"
 
 	"github.com/tidwall/gjson"

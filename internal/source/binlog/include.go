@@ -62,8 +62,7 @@ func (l *Log) CheckIncluded(end *checkpoint.State) error {
 
 func (l *Log) describeUnmatched(pattern string, known []schema.Name) (problem string, mistake filter.Mistake) {
 	known = slices.DeleteFunc(known, func(name schema.Name) bool {
-		return l.Filter.Ignores(name.Database,
-			name.Table) != filter.NotIgnored
+		return l.Filter.Ignores(name.Database, name.Table) != filter.NotIgnored
 	})
 	nearest, mistake := filter.Nearest(pattern, known)
 	problem = fmt.Sprintf("filter.include has '%s', which matches no table of the schema or the archive", pattern)

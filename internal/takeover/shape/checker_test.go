@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
