@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -269,6 +270,11 @@ func TestThreeBrokersUnderFire(t *testing.T) {
 	t.Logf("%d faults: %v", total, struck)
 	require.Len(t, struck, len(formats))
 
+	// The cleaner would take away the aborted records that a mutant goes wrong by.
+	lag := []kadm.AlterConfig{{Name: "min.compaction.lag.ms", Value: new("3600000")}}
+	altered, err := k.admin.AlterTopicConfigs(t.Context(), lag, trioCheckpoints)
+	require.NoError(t, err)
+	require.NoError(t, altered[0].Err)
 	for name, broken := range mutants {
 		t.Run(name+" is caught", func(t *testing.T) {
 			k.t = t
