@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -25,7 +26,13 @@ type Mark struct {
 	Unmatched       []string
 	Ended           Ending
 	Snapshot        *Snapshot
-	Additions
+	Added           *Additions // nil for none
+}
+
+// Add returns additions that the mark shares with no copy of it.
+func (m *Mark) Add() *Additions {
+	m.Added = new(*cmp.Or(m.Added, new(Additions)))
+	return m.Added
 }
 
 // Additions are what a state gains since the mark before.
@@ -37,8 +44,10 @@ type Additions struct {
 func (s *State) moveTo(m *Mark) {
 	s.After, s.DoneBytes, s.Undecided, s.Catalog = m.After, m.DoneBytes, m.Undecided, m.Catalog
 	s.Started, s.Joined, s.Unmatched, s.Ended, s.Snapshot = m.Started, m.Joined, m.Unmatched, m.Ended, m.Snapshot
-	s.DDL = append(s.DDL, m.DDL...)
-	s.Omitted.add(&m.Omitted)
+	if m.Added != nil {
+		s.DDL = append(s.DDL, m.Added.DDL...)
+		s.Omitted.add(&m.Added.Omitted)
+	}
 }
 
 // A Tracker follows records in order, and knows the state after the last.

@@ -30,7 +30,7 @@ type loader struct {
 	err      error
 	guide    format.Guide // nil if the format has none
 	piece    format.Piece
-	mark     checkpoint.Mark // of the transaction, with what is left out of it here
+	mark     *checkpoint.Mark // the source's, of the transaction
 	// executed follows the marks if the format asks for GTIDs.
 	executed *checkpoint.Tracker
 }
@@ -77,6 +77,9 @@ func (l *loader) begin(m *checkpoint.Mark) {
 	l.task.marks = append(l.task.marks, *m)
 }
 
+// ownMark returns the current piece's, which also has what is left out here.
+func (l *loader) ownMark() *checkpoint.Mark { return &l.task.marks[len(l.task.marks)-1] }
+
 func (l *loader) end() error {
 	l.task.unit.End()
 	if l.task.unit.Size() >= unitSize {
@@ -96,7 +99,7 @@ func (l *loader) Skip(t *txn.Header, m *checkpoint.Mark) error {
 
 // Publish walks a transaction once. Only a large one is checked first, since its first records go out before its last rows are read.
 func (l *loader) Publish(t *txn.Transaction, m *checkpoint.Mark) (err error) {
-	if l.mark = *m; l.executed != nil {
+	if l.mark = m; l.executed != nil {
 		l.executed.Pass(&t.Header, m)
 	}
 	switch {
@@ -136,7 +139,7 @@ func (l *loader) plan(t *txn.Transaction, change *txn.Change, quiet bool) (table
 	case err != nil:
 		return nil, row, change.Wrap(err)
 	case why != nil && !quiet:
-		l.options.Notices.Tell(*why, &l.mark, config.Position(change.Position))
+		l.options.Notices.Tell(*why, l.ownMark(), config.Position(change.Position))
 	}
 	if table == nil || change.Statement == nil && !l.wants(table) {
 		return nil, row, nil
@@ -146,20 +149,21 @@ func (l *loader) plan(t *txn.Transaction, change *txn.Change, quiet bool) (table
 }
 
 func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
-	m, piece, split := &l.mark, &l.piece, t.Size() > splitAbove
+	piece, split := &l.piece, t.Size() > splitAbove
 	*piece = format.Piece{Header: t.Header, ValidateOnly: validateOnly}
 	if l.executed != nil {
 		piece.Executed = l.executed.State().All.String()
 	}
-	l.begin(m)
+	l.begin(l.mark)
 	err := t.Each(func(change *txn.Change) error {
 		table, row, err := l.plan(t, change, validateOnly)
 		if table == nil || err != nil {
 			return err
 		}
 		if split && l.task.unit.Size() >= unitSize {
+			soFar := *l.ownMark()
 			err, piece.Continued = l.flush(), true
-			l.begin(m)
+			l.begin(&soFar)
 		}
 		if l.task.unit.Add(change, table); row.Text > 0 {
 			l.task.unit.Reserve(row)
@@ -170,7 +174,6 @@ func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
 		l.task.unit.Abort()
 		return err
 	}
-	l.task.marks[len(l.task.marks)-1].Omitted = m.Omitted // with what this transaction has added
 	return l.end()
 }
 

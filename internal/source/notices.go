@@ -83,7 +83,7 @@ func (n *Notices) Tell(what Notice, m *checkpoint.Mark, at config.Position, deta
 		return
 	}
 	if what.Loss != "" {
-		m.Omitted.AddReason(what.Reason)
+		m.Add().Omitted.AddReason(what.Reason)
 	}
 	reader := [2]int64{int64(m.File), m.After.Offset}
 	if n.told != [2]int64{} && slices.Compare(reader[:], n.told[:]) <= 0 {

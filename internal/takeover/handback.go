@@ -28,7 +28,7 @@ func (k *Takeover) Annotator(from *checkpoint.State) binlog.Annotator {
 		return nil
 	}
 	recorded := laterRecords(from)
-	return func(t *txn.Transaction, to *checkpoint.Additions) error {
+	return func(t *txn.Transaction, m *checkpoint.Mark) error {
 		if !t.HasDDL {
 			return nil
 		}
@@ -42,7 +42,8 @@ func (k *Takeover) Annotator(from *checkpoint.State) binlog.Annotator {
 			if ddl.Withheld == "" {
 				kept.SQL = ddl.SQL
 			}
-			to.DDL = append(to.DDL, kept)
+			added := m.Add()
+			added.DDL = append(added.DDL, kept)
 			return nil
 		})
 	}

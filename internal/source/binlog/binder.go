@@ -43,7 +43,7 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 		return nil, nil
 	case !f.KeepsTable(name.Database, name.Table):
 		if !r.options.Quiet {
-			r.mark.Omitted.AddTable(name.String())
+			r.mark.Add().Omitted.AddTable(name.String())
 		}
 		return nil, nil
 	}

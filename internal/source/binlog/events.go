@@ -7,7 +7,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
@@ -37,7 +36,7 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 	default:
 		err = r.transaction(t, objection, &before)
 	}
-	if m.Additions = (checkpoint.Additions{}); err == nil && r.isAtStop() {
+	if m.Added = nil; err == nil && r.isAtStop() {
 		return source.ErrStop
 	}
 	return err
@@ -87,7 +86,7 @@ func (r *Reader) transaction(t *txn.Transaction, objection error, before *archiv
 		r.noteUndecided(t, before)
 	}
 	if r.options.Annotate != nil && m.Started && (r.options.stateOnly || !m.BeforeStart) {
-		if err := r.options.Annotate(t, &m.Additions); err != nil {
+		if err := r.options.Annotate(t, m); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ type ReadOptions struct {
 }
 
 // An Annotator adds to a transaction's mark.
-type Annotator func(*txn.Transaction, *checkpoint.Additions) error
+type Annotator func(*txn.Transaction, *checkpoint.Mark) error
 
 // A Reader is one pass over a log, and a [source.Source].
 type Reader struct {
@@ -103,9 +103,9 @@ func (r *Reader) position() config.Position { return checkpoint.PositionAfter(&r
 
 // tell goes by where the stream is, which may be past the mark.
 func (r *Reader) tell(what source.Notice, at config.Position, details ...slog.Attr) {
-	here := checkpoint.Mark{File: r.stream.Index(), After: r.stream.Bookmark(), Additions: r.mark.Additions}
+	here := checkpoint.Mark{File: r.stream.Index(), After: r.stream.Bookmark(), Added: r.mark.Added}
 	r.notices.Tell(what, &here, at, details...)
-	r.mark.Additions = here.Additions
+	r.mark.Added = here.Added
 }
 
 func (r *Reader) warnOfTable(table schema.Name, message, detail string) {
@@ -143,7 +143,7 @@ func (r *Reader) passAll() error {
 // passEnd says that all that was asked for has been handed over.
 func (r *Reader) passEnd(how checkpoint.Ending) error {
 	end := r.mark
-	end.Previous, end.Ended, r.mark.Additions = nil, how, checkpoint.Additions{}
+	end.Previous, end.Ended, r.mark.Added = nil, how, nil
 	return r.handler.Skip(new(txn.Header), &end)
 }
 
