@@ -319,6 +319,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/connector
             - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/replay
             - github.com/binlog2kafka/binlog2kafka/internal/setup
