@@ -21,6 +21,7 @@ type Config struct {
 	RateLimit RateLimit `koanf:"rate_limit"`
 	Memory    Memory    `koanf:"memory"`
 	Spill     Spill     `koanf:"spill"`
+	Audit     Audit     `koanf:"audit"`
 	Fetch     Fetch     `koanf:"fetch"`
 	Metrics   Metrics   `koanf:"metrics"`
 	Log       Log       `koanf:"log"`
@@ -199,6 +200,14 @@ type Spill struct {
 	MaxSize Size `koanf:"max_size"`
 }
 
+// Audit paces `audit --follow`.
+type Audit struct {
+	// Interval is the least pause between two checks of what the archive has gained.
+	Interval time.Duration `koanf:"interval"`
+	// Delay is how long after its commit a change is due in the topics, where no offset or checkpoint says how far their writer is.
+	Delay time.Duration `koanf:"delay"`
+}
+
 // Metrics says where to serve HTTP.
 type Metrics struct {
 	// Listen is the address of the metrics, or empty for none. If the default port is taken, the run warns and goes on.
@@ -234,6 +243,7 @@ func Default() Config {
 			TransactionTimeout: time.Minute,
 		},
 		Memory:  Memory{Budget: 48 << 20},
+		Audit:   Audit{Interval: 10 * time.Second, Delay: time.Minute},
 		Fetch:   Fetch{TLS: FetchTLS{Mode: "verify"}, Heartbeat: 5 * time.Second, UploadInterval: time.Minute, Listen: ":9465"},
 		Metrics: Metrics{Listen: ":9464"},
 		Log:     Log{Level: "info", Format: "auto"},

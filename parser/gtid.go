@@ -3,6 +3,8 @@ package parser
 import (
 	"encoding/hex"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
@@ -19,6 +21,42 @@ type GTID struct {
 
 // maxGTIDNumber is MySQL's limit. A set with a larger one could not be read back from its text.
 const maxGTIDNumber = 1<<63 - 1
+
+// ParseGTID reads what [GTID.String] writes. It returns the zero GTID for any other text.
+func ParseGTID(text string) (g GTID) {
+	const uuidLength = 36
+	colon := strings.LastIndexByte(text, ':')
+	if colon < uuidLength {
+		g, _ = parseMariaDBGTID(text)
+		return g
+	}
+	var digits [2 * len(g.UUID)]byte
+	n := 0
+	for _, group := range [...]string{text[:8], text[9:13], text[14:18], text[19:23], text[24:uuidLength]} {
+		n += copy(digits[n:], group)
+	}
+	_, uuidErr := hex.Decode(g.UUID[:], digits[:])
+	number, err := strconv.ParseUint(text[colon+1:], 10, 63)
+	if g.Number, g.Tag = number, text[min(uuidLength+1, colon):colon]; uuidErr != nil || err != nil {
+		return GTID{}
+	}
+	return g
+}
+
+func parseMariaDBGTID(text string) (_ GTID, isOne bool) {
+	domainText, rest, _ := strings.Cut(text, "-")
+	serverText, numberText, _ := strings.Cut(rest, "-")
+	if numberText == "" {
+		return GTID{}, false
+	}
+	domain, domainErr := strconv.ParseUint(domainText, 10, 32)
+	server, serverErr := strconv.ParseUint(serverText, 10, 32)
+	number, numberErr := strconv.ParseUint(numberText, 10, 64)
+	if domainErr != nil || serverErr != nil || numberErr != nil {
+		return GTID{}, false
+	}
+	return GTID{MariaDB: true, Domain: uint32(domain), ServerID: uint32(server), Number: number}, true
+}
 
 // IsZero reports whether the transaction has no GTID.
 func (g GTID) IsZero() bool { return g.Number == 0 && !g.MariaDB }

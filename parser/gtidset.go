@@ -110,6 +110,9 @@ func (s *GTIDSet) Reaches(g GTID) bool {
 	return slices.ContainsFunc(s.domains, func(have GTID) bool { return have.Domain == g.Domain && have.Number >= g.Number })
 }
 
+// ReachesAll reports whether the set has got as far as another, for every server.
+func (s *GTIDSet) ReachesAll(other *GTIDSet) bool { return new(s.Unreached(other)).IsEmpty() }
+
 // Lacks returns what another set has and this one doesn't contain.
 func (s *GTIDSet) Lacks(other *GTIDSet) GTIDSet { return s.lacks(other, s.Contains) }
 
@@ -246,18 +249,9 @@ func (s *GTIDSet) parseMySQL(item string) bool {
 }
 
 func (s *GTIDSet) parseMariaDB(item string) bool {
-	fields := strings.Split(item, "-")
-	if len(fields) != 3 {
-		return false
-	}
-	domain, domainErr := strconv.ParseUint(fields[0], 10, 32)
-	server, serverErr := strconv.ParseUint(fields[1], 10, 32)
-	number, numberErr := strconv.ParseUint(fields[2], 10, 64)
-	if domainErr != nil || serverErr != nil || numberErr != nil {
-		return false
-	}
-	s.Add(GTID{MariaDB: true, Domain: uint32(domain), ServerID: uint32(server), Number: number})
-	return true
+	g, isOne := parseMariaDBGTID(item)
+	s.Add(g)
+	return isOne
 }
 
 // MarshalText is String with every server's GTID, as MariaDB's gtid_binlog_state has them.

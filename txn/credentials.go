@@ -26,6 +26,9 @@ var (
 	}
 )
 
+// CanCarryCredential reports whether a statement that is no DML would be withheld.
+func CanCarryCredential(sql string) bool { return withheld(&Statement{SQL: sql}) != "" }
+
 // withheld returns the stand-in for a statement that can carry a credential, or "".
 func withheld(s *Statement) string {
 	const mark = " <withheld>"

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -47,9 +48,40 @@ func withProgress[T any](ctx context.Context, a *app, options exporter.Options, 
 	if options.Metrics == nil {
 		options.Metrics = metrics.New(version(), time.Now)
 	}
+	defer a.showProgress(options.Output, func() progress { return progressOf(options.Metrics.Status()) })()
+	return work(ctx, options)
+}
+
+// A progress has a text for the bar, and details for the log. With none of those it is not logged.
+type progress struct {
+	share   float64
+	text    string
+	details []any
+}
+
+func progressOf(s metrics.Status) progress {
+	p := progress{share: s.ShareDone, text: fmt.Sprintf("%s rows", humanize.Comma(s.Rows)), details: []any{
+		"at", exporter.Position{File: s.File, Offset: s.Offset}.String(), "transactions", s.Transactions, "rows", s.Rows, "bytes_per_second", int64(s.BytesPerSecond),
+	}}
+	if s.SecondsLeft != nil {
+		p.details = append(p.details, "seconds_left", int64(*s.SecondsLeft))
+	}
+	switch {
+	case s.WaitingFor != "":
+		p.text, p.details = p.text+", waiting", append(p.details, "waiting_for", s.WaitingFor)
+	case s.SecondsLeft != nil:
+		p.text += fmt.Sprintf(", %s/s, %s left", humanize.IBytes(uint64(s.BytesPerSecond)), time.Duration(*s.SecondsLeft)*time.Second)
+	}
+	if s.Phase != metrics.Running {
+		p.details = nil
+	}
+	return p
+}
+
+// showProgress takes where lines of output go meanwhile, which would tear a bar on the same screen.
+func (a *app) showProgress(output io.Writer, now func() progress) (stop func()) {
 	update, every := a.logProgress, logEvery
-	// Lines of output would tear a bar on the same screen.
-	if a.console.terminal && a.console.text && !isTerminal(options.Output) {
+	if a.console.terminal && a.console.text && !isTerminal(output) {
 		update, every = a.newBar(), drawEvery
 	}
 	var shower sync.WaitGroup
@@ -58,54 +90,36 @@ func withProgress[T any](ctx context.Context, a *app, options exporter.Options, 
 		for ticks := time.Tick(every); ; {
 			select {
 			case <-ticks:
-				update(options.Metrics.Status())
+				update(now())
 			case <-done:
 				return
 			}
 		}
 	})
-	result, err := work(ctx, options)
-	close(done)
-	shower.Wait()
-	a.console.removeBar()
-	return result, err
+	return func() {
+		close(done)
+		shower.Wait()
+		a.console.removeBar()
+	}
 }
 
-func (a *app) logProgress(s metrics.Status) {
-	if s.Phase != metrics.Running {
-		return
+func (a *app) logProgress(p progress) {
+	if p.details != nil {
+		a.logger.Info("progress", append([]any{"percent", math.Floor(p.share*1000) / 10}, p.details...)...)
 	}
-	details := []any{
-		"at", exporter.Position{File: s.File, Offset: s.Offset}.String(), "percent", math.Floor(s.ShareDone*1000) / 10,
-		"transactions", s.Transactions, "rows", s.Rows, "bytes_per_second", int64(s.BytesPerSecond),
-	}
-	if s.SecondsLeft != nil {
-		details = append(details, "seconds_left", int64(*s.SecondsLeft))
-	}
-	if s.WaitingFor != "" {
-		details = append(details, "waiting_for", s.WaitingFor)
-	}
-	a.logger.Info("progress", details...)
 }
 
-func (a *app) newBar() func(metrics.Status) {
+func (a *app) newBar() func(progress) {
 	// The library would take a resumed run's first jump for speed, so rate and time left are ours.
 	bar := progressbar.NewOptions(barSteps+1, progressbar.OptionSetWriter(a.console.out), progressbar.OptionSetWidth(20),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
-	return func(s metrics.Status) {
-		text := fmt.Sprintf("%s rows", humanize.Comma(s.Rows))
-		switch {
-		case s.WaitingFor != "":
-			text += ", waiting"
-		case s.SecondsLeft != nil:
-			text += fmt.Sprintf(", %s/s, %s left", humanize.IBytes(uint64(s.BytesPerSecond)), time.Duration(*s.SecondsLeft)*time.Second)
-		}
+	return func(p progress) {
 		a.console.Lock()
 		defer a.console.Unlock()
 		// A terminal that can't be written to has no other way to be told.
 		a.console.wipe = func() { _ = bar.Clear() }
-		_ = bar.Set(int(s.ShareDone * barSteps))
-		bar.Describe(text)
+		_ = bar.Set(int(p.share * barSteps))
+		bar.Describe(p.text)
 	}
 }
 

@@ -47,6 +47,8 @@ func execute(ctx context.Context, arguments []string, outside system) int {
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	} else if errors.Is(err, errFindings) { // the report has said it
+		return statusOfFindings
 	}
 	if !a.started {
 		fmt.Fprintf(a.stderr, "%v\nSee `%s --help`.\n", err, command.CommandPath())
@@ -79,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.addCommonFlags(root.PersistentFlags())
-	root.AddCommand(a.repairCommand(), a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(),
+	root.AddCommand(a.auditCommand(), a.repairCommand(), a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(),
 		a.demoCommand(), a.fetchCommand(), a.statusCommand(), a.resetCommand(), a.configCommand(), a.versionCommand())
 	addCompletions(root)
 	return root

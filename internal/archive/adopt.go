@@ -54,7 +54,7 @@ func (a *Archive) withUnreadAfter(at int, history *History) []File {
 	reached := map[uint32]File{}
 	for _, file := range a.Files[from:to] {
 		head := a.headOf(file)
-		if latest, has := reached[head.ServerID]; reaches(&history.All, head.Previous) && (!has || a.compareStarts(file, latest) > 0) {
+		if latest, has := reached[head.ServerID]; history.All.ReachesAll(head.Previous) && (!has || a.compareStarts(file, latest) > 0) {
 			reached[head.ServerID] = file
 		}
 	}

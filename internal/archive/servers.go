@@ -150,7 +150,7 @@ func (a *Archive) withHeads(ctx context.Context, files []File) (readable []File,
 // compareStarts orders two files by the GTIDs before them, or where neither has all of the other's, by time.
 func (a *Archive) compareStarts(x, y File) int {
 	first, second := a.headOf(x), a.headOf(y)
-	switch isEarlier, isLater := reaches(second.Previous, first.Previous), reaches(first.Previous, second.Previous); {
+	switch isEarlier, isLater := second.Previous.ReachesAll(first.Previous), first.Previous.ReachesAll(second.Previous); {
 	case isEarlier && !isLater:
 		return -1
 	case isLater && !isEarlier:
@@ -158,8 +158,6 @@ func (a *Archive) compareStarts(x, y File) int {
 	}
 	return cmp.Or(cmp.Compare(first.Time, second.Time), compareNames(x.Name, y.Name))
 }
-
-func reaches(set, other *parser.GTIDSet) bool { return new(set.Unreached(other)).IsEmpty() }
 
 // groupBy keeps the files' order, within each group and among the groups.
 func groupBy[K comparable](files []File, keyOf func(File) K) (groups [][]File) {

@@ -3,7 +3,6 @@ package compare
 import (
 	"cmp"
 	"context"
-	"hash/maphash"
 	"sync"
 	"time"
 
@@ -18,6 +17,8 @@ type Change struct {
 	At *Cursor
 	// IsClaimed is true if its writer is said to have sent it. That decides where a record could be of it or of an earlier one.
 	IsClaimed bool
+	// IsEarlier is true for one from before the range.
+	IsEarlier bool
 	// Was and Is are its key's state before and after it.
 	Was, Is State
 }
@@ -32,56 +33,6 @@ const (
 	Exists // with an unknown value
 )
 
-// An entry is what is sorted of a record of either side.
-type entry struct {
-	group          uint64 // its topic, partition and key; or with no key its topic and what it is matched by
-	order          int64  // its number in the log, or its offset
-	place, content uint64
-	micros         int64 // when it was committed, or when it says that it was
-	offset         int64 // in the log
-	file, stream   int32
-	flags          flags
-	class          Class // of a record, as far as its position tells
-}
-
-type flags uint8
-
-const (
-	claimed flags = 1 << iota
-	ofXA
-	keyless
-	sharesPlace // with others of its transaction, as in a compressed one
-	overwritten
-	weak // its record seems to have been written before it was committed
-	cannotMatch
-)
-
-func (e *entry) is(f flags) bool { return e.flags&f != 0 }
-
-func (e *entry) set(f flags, holds bool) {
-	if holds {
-		e.flags |= f
-	}
-}
-
-func (e *entry) time() time.Time { return time.UnixMicro(e.micros) }
-
-// A change is an entry of the log's.
-type change struct {
-	entry
-	transaction, number int64 // of its RecordID
-	// These say where its record is, once that is found.
-	foundIn int32
-	foundAt int64
-}
-
-// A record is an entry of Kafka's.
-type record struct {
-	entry
-	written int64  // in microseconds
-	run     uint64 // which changes when its writer is restarted
-}
-
 // A stream is the records of one partition, or all those of a topic that have no key.
 type stream struct {
 	kafka.Partition
@@ -93,27 +44,37 @@ type stream struct {
 	isSure bool // of its head
 	// boundary is the offset before which a record with no position is older than the range.
 	boundary int64
-	// isThinned is true if records have been taken from among those that were read.
-	isThinned bool
+	// thinnedUntil is when the record was written that follows the last one that compaction has taken, among those that were read.
+	thinnedUntil time.Time
 	// expiredBefore is when the oldest record that retention has left was written, if older ones would have been read.
 	expiredBefore time.Time
+	// unread has the offsets before those that were read, and needsUnread says that a key's older records would settle something.
+	unread      [2]int64
+	needsUnread bool
+	marks       marks // what the keys have shown of it
 
 	hasPresent, hasAbsent bool // among the verdicts so far
 	previous              Class
 }
 
+func (s *stream) isThinned() bool { return !s.thinnedUntil.IsZero() }
+
 type comparedTopic struct {
 	*topic
-	hasher     hasher
-	previous   digest
+	hasher
 	streams    []*stream // that with no key, and then one for each partition
 	isTimeless bool
+	// isOfDump is true if a dump has one of its tables, and hasOthers if the log has one more.
+	isOfDump, hasOthers bool
+	// keepsTombstones is how long it does so at least, if that is known.
+	keepsTombstones *time.Duration
 }
 
 // A Comparison is shown the log's records in order, and then finished. Close it.
 type Comparison struct {
-	// IsAhead says that the writer may have gone on past the log's end.
-	IsAhead bool
+	// Writer is nil if that is known to have stopped, with all that is claimed sent. Dump may be nil too.
+	Writer *Writer
+	Dump   *Dump
 
 	all      *Topics
 	topics   map[string]*comparedTopic
@@ -121,11 +82,16 @@ type Comparison struct {
 	start    *Cursor
 	end      *Cursor
 	count    int64
-	changes  spill.Sorter[change]
-	verdicts spill.Sorter[change]
+	digester *digester
+	fetched  kafka.Fetched
+
+	snapshots               []snapshot
+	changes, rows, verdicts spill.Sorter[change]
+	strays                  spill.Sorter[record]
 
 	lock        sync.Mutex // for these, while partitions are read
 	records     spill.Sorter[record]
+	sightings   sightings
 	files       []string
 	fileNumbers map[string]int32
 }
@@ -133,26 +99,23 @@ type Comparison struct {
 // Compare begins a comparison.
 func (all *Topics) Compare() *Comparison {
 	dir, memory := all.options.SpillDir, all.options.Memory/3
+	byGroup := spill.Sorter[change]{Dir: dir, Memory: memory, Key: func(c *change) spill.Key { return c.byGroup() }}
 	return &Comparison{
-		all: all, topics: map[string]*comparedTopic{}, fileNumbers: map[string]int32{},
-		changes:  spill.Sorter[change]{Dir: dir, Memory: memory, Compare: func(a, b change) int { return byGroup(&a.entry, &b.entry) }},
-		records:  spill.Sorter[record]{Dir: dir, Memory: memory, Compare: func(a, b record) int { return byGroup(&a.entry, &b.entry) }},
-		verdicts: spill.Sorter[change]{Dir: dir, Memory: memory, Compare: func(a, b change) int { return cmp.Compare(a.order, b.order) }},
+		all: all, topics: map[string]*comparedTopic{}, fileNumbers: map[string]int32{}, digester: all.options.newDigester(),
+		snapshots: make([]snapshot, 1), changes: byGroup, rows: byGroup,
+		records:  spill.Sorter[record]{Dir: dir, Memory: memory, Key: func(r *record) spill.Key { return r.byGroup() }},
+		verdicts: spill.Sorter[change]{Dir: dir, Memory: memory, Key: func(c *change) spill.Key { return spill.Key{Second: c.order} }},
+		strays:   spill.Sorter[record]{Dir: dir, Memory: memory / 8},
 	}
-}
-
-func byGroup(a, b *entry) int {
-	if a.group != b.group {
-		return cmp.Compare(a.group, b.group)
-	}
-	return cmp.Compare(a.order, b.order)
 }
 
 // Close lets go of what is on disk.
 func (c *Comparison) Close() {
 	c.changes.Close()
+	c.rows.Close()
 	c.records.Close()
 	c.verdicts.Close()
+	c.strays.Close()
 }
 
 // Add takes the log's next record, and gives it its partition. A topic that doesn't exist is taken for an empty one.
@@ -164,54 +127,77 @@ func (c *Comparison) Add(ctx context.Context, r Change) error {
 	if c.start == nil {
 		c.start = r.At.Clone()
 	}
-	fetched := AsFetched(r.Record)
-	if err := t.hasher.learn(r.Record, fetched); err != nil {
-		return err
+	if table := r.Origin.Table; c.Dump != nil && table != nil && !t.hasOthers {
+		t.hasOthers = !c.Dump.Has(table.Map.Database, table.Map.Table)
 	}
-	if t.previous, err = t.hasher.digest(fetched, &t.previous); err != nil {
-		return err
-	}
-	r.Partition, t.isTimeless = t.Place(r.Key, kafka.Spread(r.Spread)), t.isTimeless || c.all.isTimeless(r.Record)
-	of, origin, s := r.Transaction, r.Origin.Change, t.streams[0]
-	if (r.Key != nil || r.Spread.IsPartition) && r.Partition >= 0 && int(r.Partition) < t.Partitions {
-		s = t.streams[1+r.Partition]
-	}
-	own := change{entry: s.entryOf(&t.previous, r.Key != nil), transaction: of.Offset, number: r.Progress.Changes}
-	own.order, own.micros, own.file, own.offset = c.count, of.CommitMicros, c.numberOf(of.File), of.EndOffset-1
-	if origin != nil && !of.XA {
-		own.offset = origin.Offset
-	}
-	own.set(claimed, r.IsClaimed)
-	own.set(ofXA, of.XA)
-	own.set(sharesPlace, r.At.ByGTID || origin == nil || origin.Position == of.Logged().Opening.Position)
-	if s.count == 0 {
-		s.first = of.CommitTime()
-	}
-	if own.place == 0 && r.Key != nil {
-		s.head.add(&own.entry, r.Was, r.Is)
-	}
-	s.count, c.count = s.count+1, c.count+1
-	c.changes.Add(own)
-	return c.changes.Err()
+	t.isTimeless = t.isTimeless || c.all.isTimeless(r.Record)
+	of, origin := r.Transaction, r.Origin.Change
+	return c.each(t, r.Record, func(s *stream, own *change, _ []byte) {
+		if own.offset = of.EndOffset - 1; origin != nil && !of.XA {
+			own.offset = origin.Offset
+		}
+		own.set(claimed, r.IsClaimed)
+		own.set(beforeRange, r.IsEarlier)
+		own.set(afterDump, c.Dump != nil && c.Dump.At != nil)
+		own.set(ofXA, of.XA)
+		own.set(ofEvent, c.Writer != nil && (r.Origin.IsEvent || r.Origin.Table == nil))
+		own.set(sharesPlace, r.At.ByGTID || !own.is(positioned) || origin == nil || origin.Position == of.Logged().Opening.Position)
+		if s.count == 0 {
+			s.first = of.CommitTime()
+		}
+		if own.place == 0 && !own.is(keyless) {
+			s.head.add(&own.entry, r.Was, r.Is)
+		}
+		s.count++
+		c.changes.Add(*own)
+	})
 }
 
-func (s *stream) entryOf(d *digest, hasKey bool) entry {
-	e := entry{place: d.place, content: d.content, stream: s.number}
-	if e.group = maphash.Comparable(seed, [2]uint64{uint64(s.number), d.key}); !hasKey {
-		e.group, e.flags = maphash.Comparable(seed, [2]uint64{uint64(s.topic.streams[0].number), cmp.Or(d.place, d.content)}), keyless
+// each shows the changes that one of our records makes.
+func (c *Comparison) each(t *comparedTopic, r *format.Record, show func(*stream, *change, []byte)) error {
+	fetched, of := AsFetched(r, &c.fetched), r.Transaction
+	if err := c.learn(&t.hasher, r, fetched); err != nil {
+		return err
 	}
-	return e
+	r.Partition = t.Place(r.Key, kafka.Spread(r.Spread))
+	err := c.digester.each(t.trees, fetched, func(value []byte) {
+		s := t.streams[0]
+		if (c.digester.hasKey || r.Spread.IsPartition) && r.Partition >= 0 && int(r.Partition) < t.Partitions {
+			s = t.streams[1+r.Partition]
+		}
+		own := change{entry: s.entryOf(c.digester), transaction: of.Offset, number: r.Progress.Changes}
+		own.order, own.micros, own.file = c.count, of.CommitMicros, c.numberOf(of.File)
+		c.count++
+		show(s, &own, value)
+	})
+	return cmp.Or(err, c.changes.Err(), c.rows.Err())
 }
 
-func (c *Comparison) topic(ctx context.Context, name string) (*comparedTopic, error) {
-	if t := c.topics[name]; t != nil {
+// Place gives one of the records that were added its partition again.
+func (c *Comparison) Place(r *format.Record) {
+	r.Partition = c.topics[r.Topic].Place(r.Key, kafka.Spread(r.Spread))
+}
+
+// Include has a topic read, though none of the log's records may go there.
+func (c *Comparison) Include(ctx context.Context, name string) (err error) {
+	if c.all.byName[name] != nil {
+		_, err = c.topic(ctx, name)
+	}
+	return err
+}
+
+func (c *Comparison) topic(ctx context.Context, name string) (t *comparedTopic, err error) {
+	if t = c.topics[name]; t != nil {
 		return t, nil
 	}
-	ends, err := c.all.topic(ctx, name)
-	if ends == nil {
-		ends = &topic{Topic: kafka.Topic{Name: name, Partitions: 1}}
+	if c.all.byName[name] == nil && c.Writer != nil {
+		var described *kafka.Topic
+		if described, err = c.all.options.Cluster.Describe(ctx, name); described != nil {
+			c.all.byName[name] = &topic{Topic: *described}
+		}
 	}
-	t := &comparedTopic{topic: ends, hasher: hasher{options: &c.all.options, value: fields{}, headers: fields{}, learned: map[kind]bool{}}}
+	t = &comparedTopic{topic: cmp.Or(c.all.byName[name], &topic{Topic: kafka.Topic{Name: name, Partitions: 1, Missing: true}})}
+	t.trees = c.all.plain
 	for index := int32(AnyPartition); index < int32(t.Partitions); index++ {
 		s := &stream{Partition: kafka.Partition{Topic: name, Index: index}, number: int32(len(c.streams)), topic: t}
 		t.streams, c.streams = append(t.streams, s), append(c.streams, s)
@@ -220,7 +206,19 @@ func (c *Comparison) topic(ctx context.Context, name string) (*comparedTopic, er
 	return t, err
 }
 
+// Topics yields the name of each that is compared, and whether it exists.
+func (c *Comparison) Topics(yield func(name string, exists bool) bool) {
+	for name, t := range c.topics {
+		if !yield(name, !t.Missing) {
+			return
+		}
+	}
+}
+
 func (c *Comparison) numberOf(file string) int32 {
+	if last := len(c.files) - 1; last >= 0 && c.files[last] == file {
+		return int32(last)
+	}
 	number, isKnown := c.fileNumbers[file]
 	if !isKnown {
 		number, c.files = int32(len(c.files)), append(c.files, file)
@@ -232,19 +230,28 @@ func (c *Comparison) numberOf(file string) int32 {
 func (c *Comparison) placeOf(e *entry) Place { return Place{c.files[e.file], e.offset, e.time()} }
 
 // Finish reads the topics that the log's records go to. The cursor is at the last transaction that was read.
-// It shows every stray, in no order, and then every verdict, in the log's.
+// It shows every stray, in no order, and then every verdict, in the log's, with those on a dump's rows last. Each lasts for its call.
 func (c *Comparison) Finish(ctx context.Context, end *Cursor, stray func(*Stray), verdict func(*Verdict)) error {
-	c.end = end
-	if err := c.readAll(ctx); err != nil {
+	if c.start, c.end = cmp.Or(c.start, end), end; c.Dump != nil && c.Dump.At == nil {
+		c.Reach(end)
+	}
+	m := &matcher{Comparison: c}
+	err := c.readDump(ctx)
+	if err == nil {
+		err = c.readAll(ctx)
+	}
+	if err == nil {
+		err = m.matchAll(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	m := matcher{Comparison: c, stray: stray, unexpected: map[uint64]record{}}
-	for ctx.Err() == nil && (c.changes.Peek() != nil || c.records.Peek() != nil) {
-		m.matchKey()
+	for r := range c.strays.All {
+		stray(m.describe(r))
 	}
 	for own := c.verdicts.Peek(); own != nil && ctx.Err() == nil; own = c.verdicts.Peek() {
 		verdict(m.settle(own))
 		c.verdicts.Next()
 	}
-	return cmp.Or(context.Cause(ctx), c.changes.Err(), c.records.Err(), c.verdicts.Err())
+	return cmp.Or(context.Cause(ctx), c.strays.Err(), c.verdicts.Err())
 }

@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 )
@@ -14,43 +16,114 @@ const mostUnexpected = 1 << 12
 // A matcher walks both sides one key at a time.
 type matcher struct {
 	*Comparison
-	stray      func(*Stray)
 	unexpected map[uint64]record // by their places
 	reached    int64             // the writer has got past so many of the log's records for certain
+	// found is what this matching shows, and known what the one before has. They are nil with no [Writer].
+	found, known *survey
+	// isInDoubt is true if knowing that could change a class.
+	isInDoubt bool
 	key
+
+	verdict Verdict
+	stray   Stray
 }
 
 // A key is how far the records of one have been matched. Its numbers count in own.
 type key struct {
 	group uint64
 	own   []change
+	// has holds the contents and places of many changes, once a record has been looked for among them.
+	has map[uint64]bool
 	// next is the change that the next record should be, and newest the one after the latest that any record is.
 	next, newest int
 	hasMoved     bool // the window has
+	taken        int  // records
 	last         record
-	// isInTurn is true if the last record is the change that was next.
-	isInTurn bool
-	// These are what the records say that are no change's: the latest place, and when the last with no place was written.
-	later, hasSnapshot bool
-	snapshot           Place
-	unexplained        time.Time
+	// isInTurn is true if the last record is the change that was next, and hasJumped if any was another.
+	isInTurn, hasJumped bool
+	// isHealed is true if the last record was sent late, by another producer than the one before it.
+	isHealed bool
+	// These are what the records say that are no change's: that one is later than the log, or has a row as of some place or order.
+	later, laterByPosition bool
+	snapshot               Place
+	snapshotOrder          int64
+	// unexplained is when the last was written that could be of any time before.
+	unexplained time.Time
+	// vanished is the order up to which compaction may have taken all records, and isAfterDump says that the dump's row is not the last.
+	vanished    settlement
+	isAfterDump bool
+}
+
+// matchAll matches once more where the first time has left a doubt, and again if older records can settle one.
+func (m *matcher) matchAll(ctx context.Context) error {
+	err := m.readOtherShapes(ctx)
+	if err == nil {
+		err = m.matchOnce(ctx)
+	}
+	if err != nil || m.Writer == nil {
+		return err
+	} else if m.conclude(); !m.isInDoubt {
+		return nil
+	}
+	if err := m.matchOnce(ctx); err != nil || !slices.ContainsFunc(m.streams, func(s *stream) bool { return s.needsUnread }) {
+		return err
+	}
+	m.records.Rewind()
+	if err := m.eachPartition(ctx, (*reader).readUnread); err != nil {
+		return err
+	}
+	return m.matchOnce(ctx)
+}
+
+func (m *matcher) matchOnce(ctx context.Context) error {
+	m.changes.Rewind()
+	m.records.Rewind()
+	m.rows.Rewind()
+	m.verdicts.Clear()
+	m.strays.Clear()
+	if m.unexpected, m.reached = map[uint64]record{}, 0; m.Writer != nil {
+		m.found = m.newSurvey()
+	}
+	for keys := 0; m.nextKey(); keys++ {
+		if m.matchKey(); keys%4096 == 0 && ctx.Err() != nil {
+			break
+		}
+	}
+	return cmp.Or(context.Cause(ctx), m.changes.Err(), m.records.Err(), m.rows.Err(), m.verdicts.Err(), m.strays.Err())
+}
+
+func (m *matcher) nextKey() (isThere bool) {
+	var group uint64
+	take := func(e *entry) {
+		if !isThere || e.group < group {
+			group, isThere = e.group, true
+		}
+	}
+	if own := m.changes.Peek(); own != nil {
+		take(&own.entry)
+	}
+	if theirs := m.records.Peek(); theirs != nil {
+		take(&theirs.entry)
+	}
+	if dumped := m.rows.Peek(); dumped != nil {
+		take(&dumped.entry)
+	}
+	m.key = key{group: group, own: m.own[:0]}
+	return isThere
 }
 
 func (m *matcher) matchKey() {
-	own, theirs := m.changes.Peek(), m.records.Peek()
-	if own == nil || theirs != nil && theirs.group < own.group {
-		m.key = key{group: theirs.group, own: m.own[:0]}
-	} else {
-		m.key = key{group: own.group, own: m.own[:0]}
-	}
 	m.load()
-	for ; theirs != nil && theirs.group == m.group; theirs = m.records.Peek() {
+	for theirs := m.records.Peek(); theirs != nil && theirs.group == m.group; theirs = m.records.Peek() {
 		m.take(theirs)
 		m.records.Next()
 	}
 	for len(m.own) > 0 {
 		m.judgeLast()
 		m.move(len(m.own))
+	}
+	if m.Dump != nil {
+		m.judgeRow()
 	}
 }
 
@@ -59,9 +132,19 @@ func (m *matcher) hasMore() bool {
 	return own != nil && own.group == m.group
 }
 
+// load keeps changes from before the range away from records with no position, which could be taken for them.
 func (m *matcher) load() {
-	for ; len(m.own) < window && m.hasMore(); m.changes.Next() {
-		m.own = append(m.own, *m.changes.Peek())
+	for m.has = nil; len(m.own) < window && m.hasMore(); m.changes.Next() {
+		own := *m.changes.Peek()
+		if m.isAfterDump = m.isAfterDump || own.is(afterDump); m.Writer != nil {
+			m.noteBegun(&own)
+		}
+		if own.set(beforeRange, m.known != nil && own.order < m.known.first); own.is(beforeRange) && own.place == 0 {
+			own.class = Earlier
+			m.verdicts.Add(own)
+		} else {
+			m.own = append(m.own, own)
+		}
 	}
 }
 
@@ -69,19 +152,14 @@ func (m *matcher) load() {
 func (m *matcher) move(n int) {
 	for i := range m.own[:n] {
 		own := &m.own[i]
-		switch {
-		case own.class != 0:
-		case own.is(keyless):
-			own.class = Missing
-		case i < m.newest || m.later || m.hasSnapshot && m.snapshot.Compare(m.placeOf(&own.entry)) >= 0:
-			own.class = Superseded
-		case IsWrittenAfter(m.unexplained, own.time()):
-			own.class = Uncertain
-		default:
-			own.class = Missing
+		if own.class == 0 {
+			own.class, m.isInDoubt = m.classOfAbsent(own, i < m.newest), true
 		}
 		if own.class == Present && m.isProved(own) {
 			m.reached = max(m.reached, own.order+1)
+		}
+		if own.class == Missing && !own.is(claimed) && m.Writer != nil {
+			m.found.hasUnsent, m.isAfterDump = true, true
 		}
 		m.verdicts.Add(*own)
 	}
@@ -94,8 +172,8 @@ func (m *matcher) isProved(own *change) bool {
 }
 
 func (m *matcher) take(r *record) {
-	s := m.streams[r.stream]
-	if r.place == 0 && !r.is(keyless) && r.order < s.boundary {
+	if r.place == 0 && !r.is(keyless) && m.isBeforeBoundary(r) {
+		r = new(*r) // the next matching may know the clocks better
 		r.class, r.flags = Earlier, r.flags|cannotMatch
 	}
 	at := m.find(r)
@@ -104,24 +182,47 @@ func (m *matcher) take(r *record) {
 		m.move(window / 2)
 		at = m.find(r)
 	}
-	m.isInTurn, m.last = at == m.next, *r
-	if at < 0 {
-		m.takeStray(r)
+	before := m.last
+	m.isInTurn, m.isHealed, m.last = at == m.next, false, *r
+	if m.taken++; at < 0 {
+		m.takeStray(&m.last, &before)
 		return
 	}
 	own := &m.own[at]
-	if m.next, m.newest, m.last.class = at+1, max(m.newest, at+1), Present; own.class != 0 {
-		m.show(r, Repeated)
-		return
+	m.hasJumped, m.isInDoubt = m.hasJumped || !m.isInTurn, m.isInDoubt || !m.isInTurn
+	m.next, m.newest, m.last.class = at+1, max(m.newest, at+1), Present
+	if own.class != 0 {
+		m.last.set(claimed, own.is(claimed))
+		m.show(&m.last, Repeated)
+	} else if m.isHealed = r.producer != before.producer; m.Writer != nil {
+		m.noteMatch(own, r)
 	}
-	if own.class, own.foundIn, own.foundAt = Present, r.stream, r.order; own.content != r.content {
-		own.class = Differs
+	if own.class == 0 || own.class == Differs || own.content != r.content {
+		if own.class, own.foundIn, own.foundAt = Present, r.stream, r.order; own.content != r.content {
+			own.class = Differs
+		}
+		own.set(weak, r.written < own.micros-own.micros%1000)
 	}
-	own.set(weak, r.written < own.micros-own.micros%1000)
+}
+
+func (m *matcher) isBeforeBoundary(r *record) bool {
+	s := m.streams[r.stream]
+	if r.order >= s.boundary || m.Writer == nil {
+		return r.order < s.boundary
+	}
+	return !s.topic.isTimeless && time.UnixMicro(r.written).Add(m.leeway()).Before(s.first.Truncate(time.Millisecond))
+}
+
+// leeway is how long before its commit a record may seem to have been written.
+func (m *matcher) leeway() time.Duration {
+	if m.Writer == nil || m.Writer.Skew == 0 {
+		return 0
+	}
+	return 2*m.Writer.Skew + time.Second
 }
 
 func (m *matcher) isAfter(r *record, own *change) bool {
-	if r.place != 0 {
+	if r.is(positioned) {
 		return m.placeOf(&r.entry).Compare(m.placeOf(&own.entry)) > 0
 	}
 	return r.written > own.micros
@@ -134,17 +235,23 @@ func (m *matcher) find(r *record) int {
 	}
 	// Equal records with one place add up only within one run of their writer.
 	isRestarted := r.place != 0 && r.run != m.last.run
-	if m.next < len(m.own) && !isRestarted && m.equals(r, &m.own[m.next]) {
+	if m.next < len(m.own) && !isRestarted && m.equals(r, &m.own[m.next], ClockSlack) {
 		return m.next
+	} else if m.lacks(r) {
+		return -1
+	}
+	slack := ClockSlack
+	if m.known != nil {
+		slack = m.leeway() + 50*time.Millisecond // less than that may not have shown
 	}
 	for i := m.next - 1; i >= 0 && !isRestarted; i-- {
-		if m.equals(r, &m.own[i]) {
+		if m.equals(r, &m.own[i], slack) {
 			return i
 		}
 	}
 	found := -1
 	for i := range m.own {
-		if own := &m.own[i]; m.equals(r, own) {
+		if own := &m.own[i]; m.equals(r, own, slack) {
 			return i
 		} else if r.place != 0 && r.place == own.place && (found < 0 || m.own[found].class != 0) {
 			found = i
@@ -153,109 +260,23 @@ func (m *matcher) find(r *record) int {
 	return found
 }
 
-func (m *matcher) equals(r *record, own *change) bool {
+// lacks spares a search among many changes for each of many records that are none of them.
+func (m *matcher) lacks(r *record) bool {
+	const many = 64
+	if len(m.own) < many {
+		return false
+	} else if m.has == nil {
+		m.has = make(map[uint64]bool, 2*len(m.own))
+		for i := range m.own {
+			m.has[m.own[i].content], m.has[m.own[i].place|1] = true, true
+		}
+	}
+	return !m.has[cmp.Or(r.place, r.content)]
+}
+
+func (m *matcher) equals(r *record, own *change, slack time.Duration) bool {
 	if r.content != own.content || r.place != 0 {
 		return r.content == own.content && r.place == own.place
 	}
-	return r.written >= own.micros-ClockSlack.Microseconds() || m.streams[r.stream].topic.isTimeless
-}
-
-func (m *matcher) takeStray(r *record) {
-	written, class := time.UnixMicro(r.written), r.class
-	switch {
-	case class == Earlier:
-		m.next = 0
-	case class == Snapshot:
-		m.snapshot, m.hasSnapshot = m.placeOf(&r.entry), true
-	case class == Later, class == 0 && m.IsAhead && IsWrittenAfter(written, m.end.Transaction.CommitTime()):
-		class, m.later = Later, true
-	case m.hasMoved && !m.isAfter(r, &m.own[0]), m.hasMoved && class == 0: // of a change that has left the window
-		class, m.next = Repeated, 0
-	case class == 0 && r.is(keyless) && !IsWrittenAfter(written, m.start.Transaction.CommitTime()):
-		class = Earlier
-	case class == 0:
-		class, m.unexplained = Unexpected, written
-	case len(m.unexpected) < mostUnexpected:
-		m.unexpected[r.place] = *r
-	}
-	m.last.class = class
-	m.show(r, class)
-}
-
-func (m *matcher) show(r *record, class Class) {
-	m.stray(&Stray{
-		Class: class, Address: Address{m.streams[r.stream].Partition, r.order}, Written: time.UnixMicro(r.written), HasKey: !r.is(keyless),
-		Place: m.placeOf(&r.entry), IsPlaced: r.place != 0,
-	})
-}
-
-// judgeLast looks at what the key's last record leaves it with, and at what else that record could be.
-func (m *matcher) judgeLast() {
-	last, written := &m.last, time.UnixMicro(m.last.written)
-	if last.is(keyless) || last.class != Present && last.class != Repeated && last.class != Earlier {
-		return
-	}
-	for i := m.next; i < m.newest && m.own[m.newest-1].content != last.content; i++ {
-		m.own[i].set(overwritten, m.own[i].class != 0)
-	}
-	if last.class != Present || last.place != 0 {
-		return
-	}
-	// A value can come twice. Where nothing has been taken out and nothing skipped, the records are simply the key's first.
-	latest := m.newest - 1
-	for i := m.newest; i < len(m.own) && (m.streams[last.stream].isThinned || !m.isInTurn); i++ {
-		if m.own[i].content == last.content && written.After(m.own[i].time()) {
-			latest = i
-		}
-	}
-	if own := &m.own[max(latest, 0)]; latest >= m.newest && latest == len(m.own)-1 && own.is(claimed) {
-		own.class, own.foundIn, own.foundAt, m.newest = Present, last.stream, last.order, latest+1
-	}
-	if m.IsAhead && IsWrittenAfter(written, m.end.Transaction.CommitTime()) {
-		latest = len(m.own) - 1
-	}
-	for i := m.newest; i <= latest; i++ {
-		m.own[i].class = Uncertain
-	}
-}
-
-// settle adds what a change's neighbours in the log say. It is given them in order.
-func (m *matcher) settle(own *change) *Verdict {
-	s := m.streams[own.stream]
-	isProved, isFound := m.isProved(own), own.class == Present || own.class == Differs
-	switch other, isElsewhere := m.unexpected[own.place]; {
-	case !isFound && isElsewhere && !own.is(sharesPlace):
-		own.class, own.foundIn, own.foundAt = Differs, other.stream, other.order
-	case !isFound && !s.hasPresent && s.hasExpired(own):
-		own.class = Expired
-	case !isFound || isProved || own.is(claimed):
-	case own.is(keyless) && own.content == 0 && s.previous != 0: // nothing ties a tombstone with no key to its delete
-		if s.previous != Present && s.previous != Differs {
-			own.class = s.previous
-		}
-	case own.is(keyless) && s.hasAbsent:
-		if own.is(weak) {
-			own.class = Missing
-		}
-	case s.head.isAmbiguous, (own.is(keyless) || s.head.found.length > 0 || !s.hasPresent) && own.order >= m.reached:
-		own.class = Uncertain
-	}
-	isFound = own.class == Present || own.class == Differs
-	s.hasPresent, s.hasAbsent, s.previous = s.hasPresent || isFound, s.hasAbsent || own.class == Missing && !own.is(claimed), own.class
-	return &Verdict{
-		Class: own.class, ID: m.idOf(own), Partition: s.Partition, Place: m.placeOf(&own.entry),
-		Record:    Address{m.streams[own.foundIn].Partition, own.foundAt},
-		IsClaimed: own.is(claimed), IsXA: own.is(ofXA), IsPlaced: own.place != 0, IsProved: isProved, IsOverwritten: own.is(overwritten),
-	}
-}
-
-func (m *matcher) idOf(own *change) (id RecordID) {
-	id.File, id.Offset, id.Record = m.files[own.file], own.transaction, own.number
-	return id
-}
-
-func (s *stream) hasExpired(own *change) bool {
-	return slices.ContainsFunc(s.topic.streams, func(in *stream) bool {
-		return (in == s || s.Index == AnyPartition) && own.time().Before(in.expiredBefore)
-	})
+	return r.written >= own.micros-slack.Microseconds() || m.streams[r.stream].topic.isTimeless
 }

@@ -3,8 +3,10 @@ package compare_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -14,7 +16,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -32,6 +33,7 @@ type scenario struct {
 	// verdicts has a letter for each change, in capitals if it is overwritten. strays has one for each record that is none.
 	verdicts, strays   string
 	isClaimed, isAhead bool
+	writer             *compare.Writer
 	skew               time.Duration // of the writer's clock
 }
 
@@ -42,6 +44,7 @@ var (
 	}
 	start = time.Unix(1_700_000_000, 1000)
 	clock = start.Add(1000 * time.Hour)
+	table = &format.Table{Map: new(parser.TableMap)}
 )
 
 func second(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
@@ -54,12 +57,14 @@ func valueOf(value string, change int, isPlaced bool, written time.Time) []byte 
 	return fmt.Appendf(nil, `{"v":%q,"meta":{"now":%d}}`, value, written.UnixMilli())
 }
 
-func sourceOf(value []byte) (format.Source, bool) {
-	n := gjson.GetBytes(value, "n")
-	return format.Source{
-		File: "bin.000001", Pos: 1000 + 100*n.Int(), Time: second(int(n.Int())), IsSnapshot: gjson.GetBytes(value, "v").Str == "*",
-	}, n.Exists()
-}
+var readBack = format.ReadBack{SourceFields: []string{"n", "v"}, SourceOf: func(fields [][]byte, s *format.Source) {
+	n, err := strconv.Atoi(string(fields[0]))
+	if *s = (format.Source{IsSnapshot: string(fields[1]) == `"*"`}); err == nil {
+		s.IsPlaced, s.File, s.Pos, s.Time = true, "bin.000001", int64(1000+100*n), second(n)
+	}
+}}
+
+func asItIs() compare.Decoder { return func(r *kafka.Fetched) ([]byte, error) { return r.Value, nil } }
 
 func keyOf(word string) []byte {
 	if word[0] == '-' {
@@ -81,10 +86,18 @@ func (p *partition) Extent(context.Context, kafka.Partition) (first, end int64, 
 	return p.first, p.end, nil
 }
 
-func (p *partition) Read(_ context.Context, _ kafka.Partition, from int64) ([]kafka.Fetched, int64, error) {
+func (*partition) Describe(context.Context, string) (*kafka.Topic, error) {
+	return new(kafka.Topic), nil
+}
+
+func (p *partition) Read(_ context.Context, _ kafka.Partition, from, end int64, visit func(*kafka.Fetched) error) (bool, error) {
 	at, _ := slices.BinarySearchFunc(p.records, from, func(r kafka.Fetched, offset int64) int { return int(r.Offset - offset) })
-	some := slices.Clone(p.records[at:min(at+100, len(p.records))])
-	return some, some[len(some)-1].Offset + 1, nil
+	for ; at < len(p.records) && p.records[at].Offset < end; at++ {
+		if err := visit(&p.records[at]); err != nil {
+			return false, map[bool]error{false: err}[errors.Is(err, io.EOF)]
+		}
+	}
+	return false, nil
 }
 
 func (s *scenario) run(t *testing.T, memory int) (verdicts, strays string) {
@@ -108,13 +121,14 @@ func (s *scenario) run(t *testing.T, memory int) (verdicts, strays string) {
 		isGap = word == "_"
 	}
 	topics, err := compare.ReadEnds(t.Context(), compare.Options{
-		Cluster: p, Traits: format.Traits{SourceOf: sourceOf}, Clock: clock, SpillDir: t.TempDir(), Memory: memory,
-		Decode: func(r *kafka.Fetched) ([]byte, error) { return r.Value, nil },
+		Cluster: p, ReadBack: readBack, Clock: clock, SpillDir: t.TempDir(), Memory: memory, NewDecoder: asItIs,
 	}, nil)
 	require.NoError(t, err)
 	c := topics.Compare()
 	defer c.Close()
-	c.IsAhead = s.isAhead
+	if c.Writer = s.writer; s.isAhead {
+		c.Writer = &compare.Writer{HasBegun: true, MayBeAhead: true, IsAhead: true}
+	}
 	var at *compare.Cursor
 	for i, word := range strings.Fields(s.log) {
 		offset := int64(1000 + 100*(i+1))
@@ -125,6 +139,7 @@ func (s *scenario) run(t *testing.T, memory int) (verdicts, strays string) {
 		states[word[0]] = stateOf(word[1:])
 		require.NoError(t, c.Add(t.Context(), compare.Change{At: at, IsClaimed: s.isClaimed, Was: was, Is: states[word[0]], Record: &format.Record{
 			Topic: "t", Key: keyOf(word), Value: valueOf(word[1:], i+1, strings.Contains(s.topic, "@"), clock), Transaction: at.Transaction,
+			Origin: format.Origin{Table: table},
 		}}))
 	}
 	var shown strings.Builder

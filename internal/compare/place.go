@@ -41,6 +41,9 @@ func (p Place) Compare(other Place) int {
 }
 
 func (p Place) byPosition(other Place) (order int, inSeries bool) {
+	if p.File == other.File {
+		return cmp.Compare(p.Offset, other.Offset), p.File != ""
+	}
 	own, others := path.Base(p.File), path.Base(other.File)
 	return cmp.Or(cmp.Compare(archive.Number(own), archive.Number(others)), cmp.Compare(p.Offset, other.Offset)),
 		p.File != "" && archive.Series(own) == archive.Series(others)
@@ -62,19 +65,21 @@ func (m *Cursor) Clone() *Cursor {
 	return &Cursor{new(*m.Transaction), new(m.Passed.Clone()), m.Undecided, m.ByGTID}
 }
 
-// compare orders a record against an offset in the cursor's transaction.
-func (m *Cursor) compare(s *format.Source, offset int64) int {
+// compare orders a record, which has some GTID or the zero one, against an offset in the cursor's transaction.
+func (m *Cursor) compare(s *format.Source, gtid *parser.GTID, offset int64) int {
 	t := m.Transaction
+	hasGTIDs := !gtid.IsZero() && !t.GTID.IsZero()
+	if hasGTIDs && *gtid != t.GTID && m.Passed.Reaches(*gtid) {
+		return -1
+	}
 	byPosition, inSeries := Place{File: s.File, Offset: s.Pos}.byPosition(Place{File: t.File, Offset: offset})
 	later := s.Time.Sub(t.CommitTime())
-	switch gtid, _ := parser.ParseGTIDSet(s.GTID); { // an id needn't be one
-	case gtid.IsEmpty() || t.GTID.IsZero():
-	case gtid.Contains(t.GTID) && !m.ByGTID && s.File == path.Base(t.File):
+	switch {
+	case !hasGTIDs:
+	case *gtid == t.GTID && !m.ByGTID && s.File == path.Base(t.File):
 		return byPosition
-	case gtid.Contains(t.GTID):
+	case *gtid == t.GTID:
 		return 0
-	case new(m.Passed.Unreached(&gtid)).IsEmpty():
-		return -1
 	case m.ByGTID && later < -ClockSlack && serverOf(s.GTID) != serverOf(t.GTID.String()):
 		return -1
 	case !m.ByGTID && later < -ClockSlack && s.File != "" && (byPosition < 0 || !inSeries): // of a server that this log has forgotten
@@ -100,5 +105,5 @@ func (m *Cursor) hasPassed(s *format.Source) bool {
 			return false
 		}
 	}
-	return m.compare(s, m.Transaction.Offset) < 0
+	return m.compare(s, new(parser.ParseGTID(s.GTID)), m.Transaction.Offset) < 0
 }

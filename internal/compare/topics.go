@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,15 +18,18 @@ import (
 type Kafka interface {
 	ListTopics(ctx context.Context, wanted func(name string) bool) ([]kafka.Topic, error)
 	Extent(context.Context, kafka.Partition) (first, end int64, err error)
-	Read(ctx context.Context, from kafka.Partition, offset int64) (records []kafka.Fetched, next int64, err error)
+	Read(ctx context.Context, p kafka.Partition, from, end int64, visit func(*kafka.Fetched) error) (endsInGap bool, err error)
+	Describe(ctx context.Context, name string) (*kafka.Topic, error)
 }
 
 // Options say how to read records.
 type Options struct {
-	Cluster Kafka
-	Traits  format.Traits
-	// Decode returns a value as JSON with no schema, or else as it is. Any goroutine may call it.
-	Decode func(*kafka.Fetched) ([]byte, error)
+	Cluster  Kafka
+	ReadBack format.ReadBack
+	// NewDecoder is nil if no record is to be compared.
+	NewDecoder func() Decoder
+	// Selects, if set, says which tables' records count. Any goroutine may call it.
+	Selects func(database, table string) bool
 	// Clock is the time of writing in all the log's records, which shows where they have that.
 	Clock  time.Time
 	ByGTID bool // as in a [Cursor]
@@ -38,6 +42,9 @@ type Options struct {
 	Memory   int // in bytes
 }
 
+// A Decoder returns a value as JSON with no schema, or else as it is. That lasts until its next call.
+type Decoder func(*kafka.Fetched) ([]byte, error)
+
 // sideBySide is how many partitions are read at once.
 const sideBySide = 8
 
@@ -45,6 +52,8 @@ const sideBySide = 8
 type Topics struct {
 	options Options
 	byName  map[string]*topic
+	trees   map[string]*trees // by their rules
+	plain   *trees            // with none
 	// pending has the partitions that a reading has not passed. It is nil while any topic may yet be met.
 	pending []*partition
 }
@@ -67,7 +76,8 @@ type partition struct {
 // ReadEnds lists the topics that the log's records can go to, and reads their ends. If isTarget is nil, each is read when it is met.
 func ReadEnds(ctx context.Context, o Options, isTarget func(name string) bool) (*Topics, error) {
 	listed, err := o.Cluster.ListTopics(ctx, func(name string) bool { return isTarget == nil || isTarget(name) })
-	all := &Topics{options: o, byName: map[string]*topic{}}
+	all := &Topics{options: o, byName: map[string]*topic{}, trees: map[string]*trees{}}
+	all.plain = all.treesFor(nil)
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(sideBySide)
 	for _, described := range listed {
@@ -111,11 +121,8 @@ func (all *Topics) open(ctx context.Context, t *topic) (err error) {
 			p.from, p.isUnordered = o.From(p.Partition)
 		}
 		newest[index], err = p.readEnd(ctx, o.Cluster)
-		for _, r := range newest[index][max(len(newest[index])-2, 0):] {
-			if r.Offset >= p.from && err == nil && o.Decode != nil {
-				p.written = r.Time
-				p.last, err = (&hasher{options: o}).digest(&r, &p.last)
-			}
+		if err == nil && o.NewDecoder != nil {
+			err = p.takeEnd(o.newDigester(), all.plain, newest[index])
 		}
 		if err != nil {
 			return err
@@ -134,30 +141,45 @@ func (p *partition) readEnd(ctx context.Context, cluster Kafka) (last []kafka.Fe
 	p.first, p.end, err = cluster.Extent(ctx, p.Partition)
 	for width, start := int64(2*kept), p.end; err == nil && start > p.first && len(last) < kept; width *= 4 {
 		start, last = max(p.first, p.end-width), nil
-		err = p.read(ctx, cluster, start, func(records []kafka.Fetched) (bool, error) {
-			last = append(last, records...)
-			last = slices.Delete(last, 0, max(len(last)-kept, 0))
-			return true, nil
+		_, err = p.read(ctx, cluster, start, p.end, func(r *kafka.Fetched) error {
+			last = append(last[max(len(last)-kept+1, 0):], r.Clone())
+			return nil
 		})
 	}
 	return last, err
 }
 
-// read shows the records from an offset on, some at a time, until visit returns false.
-func (p *partition) read(ctx context.Context, cluster Kafka, from int64, visit func([]kafka.Fetched) (bool, error)) error {
-	for wantsMore := true; wantsMore && from < p.end; {
-		records, next, err := cluster.Read(ctx, p.Partition, from)
-		if err != nil {
-			return fmt.Errorf("topic %q: %w", p.Topic, err)
+func (p *partition) takeEnd(d *digester, t *trees, last []kafka.Fetched) error {
+	for _, r := range last[max(len(last)-2, 0):] {
+		if r.Offset < p.from {
+			continue
+		} else if err := d.each(t, &r, func([]byte) {}); err != nil {
+			return p.blame(&r, err)
 		}
-		records, from = slices.DeleteFunc(records, func(r kafka.Fetched) bool { return r.Offset >= p.end }), next
-		if len(records) > 0 {
-			if wantsMore, err = visit(records); err != nil {
-				return err
-			}
-		}
+		p.written, p.last = r.Time, d.digest
 	}
 	return nil
+}
+
+func (p *partition) read(ctx context.Context, cluster Kafka, from, end int64, visit func(*kafka.Fetched) error) (endsInGap bool, err error) {
+	if endsInGap, err = cluster.Read(ctx, p.Partition, from, end, visit); errors.Is(err, kafka.ErrMayNotRead) {
+		err = fmt.Errorf("topic %q: %w", p.Topic, err)
+	}
+	return endsInGap, err
+}
+
+func (p *partition) blame(r *kafka.Fetched, err error) error {
+	return fmt.Errorf("the record at offset %d of partition %d of topic %q: %w", r.Offset, p.Index, p.Topic, err)
+}
+
+// Fetch returns up to so many records from an address on.
+func (all *Topics) Fetch(ctx context.Context, from Address, most int64) (records []kafka.Fetched, err error) {
+	p := all.byName[from.Topic].partitions[from.Index]
+	_, err = p.read(ctx, all.options.Cluster, from.Offset, min(from.Offset+most, p.end), func(r *kafka.Fetched) error {
+		records = append(records, r.Clone())
+		return nil
+	})
+	return records, err
 }
 
 // isPassed reports whether it can have none of the log's records from a cursor on.
@@ -167,7 +189,7 @@ func (p *partition) isPassed(at *Cursor) bool {
 		return true
 	case p.isUnordered:
 		return false
-	case p.last.place != 0:
+	case p.last.hasPosition:
 		return at.hasPassed(&p.last.source)
 	}
 	return at.Transaction.CommitTime().After(p.written.Add(ClockSlack))
@@ -202,7 +224,7 @@ func (all *Topics) MayHave(ctx context.Context, at *Cursor, r *format.Record) (b
 func (all *Topics) HasLater(ctx context.Context, at *Cursor, name string) (bool, error) {
 	t, err := all.topic(ctx, name)
 	return t != nil && !dropPassed(&t.pending, at) && slices.ContainsFunc(t.partitions, func(p *partition) bool {
-		return !p.isPassed(at) && (p.last.place != 0 || IsWrittenAfter(p.written, at.Transaction.CommitTime()))
+		return !p.isPassed(at) && (p.last.hasPosition || IsWrittenAfter(p.written, at.Transaction.CommitTime()))
 	}), err
 }
 

@@ -5,7 +5,8 @@
 //	Kafka -> read -> hashes, sorted by key -+
 //
 // A record that says where in the log it is from is matched by that. Any other is matched by its key and content, in its key's order,
-// and its time is evidence too. Only hashes are kept, and past a budget those go to disk.
+// and its time is evidence too. Where that leaves a doubt about a [Writer], the keys are matched again with what all of them have shown.
+// Only hashes are kept, and past a budget those go to disk.
 package compare
 
 import (
@@ -38,8 +39,16 @@ const (
 	Repeated   Class = iota + Uncertain + 1
 	Unexpected       // it lies in the range, and the log has no such change
 	Snapshot         // it has a row as that was at some place in the range
-	Earlier          // than the range
+	Earlier          // than the range; a change can be that too
 	Later
+	Ghost // it leaves its key with a row that a dump lacks
+)
+
+// The classes of a dump's rows that the topics lack.
+const (
+	Stale       Class = iota + Ghost + 1 // its key's last record has another row
+	NotInTopic                           // its key has no record, or was deleted
+	Unpublished                          // its key has no record, and may never have had one or have lost it to retention
 )
 
 // AnyPartition stands for that of a record with no key, which a producer puts on any.
@@ -61,6 +70,10 @@ type Verdict struct {
 	IsProved bool
 	// IsOverwritten is true if it is present, and an older record that came again has left its key with an old value.
 	IsOverwritten bool
+	// IsPassedOver is true if it is missing, and its partition has a later change.
+	IsPassedOver bool
+	// By is what has superseded it: Snapshot, Later for any later change, or Expired for compaction. It is Present for an Earlier one that is.
+	By Class
 }
 
 // A Stray is a record that stands for none of the log's, or for one a second time.
@@ -72,6 +85,8 @@ type Stray struct {
 	// Place is where it says that it is from, if IsPlaced.
 	Place    Place
 	IsPlaced bool
+	// IsStreamed is true if it can't be a snapshot's row, and IsUnclaimed if it repeats a change that is not claimed.
+	IsStreamed, IsUnclaimed bool
 }
 
 // An Address is where a record is in Kafka.

@@ -30,6 +30,8 @@ type Connector struct {
 	OffsetsTopics []string
 	// CreatesTopics is false if it leaves that to the brokers.
 	CreatesTopics bool
+	// SkipsRows is true if its snapshot.mode reads none.
+	SkipsRows bool
 
 	Shaping    debezium.Shaping
 	Chain      connect.Chain
@@ -155,6 +157,7 @@ func (c *Connector) read(values, worker map[string]string) {
 	c.namesAvro = slices.ContainsFunc([]string{values["key.converter"], values["value.converter"]}, func(class string) bool {
 		return class == confluentAvro || class == apicurioAvro
 	})
+	c.SkipsRows = modesWithoutRows.MatchString(values["snapshot.mode"])
 	own := inherit(values, worker)
 	all := properties.New(own, c.expand)
 	for _, name := range c.settings.Connector.Ignore {
@@ -188,8 +191,9 @@ func (c *Connector) read(values, worker map[string]string) {
 }
 
 var (
-	notOfRecords = regexp.MustCompile(`registry\.(url|ssl)|auth\.|^topic\.creation\.|history.*(topic|ddl\.filter)$|^offsets\.`)
-	salt         = regexp.MustCompile(`(\.with\.salt\.).*`)
+	notOfRecords     = regexp.MustCompile(`registry\.(url|ssl)|auth\.|^topic\.creation\.|history.*(topic|ddl\.filter)$|^offsets\.`)
+	modesWithoutRows = regexp.MustCompile(`(?i)^\s*(no_data|never|schema_only|(schema_only_)?recovery)\s*$`)
+	salt             = regexp.MustCompile(`(\.with\.salt\.).*`)
 )
 
 // inherit adds what a worker gives its connectors. One that names a converter takes none of the worker's settings for it.

@@ -78,8 +78,8 @@ func (b *Broker) Show(ctx context.Context, w io.Writer, client *kafka.Client, ch
 		_, err = client.ReadAll(ctx, topics[i].Name, func(_ kafka.Partition, r *kafka.Fetched) error {
 			key, value := string(r.Key), string(r.Value)
 			if chain != nil {
-				key = b.readable(chain.Key, connect.Encoded{Data: r.Key, IsKey: true, Header: r.Header})
-				value = b.readable(chain.Value, connect.Encoded{Data: r.Value, Header: r.Header})
+				key = b.readable(connect.Decoder{Converter: chain.Key, IsKey: true}, r.Key, r.Header)
+				value = b.readable(connect.Decoder{Converter: chain.Value}, r.Value, r.Header)
 			}
 			if len(value) > shownBytes {
 				value = strings.ToValidUTF8(value[:shownBytes], "") + " ..."
@@ -100,14 +100,15 @@ func (b *Broker) Show(ctx context.Context, w io.Writer, client *kafka.Client, ch
 	return nil
 }
 
-func (b *Broker) readable(converter connect.Converter, part connect.Encoded) string {
+func (b *Broker) readable(model connect.Decoder, data []byte, header connect.Headers) string {
 	for _, s := range b.schemas.Versions() {
-		decoded, _ := converter.Decode(part, func(_ string, id int64) (string, error) {
+		decoder := model
+		decoder.Schemas = func(_ string, id int64) (string, error) {
 			return map[int64]string{s.ID: s.Schema, s.GlobalID: s.Schema}[id], nil
-		})
-		if decoded.Avro != "" {
-			return fmt.Sprintf("(%d bytes of Avro, schema %d) %s", len(part.Data), decoded.ID, decoded.Payload)
+		}
+		if decoded, _ := decoder.Decode(data, header); decoded.Avro != "" {
+			return fmt.Sprintf("(%d bytes of Avro, schema %d) %s", len(data), decoded.ID, decoded.Payload)
 		}
 	}
-	return string(part.Data)
+	return string(data)
 }

@@ -46,15 +46,7 @@ type Traits struct {
 	// NewGuide is set if a piece needs to know of those before it.
 	NewGuide func() Guide
 
-	// These are for holding its records against another writer's. Each may be zero.
-
-	// SourceOf reads where in the log a value says that it is from.
-	SourceOf func(value []byte) (Source, bool)
-	// IsUnsteady reports whether a field, such as .source.thread, can differ between two tries at one record. The time of writing always does.
-	IsUnsteady func(path, value string) bool
-	// IsOfWriter reports whether a header says nothing of the change, and RunHeader changes each time that a writer starts.
-	IsOfWriter func(header string) bool
-	RunHeader  string
+	ReadBack
 }
 
 // A Guide is a format's part in the stage that fills units, and so sees them in order. It lasts for one run.

@@ -1,8 +1,6 @@
 package format
 
 import (
-	"time"
-
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
@@ -59,20 +57,8 @@ type Origin struct {
 	Table  *Table
 	Row    int
 	Op     byte // the format's own letter for the kind of record
-}
-
-// A Source is where a record that was read back says that it is from.
-type Source struct {
-	File     string
-	Pos      int64
-	GTID     string
-	ServerID uint32
-	Time     time.Time
-
-	Table                string // database.table
-	Row                  int
-	Op                   byte // as in an [Origin]
-	IsSnapshot, IsDelete bool
+	// IsEvent is true if a later record with its key doesn't take its place, as in an outbox's topic.
+	IsEvent bool
 }
 
 // A Count is a run of changes of one kind.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -114,30 +115,40 @@ func newScan(from int64, keys []string) *scan {
 	return s
 }
 
-func (c *Client) advance(ctx context.Context, s *scan) (err error) {
-	const readUncommitted, commit = 0, 1
-	s.next, err = c.fetch(ctx, Partition{Topic: c.options.CheckpointTopic}, s.next, readUncommitted, func(b *fetchedBatch) {
-		if b.isMarker {
-			for key, value := range s.pending[b.producer] {
-				if b.marker == commit {
-					s.keep(key, value)
-				}
-			}
-			delete(s.pending, b.producer)
-		}
-		for _, record := range b.records {
-			switch key, found := string(record.Key), (stored{record.Value, record.Offset, record.Time}); {
-			case !s.wanted[key]:
-			case !b.isTransactional:
-				s.keep(key, found)
-			case s.pending[b.producer] == nil:
-				s.pending[b.producer] = map[string]stored{key: found}
-			default:
-				s.pending[b.producer][key] = found
-			}
-		}
-	})
+func (c *Client) advance(ctx context.Context, s *scan) error {
+	response, err := c.fetch(ctx, Partition{Topic: c.options.CheckpointTopic}, s.next, readUncommitted)
+	if err == nil {
+		s.next, err = response.each(s.next, func(b *fetchedBatch) error {
+			return b.each(func(r *Fetched) error {
+				s.take(b, r)
+				return nil
+			})
+		})
+	}
 	return err
+}
+
+func (s *scan) take(b *fetchedBatch, r *Fetched) {
+	const commit = "\x00\x00\x00\x01" // a marker's key: its version, and its kind
+	if b.isMarker {
+		for key, value := range s.pending[b.producer] {
+			if string(r.Key) == commit {
+				s.keep(key, value)
+			}
+		}
+		delete(s.pending, b.producer)
+		return
+	} else if !s.wanted[string(r.Key)] {
+		return
+	}
+	switch key, found := string(r.Key), (stored{bytes.Clone(r.Value), r.Offset, r.Time}); {
+	case !b.isTransactional:
+		s.keep(key, found)
+	case s.pending[b.producer] == nil:
+		s.pending[b.producer] = map[string]stored{key: found}
+	default:
+		s.pending[b.producer][key] = found
+	}
 }
 
 func (s *scan) keep(key string, value stored) {

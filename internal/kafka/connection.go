@@ -46,6 +46,7 @@ type call struct {
 	id       int32
 	key      protocol.ApiKey
 	asksIDs  bool
+	isRaw    bool // a [rawFetch]
 	done     chan struct{}
 	response protocol.Message
 	err      error
@@ -154,7 +155,11 @@ func (c *connection) post(ctx context.Context, request protocol.Message) *call {
 		request = plain.Request
 	}
 	_, asksIDs := request.(idRequest)
-	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), asksIDs: asksIDs, done: make(chan struct{})}
+	raw, isRaw := request.(rawFetch)
+	if isRaw {
+		request = raw.Request
+	}
+	sent := &call{over: c, id: c.lastID, key: request.ApiKey(), asksIDs: asksIDs, isRaw: isRaw, done: make(chan struct{})}
 	if err := c.expect(ctx, sent); err != nil {
 		return failedCall(err)
 	}
@@ -238,6 +243,8 @@ func (c *connection) receive() error {
 func (c *connection) readResponse(to *call) (int32, protocol.Message, error) {
 	if to.asksIDs {
 		return readIDResponse(c.conn)
+	} else if to.isRaw {
+		return readRawResponse(c.conn, c.versions[to.key])
 	}
 	return protocol.ReadResponse(c.conn, to.key, c.versions[to.key])
 }

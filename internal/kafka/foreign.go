@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -17,15 +18,15 @@ func (c *Client) ReadAll(ctx context.Context, topic string, visit func(Partition
 	counts, err := c.countPartitions(ctx, topic)
 	partitions = counts[topic]
 	for index := 0; index < partitions && err == nil; index++ {
-		var next, end int64
+		var first, end int64
 		p := Partition{topic, int32(index)}
-		next, end, err = c.Extent(ctx, p)
-		for next < end && err == nil {
-			var records []Fetched
-			records, next, err = c.Read(ctx, p, next)
-			for i := 0; i < len(records) && err == nil; i++ {
-				err = visit(p, &records[i])
-			}
+		if first, end, err = c.Extent(ctx, p); err == nil {
+			var stop error // which may be io.EOF
+			_, err = c.Read(ctx, p, first, end, func(r *Fetched) error {
+				stop = visit(p, r)
+				return stop
+			})
+			err = cmp.Or(err, stop)
 		}
 	}
 	if errors.Is(err, ErrMayNotRead) {

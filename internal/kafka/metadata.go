@@ -2,11 +2,9 @@ package kafka
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"io"
-	"math"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/metadata"
@@ -46,13 +44,7 @@ func (r idRequest) encode(number int32, clientID string) []byte {
 //	| topics: error 2, name, id 16, internal 1, partitions, operations 4 |
 //	| partitions: error 2, index 4, leader 4, epoch 4, three lists of brokers |
 func readIDResponse(from io.Reader) (int32, protocol.Message, error) {
-	var size uint32
-	var body bytes.Buffer
-	err := binary.Read(from, binary.BigEndian, &size)
-	if err == nil {
-		_, err = io.CopyN(&body, from, int64(size))
-	}
-	f, r := fields{rest: body.Bytes(), err: err}, &idResponse{ids: map[string]string{}}
+	f, r := readMessage(from, new(bytes.Buffer)), &idResponse{ids: map[string]string{}}
 	number := f.int32()
 	f.skipTags()
 	r.ThrottleTimeMs = f.int32()
@@ -61,7 +53,7 @@ func readIDResponse(from io.Reader) (int32, protocol.Message, error) {
 	})
 	r.ClusterID, r.ControllerID = f.text(), f.int32()
 	f.each(func() {
-		topic := metadata.ResponseTopic{ErrorCode: int16(binary.BigEndian.Uint16(f.take(2))), Name: f.text()}
+		topic := metadata.ResponseTopic{ErrorCode: f.int16(), Name: f.text()}
 		if id := f.take(16 + 1)[:16]; [16]byte(id) != [16]byte{} {
 			r.ids[topic.Name] = base64.RawURLEncoding.EncodeToString(id) // as kafka-topics.sh shows it
 		}
@@ -76,49 +68,4 @@ func readIDResponse(from io.Reader) (int32, protocol.Message, error) {
 		r.Topics = append(r.Topics, topic)
 	})
 	return number, r, f.err
-}
-
-// fields reads a message. After an error it gives zeros.
-type fields struct {
-	rest []byte
-	err  error
-}
-
-func (f *fields) take(n int) (taken []byte) {
-	if n > len(f.rest) {
-		f.rest, f.err = nil, cmp.Or(f.err, io.ErrUnexpectedEOF)
-		return make([]byte, 16+1) // the longest field of a fixed size
-	}
-	taken, f.rest = f.rest[:n], f.rest[n:]
-	return taken
-}
-
-func (f *fields) int32() int32 { return int32(binary.BigEndian.Uint32(f.take(4))) }
-
-func (f *fields) number() int {
-	n, width := binary.Uvarint(f.rest)
-	if width <= 0 || n > math.MaxInt32 {
-		f.take(len(f.rest) + 1)
-		return 0
-	}
-	f.take(width)
-	return int(n)
-}
-
-func (f *fields) length() int  { return max(f.number()-1, 0) }
-func (f *fields) text() string { return string(f.take(f.length())) }
-
-func (f *fields) skipTags() {
-	for n := f.number(); n > 0 && f.err == nil; n-- {
-		f.number()
-		f.take(f.number())
-	}
-}
-
-// each reads a list of structs.
-func (f *fields) each(read func()) {
-	for n := f.length(); n > 0 && f.err == nil; n-- {
-		read()
-		f.skipTags()
-	}
 }

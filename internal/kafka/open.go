@@ -102,6 +102,23 @@ func (c *Client) ListTopics(ctx context.Context, wanted func(name string) bool) 
 	return topics, err
 }
 
+// Describe returns nil for a topic that doesn't exist, and fails for one that this client may not see, which [Client.ListTopics] leaves out.
+func (c *Client) Describe(ctx context.Context, name string) (topic *Topic, err error) {
+	err = c.retry(ctx, "describing topic "+name, func() error {
+		described, err := c.describe(ctx, []string{name})
+		switch {
+		case errors.Is(err, kafkago.UnknownTopicOrPartition):
+			return nil
+		case errors.Is(err, kafkago.TopicAuthorizationFailed):
+			return config.Errorf("topic %q: %w", name, ErrMayNotRead)
+		case err == nil:
+			topic = &described[0]
+		}
+		return err
+	})
+	return topic, err
+}
+
 func (c *Client) openCheckpointTopic(ctx context.Context) (Topic, error) {
 	topics, err := c.openTopics(ctx, []string{c.options.CheckpointTopic}, c.createCheckpointTopic)
 	if err != nil {
@@ -179,7 +196,7 @@ func (c *Client) describe(ctx context.Context, names []string) ([]Topic, error) 
 	for _, name := range names {
 		request.Resources = append(request.Resources, describeconfigs.RequestResource{
 			ResourceType: int8(kafkago.ResourceTypeTopic), ResourceName: name,
-			ConfigNames: []string{"cleanup.policy", "compression.type", "max.message.bytes", "retention.ms", "retention.bytes"},
+			ConfigNames: []string{"cleanup.policy", "compression.type", "max.message.bytes", "retention.ms", "retention.bytes", "delete.retention.ms"},
 		})
 	}
 	asked := c.transport.send(ctx, request)

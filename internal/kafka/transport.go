@@ -100,6 +100,8 @@ func (t *transport) send(ctx context.Context, request protocol.Message) *call {
 	var to route
 	var err error
 	switch r := request.(type) {
+	case rawFetch:
+		to.address, err = t.leader(ctx, Partition{r.Topics[0].Topic, r.Topics[0].Partitions[0].Partition})
 	case *fetch.Request:
 		to.address, err = t.leader(ctx, Partition{r.Topics[0].Topic, r.Topics[0].Partitions[0].Partition})
 	case *produce.Request:

@@ -14,6 +14,8 @@ import (
 type IDs struct {
 	// Registries are named by the part of a record that they are for: key or value.
 	Registries map[string]*Client
+	// IsLenient gives any schema that is missing a stand-in, for records that are only compared.
+	IsLenient bool
 
 	lock    sync.Mutex
 	checked map[string]bool
@@ -71,7 +73,9 @@ func (s *IDs) Of(ctx context.Context, w Wanted, registers bool, isNew func() (bo
 		id, err = client.Find(ctx, w.Subject, w.Schema)
 	}
 	if !isKnown && id == 0 && err == nil {
-		err = checkMissing(ctx, client, w.Subject, isNew)
+		if !s.IsLenient {
+			err = checkMissing(ctx, client, w.Subject, isNew)
+		}
 		id = FirstStandIn + int64(len(s.missing))
 		s.missing, s.schemas[schemaID{w.Registry, id}] = append(s.missing, w.Subject), w.Schema
 	}

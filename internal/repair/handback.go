@@ -10,6 +10,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/internal/target"
 )
 
 // HandBackAt returns nil outside the debezium format. With the connector's own settings it allows for a history that has expired.
@@ -18,9 +19,9 @@ func HandBackAt(ctx context.Context, with *setup.Setup, s *checkpoint.State) *ta
 	if back == nil || back.Offsets == nil || s.Recorded != nil || s.Snapshot != nil {
 		return back
 	}
-	target := targetOf(with)
-	defer target.Cluster.Close()
-	switch isEmpty := target.Connector != nil && target.HasNoHistory(ctx); {
+	connector := targetOf(with)
+	defer connector.Cluster.Close()
+	switch isEmpty := connector.Connector != nil && connector.HasNoHistory(ctx); {
 	case isEmpty && len(s.Schema) == 0:
 		back.History = []json.RawMessage{}
 		back.Cautions = cautionOfHistory(back.Cautions, "the schema history is empty, and the replay had no dump as --schema "+
@@ -45,16 +46,16 @@ const historyExpired = "the schema history is empty or lacks tables, so it gets 
 	"Set retention.ms and retention.bytes of its topic to -1, or they will expire too"
 
 // targetOf has a connector only if the settings name one. The caller closes its cluster.
-func targetOf(s *setup.Setup) Target {
-	return Target{Connector: s.Connector, Prefix: s.Config.Kafka.Topic, Cluster: s.ReadOnlyClient()}
+func targetOf(s *setup.Setup) target.Target {
+	return target.Target{Connector: s.Connector, Prefix: s.Config.Kafka.Topic, Cluster: s.ReadOnlyClient()}
 }
 
 // ShownHandBack also asks a connector that has an API whether it has been moved.
 func ShownHandBack(ctx context.Context, with *setup.Setup, s checkpoint.State) *takeover.HandBack {
-	target := targetOf(with)
-	defer target.Cluster.Close()
-	if target.Connector != nil && target.Connector.API != nil {
-		if now, err := target.ReadOffset(ctx); err == nil && now.Offset.IsHandedBack(&s) { // one with no offset is yet to get it
+	connector := targetOf(with)
+	defer connector.Cluster.Close()
+	if connector.Connector != nil && connector.Connector.API != nil {
+		if now, err := connector.ReadOffset(ctx); err == nil && now.Offset.IsHandedBack(&s) { // one with no offset is yet to get it
 			s.Ended = checkpoint.HandedBack
 		}
 	}

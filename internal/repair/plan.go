@@ -12,6 +12,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/internal/target"
 )
 
 // A Plan says what a repair would do. The exporter's type of that name says what is in it.
@@ -20,7 +21,7 @@ type Plan struct {
 	Hole                                         *replay.Outlook
 	NewSchemas, Cautions                         []string
 
-	saved *Saved // that it starts from
+	saved *target.Saved // that it starts from
 	// supersedes is true if the checkpoint is that of a replay that has been handed back, and isUnnoted if that doesn't say so yet.
 	supersedes, isUnnoted bool
 	rewritesHistory       bool
@@ -30,18 +31,18 @@ type Plan struct {
 type planner struct {
 	Plan
 	setup   *setup.Setup
-	target  *Target
+	target  *target.Target
 	hasDump bool
 }
 
-func newPlan(ctx context.Context, s *setup.Setup, target *Target, saved *Saved) (_ Plan, err error) {
+func newPlan(ctx context.Context, s *setup.Setup, of *target.Target, saved *target.Saved) (_ Plan, err error) {
 	at := saved.Offset.String()
 	if saved.Offset.File == "" {
 		at = "none"
 	}
-	p := planner{setup: s, target: target, hasDump: len(s.Config.Source.Schema) > 0}
-	p.Plan = Plan{Connector: target.Connector.Name, Version: s.Config.Output.Debezium.Version, Offset: at, NewOffset: at, saved: saved}
-	if p.State, err = target.State(ctx); err == nil {
+	p := planner{setup: s, target: of, hasDump: len(s.Config.Source.Schema) > 0}
+	p.Plan = Plan{Connector: of.Connector.Name, Version: s.Config.Output.Debezium.Version, Offset: at, NewOffset: at, saved: saved}
+	if p.State, err = of.State(ctx); err == nil {
 		err = p.planReplay(ctx)
 	}
 	if at != "none" && (p.Hole == nil && !p.supersedes || p.Hole != nil && p.Hole.Meter.First.File == "") {
@@ -58,7 +59,7 @@ func (p *planner) planReplay(ctx context.Context) error {
 		return config.Errorf("topic %q has no schema history for the topic.prefix %q. If it has expired, give a dump as --schema, "+
 			"and the repair writes the history anew", p.target.Connector.HistoryTopic, p.target.Prefix)
 	}
-	r, err := p.setup.Open(ctx, setup.ToPublish, p.target.start(p.saved))
+	r, err := p.setup.Open(ctx, setup.ToPublish, p.target.Start(p.saved))
 	if err != nil {
 		return err
 	}

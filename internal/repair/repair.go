@@ -1,3 +1,4 @@
+// Package repair fills the hole in a Debezium connector's topics, and hands back.
 package repair
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/internal/target"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
 
@@ -25,7 +27,7 @@ type Repair struct {
 	HandBack  *takeover.HandBack
 
 	setup  *setup.Setup
-	target Target
+	target target.Target
 }
 
 // New reads what the connector has saved, and makes the plan. It changes nothing. The caller closes the repair.
@@ -42,7 +44,7 @@ func New(ctx context.Context, o setup.Options) (*Repair, error) {
 	}
 	p := &Repair{setup: s, target: targetOf(s)}
 	p.target.IsNew = s.Config.Source.Snapshot != ""
-	var saved *Saved
+	var saved *target.Saved
 	if err = failure.Unreachable(p.target.Cluster, p.followBrokers(ctx)); err == nil {
 		saved, err = p.target.Read(ctx)
 	}
@@ -133,7 +135,7 @@ func (p *Repair) replay(ctx context.Context) error {
 			return err
 		}
 	}
-	if p.Published, err = p.setup.Publish(ctx, p.target.start(p.Plan.saved)); err != nil {
+	if p.Published, err = p.setup.Publish(ctx, p.target.Start(p.Plan.saved)); err != nil {
 		return err
 	}
 	end := &p.Published.Reached

@@ -102,22 +102,11 @@ func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.
 		if err := r.Log.Files.Adopt(ctx, &o.From.After, &o.From.History); err != nil {
 			return err
 		}
-		o.Bounds, err = r.Log.Bounds()
-		if err := cmp.Or(err, r.Predecessor.Place()); err != nil {
-			return err
-		}
-		switch err = r.Log.Prepare(ctx, &o.From, o.Bounds, checksHeads); {
-		case err != nil:
-		case r.Config.Source.Snapshot != "":
-			o.From, err = r.withDump(ctx, o.From, o.Bounds)
-		case !o.From.HasBegun():
-			o.From, err = r.firstState(ctx)
-		}
-		if err != nil {
+		if o.From, o.Bounds, err = r.Begin(ctx, o.From, checksHeads); err != nil {
 			return err
 		}
 		how.Bounds, how.Follow, how.Annotate = o.Bounds.AfterDump(&o.From), r.Config.Source.Follow, r.Predecessor.Annotator(&o.From)
-		o.source, o.log, err = r.openSource(ctx, &o.From, how)
+		o.source, o.log, err = r.OpenSource(ctx, &o.From, how)
 		return err
 	})
 	if err == nil {
@@ -125,6 +114,22 @@ func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.
 		r.Log.Metrics.Resumed(done.reach(&o.From))
 	}
 	return o, err
+}
+
+// Begin returns the state that a reading goes on from, given a checkpoint's or a zero one, and its bounds.
+func (r *Replay) Begin(ctx context.Context, from checkpoint.State, checksHeads bool) (_ checkpoint.State, bounds binlog.Bounds, err error) {
+	bounds, err = r.Log.Bounds()
+	if err := cmp.Or(err, r.Predecessor.Place()); err != nil {
+		return from, bounds, err
+	}
+	switch err = r.Log.Prepare(ctx, &from, bounds, checksHeads); {
+	case err != nil:
+	case r.Config.Source.Snapshot != "":
+		from, err = r.withDump(ctx, from, bounds)
+	case !from.HasBegun():
+		from, err = r.firstState(ctx)
+	}
+	return from, bounds, err
 }
 
 // firstState returns the job's state before the first file, or where its predecessor stopped.

@@ -11,6 +11,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 func (r *Replay) openDump(ctx context.Context) (err error) {
@@ -75,8 +76,8 @@ func (r *Replay) beforeDump(ctx context.Context, bounds binlog.Bounds) (s checkp
 	return s, err
 }
 
-// openSource opens the source after a state.
-func (r *Replay) openSource(ctx context.Context, from *checkpoint.State, how binlog.ReadOptions) (source.Source, *binlog.Reader, error) {
+// OpenSource opens the source after a state. The caller closes its log.
+func (r *Replay) OpenSource(ctx context.Context, from *checkpoint.State, how binlog.ReadOptions) (source.Source, *binlog.Reader, error) {
 	if from.Snapshot != nil {
 		r.Log.CountToo(from.Snapshot.Bytes)
 	}
@@ -98,16 +99,25 @@ func (r *Replay) openSource(ctx context.Context, from *checkpoint.State, how bin
 func (r *Replay) topicsOfDump(f format.Format, isFirst bool) (map[string]bool, error) {
 	topics := map[string]bool{}
 	for i := 0; isFirst && r.survey != nil && i < len(r.survey.Tables); i++ {
-		rules, err := r.Log.Filter.Columns(r.survey.Tables[i])
+		topic, err := r.TopicOf(f, r.survey.Tables[i])
 		if err != nil {
 			return nil, err
-		}
-		table, err := format.NewTable(f, r.survey.Tables[i], rules)
-		if err != nil {
-			return nil, err
-		} else if table.FinalTopic != "" {
-			topics[table.FinalTopic] = true
+		} else if topic != "" {
+			topics[topic] = true
 		}
 	}
 	return topics, nil
+}
+
+// TopicOf returns where a table's rows go, or "" if that depends on the row.
+func (r *Replay) TopicOf(f format.Format, described *parser.TableMap) (string, error) {
+	rules, err := r.Log.Filter.Columns(described)
+	if err != nil {
+		return "", err
+	}
+	table, err := format.NewTable(f, described, rules)
+	if err != nil {
+		return "", err
+	}
+	return table.FinalTopic, nil
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Metrics  *metrics.Metrics
 	Environ  []string
 	Registry string
+	// Compares says that the records are only to be held against the topics.
+	Compares bool
 }
 
 // A Setup has the settings in force, for all the readings of one command.
@@ -69,7 +71,7 @@ func New(ctx context.Context, o Options, needs config.Need) (s *Setup, err error
 		},
 	})
 	if s.Connector != nil {
-		s.Schemas = &registry.IDs{Registries: s.Connector.Registries}
+		s.Schemas = &registry.IDs{Registries: s.Connector.Registries, IsLenient: o.Compares}
 	}
 	return s, err
 }
@@ -92,6 +94,7 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 		s.Logger.Warn("the connector was taking an incremental snapshot, which handing back ends: signal it again afterwards")
 	}
 	options := connector.FormatOptions(c, s.Connector, s.topics(saved.Offset))
+	options.ReadsBothWays = s.Compares
 	chosen, hashKey, err := s.newFilter(&options)
 	if err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 	if err != nil {
 		return nil, err
 	} else if needs&config.NeedTopic != 0 && log.Files.IsStdin() {
-		return nil, config.Errorf("run can't read standard input, because it must be able to go back to its checkpoint: save it to a file")
+		return nil, config.Errorf("this command can't read standard input, because it must be able to go back in the log: save it to a file")
 	}
 	job := checkpoint.JobOf(c, hashKey, saved.Offset.Text())
 	if s.Connector != nil {

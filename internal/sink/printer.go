@@ -26,6 +26,8 @@ type Printer struct {
 	Records bool
 	// Binary makes a line that has only a value base64.
 	Binary bool
+	// Class, if set, begins the next such object.
+	Class string
 	// Published is told of what has been written.
 	Published func(*pipeline.Receipt)
 
@@ -47,7 +49,7 @@ func (p *Printer) Write(r *format.Record) (err error) {
 	case isLarge(r):
 		err = p.printLarge(r)
 	case p.Records:
-		p.lines = append(appendMember(appendLead(p.lines, r), "value", r.Value), '}')
+		p.lines = append(appendMember(p.appendLead(r), "value", r.Value), '}')
 	case p.Binary && !r.Tombstone:
 		p.lines = base64.StdEncoding.AppendEncode(p.lines, r.Value)
 	case r.Tombstone:
@@ -64,13 +66,13 @@ func (p *Printer) printLarge(r *format.Record) error {
 	encode := base64.StdEncoding.AppendEncode
 	switch {
 	case p.Records && isText(r.Value):
-		p.lines = append(appendLead(p.lines, r), `"value":"`...)
+		p.lines = append(p.appendLead(r), `"value":"`...)
 		encode = func(dst, piece []byte) []byte {
 			quoted := jsontext.AppendString(dst, piece)
 			return append(dst, quoted[len(dst)+1:len(quoted)-1]...)
 		}
 	case p.Records:
-		p.lines = append(appendLead(p.lines, r), `"value_base64":"`...)
+		p.lines = append(p.appendLead(r), `"value_base64":"`...)
 	case !p.Binary:
 		return p.print(r.Value)
 	}
@@ -107,8 +109,12 @@ func (p *Printer) print(text []byte) error {
 }
 
 // appendLead appends a record as far as its value.
-func appendLead(dst []byte, r *format.Record) []byte {
-	dst = jsontext.AppendString(append(dst, `{"topic":`...), []byte(r.Topic))
+func (p *Printer) appendLead(r *format.Record) []byte {
+	dst := append(p.lines, '{')
+	if p.Class != "" {
+		dst = append(appendMember(dst, "class", []byte(p.Class)), ',')
+	}
+	dst = jsontext.AppendString(append(dst, `"topic":`...), []byte(r.Topic))
 	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
 	dst = append(appendMember(append(dst, ','), "key", r.Key), `,"headers":{`...)
 	for _, header := range slices.Concat(r.Headers, r.Constant) {

@@ -13,7 +13,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
@@ -119,10 +118,6 @@ func (c *check) readEnds(ctx context.Context) (err error) {
 		Start:    compare.Place{File: c.From.After.File, Offset: c.From.After.Offset, Time: c.From.EventTime()},
 		IsProved: func(topic string) bool { return c.Ends[topic] != nil },
 	})
-	decode := func(r *kafka.Fetched) ([]byte, error) {
-		value, err := settings.Value.Decode(connect.Encoded{Data: r.Value, Header: r.Header}, settings.Schemas)
-		return value.Payload, err
-	}
 	var isTarget func(string) bool
 	if ofTables := settings.Topics.Pattern(); !settings.Routes {
 		isTarget = func(name string) bool {
@@ -131,7 +126,8 @@ func (c *check) readEnds(ctx context.Context) (err error) {
 		}
 	}
 	c.topics, err = compare.ReadEnds(ctx, compare.Options{
-		Cluster: c.Cluster, Traits: c.format.Traits(), Decode: decode, Clock: c.clock, ByGTID: c.Log.Files.ByGTID(), Sample: c.shapes.Sample,
+		Cluster: c.Cluster, ReadBack: c.format.Traits().ReadBack, NewDecoder: Decoders(&settings.Chain, false),
+		Clock: c.clock, ByGTID: c.Log.Files.ByGTID(), Sample: c.shapes.Sample,
 		SpillDir: c.Config.Spill.Dir, Memory: int(c.Config.Memory.Budget) / 4,
 		From: func(p kafka.Partition) (int64, bool) {
 			if newer := c.found.Newer[p.Topic][p.Index]; newer[1] > 0 {
@@ -186,7 +182,7 @@ func (c *check) addReplay(ctx context.Context, to *compare.Comparison, d *decisi
 		if !r.IsMessage() {
 			return false, nil
 		}
-		at, status := cursorAt(c.Log, r.Transaction, before), c.statusOf(c.Log, r)
+		at, status := CursorAt(c.Log, r.Transaction, before), c.statusOf(c.Log, r)
 		c.first = cmp.Or(c.first, compare.IDOf(r))
 		if status != inLastRow && len(c.whole) == 0 && c.topics.ArePassed(at) {
 			c.isPassed.Store(true)
@@ -201,7 +197,7 @@ func (c *check) addReplay(ctx context.Context, to *compare.Comparison, d *decisi
 		return c.isPassed.Load() && (len(c.Ends) > 0 || c.shapes.IsDone()), err
 	}, func(topic string) bool { return !c.isPassed.Load() || c.shapes.Awaits(topic) })
 	c.end = end.Position()
-	return cursorAt(c.Log, &last, &end), err
+	return CursorAt(c.Log, &last, &end), err
 }
 
 func (c *check) add(ctx context.Context, to *compare.Comparison, d *decision, r compare.Change, status offsetStatus) error {
@@ -254,7 +250,8 @@ func (c *check) explain(ctx context.Context, differing map[compare.RecordID]*com
 		delete(differing, v.ID)
 		in, isIt := v.Record.Partition, func(theirs kafka.Fetched) bool { return theirs.Offset == v.Record.Offset }
 		if !slices.ContainsFunc(fetched[in], isIt) {
-			fetched[in], _, err = c.Cluster.Read(ctx, in, v.Record.Offset)
+			const ahead = 64 // since the next to differ are often among them
+			fetched[in], err = c.topics.Fetch(ctx, v.Record, ahead)
 		}
 		if at := slices.IndexFunc(fetched[in], isIt); at >= 0 && err == nil { // unless compaction has just taken it
 			r.Partition = v.Partition.Index

@@ -82,7 +82,8 @@ func (d *decision) beside(p *partition) iter.Seq[*partition] {
 	return slices.Values([]*partition{p, d.partition(kafka.Partition{Topic: p.Topic, Index: compare.AnyPartition})})
 }
 
-func (d *decision) takeStray(s *compare.Stray) {
+func (d *decision) takeStray(shown *compare.Stray) {
+	s := new(*shown)
 	p := d.partition(s.Partition)
 	if s.Class == compare.Later {
 		d.isOvertaken, p.later = true, [2]int64{min(cmp.Or(p.later[0], s.Offset+1), s.Offset+1), max(p.later[1], s.Offset+1)}
@@ -104,7 +105,8 @@ func (d *decision) takeStray(s *compare.Stray) {
 	}
 }
 
-func (d *decision) take(v *compare.Verdict) {
+func (d *decision) take(shown *compare.Verdict) {
+	v := new(*shown)
 	if v.Class == compare.Differs && len(d.differing) < mostDiffering {
 		d.differing[v.ID] = v
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -43,7 +45,8 @@ func (c *check) dryRun(ctx context.Context, log *binlog.Log, bounds binlog.Bound
 	return end, cmp.Or(failure, err)
 }
 
-func cursorAt(log *binlog.Log, t *txn.Header, before *checkpoint.State) *compare.Cursor {
+// CursorAt takes the state before a transaction.
+func CursorAt(log *binlog.Log, t *txn.Header, before *checkpoint.State) *compare.Cursor {
 	c := &compare.Cursor{Transaction: t, Passed: &before.All, ByGTID: log.Files.ByGTID()}
 	if len(before.Undecided) > 0 {
 		c.Undecided = txn.Position(before.Undecided[0].Position)
@@ -75,10 +78,24 @@ func (c *check) addEarlier(ctx context.Context, to *compare.Comparison, before *
 		func(r *format.Record, state *checkpoint.State) (bool, error) {
 			before.isRead = r.Transaction.Position == c.first.Position
 			if r.IsMessage() && before.topics[r.Topic] && !before.isRead {
-				failure = to.Add(ctx, withStates(compare.Change{Record: r, At: cursorAt(log, r.Transaction, state), IsClaimed: true}))
+				failure = to.Add(ctx, withStates(compare.Change{Record: r, At: CursorAt(log, r.Transaction, state), IsClaimed: true}))
 			}
 			return before.isRead, failure
 		}, func(topic string) bool { return before.topics[topic] })
 	before.hasMore = before.isRead && index > 0
 	return cmp.Or(failure, ctx.Err())
+}
+
+// Decoders returns what makes one for a connector's values. If it is strict, it fails at a schema that the registry lacks.
+func Decoders(chain *connect.Chain, isStrict bool) func() compare.Decoder {
+	return func() compare.Decoder {
+		decoder := connect.Decoder{Converter: chain.Value, Schemas: chain.Schemas}
+		return func(r *kafka.Fetched) ([]byte, error) {
+			value, err := decoder.Decode(r.Value, r.Header)
+			if value.IsUnknown && isStrict {
+				err = config.Errorf("it can't be read, since the schema registry has no schema %d. Check that this is the connector's registry", value.ID)
+			}
+			return value.Payload, err
+		}
+	}
 }

@@ -55,7 +55,7 @@ func (g *gate) checkUnseen(ctx context.Context, r *format.Record, before *checkp
 	g.pastEnd = g.pastEnd || g.log.Settings.Follow && !c.isPassed.Load() &&
 		(c.end.File == "" || g.log.Reaches(config.Position(r.Transaction.Position), c.end))
 	if g.pastEnd {
-		if hasLater, err := c.topics.HasLater(ctx, cursorAt(g.log, r.Transaction, before), r.Topic); hasLater || err != nil {
+		if hasLater, err := c.topics.HasLater(ctx, CursorAt(g.log, r.Transaction, before), r.Topic); hasLater || err != nil {
 			return cmp.Or(err, config.Errorf("topic %q has records from %s or later, which was not in the archive when this run checked it. Run again",
 				r.Topic, config.Position(r.Transaction.Position)))
 		}

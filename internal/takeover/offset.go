@@ -13,7 +13,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
-	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -52,7 +51,7 @@ func (p *Position) Reaches(other *Position) bool {
 	own, _ := parser.ParseGTIDSet(p.GTIDs) // a set that can't be read is as none
 	others, _ := parser.ParseGTIDSet(other.GTIDs)
 	if !own.IsEmpty() && !others.IsEmpty() {
-		return binlog.ReachesAll(&own, &others)
+		return own.ReachesAll(&others)
 	}
 	return cmp.Or(cmp.Compare(archive.Number(p.File), archive.Number(other.File)), cmp.Compare(p.Pos, other.Pos)) >= 0
 }
@@ -131,16 +130,23 @@ func ParseOffset(text []byte, prefix string) (*Offset, error) {
 		return nil, fmt.Errorf("its offset can't be read: %w. %s", err, fetchOffset)
 	case o.File == "" || o.Pos <= 0 || o.Event < 0 || o.Row < 0:
 		return nil, errors.New(`its offset has no "file" and "pos" in a binlog, so it is not that of Debezium's MySQL connector`)
-	case bool(o.Snapshot && !o.SnapshotCompleted) && !o.Incremental:
-		return nil, errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. " +
-			"Let it take the snapshot again")
 	}
 	var err error
 	o.Executed, err = parser.ParseGTIDSet(o.GTIDs)
 	if err != nil {
 		return nil, fmt.Errorf(`its "gtids" can't be read: %w`, err)
+	} else if o.IsInSnapshot() {
+		return o, ErrInSnapshot
 	}
 	return o, nil
+}
+
+// ErrInSnapshot comes with an offset that no replay can go on from.
+var ErrInSnapshot = errors.New("the connector stopped inside its snapshot, and no binlog has the rest of that. Let it take the snapshot again")
+
+// IsInSnapshot is false for an incremental one.
+func (o *Offset) IsInSnapshot() bool {
+	return bool(o.Snapshot && !o.SnapshotCompleted) && !o.Incremental
 }
 
 // Text returns the offset as a job names it, or "" for none.

@@ -114,7 +114,7 @@ func (k *seeker) check(end *checkpoint.State) error {
 	atFileStart := at == binlog.StartOf(at.File) && (files.Index(at.File) >= 0 || end.After.NextFile == at.File)
 	switch first := files.Files[0].Name; {
 	case files.Compare(at.File, first) < 0:
-		if o.Event > 0 || o.Executed.IsEmpty() || end.Before == nil || !binlog.ReachesAll(&o.Executed, end.Before) {
+		if o.Event > 0 || o.Executed.IsEmpty() || end.Before == nil || !o.Executed.ReachesAll(end.Before) {
 			return binlog.FaultAt(binlog.StartOf(first),
 				errOffsetOutside.With("Debezium stopped in %s, and the archive begins here", at.File))
 		}
@@ -133,10 +133,10 @@ func (k *seeker) check(end *checkpoint.State) error {
 
 func (k *seeker) checkByGTID(end *checkpoint.State) error {
 	switch o := k.offset; {
-	case end.Before != nil && !binlog.ReachesAll(&o.Executed, end.Before):
+	case end.Before != nil && !o.Executed.ReachesAll(end.Before):
 		return binlog.FaultAt(binlog.StartOf(k.log.Files.Files[0].Name),
 			errOffsetOutside.With("%s came after Debezium's offset, and before the archive begins", new(o.Executed.Unreached(end.Before))))
-	case k.next == nil && (o.Event > 0 || !binlog.ReachesAll(&end.All, &o.Executed)):
+	case k.next == nil && (o.Event > 0 || !end.All.ReachesAll(&o.Executed)):
 		return binlog.FaultAt(end.Position(), ErrOffsetAhead.With("the archive ends here, before Debezium's offset at %s", o))
 	case k.next != nil && (k.next.GTID.IsZero() || end.All.IsEmpty() && !o.Executed.Reaches(k.next.GTID)):
 		return config.Errorf("the \"gtids\" of Debezium's offset are not of this log. Give the files of the connector's server")
@@ -164,7 +164,7 @@ func (k *seeker) checkGTIDs(end *checkpoint.State) error {
 	if end.Before != nil {
 		known.AddSet(*end.Before)
 	}
-	if !binlog.ReachesAll(&known, &end.All) || k.next != nil && !k.next.GTID.MariaDB && executed.Contains(k.next.GTID) {
+	if !known.ReachesAll(&end.All) || k.next != nil && !k.next.GTID.MariaDB && executed.Contains(k.next.GTID) {
 		return config.Errorf("the \"gtids\" of Debezium's offset are not those that this log has up to %s. %s. "+
 			"If the connector filters GTIDs, take them out of the file", k.offset.at, otherLog)
 	}

@@ -39,7 +39,7 @@ func (h *History) split(log *binlog.Log, at config.Position, executed *parser.GT
 		}
 		// GTIDs outlast a failover. The set that goes with DDL leaves that out, so equal sets decide nothing.
 		if had, _ := parser.ParseGTIDSet(p.GTIDs); !had.IsEmpty() && !executed.IsEmpty() {
-			isLater = !binlog.ReachesAll(executed, &had) || isLater && binlog.ReachesAll(&had, executed)
+			isLater = !executed.ReachesAll(&had) || isLater && had.ReachesAll(executed)
 		}
 		if isLater {
 			later = append(later, record)

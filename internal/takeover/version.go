@@ -19,7 +19,12 @@ var versionText = regexp.MustCompile(`(\d\.\d+)\.\d+\.(?:Final|CR|Beta|Alpha)[\w
 func VersionInTopics(ctx context.Context, cluster compare.Kafka, prefix string) (version string, err error) {
 	var lock sync.Mutex
 	var newest time.Time
-	left := 32 // topics
+	const mostTopics = 32
+	topics, err := cluster.ListTopics(ctx, func(name string) bool { return name == prefix || strings.HasPrefix(name, prefix+".") })
+	if err != nil {
+		return "", err
+	}
+	topics = topics[:min(len(topics), mostTopics)]
 	_, err = compare.ReadEnds(ctx, compare.Options{Cluster: cluster, Sample: func(_ kafka.Topic, last [][]kafka.Fetched) error {
 		lock.Lock()
 		defer lock.Unlock()
@@ -30,11 +35,7 @@ func VersionInTopics(ctx context.Context, cluster compare.Kafka, prefix string) 
 		}
 		return nil
 	}}, func(name string) bool {
-		isOwn := name == prefix || strings.HasPrefix(name, prefix+".")
-		if isOwn {
-			left--
-		}
-		return isOwn && left >= 0
+		return slices.ContainsFunc(topics, func(t kafka.Topic) bool { return t.Name == name })
 	})
 	return version, err
 }

@@ -34,10 +34,15 @@ func OffsetFile(t testing.TB, prefix, fields string) string {
 }
 
 // SourceOf takes an envelope, with or without its schema.
-func SourceOf(t testing.TB, value string) format.Source {
+func SourceOf(t testing.TB, value string) (source format.Source) {
 	t.Helper()
-	source, isThere := debezium.ReadSource([]byte(cmp.Or(gjson.Get(value, "payload").Raw, value)))
-	require.True(t, isThere)
+	f, err := debezium.New(debezium.Options{})
+	require.NoError(t, err)
+	var fields [][]byte
+	for _, field := range gjson.GetMany(cmp.Or(gjson.Get(value, "payload").Raw, value), f.Traits().SourceFields...) {
+		fields = append(fields, conformance.BytesOf(field.Raw))
+	}
+	f.Traits().SourceOf(fields, &source)
 	return source
 }
 

@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/avro"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 )
 
@@ -138,7 +138,19 @@ func (p *Pipeline) decoded(t testing.TB, r *conformance.Record) string {
 	if at < 0 {
 		return r.Value
 	}
-	text := connect.AvroAsJSON(p.Schemas[at].Schema, data)
-	require.NotNil(t, text)
-	return fmt.Sprintf("schema %d: %s", p.Schemas[at].ID, text)
+	return fmt.Sprintf("schema %d: %s", p.Schemas[at].ID, AvroAsJSON(t, p.Schemas[at].Schema, data))
+}
+
+// AvroAsJSON has a library read data with no framing, and shows of a logical type the type beneath.
+func AvroAsJSON(t testing.TB, schema string, data []byte) []byte {
+	t.Helper()
+	parsed, err := avro.Parse(strings.ReplaceAll(schema, `"logicalType"`, `"wasLogicalType"`), avro.WithLaxNames(nil))
+	require.NoError(t, err)
+	var value any
+	rest, err := parsed.Decode(data, &value)
+	require.NoError(t, err)
+	require.Empty(t, rest)
+	text, err := parsed.EncodeJSON(value)
+	require.NoError(t, err)
+	return text
 }

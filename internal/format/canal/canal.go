@@ -61,8 +61,7 @@ func New(options Options, topics format.Topics, partSize int) (_ format.Format, 
 }
 
 func (f *canalFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn,
-		IsUnsteady: func(path, _ string) bool { return path == ".id" }} // the number of its batch
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn, ReadBack: readBack}
 }
 
 func (f *canalFormat) Publishes(c *txn.Change) bool {
@@ -152,7 +151,7 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 				return err
 			}
 		}
-		entry := format.Entry{Topic: t.Topic, Spread: p.spreadOf(e, op)}
+		entry := format.Entry{Topic: t.Topic, Spread: p.spreadOf(e, op), Origin: format.Origin{Change: c, Table: t}}
 		text, old := append(e.Text, `{"data":[`...), append(e.Lead[:0], '[')
 		for fits := true; fits; {
 			text = append(e.AppendImage(text, t, e.Latest(op)), ',')

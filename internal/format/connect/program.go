@@ -15,7 +15,7 @@ type Transform func(*Record) (keep bool, err error)
 // A Converter makes bytes of keys, values or headers.
 type Converter interface {
 	compile(*Value, destination) (field, error)
-	Decode(Encoded, Schemas) (Decoded, error)
+	decode(d *Decoder, data []byte, header Headers) (Decoded, error)
 	Form() Form
 }
 
@@ -146,6 +146,19 @@ func (p *Program) Topic() string {
 	return p.record.Topic
 }
 
+// RowFields returns the value's fields that have the row. Of transforms that see each row it assumes that they leave those where they are.
+func (p *Program) RowFields() (names []string) {
+	if p.record.Value == nil {
+		return nil
+	}
+	for _, m := range p.record.Value.Members() {
+		if m.Value.isOfRow() {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 func (p *Program) compileHeaders() error {
 	for _, h := range p.record.Headers {
 		f, err := p.chain.Headers.compile(h.Value, destination{p.record.Topic, "header"})
@@ -173,7 +186,10 @@ func (p *Program) compileHeaders() error {
 }
 
 func apicurioHeader(isKey bool, name string) string {
-	return map[bool]string{true: "apicurio.key.", false: "apicurio.value."}[isKey] + name
+	if isKey {
+		return "apicurio.key." + name
+	}
+	return "apicurio.value." + name
 }
 
 func (f *field) idHeader() string { return apicurioHeader(f.subject.IsKey, f.avro.IDHeader) }
@@ -191,6 +207,7 @@ func (p *Program) Add(e *format.Encoder, origin format.Origin, count *format.Cou
 	if p.dropped {
 		return false
 	}
+	origin.IsEvent = p.record.IsEvent
 	entry := format.Entry{Topic: p.record.Topic, Constant: p.constant, Origin: origin, Finish: p.finish}
 	if p.isShared {
 		entry.Topic = origin.Table.Topic

@@ -133,6 +133,11 @@ func (v *Value) IsConstant() bool {
 	return v == nil || v.Read == nil && !slices.ContainsFunc(v.Parts, func(part *Value) bool { return !part.IsConstant() })
 }
 
+// isOfRow reports whether some of the tree is read from the row, and not from its source.
+func (v *Value) isOfRow() bool {
+	return v != nil && (v.Read != nil && v.Parts == nil && !v.PerChange || slices.ContainsFunc(v.Parts, (*Value).isOfRow))
+}
+
 // As returns the value with another schema.
 func (v *Value) As(s *Schema) *Value {
 	other := *v
@@ -219,6 +224,7 @@ type Record struct {
 	Headers              []Member
 	// InPlace is how many headers it had when a transform last added some without making a copy.
 	InPlace int
+	IsEvent bool // as in a [format.Origin]
 }
 
 // AddHeader leaves the headers of the record's copies as they are.
@@ -236,7 +242,7 @@ func (r *Record) Header(name string) *Member {
 
 // For returns the record of the encoder's row.
 func (r *Record) For(e *format.Encoder) Record {
-	own := Record{r.Topic, r.Partition.For(e), r.Timestamp.For(e), r.Key.For(e), r.Value.For(e), slices.Clone(r.Headers), 0}
+	own := Record{r.Topic, r.Partition.For(e), r.Timestamp.For(e), r.Key.For(e), r.Value.For(e), slices.Clone(r.Headers), 0, r.IsEvent}
 	for i := range own.Headers {
 		own.Headers[i].Value = own.Headers[i].Value.For(e)
 	}

@@ -27,6 +27,10 @@ func (c *Captured) Database(name string) bool { return chooses(c.Databases, c.Ot
 // Table reports whether the connector publishes a table's rows.
 func (c *Captured) Table(database, table string) bool {
 	name := database + "." + table
-	return c.Database(database) && chooses(c.Tables, c.OtherTables, name) ||
-		slices.ContainsFunc(c.Signals, func(signal string) bool { return strings.EqualFold(signal, name) })
+	return c.Database(database) && chooses(c.Tables, c.OtherTables, name) || c.IsSignal(name)
+}
+
+// IsSignal takes database.table.
+func (c *Captured) IsSignal(name string) bool {
+	return slices.ContainsFunc(c.Signals, func(signal string) bool { return strings.EqualFold(signal, name) })
 }

@@ -34,6 +34,8 @@ type Options struct {
 
 	// ShowsStates gives an update that a transform may flatten a header with two hashes: of its value for the row before, and for the row after.
 	ShowsStates bool
+	// ReadsBothWays follows the record of a dump's row with one that has its values as the log's records do.
+	ReadsBothWays bool
 
 	Shaping
 	connect.Chain
@@ -110,8 +112,7 @@ func (f *Format) Options() *Options { return &f.options }
 // Traits says that rows must be whole.
 func (f *Format) Traits() format.Traits {
 	return format.Traits{
-		Topics: f.options.Topics, NeedsRows: true, NewGuide: func() format.Guide { return &guide{format: f} },
-		SourceOf: ReadSource, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
+		Topics: f.options.Topics, NeedsRows: true, NewGuide: func() format.Guide { return &guide{format: f} }, ReadBack: f.readBack(),
 	}
 }
 

@@ -134,6 +134,11 @@ func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
 				count = nil
 			}
 		}
+		if c.Read != 0 && p.format.options.ReadsBothWays {
+			e.Scratch.IsOfDump = false
+			p.add(e, read, format.Origin{Change: c, Table: p.table, Row: row}, nil)
+			e.Scratch.IsOfDump = true
+		}
 	})
 }
 

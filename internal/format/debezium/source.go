@@ -1,17 +1,16 @@
 package debezium
 
 import (
-	"cmp"
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // How a connector's records are read back.
@@ -38,8 +37,18 @@ const (
 // FileName returns a file's name as its server knows it, with no label.
 func FileName(file string) string { return path.Base(file) }
 
+func (f *Format) readBack() format.ReadBack {
+	return format.ReadBack{
+		SourceFields: sourceFields[:], SourceOf: sourceOf, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
+		RowFields: func(t *format.Table) []string {
+			program, _ := t.Plan.(*plan).program(read) // it has made a record
+			return program.RowFields()
+		},
+	}
+}
+
 // unsteady has what a connector counts anew when it is restarted.
-var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^\.source\.row|\.event_count|\.data_collections)$`)
+var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^source\.row|^event_count|^data_collections)$`)
 
 func (f *Format) isUnsteady(path, value string) bool {
 	return value == f.version() || unsteady.MatchString(path)
@@ -51,40 +60,82 @@ func isOfWriter(header string) bool {
 	return strings.HasPrefix(header, ownHeader) || strings.HasPrefix(header, "apicurio.")
 }
 
-// ReadSource takes a value with no schema. BEGIN and END have a GTID or a position, and no table.
-func ReadSource(value []byte) (s format.Source, isThere bool) {
-	outer := pick(gjson.ParseBytes(value), "source", "op", "ddl", "status", "id", "event_count", "ts_ms")
-	block := pick(outer[0], "file", "pos", "gtid", "server_id", "ts_ms", "db", "table", "row")
-	op, ddl, status, id, count := outer[1].Str, outer[2].Str, outer[3].Str, outer[4].Str, outer[5]
-	database, table, row := block[5].Str, block[6].Str, block[7]
-	s = format.Source{
-		File: block[0].Str, Pos: block[1].Int(), GTID: block[2].Str, ServerID: uint32(block[3].Uint()),
-		Time: time.UnixMilli(cmp.Or(block[4].Int(), outer[6].Int())),
-	}
-	switch {
-	case op != "" && table != "":
-		s.Op, s.Table, s.IsSnapshot, s.IsDelete = op[0], database+"."+table, op[0] == OpSnapshot, op == "d"
-		if s.Op != 't' { // a statement has the number of whichever row came before it
-			s.Row = int(row.Int())
-		}
-	case ddl != "" && s.File != "":
-		s.Op = OpSchemaChange
-	case count.Exists() && (status == "BEGIN" || status == "END"):
-		s.Op, s.GTID = status[0], id
-		if name, offset, isPosition := strings.Cut(strings.TrimPrefix(id, "file="), ",pos="); isPosition {
-			s.File, s.GTID = name, ""
-			s.Pos, _ = strconv.ParseInt(offset, 10, 64) // zero is as good as any other wrong place
-		}
-	}
-	return s, s.Op != 0
+// The fields of an envelope and of a frame, and then those that add.fields and add.headers give a flattened record.
+const (
+	inFile = iota
+	inPos
+	inGTID
+	inServer
+	inTime
+	inDatabase
+	inTable
+	inRow
+	inSnapshot
+	inOp
+	inDDL
+	inStatus
+	inID
+	inCount
+	inFrameTime
+	addedFile
+	addedPos
+	addedGTID
+	addedOp
+	addedSnapshot
+	addedDeleted
+	headerOp
+)
+
+var sourceFields = [...]string{
+	inFile: "source.file", inPos: "source.pos", inGTID: "source.gtid", inServer: "source.server_id", inTime: "source.ts_ms",
+	inDatabase: "source.db", inTable: "source.table", inRow: "source.row", inSnapshot: "source.snapshot", inOp: "op", inDDL: "ddl",
+	inStatus: "status", inID: "id", inCount: "event_count", inFrameTime: "ts_ms",
+	addedFile: "__source_file", addedPos: "__source_pos", addedGTID: "__source_gtid", addedOp: "__op", addedSnapshot: "__source_snapshot",
+	addedDeleted: "__deleted", headerOp: "header.__op",
 }
 
-// pick returns some members in one pass over their object.
-func pick(object gjson.Result, names ...string) (members [8]gjson.Result) {
-	for name, member := range object.ForEach {
-		if at := slices.Index(names, name.Str); at >= 0 {
-			members[at] = member
+func isTrue(mark []byte) bool {
+	text := string(bytes.Trim(mark, `"`))
+	return text != "" && text != "null" && text != "false"
+}
+
+// sourceOf gives BEGIN and END a GTID or a position, and no table.
+func sourceOf(fields [][]byte, s *format.Source) {
+	*s = format.Source{File: s.File, GTID: s.GTID, Database: s.Database, Table: s.Table}
+	jsontext.Update(&s.Database, fields[inDatabase])
+	jsontext.Update(&s.Table, fields[inTable])
+	file, pos, gtid, millis := fields[inFile], fields[inPos], fields[inGTID], fields[inTime]
+	s.ServerID, s.IsSnapshot = uint32(jsontext.Natural(fields[inServer])), isTrue(fields[inSnapshot]) || isTrue(fields[addedSnapshot])
+	switch op, status := jsontext.Unquoted(fields[inOp]), string(fields[inStatus]); {
+	case len(op) > 0 && s.Table != "":
+		if s.Op = op[0]; s.Op != 't' { // a statement has the number of whichever row came before it
+			s.Row = int(jsontext.Natural(fields[inRow]))
+		}
+	case len(fields[inDDL]) > 0 && file != nil:
+		s.Op, s.Database, s.Table = OpSchemaChange, "", ""
+		s.IsAside = txn.CanCarryCredential(jsontext.Read[string](fields[inDDL]))
+	case fields[inCount] != nil && (status == `"BEGIN"` || status == `"END"`):
+		s.Op, gtid, millis = status[1], fields[inID], fields[inFrameTime]
+		if name, offset, isPosition := bytes.Cut(bytes.TrimPrefix(gtid, []byte(`"file=`)), []byte(",pos=")); isPosition {
+			file, pos, gtid = slices.Concat([]byte(`"`), name, []byte(`"`)), offset, nil
+		}
+	default:
+		file, pos, gtid, millis, s.Database, s.Table = nil, nil, nil, nil, "", ""
+		if op = jsontext.Unquoted(fields[addedOp]); len(op) == 0 {
+			op = bytes.Trim(fields[headerOp], `"`)
+		}
+		// With no op, a snapshot's row would pass for a change.
+		if len(op) == 1 && fields[addedFile] != nil && fields[addedPos] != nil {
+			file, pos, gtid = fields[addedFile], fields[addedPos], fields[addedGTID]
+		}
+		if len(op) == 1 {
+			s.Op = op[0]
 		}
 	}
-	return members
+	jsontext.Update(&s.File, file)
+	jsontext.Update(&s.GTID, gtid)
+	if s.Pos = jsontext.Natural(pos); millis != nil {
+		s.Time = time.UnixMilli(jsontext.Natural(millis))
+	}
+	s.IsPlaced, s.IsSnapshot, s.IsDelete = s.HasPosition(), s.IsSnapshot || s.Op == OpSnapshot, s.Op == 'd' || isTrue(fields[addedDeleted])
 }

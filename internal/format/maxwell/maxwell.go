@@ -36,7 +36,7 @@ type maxwellFormat struct {
 func New(options Options, topics format.Topics) format.Format { return &maxwellFormat{options, topics} }
 
 func (f *maxwellFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1}
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, ReadBack: readBack}
 }
 
 func (*maxwellFormat) Publishes(c *txn.Change) bool { return c.Statement == nil }

@@ -74,7 +74,7 @@ func (f *maxwellFormat) appendOptional(dst []byte, t *txn.Header, c *txn.Change)
 
 func (p *plan) addRow(e *format.Encoder, c *txn.Change, row int) {
 	t, image := p.table, e.Latest(c.Rows.Op)
-	entry := format.Entry{Topic: t.Topic, Spread: p.spreadOf(e, image)}
+	entry := format.Entry{Topic: t.Topic, Spread: p.spreadOf(e, image), Origin: format.Origin{Change: c, Table: t, Row: row}}
 	entry.Key = e.Extend(p.appendKey(e.Text, e, c, image, row))
 	text := append(e.Text, e.Lead...)
 	if c.Read == 0 {

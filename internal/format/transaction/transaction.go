@@ -4,10 +4,9 @@ package transaction
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -39,15 +38,24 @@ func New(options Options) format.Format {
 }
 
 func (f *transactionFormat) Traits() format.Traits {
-	return format.Traits{Topics: format.Topics{Base: f.options.Topic}, SourceOf: sourceOf}
+	return format.Traits{Topics: format.Topics{Base: f.options.Topic}, ReadBack: format.ReadBack{SourceFields: sourceFields, SourceOf: sourceOf}}
 }
 
-func sourceOf(message []byte) (format.Source, bool) {
-	m := gjson.GetManyBytes(message, "file", "offset", "gtid", "server_id", "commit_time", "part")
-	return format.Source{
-		File: path.Base(m[0].Str), Pos: m[1].Int(), GTID: m[2].Str, ServerID: uint32(m[3].Uint()), Time: m[4].Time(), Row: int(m[5].Int()),
-	}, m[0].Str != ""
+var sourceFields = []string{"file", "offset", "gtid", "server_id", "commit_time", "part"}
+
+// sourceOf knows a dump's rows by their file, whose name is no binlog's.
+func sourceOf(fields [][]byte, s *format.Source) {
+	*s = format.Source{File: s.File, Pos: jsontext.Natural(fields[1]), ServerID: uint32(jsontext.Natural(fields[3])), Row: int(jsontext.Natural(fields[5]))}
+	jsontext.Update(&s.File, fields[0])
+	jsontext.Update(&s.GTID, fields[2])
+	_ = s.Time.UnmarshalJSON(fields[4]) // it stays unknown
+	if s.IsSnapshot = s.ServerID == 0 && s.GTID == "" && !binlogName.MatchString(s.File); s.File != "" && !s.IsSnapshot {
+		s.File, s.IsPlaced = path.Base(s.File), true
+	}
 }
+
+var binlogName = regexp.MustCompile(`\.\d+$`)
+
 func (*transactionFormat) Publishes(*txn.Change) bool { return true }
 
 // PlanColumn quotes, if asked to, the numbers that can pass 2^53, where a double starts to round them.

@@ -81,7 +81,7 @@ func (r *Reader) starts(t *txn.Header) bool {
 	case s.position.File != "" && !r.log.Reaches(config.Position(t.Position), s.position), t.CommitTime().Before(s.time):
 		return false
 	case s.gtids != nil && t.GTID.IsZero():
-		return ReachesAll(&r.history.All, s.gtids)
+		return r.history.All.ReachesAll(s.gtids)
 	}
 	return !r.excludes(t)
 }
@@ -96,7 +96,7 @@ func (r *Reader) stopsBefore(t *txn.Header) bool {
 
 func (r *Reader) isAtStop() bool {
 	return r.stop.position.File != "" && r.log.Reaches(r.position(), r.stop.position) ||
-		r.stop.gtids != nil && ReachesAll(&r.history.All, r.stop.gtids)
+		r.stop.gtids != nil && r.history.All.ReachesAll(r.stop.gtids)
 }
 
 // checkStep refuses a position that lies between two places where reading can start or stop.
@@ -128,7 +128,7 @@ func (r *Reader) beginsLate(name string, head *archive.Head) error {
 		return gap("the start is in %s, and the archive begins here", s.position.File)
 	case !s.time.IsZero() && opened.After(s.time):
 		return gap("the start is at %s, and the archive begins at %s", s.time.Format(time.RFC3339), opened.Format(time.RFC3339))
-	case s.gtids != nil && head.Previous != nil && !ReachesAll(s.gtids, head.Previous):
+	case s.gtids != nil && head.Previous != nil && !s.gtids.ReachesAll(head.Previous):
 		return gap("%s came after the start, and before the archive begins", new(s.gtids.Unreached(head.Previous)))
 	case r.options.Quiet:
 	case r.stop.position.File != "" && r.log.Files.Compare(name, r.stop.position.File) > 0, !r.stop.time.IsZero() && opened.After(r.stop.time):
@@ -149,7 +149,7 @@ func (r *Reader) startsLater() error {
 	isNext := s.position == StartOf(r.mark.After.NextFile)
 	switch {
 	case r.mark.Started:
-	case s.position.File != "" && !isNext && !r.log.Reaches(r.position(), s.position), s.gtids != nil && !ReachesAll(&r.history.All, s.gtids):
+	case s.position.File != "" && !isNext && !r.log.Reaches(r.position(), s.position), s.gtids != nil && !r.history.All.ReachesAll(s.gtids):
 		return FaultAt(r.position(), errStartPastEnd.With("the start is at %s", s))
 	case s.time.After(last):
 		return FaultAt(r.position(), errStartPastEnd.With("the start is at %s, and the last event at %s", s.time.Format(time.RFC3339), last.Format(time.RFC3339)))

@@ -36,7 +36,7 @@ func (d *datedDump) holds(l *Log, t *txn.Header) bool {
 
 func (d *datedDump) isReached(l *Log, s *checkpoint.State) bool {
 	if d.gtids != nil && (!s.All.IsEmpty() || d.position.File == "") {
-		return ReachesAll(&s.All, d.gtids)
+		return s.All.ReachesAll(d.gtids)
 	}
 	const mostHeadBytes = 200 // fewer than a file has with any DDL in it
 	isNext := d.position.File == s.After.NextFile && d.position.Offset < mostHeadBytes
@@ -46,7 +46,7 @@ func (d *datedDump) isReached(l *Log, s *checkpoint.State) bool {
 // isOlder reports whether the server logged more between the dump and the archive's beginning.
 func (d *datedDump) isOlder(l *Log, s *checkpoint.State) bool {
 	if d.gtids != nil && s.Before != nil && !s.All.IsEmpty() {
-		return !ReachesAll(d.gtids, s.Before)
+		return !d.gtids.ReachesAll(s.Before)
 	}
 	return !d.IsOngoing && d.position.File != "" && l.Files.Compare(d.position.File, l.Files.Files[0].Name) < 0
 }

@@ -93,9 +93,6 @@ func (l *Log) Reaches(at, target config.Position) bool {
 	return at.File != "" && l.Files.Compare(at.File, target.File) > 0
 }
 
-// ReachesAll reports whether one set has got as far as another, for every server.
-func ReachesAll(read, wanted *parser.GTIDSet) bool { return new(read.Unreached(wanted)).IsEmpty() }
-
 // StartOf returns the position of a file's first event.
 func StartOf(file string) config.Position {
 	return config.Position{File: file, Offset: int64(len(parser.Magic))}

@@ -76,7 +76,7 @@ func (l *Log) SeekDump(ctx context.Context, dump *checkpoint.Snapshot, b Bounds)
 		return end, cmp.Or(fault, err)
 	case start.gtids != nil && !isGiven && isFound && new(end.All.Unreached(start.gtids)).String() == start.gtids.String():
 		err = errOtherServer.With("the log has none of the dump's GTIDs, %s", start.gtids)
-	case !isFound && start.gtids != nil && !ReachesAll(&end.All, start.gtids):
+	case !isFound && start.gtids != nil && !end.All.ReachesAll(start.gtids):
 		err = errBeforeDump.With("it lacks %s", new(end.All.Unreached(start.gtids)))
 	case !isFound && start.position.File != "" && !l.Reaches(end.Position(), start.position):
 		err = errBeforeDump.With("that is at %s", start.position)
@@ -94,7 +94,7 @@ func (l *Log) SeekDump(ctx context.Context, dump *checkpoint.Snapshot, b Bounds)
 func (l *Log) isPast(s *checkpoint.State, stop *point, own config.Position) bool {
 	return stop.position.File != "" && !l.Reaches(stop.position, cmp.Or(own, s.Position())) ||
 		!stop.time.IsZero() && !s.EventTime().Before(stop.time) ||
-		stop.gtids != nil && ReachesAll(&s.All, stop.gtids) && !ReachesAll(stop.gtids, &s.All)
+		stop.gtids != nil && s.All.ReachesAll(stop.gtids) && !stop.gtids.ReachesAll(&s.All)
 }
 
 // momentOf goes by GTIDs where both have them, since the dump may be a replica's.

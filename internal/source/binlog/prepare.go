@@ -86,7 +86,7 @@ func (l *Log) checkHeads(ctx context.Context, from *checkpoint.State, stop *poin
 		switch {
 		case stop.position.File != "" && l.Reaches(StartOf(file.Name), stop.position),
 			!stop.time.IsZero() && (file.Err != nil || !time.Unix(int64(file.Time), 0).Before(stop.time)),
-			stop.gtids != nil && (file.Err != nil || file.Previous != nil && ReachesAll(file.Previous, stop.gtids)):
+			stop.gtids != nil && (file.Err != nil || file.Previous != nil && file.Previous.ReachesAll(stop.gtids)):
 			return nil
 		case file.Err != nil:
 			return file.Err

@@ -127,7 +127,7 @@ func (c *Checker) Check(ctx context.Context, r *format.Record) error {
 		c.warnUnchecked(r)
 		return nil
 	}
-	ours, err := c.parse(compare.AsFetched(r), r)
+	ours, err := c.parse(compare.AsFetched(r, new(kafka.Fetched)), r)
 	if ours == nil || err != nil { // a transform has made it null, or every column is dropped
 		return err
 	}
@@ -317,7 +317,7 @@ func (c *Checker) Same(r *format.Record, partition int32, fetched *kafka.Fetched
 		return nil
 	}
 	theirs, theirErr := c.parse(fetched, r)
-	ours, err := c.parse(compare.AsFetched(r), r)
+	ours, err := c.parse(compare.AsFetched(r, new(kafka.Fetched)), r)
 	if theirs == nil || ours == nil {
 		return cmp.Or(theirErr, err)
 	}

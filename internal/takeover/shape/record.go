@@ -56,10 +56,10 @@ type part struct {
 
 var structField = regexp.MustCompile(`^Struct\{([^=,]+)=`)
 
-func partOf(converter connect.Converter, e connect.Encoded, schemas connect.Schemas) (part, error) {
-	decoded, err := converter.Decode(e, schemas)
+func partOf(decoder connect.Decoder, data []byte, header connect.Headers) (part, error) {
+	decoded, err := decoder.Decode(data, header)
 	if decoded.Avro == "" {
-		return partOfText(e.Data), err
+		return partOfText(data), err
 	}
 	return part{avroForm, jsontext.Read[jsontext.Object](decoded.Payload), describeAvro([]byte(decoded.Avro), map[string]connectSchema{}), decoded.Avro}, err
 }
@@ -102,8 +102,8 @@ type record struct {
 
 // parse returns nil for a value that is null, or an envelope with no row.
 func parse(chain *connect.Chain, fetched *kafka.Fetched) (*record, error) {
-	key, keyErr := partOf(chain.Key, connect.Encoded{Data: fetched.Key, IsKey: true, Header: fetched.Header}, chain.Schemas)
-	whole, err := partOf(chain.Value, connect.Encoded{Data: fetched.Value, Header: fetched.Header}, chain.Schemas)
+	key, keyErr := partOf(connect.Decoder{Converter: chain.Key, Schemas: chain.Schemas, IsKey: true}, fetched.Key, fetched.Header)
+	whole, err := partOf(connect.Decoder{Converter: chain.Value, Schemas: chain.Schemas}, fetched.Value, fetched.Header)
 	r, value := &record{key: key, valueForm: whole.form, after: whole.fields, rowSchema: whole.schema}, fetched.Value
 	err = cmp.Or(keyErr, err)
 	source := jsontext.Read[jsontext.Object](whole.fields.Get("source"))

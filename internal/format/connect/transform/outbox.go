@@ -78,7 +78,7 @@ func (o *eventRouter) apply(r *connect.Record) (keep bool, err error) {
 		return false, err
 	}
 	r.Topic, _ = o.route(route)
-	r.Key, r.Timestamp, r.Partition = key, timestamp, nil
+	r.Key, r.Timestamp, r.Partition, r.IsEvent = key, timestamp, nil, true
 	r.AddHeader("id", id)
 	r.Value, err = o.valueOf(r, row, route)
 	return true, err

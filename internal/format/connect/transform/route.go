@@ -82,7 +82,7 @@ func (t *tableRouter) apply(r *connect.Record) (_ bool, err error) {
 		return true, err
 	}
 	r.Topic = topic
-	if isNull, err := r.Value.IsNull(); isNull || err != nil || !isEnvelope(r.Value) {
+	if has, err := hasEnvelope(r); !has {
 		return true, err
 	}
 	members, err := membersOf(r.Value, true)

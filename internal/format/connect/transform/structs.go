@@ -87,10 +87,16 @@ func isEnvelope(v *connect.Value) bool {
 	return v != nil && strings.HasSuffix(v.Schema.Name, ".Envelope")
 }
 
-// onEnvelopes leaves a record as it is, unless its value is an envelope that is not null.
+// hasEnvelope reports whether a record's value is one that is not null.
+func hasEnvelope(r *connect.Record) (bool, error) {
+	isNull, err := r.Value.IsNull()
+	return err == nil && !isNull && isEnvelope(r.Value), err
+}
+
+// onEnvelopes leaves any other record as it is.
 func onEnvelopes(change func(*connect.Record) error) connect.Transform {
 	return func(r *connect.Record) (bool, error) {
-		if isNull, err := r.Value.IsNull(); isNull || err != nil || !isEnvelope(r.Value) {
+		if has, err := hasEnvelope(r); !has {
 			return true, err
 		}
 		return true, change(r)

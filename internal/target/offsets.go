@@ -1,6 +1,7 @@
-package repair
+package target
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -42,17 +43,17 @@ func (t *Target) findOffset(ctx context.Context) (entry *offsetEntry, err error)
 			"delete it and give the worker's offset.storage.topic as --offsets-topic")
 	}
 	for _, topic := range t.Connector.OffsetsTopics {
-		if entry, err = t.findOffsetIn(ctx, topic); !errors.As(err, new(lacksOffset)) {
+		if entry, err = t.findOffsetIn(ctx, topic); !errors.As(err, new(LacksOffsetError)) {
 			break
 		}
 	}
 	return entry, err
 }
 
-// A lacksOffset is the error of a topic that Connect would pass over.
-type lacksOffset struct{ error }
+// A LacksOffsetError is that of a topic that Connect would pass over.
+type LacksOffsetError struct{ error }
 
-func (e lacksOffset) Unwrap() error { return e.error }
+func (e LacksOffsetError) Unwrap() error { return e.error }
 
 // findOffsetIn goes by the prefix alone for a connector whose file has no name.
 func (t *Target) findOffsetIn(ctx context.Context, topic string) (*offsetEntry, error) {
@@ -63,7 +64,7 @@ func (t *Target) findOffsetIn(ctx context.Context, topic string) (*offsetEntry, 
 		case r.Value == nil:
 			delete(byName, name)
 		default:
-			byName[name] = &offsetEntry{in, r.Key, r.Value}
+			byName[name] = &offsetEntry{in, bytes.Clone(r.Key), bytes.Clone(r.Value)}
 		}
 		return nil
 	})
@@ -76,9 +77,9 @@ func (t *Target) findOffsetIn(ctx context.Context, topic string) (*offsetEntry, 
 		t.Connector.Name = cmp.Or(wanted, t.Connector.Name)
 		return byName[wanted], err
 	case partitions == 0:
-		return nil, lacksOffset{config.Errorf("there is no topic %q. Give the worker's offset.storage.topic as --offsets-topic", topic)}
+		return nil, LacksOffsetError{config.Errorf("there is no topic %q. Give the worker's offset.storage.topic as --offsets-topic", topic)}
 	case len(names) == 0:
-		return nil, lacksOffset{config.Errorf("topic %q has no offset for the topic.prefix %q. Is it the offset.storage.topic of this connector's worker?",
+		return nil, LacksOffsetError{config.Errorf("topic %q has no offset for the topic.prefix %q. Is it the offset.storage.topic of this connector's worker?",
 			topic, t.Prefix)}
 	}
 	return nil, config.Errorf("topic %q has offsets for the connectors %q, and not for %q. Put the right name into the connector's file",

@@ -1,8 +1,7 @@
-// Package repair fills the hole in a Debezium connector's topics, and hands back. Besides the replay, it reads and changes what
-// the connector keeps: its state on Kafka Connect, its offset and its schema history.
+// Package target reads and changes what a Debezium connector keeps: its state on Kafka Connect, its offset and its schema history.
 //
 // Each change first looks whether it has been made, so a repair that is killed anywhere can begin again.
-package repair
+package target
 
 import (
 	"bytes"
@@ -20,7 +19,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
 
-// A Target is the connector under repair.
+// A Target is the connector that is audited or repaired.
 type Target struct {
 	Connector *connector.Connector
 	Prefix    string // its topic.prefix
@@ -43,8 +42,8 @@ func (s *Saved) Equal(other *Saved) bool {
 	return s.Offset.Position == other.Offset.Position && slices.Equal(s.History.Records, other.History.Records)
 }
 
-// start returns where a replay begins. A new connector's is after its dump.
-func (t *Target) start(s *Saved) takeover.Saved {
+// Start returns where a replay begins. A new connector's is after its dump.
+func (t *Target) Start(s *Saved) takeover.Saved {
 	if t.IsNew {
 		return takeover.Saved{}
 	}
@@ -108,6 +107,31 @@ func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 		return nil, config.Errorf("the connector's offset: %w", err)
 	}
 	return s, nil
+}
+
+// Offset returns nil if the connector has stored none, or nothing says where. It may be inside a snapshot.
+func (t *Target) Offset(ctx context.Context) (_ *takeover.Offset, err error) {
+	var offsets []byte
+	api := t.Connector.API
+	if api != nil {
+		offsets, err = api.Offsets(ctx)
+	}
+	if api == nil || errors.Is(err, connector.ErrNoOffsets) {
+		if len(t.Connector.OffsetsTopics) == 0 {
+			return nil, nil
+		}
+		var entry *offsetEntry
+		entry, err = t.findOffset(ctx)
+		offsets = entry.asOffsets(t.Prefix)
+	}
+	if err != nil || !bytes.Contains(offsets, []byte(`"partition"`)) {
+		return nil, err
+	}
+	offset, err := takeover.ParseOffset(offsets, t.Prefix)
+	if err != nil && !errors.Is(err, takeover.ErrInSnapshot) {
+		return nil, config.Errorf("the connector's offset: %w", err)
+	}
+	return offset, nil
 }
 
 // CheckWrite asks whether the hand-back would be allowed.

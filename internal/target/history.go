@@ -1,8 +1,10 @@
-package repair
+package target
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -10,6 +12,24 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
+
+var errNoHistory = errors.New("these brokers have no topic")
+
+// History returns no records for one that is lost, or is kept outside these brokers.
+func (t *Target) History(ctx context.Context) (h takeover.History, err error) {
+	if h.Name = "topic " + t.Connector.HistoryTopic; t.Connector.HistoryTopic == "" {
+		return h, nil
+	}
+	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
+		record.Line = len(h.Records) + 1
+		h.Records = append(h.Records, *record)
+		return nil
+	})
+	if errors.Is(err, errNoHistory) {
+		return h, nil
+	}
+	return h, err
+}
 
 func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
 	topic := t.Connector.HistoryTopic
@@ -24,12 +44,13 @@ func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRe
 		case record.Source.Server != t.Prefix: // as the connector passes it over
 			return nil
 		}
+		record.Millis = cmp.Or(record.Millis, r.Time.UnixMilli())
 		return visit(&record)
 	})
 	if err == nil && partitions == 0 && !t.IsNew {
-		return config.Errorf("these brokers have no topic %q, which is the connector's schema history. "+
+		return config.Errorf("%w %q, which is the connector's schema history. "+
 			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand. "+
-			"If it is lost, create it with one partition and retention.ms=-1, and repair with a dump as --schema", topic)
+			"If it is lost, create it with one partition and retention.ms=-1, and repair with a dump as --schema", errNoHistory, topic)
 	}
 	return err
 }

@@ -1,0 +1,199 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/archive"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+// A check is one comparison of a stretch of the log with the topics.
+type check struct {
+	*Audit
+	start      start
+	writer     writer
+	topics     *compare.Topics
+	comparison *compare.Comparison
+	tally      tally
+	report     *Report
+
+	// These follow the reading.
+	last        txn.Header // transaction
+	isPassed    bool       // by the writer
+	isEarlier   bool       // than its birth
+	to          Point      // after the last that it has passed
+	hasUnpassed bool       // that has records
+	dumpTables  *schema.Catalog
+	// next is where the next check begins, and end where this one has ended.
+	next, end checkpoint.State
+	// unread is what has kept a check of an archive that is followed from the end.
+	unread error
+}
+
+func (a *Audit) newCheck(s start, w writer) *check {
+	if w.offset != nil {
+		w.offset = w.offset.In(a.replay.Log, a.isByGTID() && !w.isCheckpoint)
+	}
+	c := &check{Audit: a, start: s, writer: w, isEarlier: s.birth != nil}
+	c.last = txn.Header{Position: txn.Position(s.state.Position()), EndOffset: s.state.After.Offset, CommitMicros: s.state.CommitMicros}
+	c.tally = newTally(c)
+	return c
+}
+
+func (c *check) close() {
+	if c.tally.close(); c.comparison != nil {
+		c.comparison.Close()
+	}
+}
+
+func (c *check) run(ctx context.Context) (err error) {
+	if o := c.writer.offset; o != nil && !o.IsPlaced() {
+		return config.Errorf("the offset of the topics' writer, %s, is in no series of this archive, and has no GTIDs. Give that server's binlogs", o)
+	}
+	if c.topics, err = c.listTopics(ctx); err != nil {
+		return err
+	}
+	c.comparison = c.topics.Compare()
+	skipsRows := c.target.Connector != nil && c.target.Connector.SkipsRows
+	w := &compare.Writer{HasBegun: c.start.hasBegun, IsSeenBefore: !c.start.isFirst, TakesNoSnapshot: skipsRows, Skew: c.skew, OnRead: c.Gauges.Read}
+	if c.comparison.Writer = w; c.hasDump() {
+		c.comparison.Dump = &compare.Dump{
+			Has: c.dump.has, ExpectsAll: c.target.Connector != nil && !skipsRows,
+			Read: func(ctx context.Context, show func(*format.Record) error) error {
+				return c.readDump(ctx, c.dumpTables, show)
+			},
+		}
+	}
+	c.Gauges.Begin(c.start.state.DoneBytes, c.replay.Log.Files.Size(), c.hasDump())
+	if err := c.addLog(ctx); err != nil {
+		return err
+	}
+	if err := c.addTables(ctx); err != nil {
+		return err
+	}
+	o := c.writer.offset
+	w.IsAhead = o != nil && !c.hasUnpassed && !new(takeover.PositionAfter(&c.end)).Reaches(&o.Position)
+	w.MayBeAhead = w.IsAhead || o == nil || c.writer.state != "stopped"
+
+	// What lies between the last transaction and the archive's end is in the range too.
+	last := c.last
+	last.File, last.EndOffset = c.end.After.File, c.end.After.Offset
+	err = c.comparison.Finish(ctx, c.cursorAt(&last, &c.end), c.tally.takeStray, c.tally.take)
+	c.skew = w.Skew
+	return cmp.Or(err, c.tally.err())
+}
+
+// hasDump is false in a format that has no key for a row.
+func (c *check) hasDump() bool {
+	return c.dump != nil && c.start.isFirst && c.format.Traits().RowFields != nil
+}
+
+func (c *check) reading(gate func(*format.Record, *checkpoint.State) error) reading {
+	birth := c.start.birth
+	return reading{
+		Audit: c.Audit, gate: func(r *format.Record, before *checkpoint.State) (bool, error) { return false, gate(r, before) },
+		skips: birth != nil && (!c.hasDump() || new(takeover.PositionAfter(&c.dump.state)).Reaches(&birth.Position)),
+	}
+}
+
+func (c *check) addLog(ctx context.Context) (err error) {
+	pass := c.reading(func(r *format.Record, before *checkpoint.State) error { return c.add(ctx, r, before) })
+	pass.onSnapshot = func(s *takeover.Snapshot) {
+		c.isEarlier = false
+		c.comparison.AddSnapshot(cmp.Or(s.Written, c.last.CommitTime()), false)
+	}
+	c.end, err = pass.read(ctx, &c.start)
+	if c.end = c.end.WithoutPartial(); !c.hasUnpassed {
+		c.next = c.end
+	}
+	switch isUnwritten := archive.MayBeUnwritten(err) || errors.Is(err, txn.ErrUnfinished); {
+	case err == nil && !c.Config.Source.Follow:
+		return c.replay.Log.CheckIncluded(&c.end)
+	case !c.Config.Source.Follow || !source.IsBadInput(err):
+		return err
+	case !isUnwritten || source.PositionOf(err).File != c.replay.Log.Files.Files[len(c.replay.Log.Files.Files)-1].Name:
+		c.unread = err
+	}
+	return nil
+}
+
+func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.State) error {
+	t := r.Transaction
+	if t.Outcome == 0 {
+		return nil
+	} else if t.Position != c.last.Position || c.last.Outcome == 0 {
+		c.enter(t, before)
+	}
+	if !r.IsMessage() {
+		return nil
+	}
+	isClaimed := c.isPassed || c.hasSent(r)
+	if isClaimed && !c.hasUnpassed {
+		c.to = pointAfter(t)
+	} else if !c.hasUnpassed {
+		c.next, c.hasUnpassed = before.WithoutPartial(), true
+		c.next.History, c.next.DDL = before.Clone(), slices.Clip(before.DDL)
+		c.tally.firstUnclaimed = placeOf(r)
+	}
+	if table := r.Origin.Table; table != nil && c.takeover.Format.Captured.IsSignal(table.Name) {
+		c.comparison.AddSnapshot(t.CommitTime(), true)
+	}
+	c.Gauges.Added(before.DoneBytes)
+	return c.comparison.Add(ctx, compare.Change{Record: r, At: c.cursorAt(t, before), IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r)})
+}
+
+// enter takes each transaction, with the state before it.
+func (c *check) enter(t *txn.Header, before *checkpoint.State) {
+	c.last, c.isPassed = *t, c.hasPassed(t) && (!c.hasUnpassed || !c.Config.Source.Follow)
+	if c.isPassed && !c.hasUnpassed {
+		c.to = pointAfter(t)
+	}
+	if c.hasDump() && c.dumpTables == nil && c.dump.lacks(c.replay.Log, t) {
+		c.dumpTables = before.Catalog
+		c.comparison.Reach(c.cursorAt(t, before))
+	}
+}
+
+// addTables has the topics read that no change has gone to.
+func (c *check) addTables(ctx context.Context) (err error) {
+	if !c.start.isFirst || !c.Config.Output.HasRowRecords() {
+		return nil
+	}
+	if c.hasDump() {
+		c.dumpTables = cmp.Or(c.dumpTables, c.end.Catalog)
+		c.comparison.Dump.Topics = c.topicsOf(c.dump.state.Redefined(c.dumpTables).Catalog, c.dump.has)
+	}
+	for _, topic := range c.topicsOf(c.end.Catalog, c.replay.Log.Filter.Selects) {
+		err = cmp.Or(err, c.comparison.Include(ctx, topic))
+	}
+	return err
+}
+
+func (c *check) cursorAt(t *txn.Header, before *checkpoint.State) *compare.Cursor {
+	at := takeover.CursorAt(c.replay.Log, t, before)
+	at.ByGTID = at.ByGTID || c.byGTID
+	return at
+}
+
+func placeOf(r *format.Record) compare.Place {
+	t := r.Transaction
+	at := compare.Place{File: t.File, Offset: t.Offset, Time: t.CommitTime()}
+	if change := r.Origin.Change; change != nil && !t.XA {
+		at.Offset = change.Offset
+	}
+	return at
+}
+
+func pointAfter(t *txn.Header) Point {
+	return Point{config.Position{File: t.File, Offset: t.EndOffset}, t.CommitTime()}
+}

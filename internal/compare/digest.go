@@ -1,0 +1,124 @@
+package compare
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
+)
+
+var seed = maphash.MakeSeed()
+
+// A digest is what is kept of a record of either side.
+type digest struct {
+	key                 uint64
+	content             uint64 // less what differs between two tries at one record
+	place               uint64 // zero if it doesn't say where it is from
+	hasKey, isTombstone bool
+	hasPosition         bool // and not only a time
+	source              format.Source
+}
+
+// A digester makes digests of records that follow one another. It belongs to one goroutine.
+type digester struct {
+	digest  // the latest
+	options *Options
+	decode  Decoder
+	walker  walker
+	buffer  []byte
+}
+
+func (o *Options) newDigester() *digester {
+	return &digester{options: o, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
+}
+
+// AsFetched returns one of the log's records as it would be read back. It writes over an earlier one.
+func AsFetched(r *format.Record, into *kafka.Fetched) *kafka.Fetched {
+	into.Key, into.Value, into.Headers = r.Key, r.Value, into.Headers[:0]
+	for _, list := range [...][]format.Header{r.Headers, r.Constant} {
+		for _, header := range list {
+			into.Headers = append(into.Headers, kafka.Header{Key: header.Name, Value: header.Value})
+		}
+	}
+	return into
+}
+
+// split shows a record's key and its value as JSON, or those of each of its rows.
+func (d *digester) split(r *kafka.Fetched, show func(key, value []byte)) error {
+	value, err := d.decode(r)
+	switch split := d.options.ReadBack.Split; {
+	case err != nil:
+	case split == nil:
+		show(r.Key, value)
+	default:
+		d.buffer = split(d.buffer, r.Key, value, show)
+	}
+	return err
+}
+
+// each makes the digests of a record, and shows the value of each. It passes over what is not to be compared.
+func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) error {
+	return d.split(r, func(key, value []byte) {
+		d.take(t, r, key, value)
+		if s, selects := &d.source, d.options.Selects; !s.IsAside && (s.Table == "" || selects == nil || selects(s.Database, s.Table)) {
+			show(value)
+		}
+	})
+}
+
+func (d *digester) take(t *trees, r *kafka.Fetched, key, value []byte) {
+	back, w, s, keyBefore := &d.options.ReadBack, &d.walker, &d.source, d.key
+	clear(w.picked)
+	if d.key, d.content, d.hasKey, d.isTombstone = maphash.Bytes(seed, key), 0, key != nil, r.Value == nil; !d.isTombstone {
+		d.content = w.hash(t.value, "", value)
+	}
+	// Which headers there are counts, and not their order or how often a transform has added one.
+	for i, header := range r.Headers {
+		if back.IsOfWriter != nil && back.IsOfWriter(header.Key) ||
+			slices.ContainsFunc(r.Headers[i+1:], func(later kafka.Header) bool { return later.Key == header.Key }) {
+			continue
+		}
+		if f := t.headers.find([]byte(header.Key)); f == nil || f.use != leftOut {
+			d.content += w.hash(f, header.Key, header.Value)
+		}
+	}
+	switch {
+	case d.isTombstone && d.hasKey && s.IsDelete && keyBefore == d.key: // it says nothing of itself
+		s.Op, s.IsDelete = 0, false
+	case d.isTombstone || back.SourceOf == nil:
+		*s = format.Source{}
+	default:
+		back.SourceOf(w.picked, s)
+		if s.IsSnapshot && s.Pos > 0 {
+			s.Pos-- // it comes before the transaction at its position
+		}
+	}
+	if d.place, d.hasPosition = 0, s.HasPosition(); s.IsPlaced {
+		d.place = d.placeOf(s)
+	}
+	d.hasPosition = d.hasPosition && d.place != 0
+}
+
+// placeOf returns zero for a source that can't be found in the log.
+func (d *digester) placeOf(s *format.Source) uint64 {
+	id := struct {
+		log, database, table string
+		pos                  int64
+		row                  int
+		op                   byte
+	}{s.File, s.Database, s.Table, s.Pos, s.Row, s.Op}
+	switch {
+	case !s.HasPosition() && s.XID != 0:
+		id.pos = s.XID ^ s.Time.Unix()<<32
+	case !s.HasPosition():
+		id.pos = int64(d.content)
+	case s.GTID != "" && (d.options.ByGTID || s.File == ""):
+		id.log, id.pos, id.row = s.GTID, 0, 0 // another server may cut a statement's rows into other events
+	case s.Pos == 0, d.options.ByGTID && (s.IsSnapshot && s.Table != "" || s.Time.IsZero()):
+		return 0
+	case d.options.ByGTID: // DDL may have no GTID, so only its time places it
+		s.File, id.pos = "", 0
+	}
+	return maphash.Comparable(seed, id) | 1
+}

@@ -1,0 +1,132 @@
+package compare
+
+import (
+	"bytes"
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"strconv"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+)
+
+// A field is one of a tree of those that are not simply hashed. A tree never changes once it is built.
+type field struct {
+	name   string
+	use    use
+	slot   int // from 1 on, among the format's source fields
+	fields []*field
+	// lengths has a bit for the length of each of their names, which turns most others away.
+	lengths uint64
+}
+
+type use uint8
+
+const (
+	leftOut use = iota + 1
+	// Java before 19 prints some floats with a digit more.
+	asFloat
+	asDouble
+)
+
+// A rule gives a field its use. Its path has the names with a zero between them.
+type rule struct {
+	path string
+	use  use
+}
+
+func (f *field) find(name []byte) *field {
+	if f.lengths&(1<<(len(name)%64)) != 0 {
+		for _, inner := range f.fields {
+			if inner.name == string(name) {
+				return inner
+			}
+		}
+	}
+	return nil
+}
+
+// reach adds the fields that it lacks.
+func (f *field) reach(path []string) *field {
+	for _, name := range path {
+		if f.find([]byte(name)) == nil {
+			f.fields, f.lengths = append(f.fields, &field{name: name}), f.lengths|1<<(len(name)%64)
+		}
+		f = f.find([]byte(name))
+	}
+	return f
+}
+
+// A walker hashes texts by a tree, and picks its source fields on the way.
+type walker struct {
+	jsontext.Scanner
+	sum    maphash.Hash
+	hashed int // so much of the text
+	picked [][]byte
+	digits []byte
+}
+
+// hash gives a sum the same bytes however far a tree looks into them.
+func (w *walker) hash(tree *field, name string, text []byte) uint64 {
+	w.sum.SetSeed(seed)
+	w.sum.WriteString(name)
+	if w.Text, w.At, w.hashed = text, 0, 0; tree != nil {
+		w.walk(tree, true)
+	}
+	w.sum.Write(text[w.hashed:])
+	return w.sum.Sum64()
+}
+
+func (w *walker) walk(f *field, isOutermost bool) {
+	if f.use != 0 || len(f.fields) == 0 || !w.Enter('{') {
+		w.take(f)
+		return
+	}
+	for left := len(f.fields); left > 0 || !isOutermost; {
+		name, isThere := w.Name()
+		if !isThere {
+			return
+		} else if inner := f.find(name); inner != nil {
+			w.walk(inner, false)
+			left--
+		} else {
+			w.Value()
+		}
+	}
+}
+
+func (w *walker) take(f *field) {
+	value := w.Value()
+	if f.slot > 0 {
+		w.picked[f.slot-1] = value
+	}
+	if f.use == 0 || f.use != leftOut && bytes.IndexByte(value, 'E') < 0 {
+		return
+	}
+	w.sum.Write(w.Text[w.hashed : w.At-len(value)])
+	if w.hashed = w.At; f.use != leftOut {
+		w.digits = appendDigits(w.digits[:0], value, f.use, -1)
+		w.sum.Write(w.digits)
+	}
+}
+
+// appendDigits appends a float with so many digits after its first, or for -1 with as few as tell it from others.
+func appendDigits(dst, value []byte, as use, digits int) []byte {
+	bits := 64
+	if as == asFloat {
+		bits = 32
+	}
+	if number, err := strconv.ParseFloat(string(bytes.Trim(value, `"`)), bits); err == nil {
+		return strconv.AppendFloat(dst, number, 'e', digits, bits)
+	}
+	return append(dst, value...)
+}
+
+// withRule returns sorted rules, in which a path keeps its first use.
+func withRule(rules []rule, added rule) []rule {
+	at, isThere := slices.BinarySearchFunc(rules, added, func(a, b rule) int { return cmp.Compare(a.path, b.path) })
+	if isThere {
+		return rules
+	}
+	return slices.Insert(rules, at, added)
+}

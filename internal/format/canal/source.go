@@ -1,0 +1,100 @@
+package canal
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
+	"github.com/binlog2kafka/binlog2kafka/txn"
+)
+
+var readBack = format.ReadBack{
+	Split: split, SourceFields: []string{"database", "table", "type", "es", "sql"}, SourceOf: sourceOf,
+	RowFields: func(*format.Table) []string { return []string{"data"} },
+}
+
+// A message has the fields of one that say what has happened.
+type message struct{ database, table, kind, time, sql, keyNames, rows, old []byte }
+
+func readMessage(value []byte) (m message) {
+	for name, member := range jsontext.Members(value) {
+		switch string(name) {
+		case "database":
+			m.database = member
+		case "table":
+			m.table = member
+		case "type":
+			m.kind = member
+		case "es":
+			m.time = member
+		case "sql":
+			m.sql = member
+		case "pkNames":
+			m.keyNames = member
+		case "data":
+			m.rows = member
+		case "old":
+			m.old = member
+		}
+	}
+	return m
+}
+
+// split gives each row a key, since Canal gives none, and may put other rows together in a message than we do.
+func split(dst, _, value []byte, show func(key, value []byte)) []byte {
+	m := readMessage(value)
+	rows, old := jsontext.Scanner{Text: m.rows}, jsontext.Scanner{Text: m.old}
+	dst = append(append(dst[:0], `{"es":`...), m.time...)
+	switch old.Enter('['); {
+	case m.kind == nil:
+		show(nil, value)
+		return dst
+	case !rows.Enter('['):
+		dst = append(append(append(dst, `,"sql":`...), m.sql...), '}')
+		show(nil, dst)
+		return dst
+	}
+	dst = append(append(append(append(append(append(dst, `,"database":`...), m.database...), `,"table":`...), m.table...), `,"type":`...), m.kind...)
+	for lead, row := len(dst), rows.Value(); len(row) > 0; row = rows.Value() {
+		dst = append(append(append(append(append(dst[:lead], `,"old":`...), old.Value()...), `,"data":`...), row...), '}')
+		end := len(dst)
+		if dst = m.appendKey(dst, row); len(dst) == end {
+			show(nil, dst)
+		} else {
+			show(dst[end:], dst[:end])
+		}
+	}
+	return dst
+}
+
+// appendKey appends nothing for a table that has none.
+func (m *message) appendKey(dst, row []byte) []byte {
+	if !bytes.HasPrefix(m.keyNames, []byte(`["`)) {
+		return dst
+	}
+	dst = append(append(dst, m.database...), m.table...)
+	for column, value := range jsontext.Members(row) {
+		names := jsontext.Scanner{Text: m.keyNames}
+		for names.Enter('['); names.Peek() == '"'; {
+			if bytes.Equal(jsontext.Unquoted(names.Value()), column) {
+				dst = append(dst, value...)
+			}
+		}
+	}
+	return dst
+}
+
+func sourceOf(fields [][]byte, s *format.Source) {
+	*s = format.Source{Database: s.Database, Table: s.Table, Time: time.UnixMilli(jsontext.Natural(fields[3])), IsPlaced: fields[3] != nil}
+	jsontext.Update(&s.Database, fields[0])
+	jsontext.Update(&s.Table, fields[1])
+	if kind := jsontext.Unquoted(fields[2]); len(kind) > 0 {
+		s.Op, s.IsDelete = kind[0], string(kind) == "DELETE"
+	}
+	if fields[4] != nil {
+		sql := jsontext.Read[string](fields[4])
+		s.IsAside = txn.CanCarryCredential(sql) || strings.HasSuffix(sql, "<withheld>")
+	}
+}

@@ -1,0 +1,43 @@
+package format
+
+import "time"
+
+// ReadBack says how a format's records are held against another writer's. Each field may be zero.
+type ReadBack struct {
+	// Split shows a record as one for each of its rows, with only what every writer has alike. It returns the buffer that it has used.
+	Split func(buffer, key, value []byte, show func(key, value []byte)) []byte
+	// SourceFields are paths in a value, such as source.file, or headers, such as header.op. SourceOf is given what a record has there.
+	SourceFields []string
+	// SourceOf writes over the source of an earlier record, whose strings it may keep.
+	SourceOf func(fields [][]byte, s *Source)
+	// RowFields returns the fields of a table's values that have its row, or nil if that is not known.
+	RowFields func(*Table) []string
+	// IsUnsteady reports whether a field, such as source.thread, can differ between two tries at one record. The time of writing always does.
+	IsUnsteady func(path, value string) bool
+	// IsOfWriter reports whether a header says nothing of the change, and RunHeader changes each time that a writer starts.
+	IsOfWriter func(header string) bool
+	RunHeader  string
+}
+
+// A Source is what a record that was read back says of where it is from.
+type Source struct {
+	// IsPlaced is true if the fields below tell its change from others.
+	IsPlaced bool
+	File     string
+	Pos      int64
+	GTID     string
+	ServerID uint32
+	Time     time.Time
+	XID      int64 // of a record that has no position
+
+	Database, Table string
+	Row             int
+	Op              byte // as in an [Origin]
+
+	IsSnapshot, IsDelete bool
+	// IsAside is true for what only the format's own tool writes, such as a statement with a password.
+	IsAside bool
+}
+
+// HasPosition is false for one that has only a time.
+func (s *Source) HasPosition() bool { return s.File != "" || s.GTID != "" }

@@ -1,0 +1,136 @@
+package jsontext
+
+import (
+	"bytes"
+	"iter"
+)
+
+// A Scanner walks through JSON that another program has written, and decodes none of it. Other text ends it early.
+// It stands here because gjson parses each number that it passes, which took most of an audit's time.
+type Scanner struct {
+	Text []byte
+	At   int
+}
+
+// Peek returns the first byte of what comes next, or zero.
+func (s *Scanner) Peek() byte {
+	for ; s.At < len(s.Text); s.At++ {
+		if b := s.Text[s.At]; b > ' ' && b != ',' && b != ':' {
+			return b
+		}
+	}
+	return 0
+}
+
+// Enter steps into an object or an array, if the next value begins with that bracket.
+func (s *Scanner) Enter(bracket byte) bool {
+	if s.Peek() != bracket {
+		return false
+	}
+	s.At++
+	return true
+}
+
+// Name moves to the value of an object's next member, and returns its name as it is written. After the last it leaves the object.
+func (s *Scanner) Name() (name []byte, isThere bool) {
+	if s.Peek() != '"' {
+		s.Enter('}')
+		return nil, false
+	}
+	start := s.At + 1
+	s.skipString()
+	name = s.Text[start:max(s.At-1, start)]
+	s.Peek()
+	return name, true
+}
+
+var endsWord = [256]bool{',': true, '}': true, ']': true, ' ': true, '\t': true, '\r': true, '\n': true}
+
+// Value steps over the next one, and returns its text. That is empty at the end of an array.
+func (s *Scanner) Value() []byte {
+	first := s.Peek()
+	start := s.At
+	switch first {
+	case '"':
+		s.skipString()
+	case '{', '[':
+		s.skipNested()
+	default:
+		at, text := s.At, s.Text
+		for at < len(text) && !endsWord[text[at]] {
+			at++
+		}
+		s.At = at
+	}
+	return s.Text[start:s.At]
+}
+
+func (s *Scanner) skipString() {
+	text, at := s.Text, s.At+1
+	for at < len(text) {
+		n, _ := plainPrefix(text[at:])
+		if at += n + 1; at > len(text) || text[at-1] == '"' {
+			break
+		} else if text[at-1] == '\\' {
+			at++
+		}
+	}
+	s.At = min(at, len(text))
+}
+
+func (s *Scanner) skipNested() {
+	for depth := 0; s.At < len(s.Text); {
+		switch s.Text[s.At] {
+		case '"':
+			s.skipString()
+			continue
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if s.At++; depth == 0 {
+			return
+		}
+	}
+}
+
+// Members yields the name and the value of each of an object's.
+func Members(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		s := Scanner{Text: object}
+		for isThere := s.Enter('{'); isThere; {
+			var name []byte
+			name, isThere = s.Name()
+			isThere = isThere && yield(name, s.Value())
+		}
+	}
+}
+
+// Unquoted returns a string as it is written between its quotes, and nothing for another value.
+func Unquoted(value []byte) []byte {
+	if len(value) < len(`""`) || value[0] != '"' {
+		return nil
+	}
+	return value[1 : len(value)-1]
+}
+
+// Natural returns the number that a value begins with, or zero.
+func Natural(value []byte) (n int64) {
+	for _, digit := range value {
+		if digit < '0' || digit > '9' {
+			break
+		}
+		n = 10*n + int64(digit-'0')
+	}
+	return n
+}
+
+// Update sets a string to a value's, and makes no copy if it is that already.
+func Update(text *string, value []byte) {
+	if written := Unquoted(value); *text != string(written) {
+		if *text = string(written); bytes.IndexByte(written, '\\') >= 0 {
+			*text = Read[string](value)
+		}
+	}
+}
