@@ -49,7 +49,7 @@ func (m *matcher) judgeRecurring() {
 	if whole >= 0 {
 		m.moveLastTo(whole)
 	}
-	if m.Writer != nil && last.place == 0 && m.mayBeLater(last) || last.place != 0 && m.mayBeLater(last) && last.time().Add(time.Second).After(m.end.Transaction.CommitTime()) {
+	if isRecent := last.place == 0 || last.time().Add(time.Second).After(m.end.Transaction.CommitTime()); isRecent && m.mayBeLater(last) && !m.isOfCopy(last) {
 		isAhead := m.Writer.IsAhead || m.known != nil && m.known.hasStrays
 		if isAhead && m.next < m.newest {
 			m.next, m.last.flags = m.newest, last.flags|afterDump

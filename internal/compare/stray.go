@@ -21,6 +21,7 @@ func (m *matcher) takeStray(r, before *record) {
 	case Later:
 		if m.later, m.laterByPosition = true, m.laterByPosition || r.is(positioned); m.Writer != nil {
 			marks := &m.found.marks[r.stream]
+			m.found.firstStray = min(m.found.firstStray, r.written)
 			m.found.hasStrays, marks.hasLater = true, marks.hasLater || r.is(positioned) && !r.is(ofSnapshot)
 		}
 	case Unexpected:
@@ -94,6 +95,14 @@ func (m *matcher) classOfUnplaced(r, before *record) Class {
 // clocksTell is false if all records were written after the log's end, as those of a copy may be.
 func (m *matcher) clocksTell(s *stream) bool {
 	return !s.topic.isTimeless && !IsWrittenAfter(time.UnixMicro(m.sightings.written), m.end.Transaction.CommitTime())
+}
+
+// isOfCopy reports whether a record is among the first of topics that were written after the log's end, and begin with its changes.
+func (m *matcher) isOfCopy(r *record) bool {
+	const enough = 4 // records in turn, to be no chance
+	s := m.streams[r.stream]
+	return m.known != nil && m.known.inTurn >= enough && r.written < m.known.firstStray && !m.clocksTell(s) && !s.topic.isTimeless &&
+		!s.isThinned() && s.topic.partitions[s.Index].first == 0
 }
 
 // mayBeLater reports whether a record with no position may be of a change after the log's end.

@@ -96,6 +96,8 @@ type survey struct {
 	skew               time.Duration
 	// hasStrays is true if a record that was written after the log's end fits no change, and hasUnsent if an unclaimed change is missing.
 	hasStrays, hasUnsent bool
+	// firstStray is when the first of those records was written, and inTurn counts those that are their key's next change.
+	firstStray, inTurn int64
 	// settled has, for a key with more changes than are held at once, the order before which none is missing, and what they are then.
 	settled map[uint64]settlement
 	marks   []marks // by stream
@@ -107,7 +109,9 @@ type settlement struct {
 }
 
 func (c *Comparison) newSurvey() *survey {
-	return &survey{first: math.MaxInt64, firstOfMany: math.MaxInt64, settled: map[uint64]settlement{}, marks: make([]marks, len(c.streams))}
+	return &survey{
+		first: math.MaxInt64, firstOfMany: math.MaxInt64, firstStray: math.MaxInt64, settled: map[uint64]settlement{}, marks: make([]marks, len(c.streams)),
+	}
 }
 
 // noteBegun lowers the range's beginning to a change that the writer must have met.
@@ -131,7 +135,9 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	if own.order < found.first && (own.place != 0 || !m.canRecur(own)) {
 		found.first = own.order
 	}
-	found.firstOfMany = min(found.firstOfMany, own.order)
+	if found.firstOfMany = min(found.firstOfMany, own.order); m.isInTurn {
+		found.inTurn++
+	}
 	if (m.isInTurn || own.place != 0) && !m.streams[r.stream].topic.isTimeless {
 		found.skew = max(found.skew, time.Duration(own.micros-own.micros%1000-r.written)*time.Microsecond)
 	}

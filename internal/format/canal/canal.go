@@ -32,6 +32,8 @@ type canalFormat struct {
 	partSize int
 	zone     *time.Location
 	rules    []hashRule
+	// normalizers are for reading back.
+	normalizers format.Normalizers
 }
 
 // A hashRule is one entry of canal.mq.partitionHash. With no columns it spreads by the table's name.
@@ -61,7 +63,7 @@ func New(options Options, topics format.Topics, partSize int) (_ format.Format, 
 }
 
 func (f *canalFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn, ReadBack: readBack}
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, NeedsExecuted: f.options.GTIDOn, ReadBack: f.readBack()}
 }
 
 func (f *canalFormat) Publishes(c *txn.Change) bool {
@@ -86,6 +88,7 @@ type plan struct {
 }
 
 func (f *canalFormat) PlanTable(t *format.Table) (format.Plan, error) {
+	f.normalizers.Learn(t, normalizerOf)
 	var types, names []string
 	key := slices.Sorted(slices.Values(t.ColumnsOf(t.Map.PrimaryKey)))
 	for i := range t.Columns {
@@ -180,7 +183,7 @@ func (p *plan) spreadOf(e *format.Encoder, op parser.Op) format.Spread {
 	for _, i := range p.spreadBy {
 		if image := e.Latest(op); !value.CellOf(image, i).Null {
 			e.Spare = e.AppendCell(e.Spare[:0], p.table, image, i)
-			spread.Hash ^= javatext.HashCode(value.Unquoted(e.Spare))
+			spread.Hash ^= javatext.HashCode(asCanalHashes(&p.table.Columns[i], value.Unquoted(e.Spare)))
 		}
 	}
 	return spread

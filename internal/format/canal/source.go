@@ -10,16 +10,18 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-var readBack = format.ReadBack{
-	Split: split, SourceFields: []string{"database", "table", "type", "es", "sql"}, SourceOf: sourceOf,
-	RowFields: func(*format.Table) []string { return []string{"data"} },
+func (f *canalFormat) readBack() format.ReadBack {
+	return format.ReadBack{
+		Split: f.split, SourceFields: []string{"database", "table", "type", "es", "sql"}, SourceOf: sourceOf,
+		RowFields: func(*format.Table) []string { return []string{"data"} },
+	}
 }
 
 // A message has the fields of one that say what has happened.
 type message struct{ database, table, kind, time, sql, keyNames, rows, old []byte }
 
 func readMessage(value []byte) (m message) {
-	for name, member := range jsontext.Members(value) {
+	for name, member := range jsontext.Members(withUsualEscapes(value)) {
 		switch string(name) {
 		case "database":
 			m.database = member
@@ -43,11 +45,14 @@ func readMessage(value []byte) (m message) {
 }
 
 // split gives each row a key, since Canal gives none, and may put other rows together in a message than we do.
-func split(dst, _, value []byte, show func(key, value []byte)) []byte {
+func (f *canalFormat) split(dst, _, value []byte, show func(key, value []byte)) []byte {
 	m := readMessage(value)
 	rows, old := jsontext.Scanner{Text: m.rows}, jsontext.Scanner{Text: m.old}
 	dst = append(append(dst[:0], `{"es":`...), m.time...)
-	switch old.Enter('['); {
+	if !old.Enter('[') {
+		old.Text = nil
+	}
+	switch {
 	case m.kind == nil:
 		show(nil, value)
 		return dst
@@ -57,10 +62,13 @@ func split(dst, _, value []byte, show func(key, value []byte)) []byte {
 		return dst
 	}
 	dst = append(append(append(append(append(append(dst, `,"database":`...), m.database...), `,"table":`...), m.table...), `,"type":`...), m.kind...)
+	columns := f.normalizers.Of(m.database, m.table)
 	for lead, row := len(dst), rows.Value(); len(row) > 0; row = rows.Value() {
-		dst = append(append(append(append(append(dst[:lead], `,"old":`...), old.Value()...), `,"data":`...), row...), '}')
+		dst = append(format.AppendNormalized(append(dst[:lead], `,"old":`...), old.Value(), columns), `,"data":`...)
+		start := len(dst)
+		dst = append(format.AppendNormalized(dst, row, columns), '}')
 		end := len(dst)
-		if dst = m.appendKey(dst, row); len(dst) == end {
+		if dst = m.appendKey(dst, dst[start:end-1]); len(dst) == end {
 			show(nil, dst)
 		} else {
 			show(dst[end:], dst[:end])

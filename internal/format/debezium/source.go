@@ -47,8 +47,8 @@ func (f *Format) readBack() format.ReadBack {
 	}
 }
 
-// unsteady has what a connector counts anew when it is restarted.
-var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^source\.row|^event_count|^data_collections)$`)
+// unsteady has what a connector counts anew when it is restarted, and its own reading of DDL, in which it makes mistakes.
+var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^source\.row|^event_count|^data_collections|^tableChanges)$`)
 
 func (f *Format) isUnsteady(path, value string) bool {
 	return value == f.version() || unsteady.MatchString(path)

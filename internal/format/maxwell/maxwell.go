@@ -30,13 +30,17 @@ const Database = "maxwell"
 type maxwellFormat struct {
 	options Options
 	topics  format.Topics
+	// normalizers are for reading back.
+	normalizers format.Normalizers
 }
 
 // New returns the format.
-func New(options Options, topics format.Topics) format.Format { return &maxwellFormat{options, topics} }
+func New(options Options, topics format.Topics) format.Format {
+	return &maxwellFormat{options: options, topics: topics}
+}
 
 func (f *maxwellFormat) Traits() format.Traits {
-	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, ReadBack: readBack}
+	return format.Traits{Topics: f.topics, NeedsRows: true, Copies: 1, ReadBack: f.readBack()}
 }
 
 func (*maxwellFormat) Publishes(c *txn.Change) bool { return c.Statement == nil }
@@ -74,7 +78,7 @@ func writerFor(col *value.Column) value.Writer {
 		return value.JavaFloat
 	case t == parser.TypeDecimal:
 		return func(s *value.Scratch, dst []byte, col *value.Column, data []byte) []byte {
-			return append(dst, s.PlainDecimal(col, data)...)
+			return javatext.AppendDecimal(dst, s.PlainDecimal(col, data))
 		}
 	case col.IsTimestamp():
 		return value.DateTime
@@ -108,7 +112,7 @@ type plan struct {
 func (f *maxwellFormat) PlanTable(t *format.Table) (format.Plan, error) {
 	database, table := javatext.Quote(t.Map.Database), javatext.Quote(t.Map.Table)
 	p := &plan{format: f, table: t, valueHead: `{"database":` + database + `,"table":` + table}
-	if !t.Map.PromotedKey {
+	if f.normalizers.Learn(t, normalizerOf); !t.Map.PromotedKey {
 		p.key = t.ColumnsOf(t.Map.PrimaryKey)
 	}
 	if len(p.key) > 0 && !t.IsDefined() {

@@ -8,13 +8,15 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
-var readBack = format.ReadBack{
-	Split: split, SourceFields: []string{"database", "table", "type", "ts", "xid"}, SourceOf: sourceOf,
-	RowFields: func(*format.Table) []string { return []string{"data"} },
+func (f *maxwellFormat) readBack() format.ReadBack {
+	return format.ReadBack{
+		Split: f.split, SourceFields: []string{"database", "table", "type", "ts", "xid"}, SourceOf: sourceOf,
+		RowFields: func(*format.Table) []string { return []string{"data"} },
+	}
 }
 
 // split leaves out the fields that depend on Maxwell's settings and filters, and a key that names no row.
-func split(dst, key, value []byte, show func(key, value []byte)) []byte {
+func (f *maxwellFormat) split(dst, key, value []byte, show func(key, value []byte)) []byte {
 	if bytes.Contains(key, []byte(`,"_uuid":"`)) || bytes.HasSuffix(key, []byte(",[]]")) {
 		key = nil
 	}
@@ -23,11 +25,19 @@ func split(dst, key, value []byte, show func(key, value []byte)) []byte {
 		return dst
 	}
 	dst = append(dst[:0], '{')
+	var database []byte
+	var columns map[string]format.Normalizer
 	for name, member := range jsontext.Members(value) {
 		switch string(name) {
-		case "database", "table", "type", "ts", "xid", "data", "old":
-			dst = append(append(append(append(append(dst, '"'), name...), `":`...), member...), ',')
+		case "database":
+			database = member
+		case "table":
+			columns = f.normalizers.Of(database, member)
+		case "type", "ts", "xid", "data", "old":
+		default:
+			continue
 		}
+		dst = append(format.AppendNormalized(append(append(append(dst, '"'), name...), `":`...), member, columns), ',')
 	}
 	dst = jsontext.Close(dst, '}')
 	show(key, dst)
