@@ -76,10 +76,18 @@ func comparisons(s *settings) (peers, variants []comparison) {
 			other: command{name: name, line: run.line + settings}, archives: both,
 		}
 	}
+	// The topics are written once, under a name that lasts.
+	auditOf := func(name, id, archive string, written command) command {
+		line := strings.NewReplacer("$topic", "audited-"+id+"-$name", "$archive", archive).Replace(written.line)
+		return command{name: name, setup: line, line: strings.Replace(line, " run ", " audit ", 1)}
+	}
 	tenfold := command{name: "`dump`, ten times the archive", setup: "cat $archive-tenfold/* >/dev/null", line: dump.line + "-tenfold"}
 	variants = []comparison{
 		{ours: tenfold, other: dump, archives: oltpOnly},
 		{ours: command{name: "`run`, ten times the archive", line: run.line + "-tenfold"}, other: run, archives: oltpOnly},
+		{ours: auditOf("`audit` of envelopes, against their `run`", "json", "$archive", rows), other: rows, archives: both},
+		{ours: auditOf("`audit` of flattened Avro, against its `run`", "avro", "$archive", avro), other: avro, archives: both},
+		{ours: auditOf("`audit`, ten times the records and keys", "tenfold", "$archive-tenfold", rows), other: auditOf("`audit`", "json", "$archive", rows), archives: oltpOnly},
 		{ours: dumpOf("`dump` of .gz files", "$archive-gz"), other: dump, archives: both},
 		{ours: dumpOf("`dump` of .zst files", "$archive-zst"), other: dump, archives: both},
 		{ours: dumpOf("`dump` of compressed transactions", "$archive/../payloads"), other: dump, archives: oltpOnly},

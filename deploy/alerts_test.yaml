@@ -58,3 +58,30 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pipeline: held}
             exp_annotations: {summary: held has had an XA transaction undecided for over an hour, runbook_url: "docs/runbook.md#binlog2kafkaxaundecided"}
+  - name: an audit with findings, one that can't check, and a writer that has stopped
+    interval: 1m
+    input_series:
+      - {series: 'binlog2kafka_audit_findings{pipeline="holed"}', values: 0 0 12x10}
+      - {series: 'binlog2kafka_audit_findings{pipeline="whole"}', values: 0x12}
+      - {series: 'binlog2kafka_audit_last_success_timestamp_seconds{pipeline="blind"}', values: 60x40}
+      - {series: 'binlog2kafka_audit_last_success_timestamp_seconds{pipeline="whole"}', values: 0+60x40}
+      - {series: 'binlog2kafka_audit_oldest_unsent_timestamp_seconds{pipeline="stopped"}', values: 60x40}
+      - {series: 'binlog2kafka_audit_oldest_unsent_timestamp_seconds{pipeline="lagging"}', values: 1+60x40}
+      - {series: 'binlog2kafka_audit_oldest_unsent_timestamp_seconds{pipeline="whole"}', values: 0x40}
+    alert_rule_test:
+      - alertname: Binlog2kafkaAuditFindings
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, pipeline: holed}
+            exp_annotations: {summary: The topics of holed differ from the log in 12 changes or records, runbook_url: "docs/runbook.md#binlog2kafkaauditfindings"}
+      - alertname: Binlog2kafkaAuditStalled
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, pipeline: blind}
+            exp_annotations: {summary: The audit of blind is not up to date, runbook_url: "docs/runbook.md#binlog2kafkaauditstalled"}
+      - alertname: Binlog2kafkaAuditUnsent
+        eval_time: 39m
+        exp_alerts:
+          - exp_labels: {severity: warning, pipeline: stopped}
+            exp_annotations:
+              {summary: The writer of stopped has yet to send a change that is over half an hour old, runbook_url: "docs/runbook.md#binlog2kafkaauditunsent"}

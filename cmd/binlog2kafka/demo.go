@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/audit"
 	"github.com/binlog2kafka/binlog2kafka/internal/demo"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/registry"
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
@@ -23,7 +26,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo [PATH...]",
 		Short: "Replay a sample into an embedded broker, and show what a consumer reads",
 		Long: "Starts an in-memory Kafka broker on loopback, and runs the real pipeline on a built-in\n" +
-			"archive that MySQL 8.4 wrote, or on PATH. It needs nothing else, and leaves nothing behind.",
+			"archive that MySQL 8.4 wrote, or on PATH. With the sample it then loses a record, and has audit find that.\n" +
+			"It needs nothing else, and leaves nothing behind.",
 		RunE: a.configured(func(ctx context.Context) error { return a.demo(ctx, keep, avro) }),
 	}
 	command.Flags().BoolVar(&keep, "keep", false, "leave the broker and the metrics up until interrupted")
@@ -68,7 +72,7 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 	if _, err := a.summarized(ctx, options, exporter.Run); err != nil {
 		return err
 	}
-	if err := a.showDemo(ctx, broker, options.Metrics.Status().Records); err != nil || !keep {
+	if err := a.showDemo(ctx, broker, options.Metrics.Status().Records, usesSample); err != nil || !keep {
 		return err
 	}
 	topic, read := a.config.Kafka.Topic, "-L"
@@ -89,17 +93,32 @@ func (a *app) demo(ctx context.Context, keep, avro bool) error {
 	return nil
 }
 
-func (a *app) showDemo(ctx context.Context, broker *demo.Broker, records int64) error {
-	s, err := setup.New(ctx, setup.Options{Config: a.config, Environ: a.environ, Registry: broker.Registry}, 0)
+func (a *app) showDemo(ctx context.Context, broker *demo.Broker, records int64, withAudit bool) error {
+	options := setup.Options{Config: a.config, Environ: a.environ, Registry: broker.Registry}
+	s, err := setup.New(ctx, options, 0)
 	if err != nil {
 		return err
 	}
 	client := s.ReadOnlyClient()
 	defer client.Close()
+	var chain *connect.Chain
 	if s.Connector != nil {
-		return broker.Show(ctx, a.stdout, client, &s.Connector.Chain, records)
+		chain = &s.Connector.Chain
 	}
-	return broker.Show(ctx, a.stdout, client, nil, records)
+	if err := broker.Show(ctx, a.stdout, client, chain, records); err != nil || !withAudit {
+		return err
+	}
+	address, stop, err := demo.CopyWithHole(ctx, client)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	fmt.Fprint(a.stdout, "\nIn a copy of the topics that has lost a record, `binlog2kafka audit` finds:\n\n")
+	options.Config.Kafka.Brokers = []string{address}
+	if err := a.audit(ctx, audit.Options{Options: options}, a.stdout, false); !errors.Is(err, errFindings) {
+		return err
+	}
+	return nil
 }
 
 // aimAtDemo overrides whatever the settings say of a real cluster, and keeps the metrics on loopback.

@@ -55,7 +55,7 @@ func (r reading) read(ctx context.Context, from *start) (at checkpoint.State, er
 		} else {
 			at, err = r.readOn(ctx, at, how)
 		}
-		if errors.Is(err, archive.ErrGap) && source.PositionOf(err).Offset == binlog.StartOf("").Offset && at.IsInLog() {
+		if errors.Is(err, archive.ErrGap) && at.IsInLog() {
 			err = binlog.FaultAt(source.PositionOf(err), errGap.With("%s", gapOf(err)))
 		}
 		if err != nil || len(left) == 0 || !isBefore && !new(takeover.PositionAfter(&at)).Reaches(&left[0].Position) {

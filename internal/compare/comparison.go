@@ -59,6 +59,11 @@ type stream struct {
 
 func (s *stream) isThinned() bool { return !s.thinnedUntil.IsZero() }
 
+// isWhole reports whether neither compaction nor retention has taken a record.
+func (s *stream) isWhole() bool {
+	return !s.isThinned() && (s.Index == AnyPartition || s.topic.Missing || s.topic.partitions[s.Index].first == 0)
+}
+
 type comparedTopic struct {
 	*topic
 	hasher

@@ -90,6 +90,7 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key, value []byte) {
 		*s = format.Source{}
 	default:
 		back.SourceOf(w.picked, s)
+		s.IsDelete = s.IsDelete || string(value) == "null" // as the JSON converter writes a flattened one
 		if s.IsSnapshot && s.Pos > 0 {
 			s.Pos-- // it comes before the transaction at its position
 		}

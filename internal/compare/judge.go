@@ -36,9 +36,11 @@ func (m *matcher) judgeRecurring() {
 	written := time.UnixMicro(last.written).Add(m.leeway())
 	// latest is the last change that it can be, and whole the first such that leaves no claimed one after it.
 	latest, whole, isOpen := m.newest-1, -1, s.isThinned() || !m.isInTurn
-	for i := m.newest; i < len(m.own) && (isOpen || m.hasJumped && m.Writer != nil); i++ {
+	// A hole can have taken a whole round of a key's values, and left its records in turn.
+	mayHaveSkipped := m.Writer != nil && (m.hasJumped || !m.isOfCopy(last))
+	for i := m.newest; i < len(m.own) && (isOpen || mayHaveSkipped); i++ {
 		if own := &m.own[i]; own.content == last.content && (written.After(own.time()) || m.Writer != nil && written.Equal(own.time().Truncate(time.Millisecond))) {
-			if isOpen {
+			if isOpen || own.is(claimed) {
 				latest = i
 			}
 			if isLast := i+1 == len(m.own) && !m.hasMore() || i+1 < len(m.own) && !m.own[i+1].is(claimed); isLast && whole < 0 && m.own[m.newest].is(claimed) {
@@ -47,6 +49,7 @@ func (m *matcher) judgeRecurring() {
 		}
 	}
 	if whole >= 0 {
+		m.isInDoubt = true
 		m.moveLastTo(whole)
 	}
 	if isRecent := last.place == 0 || last.time().Add(time.Second).After(m.end.Transaction.CommitTime()); isRecent && m.mayBeLater(last) && !m.isOfCopy(last) {
@@ -59,7 +62,7 @@ func (m *matcher) judgeRecurring() {
 		}
 	}
 	for i := m.newest; i <= latest; i++ {
-		m.own[i].class = Uncertain
+		m.own[i].class, m.isInDoubt = Uncertain, true
 	}
 }
 
@@ -120,7 +123,7 @@ func (m *matcher) classOfAbsent(own *change, hasNewer bool) Class {
 		settled = m.known.settled[m.group]
 	}
 	isInSnapshot := own.order < m.snapshotOrder || m.snapshot != Place{} && m.snapshot.Compare(m.placeOf(&own.entry)) >= 0
-	own.set(bySnapshot, isInSnapshot || m.vanished.class == Superseded)
+	own.set(bySnapshot, isInSnapshot || m.vanished.class == Superseded || m.Writer != nil && m.clocksTell(s) && m.mayBeFirstSnapshot(own))
 	switch ended := m.end.Transaction.CommitTime(); {
 	case own.is(keyless), own.is(ofEvent) && !m.mayBeCompacted(own):
 		return Missing
@@ -174,10 +177,10 @@ func (m *matcher) settle(own *change) *Verdict {
 	case own.class == Earlier && isFound:
 		v.By = Present
 	case own.class != Superseded:
-	case own.is(bySnapshot):
-		v.By = Snapshot
 	case m.mayBeCompacted(own):
 		v.By = Expired
+	case own.is(bySnapshot):
+		v.By = Snapshot
 	default:
 		v.By = Later
 	}
@@ -195,7 +198,8 @@ func (m *matcher) hasExpired(own *change) bool {
 		case m.Writer == nil:
 			return !s.hasPresent
 		}
-		return !oldest.isSet || own.order < oldest.order || m.clocksTell(in) && slices.ContainsFunc(m.snapshots, func(taken snapshot) bool {
+		isCutLater := m.Writer.IsAhead && IsWrittenAfter(in.expiredBefore, m.end.Transaction.CommitTime()) && own.place == 0 // any record may be a later one
+		return !oldest.isSet || own.order < oldest.order || isCutLater || m.clocksTell(in) && slices.ContainsFunc(m.snapshots, func(taken snapshot) bool {
 			return own.order < taken.from && taken.began.Before(in.expiredBefore)
 		})
 	}

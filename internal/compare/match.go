@@ -235,14 +235,16 @@ func (m *matcher) find(r *record) int {
 	}
 	// Equal records with one place add up only within one run of their writer.
 	isRestarted := r.place != 0 && r.run != m.last.run
-	if m.next < len(m.own) && !isRestarted && m.equals(r, &m.own[m.next], ClockSlack) {
-		return m.next
-	} else if m.lacks(r) {
-		return -1
-	}
 	slack := ClockSlack
 	if m.known != nil {
 		slack = m.leeway() + 50*time.Millisecond // less than that may not have shown
+	}
+	if at := m.findByProgress(r, m.leeway()+time.Millisecond); at >= 0 {
+		return at
+	} else if m.next < len(m.own) && !isRestarted && m.equals(r, &m.own[m.next], ClockSlack) {
+		return m.next
+	} else if m.lacks(r) {
+		return -1
 	}
 	for i := m.next - 1; i >= 0 && !isRestarted; i-- {
 		if m.equals(r, &m.own[i], slack) {

@@ -101,22 +101,25 @@ func (m *matcher) clocksTell(s *stream) bool {
 func (m *matcher) isOfCopy(r *record) bool {
 	const enough = 4 // records in turn, to be no chance
 	s := m.streams[r.stream]
-	return m.known != nil && m.known.inTurn >= enough && r.written < m.known.firstStray && !m.clocksTell(s) && !s.topic.isTimeless &&
-		!s.isThinned() && s.topic.partitions[s.Index].first == 0
+	return m.known != nil && m.known.inTurn >= enough && r.written < m.known.firstStray && !m.clocksTell(s) && !s.topic.isTimeless && s.isWhole()
 }
 
 // mayBeLater reports whether a record with no position may be of a change after the log's end.
 //
-// A record that a producer has followed with the partition's newest change is not. But a later one can pass for that change,
+// A record that a producer has followed with the newest change is not. But a later one can pass for that change,
 // if that was never sent or compaction has taken it.
 func (m *matcher) mayBeLater(r *record) bool {
 	w, s, ended := m.Writer, m.streams[r.stream], m.end.Transaction.CommitTime()
 	if w == nil || !w.MayBeAhead || !s.topic.isTimeless && !IsWrittenAfter(time.UnixMicro(r.written).Add(m.leeway()), ended) {
 		return false
 	}
-	newest := &s.marks.newest
-	isTrusted := r.place != 0 || (!w.IsAhead || !m.clocksTell(s)) && (!m.clocksTell(s) || !s.thinnedUntil.After(ended))
-	return !isTrusted || !newest.isSet || r.order >= newest.offset || r.producer != newest.producer
+	isTrusted := func(newest *mark) bool {
+		in := m.streams[newest.stream]
+		mayBeLater := (m.clocksTell(in) || !in.isWhole()) && (w.IsAhead || in.thinnedUntil.After(ended))
+		return newest.isSet && r.producer == newest.producer && (r.place != 0 || !mayBeLater)
+	}
+	isFollowed := isTrusted(&s.marks.newest) && r.order < s.marks.newest.offset
+	return !isFollowed && (m.known == nil || s.topic.isTimeless || !isTrusted(&m.known.newest) || r.written >= m.known.newest.written)
 }
 
 // snapshotOf returns the snapshot whose rows a record lies among: the last that had begun, or where the clocks don't tell, the first.

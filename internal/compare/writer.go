@@ -14,7 +14,8 @@ type Writer struct {
 	IsSeenBefore bool
 	// MayBeAhead is true unless it has stopped within the log, and IsAhead if it is known to be past the log's end.
 	MayBeAhead, IsAhead bool
-	TakesNoSnapshot     bool
+	// TakesNoSnapshot is by its present settings, which may not be its first.
+	TakesNoSnapshot bool
 	// Skew is by how much its clock has been seen to be behind the server's. A comparison may raise it.
 	Skew time.Duration
 	// OnRead, if set, is told how many more records have been read, from any goroutine.
@@ -75,9 +76,10 @@ func (s *sightings) add(more *sightings) {
 
 // A mark is a change and its record.
 type mark struct {
-	order, offset int64
-	producer      uint32
-	isSet         bool
+	order, offset, written int64
+	producer               uint32
+	stream                 int32
+	isSet                  bool
 }
 
 // marks are what the matched records of one partition show.
@@ -99,8 +101,10 @@ type survey struct {
 	// firstStray is when the first of those records was written, and inTurn counts those that are their key's next change.
 	firstStray, inTurn int64
 	// settled has, for a key with more changes than are held at once, the order before which none is missing, and what they are then.
-	settled map[uint64]settlement
-	marks   []marks // by stream
+	settled  map[uint64]settlement
+	marks    []marks // by stream
+	progress progress
+	newest   mark // of all partitions
 }
 
 type settlement struct {
@@ -111,6 +115,7 @@ type settlement struct {
 func (c *Comparison) newSurvey() *survey {
 	return &survey{
 		first: math.MaxInt64, firstOfMany: math.MaxInt64, firstStray: math.MaxInt64, settled: map[uint64]settlement{}, marks: make([]marks, len(c.streams)),
+		progress: newProgress(c.count),
 	}
 }
 
@@ -131,7 +136,7 @@ func (m *matcher) isAfterOldest(own *change) bool {
 
 // noteMatch takes a change and the first record that is it.
 func (m *matcher) noteMatch(own *change, r *record) {
-	found, here := m.found, mark{own.order, r.order, r.producer, true}
+	found, here := m.found, mark{own.order, r.order, r.written, r.producer, r.stream, true}
 	if own.order < found.first && (own.place != 0 || !m.canRecur(own)) {
 		found.first = own.order
 	}
@@ -141,6 +146,7 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	if (m.isInTurn || own.place != 0) && !m.streams[r.stream].topic.isTimeless {
 		found.skew = max(found.skew, time.Duration(own.micros-own.micros%1000-r.written)*time.Microsecond)
 	}
+	m.noteProgress(own, r)
 	marks := &found.marks[r.stream]
 	if !marks.oldest.isSet || here.offset < marks.oldest.offset {
 		marks.oldest = here
@@ -150,6 +156,9 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	}
 	if !marks.newest.isSet || here.order > marks.newest.order {
 		marks.newest = here
+	}
+	if !found.newest.isSet || here.order > found.newest.order {
+		found.newest = here
 	}
 	if marks.after == nil {
 		marks.after = make([]mark, len(m.snapshots))
@@ -169,14 +178,14 @@ func (m *matcher) canRecur(own *change) bool {
 // mayBeFirstSnapshot reports whether a change may be older than the writer, which has then sent only what it left.
 func (m *matcher) mayBeFirstSnapshot(own *change) bool {
 	w := m.Writer
-	return own.place == 0 && !w.HasBegun && !w.TakesNoSnapshot && !m.sightings.hasEarlier && !m.isAfterOldest(own) &&
+	return own.place == 0 && !w.HasBegun && (!w.TakesNoSnapshot || m.clocksTell(m.streams[own.stream])) && !m.sightings.hasEarlier && !m.isAfterOldest(own) &&
 		(len(m.snapshots) == 1 || own.order < m.snapshots[1].from)
 }
 
 // conclude makes what a matching has found what the next one knows.
 func (m *matcher) conclude() {
 	known := m.found
-	if known.first == math.MaxInt64 {
+	if known.progress.finish(); known.first == math.MaxInt64 {
 		known.first = known.firstOfMany
 	}
 	if known.first == math.MaxInt64 {

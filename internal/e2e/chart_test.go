@@ -55,7 +55,7 @@ func TestKubernetesAcceptsEveryMode(t *testing.T) {
 	restricted, asRoot, _ := strings.Cut(output, "as root:")
 	assert.NotContains(t, restricted, "would violate PodSecurity")
 	assert.Contains(t, asRoot, "would violate PodSecurity")
-	assert.Equal(t, 10+3, strings.Count(restricted, "binlog2kafka:next\n"), "ten releases of one pipeline, and one of three")
+	assert.Equal(t, 11+3, strings.Count(restricted, "binlog2kafka:next\n"), "eleven releases of one pipeline, and one of three")
 	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
 }
 

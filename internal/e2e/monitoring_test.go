@@ -48,10 +48,10 @@ func fetch(t require.TestingT, address string) []byte {
 	return body
 }
 
-func startPrometheus(t *testing.T, target string) string {
+func startPrometheus(t *testing.T, targets ...string) string {
 	t.Helper()
 	address := freeAddress(t)
-	settings := fmt.Appendf(nil, "scrape_configs: [{job_name: test, scrape_interval: 1s, static_configs: [{targets: [%q], labels: {pipeline: shop}}]}]", target)
+	settings := fmt.Appendf(nil, "scrape_configs: [{job_name: test, scrape_interval: 1s, static_configs: [{targets: [%s], labels: {pipeline: shop}}]}]", strings.Join(targets, ", "))
 	server := exec.CommandContext(t.Context(), "prometheus", "--config.file", save(t, settings), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // killed with the context
@@ -64,10 +64,12 @@ func TestEveryDashboardQueryHasData(t *testing.T) {
 	for i := range 3000 {
 		log.Transaction(i, 1, "text")
 	}
-	target := freeAddress(t)
-	prometheus := startPrometheus(t, target)
-	replay := start(t, runArguments(t, newTopic(), "--listen", target, "--set", "rate_limit.records=25", binlogtest.Files{"bin.000001": log.Bytes}.Write(t))...)
+	targets, topic, archive := []string{freeAddress(t), freeAddress(t)}, newTopic(), binlogtest.Files{"bin.000001": log.Bytes}.Write(t)
+	prometheus := startPrometheus(t, targets...)
+	replay := start(t, runArguments(t, topic, "--listen", targets[0], "--set", "rate_limit.records=25", archive)...)
 	t.Cleanup(func() { replay.status() })
+	audit := start(t, "audit", "--follow", "--brokers", brokers(t), "--topic", topic, "--listen", targets[1], "--set", "audit.interval=1s", archive)
+	t.Cleanup(func() { audit.status() })
 
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
@@ -85,5 +87,7 @@ func TestEveryDashboardQueryHasData(t *testing.T) {
 		}
 	}
 	assert.Equal(t, strings.Count(string(text), `"expr"`), queries)
-	assert.Empty(t, shell(t, ".", `promtool check metrics <"$1"`, save(t, fetch(t, "http://"+target+"/metrics"))))
+	for _, target := range targets {
+		assert.Empty(t, shell(t, ".", `promtool check metrics <"$1"`, save(t, fetch(t, "http://"+target+"/metrics"))))
+	}
 }

@@ -227,11 +227,15 @@ func (o *outage) requireWhole(addedToHistory int) {
 
 func TestRepairingAFlattenedAvroPipeline(t *testing.T) {
 	t.Parallel()
-	properties := map[string]string{
-		"transforms": "unwrap,route", "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState",
-		"schema.name.adjustment.mode": "avro",
-	}
-	registry := startRegistry(t)
+	properties := asAvro(startRegistry(t))
+	properties["transforms"], properties["transforms.unwrap.type"] = "unwrap,route", "io.debezium.transforms.ExtractNewRecordState"
+	o := causeOutage(t, "", "ON", properties)
+	o.repairWithKills()
+	o.requireWhole(2)
+}
+
+func asAvro(registry string) map[string]string {
+	properties := map[string]string{"schema.name.adjustment.mode": "avro"}
 	for _, converter := range []string{"key.converter", "value.converter"} {
 		properties[converter] = "io.apicurio.registry.utils.converter.AvroConverter"
 		for name, value := range map[string]string{
@@ -240,9 +244,7 @@ func TestRepairingAFlattenedAvroPipeline(t *testing.T) {
 			properties[converter+".apicurio.registry."+name] = value
 		}
 	}
-	o := causeOutage(t, "", "ON", properties)
-	o.repairWithKills()
-	o.requireWhole(2)
+	return properties
 }
 
 var asJSON = map[string]string{

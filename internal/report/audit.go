@@ -141,7 +141,7 @@ func writeExplanations(w io.Writer, r *audit.Report) {
 		{r.SupersededBy.Compaction, "superseded by a later record of their key, in a partition that is compacted"},
 		{r.SupersededBy.Snapshot, "superseded by a snapshot's row; consumers never saw them"},
 		{r.SupersededBy.LaterChange, "superseded by a later record of their key; consumers never saw them"},
-		{r.Expired, "expired: retention has taken what lies there"},
+		{r.Expired, "expired: retention has taken them, or compaction with their key's tombstone"},
 		{r.Repeated, "repeated, as after a crash or a snapshot"},
 		{r.Explained, "absent, where retention or a writer that took no snapshot explains that"},
 	} {

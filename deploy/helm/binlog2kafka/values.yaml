@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# run, repair, verify, status or reset. All are Jobs, except run with config.source.follow, which is a Deployment.
+# run, repair, audit, verify, status or reset. All are Jobs, except run or audit with config.source.follow, which is a Deployment.
 command: run
 # More arguments. reset needs --yes among them, and repair needs --yes or --dry-run.
 args: []
@@ -64,7 +64,7 @@ spill:
   volume: {}
 
 job:
-  # Tries after exit status 1 or a crash. Statuses 2, 3 and 4 fail the Job at once, and evictions don't count.
+  # Tries after exit status 1 or a crash. Statuses 2 to 5 fail the Job at once, and evictions don't count.
   backoffLimit: 6
   # How long a finished run stays up for a last scrape.
   linger: 45s

@@ -37,3 +37,25 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} has had an XA transaction undecided for over an hour"
           runbook_url: docs/runbook.md#binlog2kafkaxaundecided
+      - alert: Binlog2kafkaAuditFindings
+        expr: binlog2kafka_audit_findings{pipeline=~".+"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The topics of {{ $labels.pipeline }} differ from the log in {{ $value }} changes or records"
+          runbook_url: docs/runbook.md#binlog2kafkaauditfindings
+      # An audit that can't check has no findings either.
+      - alert: Binlog2kafkaAuditStalled
+        expr: time() - binlog2kafka_audit_last_success_timestamp_seconds{pipeline=~".+"} > 600
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "The audit of {{ $labels.pipeline }} is not up to date"
+          runbook_url: docs/runbook.md#binlog2kafkaauditstalled
+      - alert: Binlog2kafkaAuditUnsent
+        expr: time() - (binlog2kafka_audit_oldest_unsent_timestamp_seconds{pipeline=~".+"} > 0) > 1800
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The writer of {{ $labels.pipeline }} has yet to send a change that is over half an hour old"
+          runbook_url: docs/runbook.md#binlog2kafkaauditunsent

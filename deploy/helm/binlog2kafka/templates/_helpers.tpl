@@ -55,7 +55,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- if and (ne $.Values.command "verify") (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
     {{- fail "set config.kafka.brokers, and config.kafka.topic or config.connector.config" }}
   {{- end }}
-  {{- if and (has $.Values.command (list "run" "repair" "verify")) (not $archive) }}
+  {{- if and (has $.Values.command (list "run" "repair" "audit" "verify")) (not $archive) }}
     {{- fail "set binlogs.url to the archive's bucket, or binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
   {{- end }}
   {{- if and (eq $.Values.command "reset") (not (has "--yes" $p.args)) }}{{ fail "reset changes the checkpoint: add --yes to args" }}{{ end }}
@@ -69,10 +69,10 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- end }}
   {{- /* Past the volume's size the pod would be evicted, again and again, with no word of why. */}}
   {{- $spill := dict "dir" "/spill" "max_size" (printf "%dMiB" (div (mul (include "binlog2kafka.mebibytes" $.Values.spill.size) 9) 10)) }}
-  {{- $_ := set $p "follows" (and (eq $.Values.command "run") (dig "source" "follow" false $p.config)) }}
+  {{- $_ := set $p "follows" (and (has $.Values.command (list "run" "audit")) (dig "source" "follow" false $p.config)) }}
   {{- $_ := set $p "config" (mergeOverwrite (dict "source" $source "spill" $spill "metrics" (dict "linger" $.Values.job.linger)) $p.config) }}
   {{- $_ := set $p.config.metrics "listen" ":9464" }}
-  {{- $_ := set $p "fetches" (and $.Values.fetch.enabled (eq $.Values.command "run")) }}
+  {{- $_ := set $p "fetches" (and $.Values.fetch.enabled (has $.Values.command (list "run" "audit"))) }}
   {{- if $p.fetches }}
     {{- if not (and $p.follows (dig "fetch" "server" "" $p.config) (dig "fetch" "user" "" $p.config)) }}
       {{- fail "fetch needs config.source.follow, config.fetch.server and config.fetch.user" }}

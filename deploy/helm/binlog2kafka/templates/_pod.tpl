@@ -51,7 +51,7 @@ spec:
   containers:
     - name: binlog2kafka
       args: {{ concat (list .Values.command "--config=/config/settings.yaml") $p.args | toJson }}
-      {{- if and (has .Values.command (list "run" "repair")) (not (has "--dry-run" $p.args)) }}
+      {{- if or $p.follows (and (has .Values.command (list "run" "repair")) (not (has "--dry-run" $p.args))) }}
       ports:
         - {name: metrics, containerPort: 9464}
       livenessProbe:

@@ -16,7 +16,7 @@ metadata:
   name: {{ $p.fullname }}
   labels: {{ include "binlog2kafka.labels" $ | nindent 4 }}
 spec:
-  # A second instance would only fence the first.
+  # A second instance would only fence the first, or audit the same.
   replicas: 1
   strategy: {type: Recreate}
   selector:
@@ -38,9 +38,9 @@ spec:
     rules:
       - action: Ignore
         onPodConditions: [{type: DisruptionTarget, status: "True"}]
-      # Wrong settings, bad input, or another instance: no retry helps.
+      # Wrong settings, bad input, another instance, or an audit's findings: no retry helps.
       - action: FailJob
-        onExitCodes: {containerName: binlog2kafka, operator: In, values: [2, 3, 4]}
+        onExitCodes: {containerName: binlog2kafka, operator: In, values: [2, 3, 4, 5]}
   template: {{ $pod | nindent 4 }}
 {{- end }}
 {{- end }}
