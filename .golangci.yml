@@ -228,6 +228,8 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/txn
             - github.com/binlog2kafka/binlog2kafka/internal/archive
             - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/value
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/spill
         failure:
@@ -249,7 +251,7 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/metrics
-            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/archive
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/failure
@@ -259,7 +261,9 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline
             - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/sink
-            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
+            - github.com/binlog2kafka/binlog2kafka/internal/source/snapshot
             - github.com/binlog2kafka/binlog2kafka/internal/spill
         takeover:
           files: ["**/internal/takeover/**", "!$test"]
@@ -284,7 +288,8 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline
             - github.com/binlog2kafka/binlog2kafka/internal/replay
             - github.com/binlog2kafka/binlog2kafka/internal/schema
-            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
             - github.com/binlog2kafka/binlog2kafka/internal/takeover/shape
         setup:
@@ -298,15 +303,60 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/connector
             - github.com/binlog2kafka/binlog2kafka/internal/failure
             - github.com/binlog2kafka/binlog2kafka/internal/filter
-            - github.com/binlog2kafka/binlog2kafka/internal/format
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/canal
+            - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
+            - github.com/binlog2kafka/binlog2kafka/internal/format/maxwell
+            - github.com/binlog2kafka/binlog2kafka/internal/format/transaction
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline
             - github.com/binlog2kafka/binlog2kafka/internal/registry
             - github.com/binlog2kafka/binlog2kafka/internal/replay
             - github.com/binlog2kafka/binlog2kafka/internal/sink
-            - github.com/binlog2kafka/binlog2kafka/internal/source
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+        target:
+          files: ["**/internal/target/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/connector
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+        audit:
+          files: ["**/internal/audit/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/compare
+            - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/memory
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
+            - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/setup
+            - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+            - github.com/binlog2kafka/binlog2kafka/internal/target
         repair:
           files: ["**/internal/repair/**", "!$test"]
           list-mode: lax
@@ -314,18 +364,15 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/metrics
-            - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
-            - github.com/binlog2kafka/binlog2kafka/internal/clock
-            - github.com/binlog2kafka/binlog2kafka/internal/connector
             - github.com/binlog2kafka/binlog2kafka/internal/failure
-            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/replay
             - github.com/binlog2kafka/binlog2kafka/internal/setup
             - github.com/binlog2kafka/binlog2kafka/internal/sink
             - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
+            - github.com/binlog2kafka/binlog2kafka/internal/target
         exporter:
           files: ["**/exporter/**", "!$test"]
           list-mode: lax

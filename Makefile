@@ -38,9 +38,9 @@ test:
 	go test ./...
 
 # All of the whole replays take over five minutes under the detector. These run each goroutine.
-RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether|InEveryFormat|FoundByContent
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether|InEveryFormat|FoundByContent|AroundAnOutage
 race:
-	go test -race -run '$(RACY)' ./exporter ./internal/compare ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
+	go test -race -run '$(RACY)' ./exporter ./internal/audit ./internal/compare ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
 	go test -race -run Ahead ./parser
 	go test -race ./cmd/... ./internal/replica ./internal/storage/... ./metrics
 
@@ -56,7 +56,7 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard deploy/image bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := TakingOverFromDebezium|RepairingAnOlder|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
+PEER_TESTS := EachRestart|TakingOverFromDebezium|RepairingAnOlder|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 # Most of them wait for a server, so more run at once than there are cores. No JVM lives long enough to repay its second compiler.

@@ -54,6 +54,8 @@ func (c *Config) Validate() error {
 	c.Filter.validate(&p)
 	c.Kafka.validate(&p)
 	c.validateOutput(&p)
+	p.require(c.Audit.Interval >= time.Millisecond, "audit.interval is %s: want at least 1ms", c.Audit.Interval)
+	p.require(c.Audit.Delay >= 0, "audit.delay is negative")
 	c.Fetch.validate(&p)
 	return p.err()
 }

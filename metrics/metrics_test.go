@@ -70,7 +70,9 @@ func TestOnlyReadinessDependsOnKafka(t *testing.T) {
 }
 
 func TestMetricsAreWellFormedAndInTheManual(t *testing.T) {
-	for _, registry := range []*prometheus.Registry{metrics.New("test", time.Now).Registry(), metrics.NewFetch("test", time.Now).Registry()} {
+	for _, registry := range []*prometheus.Registry{
+		metrics.New("test", time.Now).Registry(), metrics.NewFetch("test", time.Now).Registry(), metrics.NewAudit("test", time.Now).Registry(),
+	} {
 		checkRegistry(t, registry)
 	}
 }

@@ -109,10 +109,23 @@ func TestRunStatusAndReset(t *testing.T) {
 	assert.Contains(t, succeed(t, status...).stdout, "no checkpoint")
 }
 
+func TestAuditHasAStatusOfItsOwnForFindings(t *testing.T) {
+	pipeline := []string{"--brokers", startBroker(t), "--topic", "t", binlogtest.Folder(sample)}
+	audit := append([]string{"audit", "--output", "json"}, pipeline...)
+	empty := runWith(t.Context(), "", audit...)
+	assert.Equal(t, 5, empty.status)
+	assert.NotContains(t, empty.stderr, "ERROR")
+	succeed(t, append([]string{"run"}, pipeline...)...)
+	lines := strings.Count(succeed(t, "dump", binlogtest.Folder(sample)).stdout, "\n")
+	assert.Contains(t, empty.stdout, fmt.Sprintf(`"missing":%d,`, lines))
+	assert.Contains(t, succeed(t, audit...).stdout, fmt.Sprintf(`"present":%d,`, lines))
+}
+
 func TestDemoShowsTheSampleAsAConsumerReadsIt(t *testing.T) {
 	shown := succeed(t, "demo").stdout
 	assert.Contains(t, shown, `"after":{"id":2,"name":"Café crème cup","price":"6.00","stock":40}`)
 	assert.NotContains(t, shown, `"id":101`, "it was rolled back")
+	assert.Contains(t, shown, "Hole 1: 1 missing, in binlog\n  first  mysql-bin.000002:198,")
 }
 
 func TestDemoShowsAFlattenedAvroTopic(t *testing.T) {

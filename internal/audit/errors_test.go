@@ -75,7 +75,7 @@ func TestAnArchiveWithAGapIsRefused(t *testing.T) {
 
 func TestAnAuditOnlyReads(t *testing.T) {
 	o := testrun.NewOutage(t, "more-3.7/avroflat")
-	moveOffsetOn(o)
+	o.RestartFromNow()
 	var lock sync.Mutex
 	var asked []kmsg.Key
 	o.Cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {

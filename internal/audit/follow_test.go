@@ -91,7 +91,7 @@ func TestFollowingAConnectorThatIsRestartedPastAHole(t *testing.T) {
 	shown := follow(t, optionsOf(o.Cluster, o.Options("source.follow", "true", "audit.interval", "5ms").Config))
 	lagging := <-shown
 	assert.Equal(t, []int64{0, int64(len(o.Expected))}, []int64{lagging.Findings, lagging.Unsent})
-	moveOffsetOn(o)
+	o.RestartFromNow()
 	assert.EqualValues(t, len(o.Expected), (<-shown).Missing)
 	o.Send(o.Expected)
 	for (<-shown).Findings > 0 {

@@ -1,7 +1,6 @@
 package audit_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -48,14 +47,6 @@ func stoppedPipelines(t *testing.T) []string {
 	return slices.DeleteFunc(testrun.Pipelines(t), func(name string) bool { return !strings.Contains(name, "-") })
 }
 
-// moveOffsetOn puts a connector past the archive's end, as a restart from now does.
-func moveOffsetOn(o *testrun.Outage) {
-	o.Connect.Lock()
-	defer o.Connect.Unlock()
-	o.Connect.State = "RUNNING"
-	o.Connect.Offsets = fmt.Appendf(nil, `{"offsets":[{"partition":{"server":%q},"offset":{"file":"mysql-bin.000009","pos":4}}]}`, o.Prefix)
-}
-
 func fromFiles(o *testrun.Outage, keysAndValues ...string) config.Config {
 	return testrun.PipelineSettings(o.Cluster.T, o.Pipeline, o.File, append([]string{"source.start.debezium_offset", ""}, keysAndValues...)...)
 }
@@ -72,7 +63,7 @@ func TestWhatRealConnectorsWroteAroundAnOutage(t *testing.T) {
 			}
 			assert.Equal(t, missed, lagging.Unsent)
 
-			moveOffsetOn(o)
+			o.RestartFromNow()
 			restarted := audited(o.Cluster, o.Options().Config)
 			if lagging.Present == 1 { // one flattened record could as well be a later one
 				restarted.Missing, restarted.Uncertain = restarted.Missing+restarted.Uncertain, 0

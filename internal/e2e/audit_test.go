@@ -154,7 +154,7 @@ func (s *site) requireGhostsFound() {
 
 func TestAuditingConnectorsThatWereRestarted(t *testing.T) {
 	t.Parallel()
-	auditRestarts(t, "", "OFF", restarts[:2+*seed%2*3], envelopes, flattenedJSON)
+	auditRestarts(t, "", "OFF", restarts, envelopes, flattenedJSON)
 }
 
 func TestAuditingEachRestartOfEachVersion(t *testing.T) {

@@ -81,7 +81,7 @@ func (m *terminal) liveStore() *store {
 }
 
 // outage has the topics, the offset and the history of a real connector. It returns what checks that its hole is filled.
-func (m *terminal) outage() (check func()) {
+func (m *terminal) outage() (o *testrun.Outage, check func()) {
 	o, backups := testrun.NewOutage(m.t, "shop-3.7/flat"), m.t.TempDir()
 	require.NoError(m.t, os.CopyFS(backups+"/binlogs", os.DirFS(o.Binlogs)))
 	o.Connect.Config = slices.Concat([]byte(`{"topic.creation.default.partitions":"6",`), o.Connect.Config[1:])
@@ -89,13 +89,25 @@ func (m *terminal) outage() (check func()) {
 	m.name("kafka:9092", o.Cluster.ListenAddrs()[0])
 	m.name("http://connect:8083/connectors/shop", o.Connect.URL)
 	m.name("shop-history", o.HistoryTopic)
-	return func() {
+	return o, func() {
 		written := o.Cluster.Under(o.Prefix + ".")
 		o.Same(m.t, slices.Concat(o.Before, o.Expected), written)
 		assert.Equal(m.t, 2, strings.Count(string(testserver.Lines(testserver.Committed(m.t, o.Cluster.ListenAddrs(), o.HistoryTopic))), `"binlog2kafka"`))
 		assert.Contains(m.t, string(o.Connect.Offsets), `"mysql-bin.000003"`)
 		assert.Equal(m.t, "RUNNING", o.Connect.State)
 	}
+}
+
+// leaveGhost has topics that were built from one dump, and a later dump that lacks a row.
+func (m *terminal) leaveGhost(c *testrun.Cluster) {
+	s := m.liveStore()
+	s.dump(m.t)
+	s.secondDay(m.t)
+	c.Run(s.backups+"/binlogs", "source.snapshot", s.backups+"/nightly.sql.gz", "output.format", "debezium", "kafka.topic", "store", "kafka.create.enabled", "true")
+	require.NoError(m.t, os.Remove(s.backups+"/nightly.sql.gz"))
+	s.Run("SET sql_log_bin = 0; DELETE FROM item WHERE id = 1; SET sql_log_bin = 1")
+	s.dump(m.t)
+	s.archive(m.t)
 }
 
 // prepare sets up what a page takes for granted. It returns what checks the outcome, where the page doesn't print that.
@@ -108,9 +120,16 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		m.name("go run", "go -C "+root+" run")
 		m.name("go test ./...", ": this is part of it")
 		m.after["binlog2kafka repair"] = func() { m.mount(usual.backups) }
-		return m.outage()
+		_, check = m.outage()
+		return check
 	case "docs/tasks/repair.md", "docs/tasks/repair-by-hand.md":
-		return m.outage()
+		_, check = m.outage()
+		return check
+	case "docs/tasks/audit.md":
+		o, _ := m.outage()
+		o.RestartFromNow()
+		m.after["report.json"] = func() { m.leaveGhost(o.Cluster) }
+		return func() {}
 	case "docs/connectors.md":
 		m.outage()
 		return func() {}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -64,7 +65,7 @@ func (m *terminal) paste(example manual.Example) {
 		}
 	} else {
 		err := command.Wait()
-		require.Equal(t, strings.Contains(example.Output, "error: "), err != nil, "%v: %s%s", err, example.Script, shown())
+		require.Equal(t, regexp.MustCompile(`error: |\d findings?\.`).MatchString(example.Output), err != nil, "%v: %s%s", err, example.Script, shown())
 	}
 	t.Logf("%s%s", example.Script, shown())
 	assert.True(t, example.IsShownIn(shown()), "the manual shows another output for %s", example.Script)

@@ -102,7 +102,7 @@ func securedArguments(command, port, topic string, settings ...string) []string 
 	for _, setting := range append(settings, "checkpoint_topic="+topic+"-checkpoints") {
 		arguments = append(arguments, "--set", "kafka."+setting)
 	}
-	if command == "run" || command == "verify" {
+	if command == "run" || command == "verify" || command == "audit" {
 		arguments = append(arguments, caseArguments(sampleCase)...)
 	}
 	return arguments
@@ -222,6 +222,16 @@ func (k securedKafka) testACLs(t *testing.T) {
 		k.prepare(t, topic, slices.Delete(leastACLs(topic), 1, 2))
 		succeed(t, securedArguments("run", openPort, topic)...)
 		succeed(t, append(securedArguments("reset", mutualPort, topic, k.certificate("replay")...), "--yes")...)
+	})
+
+	t.Run("audit only reads the data topic, and fails if it may not", func(t *testing.T) {
+		for operation, status := range map[kadm.ACLOperation]int{kadm.OpRead: 0, kadm.OpDescribe: 2, kadm.OpCreate: 2} {
+			topic := newTopic()
+			k.prepare(t, topic, []*kadm.ACLBuilder{kadm.NewACLs().Topics(topic).Operations(operation)})
+			succeed(t, securedArguments("run", openPort, topic)...)
+			p := start(t, securedArguments("audit", mutualPort, topic, k.certificate("replay")...)...)
+			assert.Equal(t, status, p.statusWithin(20*time.Second), "%s: %s%s", operation, &p.stdout, &p.stderr)
+		}
 	})
 
 	t.Run("status only reads the checkpoint", func(t *testing.T) {

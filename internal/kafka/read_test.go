@@ -2,6 +2,8 @@ package kafka_test
 
 import (
 	"log/slog"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,4 +76,24 @@ func TestATransactionThatNeverEndsIsNamedWithItsRemedy(t *testing.T) {
 	_, err := readImpatiently(c, "1s")
 	require.ErrorContains(t, err, "reading topic rows: a producer has a transaction open there")
 	assert.ErrorContains(t, err, "kafka-transactions.sh")
+}
+
+func TestAnotherClientsBatchesAreReadInEveryCodec(t *testing.T) {
+	c := testrun.NewCluster(t)
+	c.CreateTopic(topic, 1, nil)
+	var want []string
+	for _, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+		producer, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), kgo.ProducerBatchCompression(codec), kgo.DefaultProduceTopic(topic))
+		require.NoError(t, err)
+		var records []*kgo.Record
+		for _, size := range []int{0, 1, 1000, 128<<10 - 8, 128 << 10, 300_000, 5} { // around the reader's window
+			want = append(want, strings.Repeat(testrun.Noise(50), size/50+1)[:size])
+			records = append(records, &kgo.Record{Value: []byte(want[len(want)-1]), Headers: []kgo.RecordHeader{{Key: "h"}}})
+		}
+		require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
+		producer.Close()
+	}
+	got, err := readImpatiently(c, "10s")
+	require.NoError(t, err)
+	assert.True(t, slices.Equal(want, got), "%d of %d records", len(got), len(want))
 }

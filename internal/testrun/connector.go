@@ -99,6 +99,14 @@ func NewOutage(t *testing.T, name string) *Outage {
 	return o
 }
 
+// RestartFromNow leaves the connector running, past the archive's end.
+func (o *Outage) RestartFromNow() {
+	o.Connect.Lock()
+	defer o.Connect.Unlock()
+	o.Connect.State = "RUNNING"
+	o.Connect.Offsets = fmt.Appendf(nil, `{"offsets":[{"partition":{"server":%q},"offset":{"file":"mysql-bin.000009","pos":4}}]}`, o.Prefix)
+}
+
 // Send writes records as the connector would.
 func (o *Outage) Send(records []conformance.Record) {
 	testserver.Produce(o.Cluster.T, o.Cluster.ListenAddrs(), records)

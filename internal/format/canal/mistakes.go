@@ -3,6 +3,7 @@ package canal
 import (
 	"bytes"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -17,10 +18,20 @@ func normalizerOf(col *value.Column) format.Normalizer {
 	switch {
 	case col.Type == parser.TypeDecimal && col.Scale > 0:
 		return func(dst, member []byte) []byte { return append(append(dst, bytes.TrimRight(member, `0"`)...), '"') }
+	case col.Type == parser.TypeChar && col.IsBinary():
+		return appendUnpadded
 	case col.Type.IsString() && !col.IsBinary() && col.Charset != nil && col.Charset.MaxLength() == 1:
 		return appendASCII // it reads all text in its connection's character set
 	}
 	return nil
+}
+
+// appendUnpadded takes from a dump's BINARY the zeros that the log leaves out.
+func appendUnpadded(dst, member []byte) []byte {
+	if !bytes.HasSuffix(member, []byte(`\u0000"`)) {
+		return append(dst, member...)
+	}
+	return javatext.AppendWideString(dst, []byte(strings.TrimRight(jsontext.Read[string](member), "\x00")))
 }
 
 func appendASCII(dst, member []byte) []byte {

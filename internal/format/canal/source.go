@@ -49,10 +49,7 @@ func (f *canalFormat) split(dst, _, value []byte, show func(key, value []byte)) 
 	m := readMessage(value)
 	rows, old := jsontext.Scanner{Text: m.rows}, jsontext.Scanner{Text: m.old}
 	dst = append(append(dst[:0], `{"es":`...), m.time...)
-	if !old.Enter('[') {
-		old.Text = nil
-	}
-	switch {
+	switch old.Enter('['); {
 	case m.kind == nil:
 		show(nil, value)
 		return dst
@@ -64,7 +61,10 @@ func (f *canalFormat) split(dst, _, value []byte, show func(key, value []byte)) 
 	dst = append(append(append(append(append(append(dst, `,"database":`...), m.database...), `,"table":`...), m.table...), `,"type":`...), m.kind...)
 	columns := f.normalizers.Of(m.database, m.table)
 	for lead, row := len(dst), rows.Value(); len(row) > 0; row = rows.Value() {
-		dst = append(format.AppendNormalized(append(dst[:lead], `,"old":`...), old.Value(), columns), `,"data":`...)
+		if dst = dst[:lead]; old.Peek() == '{' {
+			dst = format.AppendNormalized(append(dst, `,"old":`...), old.Value(), columns)
+		}
+		dst = append(dst, `,"data":`...)
 		start := len(dst)
 		dst = append(format.AppendNormalized(dst, row, columns), '}')
 		end := len(dst)

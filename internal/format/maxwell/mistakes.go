@@ -8,6 +8,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -18,8 +19,18 @@ func normalizerOf(col *value.Column) format.Normalizer {
 		return appendYear
 	case col.IsTime():
 		return appendTimeOfDay
+	case col.Type == parser.TypeChar && col.IsBinary():
+		return appendUnpadded
 	}
 	return nil
+}
+
+// appendUnpadded takes from a dump's BINARY the zeros that the log leaves out.
+func appendUnpadded(dst, member []byte) []byte {
+	if padded := jsontext.Read[[]byte](member); padded != nil {
+		return value.AppendBase64(dst, bytes.TrimRight(padded, "\x00"))
+	}
+	return append(dst, member...)
 }
 
 func appendYear(dst, member []byte) []byte {
