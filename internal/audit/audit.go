@@ -132,15 +132,18 @@ func (a *Audit) check(ctx context.Context, after *checkpoint.State) (c *check, e
 	}
 }
 
-func (a *Audit) listTopics(ctx context.Context) (*compare.Topics, error) {
-	decoders := func() compare.Decoder { return func(r *kafka.Fetched) ([]byte, error) { return r.Value, nil } }
-	if takeover.Applies(a.replay.Job) {
-		decoders = takeover.Decoders(&a.takeover.Format.Chain, true)
+func (c *check) listTopics(ctx context.Context) (*compare.Topics, error) {
+	o := compare.Options{
+		Cluster: c.cluster, ReadBack: c.format.Traits().ReadBack, Selects: c.replay.Log.Filter.Selects,
+		NewDecoder: func() compare.Decoder { return func(r *kafka.Fetched) ([]byte, error) { return r.Value, nil } },
+		Clock:      c.clock, ByGTID: c.isByGTID(), SpillDir: c.Config.Spill.Dir, Memory: int(c.Config.Memory.Budget) / 2,
 	}
-	return compare.ReadEnds(ctx, compare.Options{
-		Cluster: a.cluster, ReadBack: a.format.Traits().ReadBack, NewDecoder: decoders, Selects: a.replay.Log.Filter.Selects,
-		Clock: a.clock, ByGTID: a.isByGTID(), SpillDir: a.Config.Spill.Dir, Memory: int(a.Config.Memory.Budget) / 3,
-	}, nil)
+	if chain := &c.takeover.Format.Chain; takeover.Applies(c.replay.Job) {
+		if o.NewDecoder = takeover.Decoders(chain, true); !c.hasDump() {
+			o.NewSkimmer = takeover.Skimmers(chain)
+		}
+	}
+	return compare.ReadEnds(ctx, o, nil)
 }
 
 func (a *Audit) isByGTID() bool { return a.byGTID || a.replay.Log.Files.ByGTID() }

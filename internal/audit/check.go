@@ -28,11 +28,12 @@ type check struct {
 	report     *Report
 
 	// These follow the reading.
-	last        txn.Header // transaction
-	isPassed    bool       // by the writer
-	isEarlier   bool       // than its birth
-	to          Point      // after the last that it has passed
-	hasUnpassed bool       // that has records
+	last        txn.Header      // transaction
+	at          *compare.Cursor // there
+	isPassed    bool            // by the writer
+	isEarlier   bool            // than its birth
+	to          Point           // after the last that it has passed
+	hasUnpassed bool            // that has records
 	dumpTables  *schema.Catalog
 	// next is where the next check begins, and end where this one has ended.
 	next, end checkpoint.State
@@ -149,18 +150,19 @@ func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.St
 		c.comparison.AddSnapshot(t.CommitTime(), true)
 	}
 	c.Gauges.Added(before.DoneBytes)
-	return c.comparison.Add(ctx, compare.Change{Record: r, At: c.cursorAt(t, before), IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r)})
+	c.at.Transaction = t
+	return c.comparison.Add(ctx, compare.Change{Record: r, At: c.at, IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r)})
 }
 
 // enter takes each transaction, with the state before it.
 func (c *check) enter(t *txn.Header, before *checkpoint.State) {
-	c.last, c.isPassed = *t, c.hasPassed(t) && (!c.hasUnpassed || !c.Config.Source.Follow)
+	c.last, c.at, c.isPassed = *t, c.cursorAt(t, before), c.hasPassed(t) && (!c.hasUnpassed || !c.Config.Source.Follow)
 	if c.isPassed && !c.hasUnpassed {
 		c.to = pointAfter(t)
 	}
 	if c.hasDump() && c.dumpTables == nil && c.dump.lacks(c.replay.Log, t) {
 		c.dumpTables = before.Catalog
-		c.comparison.Reach(c.cursorAt(t, before))
+		c.comparison.Reach(c.at)
 	}
 }
 

@@ -89,6 +89,7 @@ type Comparison struct {
 	count    int64
 	digester *digester
 	fetched  kafka.Fetched
+	latest   change
 
 	snapshots               []snapshot
 	changes, rows, verdicts spill.Sorter[change]
@@ -170,10 +171,11 @@ func (c *Comparison) each(t *comparedTopic, r *format.Record, show func(*stream,
 		if (c.digester.hasKey || r.Spread.IsPartition) && r.Partition >= 0 && int(r.Partition) < t.Partitions {
 			s = t.streams[1+r.Partition]
 		}
-		own := change{entry: s.entryOf(c.digester), transaction: of.Offset, number: r.Progress.Changes}
+		own := &c.latest
+		*own = change{entry: s.entryOf(c.digester), transaction: of.Offset, number: r.Progress.Changes}
 		own.order, own.micros, own.file = c.count, of.CommitMicros, c.numberOf(of.File)
 		c.count++
-		show(s, &own, value)
+		show(s, own, value)
 	})
 	return cmp.Or(err, c.changes.Err(), c.rows.Err())
 }

@@ -22,15 +22,24 @@ type digest struct {
 
 // A digester makes digests of records that follow one another. It belongs to one goroutine.
 type digester struct {
-	digest  // the latest
-	options *Options
-	decode  Decoder
-	walker  walker
-	buffer  []byte
+	digest         // the latest
+	options        *Options
+	decode         Decoder
+	skim           Skimmer // may be nil
+	walker         walker
+	parts          []part
+	buffer, copies []byte
+
+	table      [2]string
+	isSelected bool
 }
 
 func (o *Options) newDigester() *digester {
-	return &digester{options: o, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
+	d := &digester{options: o, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
+	if d.walker.sum.SetSeed(seed); o.NewSkimmer != nil {
+		d.skim = o.NewSkimmer()
+	}
+	return d
 }
 
 // AsFetched returns one of the log's records as it would be read back. It writes over an earlier one.
@@ -44,34 +53,67 @@ func AsFetched(r *format.Record, into *kafka.Fetched) *kafka.Fetched {
 	return into
 }
 
-// split shows a record's key and its value as JSON, or those of each of its rows.
-func (d *digester) split(r *kafka.Fetched, show func(key, value []byte)) error {
+// A part is a record's key and its value as JSON, or those of one of its rows.
+type part struct{ key, value []byte }
+
+// split returns parts that last until its next call.
+func (d *digester) split(r *kafka.Fetched) ([]part, error) {
 	value, err := d.decode(r)
-	switch split := d.options.ReadBack.Split; {
+	switch d.parts, d.copies = d.parts[:0], d.copies[:0]; {
 	case err != nil:
-	case split == nil:
-		show(r.Key, value)
+	case d.options.ReadBack.Split == nil:
+		d.parts = append(d.parts, part{r.Key, value})
 	default:
-		d.buffer = split(d.buffer, r.Key, value, show)
+		d.buffer = d.options.ReadBack.Split(d.buffer, r.Key, value, d.keep)
+	}
+	return d.parts, err
+}
+
+func (d *digester) keep(key, value []byte) {
+	copyOf := func(text []byte) []byte {
+		if len(text) == 0 {
+			return text
+		}
+		d.copies = append(d.copies, text...)
+		return d.copies[len(d.copies)-len(text):]
+	}
+	d.parts = append(d.parts, part{copyOf(key), copyOf(value)})
+}
+
+// each makes the digests of a record, and shows the value of each, or nil if that was skimmed. It passes over what is not to be compared.
+func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) error {
+	w := &d.walker
+	finish := func(key, value []byte, content uint64) {
+		d.take(t, r, key, content, string(value) == "null") // as the JSON converter writes a flattened delete
+		if s, selects := &d.source, d.options.Selects; !s.IsAside && (s.Table == "" || selects == nil || d.selects(s)) {
+			show(value)
+		}
+	}
+	clear(w.picked)
+	if w.sum.Reset(); d.skim != nil && d.skim(r, t.value, w.picked, &w.sum) {
+		finish(r.Key, nil, w.sum.Sum64())
+		return nil
+	}
+	parts, err := d.split(r)
+	for _, p := range parts {
+		clear(w.picked)
+		finish(p.key, p.value, w.hash(t.value, "", p.value))
 	}
 	return err
 }
 
-// each makes the digests of a record, and shows the value of each. It passes over what is not to be compared.
-func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) error {
-	return d.split(r, func(key, value []byte) {
-		d.take(t, r, key, value)
-		if s, selects := &d.source, d.options.Selects; !s.IsAside && (s.Table == "" || selects == nil || selects(s.Database, s.Table)) {
-			show(value)
-		}
-	})
+// selects asks only when the table is another.
+func (d *digester) selects(s *format.Source) bool {
+	if name := [2]string{s.Database, s.Table}; name != d.table {
+		d.table, d.isSelected = name, d.options.Selects(s.Database, s.Table)
+	}
+	return d.isSelected
 }
 
-func (d *digester) take(t *trees, r *kafka.Fetched, key, value []byte) {
+func (d *digester) take(t *trees, r *kafka.Fetched, key []byte, content uint64, isNull bool) {
 	back, w, s, keyBefore := &d.options.ReadBack, &d.walker, &d.source, d.key
-	clear(w.picked)
 	if d.key, d.content, d.hasKey, d.isTombstone = maphash.Bytes(seed, key), 0, key != nil, r.Value == nil; !d.isTombstone {
-		d.content = w.hash(t.value, "", value)
+		d.content = content
 	}
 	// Which headers there are counts, and not their order or how often a transform has added one.
 	for i, header := range r.Headers {
@@ -90,7 +132,7 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key, value []byte) {
 		*s = format.Source{}
 	default:
 		back.SourceOf(w.picked, s)
-		s.IsDelete = s.IsDelete || string(value) == "null" // as the JSON converter writes a flattened one
+		s.IsDelete = s.IsDelete || isNull
 		if s.IsSnapshot && s.Pos > 0 {
 			s.Pos-- // it comes before the transaction at its position
 		}

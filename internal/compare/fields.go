@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 )
 
@@ -18,6 +19,9 @@ type field struct {
 	fields []*field
 	// lengths has a bit for the length of each of their names, which turns most others away.
 	lengths uint64
+	// leap is set at the root, if only floats can lie in what that passes over. hasFloats says that they do.
+	leap      *format.Leap
+	hasFloats bool
 }
 
 type use uint8
@@ -46,6 +50,15 @@ func (f *field) find(name []byte) *field {
 	return nil
 }
 
+// Inner makes a tree [format.Fields].
+func (f *field) Inner(name string) (inner format.Fields, slot int, isLeftOut bool) {
+	found := f.find([]byte(name))
+	if found == nil {
+		return nil, 0, false
+	}
+	return found, found.slot, found.use == leftOut
+}
+
 // reach adds the fields that it lacks.
 func (f *field) reach(path []string) *field {
 	for _, name := range path {
@@ -60,15 +73,16 @@ func (f *field) reach(path []string) *field {
 // A walker hashes texts by a tree, and picks its source fields on the way.
 type walker struct {
 	jsontext.Scanner
-	sum    maphash.Hash
-	hashed int // so much of the text
-	picked [][]byte
-	digits []byte
+	sum     maphash.Hash
+	hashed  int // so much of the text
+	picked  [][]byte
+	digits  []byte
+	layouts []*layout
 }
 
 // hash gives a sum the same bytes however far a tree looks into them.
 func (w *walker) hash(tree *field, name string, text []byte) uint64 {
-	w.sum.SetSeed(seed)
+	w.sum.Reset()
 	w.sum.WriteString(name)
 	if w.Text, w.At, w.hashed = text, 0, 0; tree != nil {
 		w.walk(tree, true)
@@ -77,22 +91,80 @@ func (w *walker) hash(tree *field, name string, text []byte) uint64 {
 	return w.sum.Sum64()
 }
 
+// walk first tries the members that the field's last object had, which spares reading and finding their names.
 func (w *walker) walk(f *field, isOutermost bool) {
 	if f.use != 0 || len(f.fields) == 0 || !w.Enter('{') {
 		w.take(f)
 		return
 	}
-	for left := len(f.fields); left > 0 || !isOutermost; {
-		name, isThere := w.Name()
-		if !isThere {
+	if isOutermost && f.leap != nil {
+		w.leap(f)
+	}
+	known := w.layoutOf(f)
+	for n, left := 0, len(f.fields); left > 0 || !isOutermost; n++ {
+		if start := w.At; n < len(known.members) && bytes.HasPrefix(w.Text[start:], known.members[n].lead) {
+			w.At += len(known.members[n].lead)
+		} else if name, isThere := w.Name(); isThere {
+			known.set(n, w.Text[start:w.At], f.find(name))
+		} else {
 			return
-		} else if inner := f.find(name); inner != nil {
+		}
+		if inner := known.members[n].field; inner != nil {
 			w.walk(inner, false)
 			left--
 		} else {
 			w.Value()
 		}
 	}
+}
+
+// leap passes over an envelope's rows with a search, which is quicker than a scan.
+func (w *walker) leap(f *field) {
+	if rest := w.Text[w.At:]; bytes.HasPrefix(rest, f.leap.From) && (!f.hasFloats || !w.hasExponent()) {
+		w.At += max(bytes.Index(rest, f.leap.To), 0)
+	}
+}
+
+// hasExponent reports whether the rest of the text may have a float that is written in more than one way.
+func (w *walker) hasExponent() bool {
+	for rest := w.Text[w.At:]; ; {
+		at := bytes.IndexByte(rest, 'E')
+		if at < 0 {
+			return false
+		} else if before := bytes.TrimRight(rest[:at], "0123456789"); len(before) < at && bytes.HasSuffix(before, []byte(".")) {
+			return true
+		}
+		rest = rest[at+1:]
+	}
+}
+
+// A layout has the members of an object, each with all the text from the value before it to its own.
+type layout struct {
+	of      *field
+	members []member
+}
+
+type member struct {
+	lead  []byte
+	field *field // nil for one that is simply hashed
+}
+
+func (l *layout) set(n int, lead []byte, f *field) {
+	if n == len(l.members) {
+		l.members = append(l.members, member{})
+	}
+	l.members[n] = member{append(l.members[n].lead[:0], lead...), f}
+}
+
+func (w *walker) layoutOf(f *field) *layout {
+	const most = 16
+	for _, l := range w.layouts {
+		if l.of == f {
+			return l
+		}
+	}
+	w.layouts = append(w.layouts[max(len(w.layouts)-most, 0):], &layout{of: f})
+	return w.layouts[len(w.layouts)-1]
 }
 
 func (w *walker) take(f *field) {

@@ -54,6 +54,16 @@ func (all *Topics) treesFor(rules []rule) *trees {
 	for _, r := range rules {
 		reach(strings.Split(r.path, "\x00")).use = r.use
 	}
+	if leap := all.options.ReadBack.Leap; leap != nil {
+		t.value.leap = leap
+		for _, r := range rules {
+			if outer, _, _ := strings.Cut(r.path, "\x00"); slices.Contains(leap.Over, outer) {
+				if t.value.hasFloats = true; r.use == leftOut {
+					t.value.leap = nil
+				}
+			}
+		}
+	}
 	all.trees[text] = t
 	return t
 }
@@ -70,11 +80,12 @@ func (c *Comparison) learn(h *hasher, r *format.Record, fetched *kafka.Fetched) 
 	if change := r.Origin.Change; o.ByGTID && !h.knowsPosition && change != nil && r.Value != nil {
 		h.knowsPosition, l.position = true, []string{path.Base(change.File), strconv.FormatInt(change.Offset, 10)}
 	}
-	err := c.digester.split(fetched, func(_, value []byte) {
-		for name, member := range gjson.ParseBytes(value).ForEach {
+	parts, err := c.digester.split(fetched)
+	for _, p := range parts {
+		for name, member := range gjson.ParseBytes(p.value).ForEach {
 			l.take([]string{name.Str}, member)
 		}
-	})
+	}
 	for _, header := range fetched.Headers {
 		content := gjson.ParseBytes(header.Value)
 		content.Raw = string(header.Value)

@@ -8,7 +8,7 @@ import (
 )
 
 // mostSteps bounds the memory. With more changes than that, a step stands for several.
-const mostSteps = 1 << 16
+const mostSteps = 1 << 14
 
 // A progress says how far a writer had got at each time, by the records that can be of only one change.
 // That places those which could be of several, as when a row is switched on and off.
@@ -44,7 +44,7 @@ func (p *progress) before(written int64) int64 {
 func (m *matcher) noteProgress(own *change, r *record) {
 	const mostSearched = 64
 	isDated := r.written >= own.micros-own.micros%1000 && !m.streams[r.stream].topic.isTimeless
-	if p := &m.found.progress; isDated && !own.is(ofXA) && p.isNews(own.order, r.written) && (own.place != 0 || len(m.own) <= mostSearched && !m.canRecur(own)) {
+	if p := &m.found.progress; isDated && own.place == 0 && !own.is(ofXA) && p.isNews(own.order, r.written) && len(m.own) <= mostSearched && !m.canRecur(own) {
 		p.note(own.order, r.written)
 	}
 }

@@ -74,6 +74,8 @@ type reader struct {
 	stream    *stream
 	digester  *digester
 	rows      rowHasher
+	gtid      parser.GTID // the last that a record had
+	gtidText  string
 
 	// held are waiting to be added together, each with the file that it names.
 	held      []record
@@ -239,7 +241,10 @@ func (r *reader) recordOf(fetched *kafka.Fetched, value []byte) record {
 // place classes a record by its position, for the case that no change is its own.
 func (r *reader) place(e *record) {
 	s, source := r.stream, &r.digester.source
-	gtid := parser.ParseGTID(source.GTID)
+	if source.GTID != r.gtidText {
+		r.gtidText, r.gtid = source.GTID, parser.ParseGTID(source.GTID)
+	}
+	gtid := r.gtid
 	switch {
 	case r.start.compare(source, &gtid, r.start.Transaction.Offset) < 0:
 		e.class = Earlier

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type Options struct {
 	ReadBack format.ReadBack
 	// NewDecoder is nil if no record is to be compared.
 	NewDecoder func() Decoder
+	// NewSkimmer may be set, unless the topics are held against a dump.
+	NewSkimmer func() Skimmer
 	// Selects, if set, says which tables' records count. Any goroutine may call it.
 	Selects func(database, table string) bool
 	// Clock is the time of writing in all the log's records, which shows where they have that.
@@ -44,6 +47,9 @@ type Options struct {
 
 // A Decoder returns a value as JSON with no schema, or else as it is. That lasts until its next call.
 type Decoder func(*kafka.Fetched) ([]byte, error)
+
+// A Skimmer hashes a value without turning it into JSON, and picks its source fields. If it can't, the decoder is asked.
+type Skimmer func(r *kafka.Fetched, fields format.Fields, picked [][]byte, sum *maphash.Hash) (isDone bool)
 
 // sideBySide is how many partitions are read at once.
 const sideBySide = 8

@@ -17,6 +17,13 @@ type ReadBack struct {
 	// IsOfWriter reports whether a header says nothing of the change, and RunHeader changes each time that a writer starts.
 	IsOfWriter func(header string) bool
 	RunHeader  string
+	Leap       *Leap
+}
+
+// A Leap says that where an object's members begin with some text, only some that have no source field lie before the first of another text.
+type Leap struct {
+	From, To []byte
+	Over     []string
 }
 
 // A Source is what a record that was read back says of where it is from.
@@ -41,3 +48,9 @@ type Source struct {
 
 // HasPosition is false for one that has only a time.
 func (s *Source) HasPosition() bool { return s.File != "" || s.GTID != "" }
+
+// Fields are a tree of those of a value that are not simply hashed. A tree never changes.
+type Fields interface {
+	// Inner returns nil for one that is simply hashed. A slot, from 1 on, is where its JSON is wanted.
+	Inner(name string) (inner Fields, slot int, isLeftOut bool)
+}

@@ -2,7 +2,9 @@ package jsontext
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 )
 
 // A Scanner walks through JSON that another program has written, and decodes none of it. Other text ends it early.
@@ -65,35 +67,40 @@ func (s *Scanner) Value() []byte {
 	return s.Text[start:s.At]
 }
 
-func (s *Scanner) skipString() {
-	text, at := s.Text, s.At+1
+func (s *Scanner) skipString() { s.At = endOfString(s.Text, s.At+1) }
+
+// endOfString returns the place after the closing quote. It looks at eight bytes at a time.
+func endOfString(text []byte, at int) int {
 	for at < len(text) {
-		n, _ := plainPrefix(text[at:])
-		if at += n + 1; at > len(text) || text[at-1] == '"' {
-			break
-		} else if text[at-1] == '\\' {
+		if at+8 <= len(text) {
+			found := escapes(binary.LittleEndian.Uint64(text[at:]))
+			if at += bits.TrailingZeros64(found) / 8; found == 0 {
+				continue
+			}
+		}
+		switch at++; text[at-1] {
+		case '"':
+			return at
+		case '\\':
 			at++
 		}
 	}
-	s.At = min(at, len(text))
+	return len(text)
 }
 
 func (s *Scanner) skipNested() {
-	for depth := 0; s.At < len(s.Text); {
-		switch s.Text[s.At] {
-		case '"':
-			s.skipString()
-			continue
-		case '{', '[':
-			depth++
-		case '}', ']':
-			depth--
-		}
-		if s.At++; depth == 0 {
-			return
+	text, at := s.Text, s.At+1
+	for depth := 1; depth > 0 && at < len(text); {
+		if at++; text[at-1] == '"' {
+			at = endOfString(text, at)
+		} else {
+			depth += int(nesting[text[at-1]])
 		}
 	}
+	s.At = at
 }
+
+var nesting = [256]int8{'{': 1, '[': 1, '}': -1, ']': -1}
 
 // Members yields the name and the value of each of an object's.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {

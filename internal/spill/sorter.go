@@ -3,27 +3,35 @@ package spill
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"os"
-	"slices"
-	"sort"
+	"sync"
 	"unsafe"
 )
 
 // A Sorter sorts more items than fit in memory. They go to its file as they are, so they must hold no pointer.
+//
+// It belongs to one goroutine. Another sorts and writes a full buffer, or merges the next items, while that one goes on.
 type Sorter[T any] struct {
 	Dir    string
 	Memory int // in bytes
 	// Key orders the items. If it is nil, they stay as they were added.
 	Key func(*T) Key
 
-	held      []T
-	order     []place
-	file      *os.File
-	ends      []int64   // of the sorted stretches of the file
-	runs      []*run[T] // while merging, with the least next item last
+	held []T
+	// batch has the next items while merging, from next on.
+	batch     []T
+	next      int
 	isMerging bool
 	err       error
+
+	// The rest belongs to the other goroutine while that is at work.
+	working         *sync.WaitGroup
+	spare, ahead    []T
+	order, unsorted []place
+	file            *os.File
+	ends            []int64   // of the sorted stretches of the file
+	runs            []*run[T] // with the least next item last
+	failure         error
 }
 
 // A Key is compared by its first number, and then by its second.
@@ -39,36 +47,45 @@ func (k Key) compare(other Key) int {
 	return cmp.Compare(k.Second, other.Second)
 }
 
-// A run is a sorted stretch of the file, and the next items of that.
-type run[T any] struct {
-	items, buffer []T
-	at, end       int64
-	key           Key // of its next item
-}
-
 func bytesOf[T any](items []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*sizeOf[T]())
 }
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
+func (s *Sorter[T]) start(work func()) {
+	s.working = new(sync.WaitGroup)
+	s.working.Go(work)
+}
+
+func (s *Sorter[T]) wait() {
+	if s.working != nil {
+		s.working.Wait()
+	}
+	s.working, s.err = nil, s.failure
+}
+
 // Add may follow [Sorter.Peek] only after [Sorter.Rewind].
 func (s *Sorter[T]) Add(item T) {
-	if most := max(s.Memory/sizeOf[T](), 1); len(s.held) == cap(s.held) {
+	most := max(s.Memory/2/sizeOf[T](), 1)
+	if len(s.held) == cap(s.held) {
 		s.held = append(make([]T, 0, min(8*len(s.held)+8, most)), s.held...)
 	}
-	if s.held = append(s.held, item); (len(s.held)+1)*sizeOf[T]() <= s.Memory {
-		return
+	if s.held = append(s.held, item); len(s.held) >= most {
+		s.wait()
+		s.held, s.spare = s.spare[:0], s.held
+		s.start(s.writeSpare)
 	}
-	s.sort()
-	if s.file == nil && s.err == nil {
-		s.file, s.err = Create(s.Dir)
+}
+
+func (s *Sorter[T]) writeSpare() {
+	if s.sort(s.spare); s.file == nil && s.failure == nil {
+		s.file, s.failure = Create(s.Dir)
 	}
-	if data, start := bytesOf(s.held), s.startOf(len(s.ends)); s.err == nil {
-		_, s.err = s.file.WriteAt(data, start)
+	if data, start := bytesOf(s.spare), s.startOf(len(s.ends)); s.failure == nil {
+		_, s.failure = s.file.WriteAt(data, start)
 		s.ends = append(s.ends, start+int64(len(data)))
 	}
-	s.held = s.held[:0]
 }
 
 func (s *Sorter[T]) startOf(run int) int64 {
@@ -79,40 +96,32 @@ func (s *Sorter[T]) startOf(run int) int64 {
 }
 
 // sort orders the keys alone, and then moves each item once. Items with one key stay in order.
-func (s *Sorter[T]) sort() {
+func (s *Sorter[T]) sort(items []T) {
 	if s.Key == nil {
 		return
 	}
-	s.order = s.order[:0]
-	for i := range s.held {
-		s.order = append(s.order, place{s.Key(&s.held[i]), i})
+	s.unsorted = s.unsorted[:0]
+	for i := range items {
+		s.unsorted = append(s.unsorted, place{s.Key(&items[i]), i})
 	}
-	slices.SortFunc(s.order, func(a, b place) int {
-		if a.Key != b.Key {
-			return a.compare(b.Key)
-		}
-		return a.index - b.index
-	})
+	s.order = sortInto(s.order, s.unsorted)
 	for start := range s.order {
-		first, to := s.held[start], start
+		first, to := items[start], start
 		for from := s.order[to].index; from != to; from = s.order[to].index {
 			if s.order[to].index = to; from == start {
-				s.held[to] = first
+				items[to] = first
 			} else {
-				s.held[to], to = s.held[from], from
+				items[to], to = items[from], from
 			}
 		}
 	}
 }
 
-// A place is where an item is before it is sorted.
-type place struct {
-	Key
-	index int
-}
-
 // Rewind makes all its items left again.
-func (s *Sorter[T]) Rewind() { s.runs, s.isMerging = nil, false }
+func (s *Sorter[T]) Rewind() {
+	s.wait()
+	s.runs, s.batch, s.next, s.isMerging = nil, s.batch[:0], 0, false
+}
 
 // Clear takes all its items out.
 func (s *Sorter[T]) Clear() {
@@ -122,21 +131,14 @@ func (s *Sorter[T]) Clear() {
 
 // Peek returns the least item that is left, or nil. It is valid until [Sorter.Next].
 func (s *Sorter[T]) Peek() *T {
-	if !s.isMerging {
-		s.beginMerge()
-	}
-	if len(s.runs) == 0 || s.err != nil {
+	if s.next == len(s.batch) && !s.takeBatch() {
 		return nil
 	}
-	return &s.runs[len(s.runs)-1].items[0]
+	return &s.batch[s.next]
 }
 
 // Next takes the item that [Sorter.Peek] has returned.
-func (s *Sorter[T]) Next() {
-	least := s.runs[len(s.runs)-1]
-	s.runs, least.items = s.runs[:len(s.runs)-1], least.items[1:]
-	s.merge(least)
-}
+func (s *Sorter[T]) Next() { s.next++ }
 
 // All yields the items that are left.
 func (s *Sorter[T]) All(yield func(*T) bool) {
@@ -145,41 +147,22 @@ func (s *Sorter[T]) All(yield func(*T) bool) {
 	}
 }
 
-func (s *Sorter[T]) beginMerge() {
-	const leastRead = 16
-	s.sort()
-	s.order, s.isMerging = nil, true
-	for i, end := range s.ends {
-		r := &run[T]{at: s.startOf(i), end: end}
-		r.buffer = make([]T, min(max(s.Memory/4/len(s.ends)/sizeOf[T](), leastRead), int(r.end-r.at)/sizeOf[T]()))
-		s.merge(r)
+func (s *Sorter[T]) takeBatch() (hasAny bool) {
+	if s.wait(); !s.isMerging {
+		s.beginMerge()
+		s.mergeAhead()
+		s.isMerging, s.err = true, s.failure
 	}
-	s.merge(&run[T]{items: s.held, at: math.MaxInt64, end: math.MaxInt64})
+	if s.err != nil {
+		return false
+	}
+	if s.batch, s.ahead, s.next = s.ahead, s.batch[:0], 0; len(s.runs) > 0 {
+		s.start(s.mergeAhead)
+	}
+	return len(s.batch) > 0
 }
 
-// merge puts a run among the others, unless it has ended. Of equal items, that of the earlier run comes first.
-func (s *Sorter[T]) merge(r *run[T]) {
-	if len(r.items) == 0 && r.at < r.end && s.err == nil {
-		r.items = r.buffer[:min(len(r.buffer), int(r.end-r.at)/sizeOf[T]())]
-		_, s.err = s.file.ReadAt(bytesOf(r.items), r.at)
-		r.at += int64(len(bytesOf(r.items)))
-	}
-	if len(r.items) == 0 {
-		return
-	} else if s.Key != nil {
-		r.key = s.Key(&r.items[0])
-	}
-	isBefore := func(other *run[T]) bool {
-		return r.key.compare(other.key) < 0 || r.key == other.key && r.end < other.end
-	}
-	at := len(s.runs)
-	if at > 0 && !isBefore(s.runs[at-1]) {
-		at = sort.Search(at, func(i int) bool { return !isBefore(s.runs[i]) })
-	}
-	s.runs = slices.Insert(s.runs, at, r)
-}
-
-// Err returns the first error. There are no items after that.
+// Err returns the first error that is known. There are no items after that.
 func (s *Sorter[T]) Err() error {
 	if s.err != nil {
 		return fmt.Errorf("sorting on disk: %w. Set spill.dir to a writable folder with room", s.err)
@@ -189,7 +172,7 @@ func (s *Sorter[T]) Err() error {
 
 // Close lets go of the file.
 func (s *Sorter[T]) Close() {
-	if s.file != nil {
+	if s.wait(); s.file != nil {
 		_ = s.file.Close() // nothing in it is needed any more
 	}
 }

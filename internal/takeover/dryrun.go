@@ -10,8 +10,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
-	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
@@ -84,18 +82,4 @@ func (c *check) addEarlier(ctx context.Context, to *compare.Comparison, before *
 		}, func(topic string) bool { return before.topics[topic] })
 	before.hasMore = before.isRead && index > 0
 	return cmp.Or(failure, ctx.Err())
-}
-
-// Decoders returns what makes one for a connector's values. If it is strict, it fails at a schema that the registry lacks.
-func Decoders(chain *connect.Chain, isStrict bool) func() compare.Decoder {
-	return func() compare.Decoder {
-		decoder := connect.Decoder{Converter: chain.Value, Schemas: chain.Schemas}
-		return func(r *kafka.Fetched) ([]byte, error) {
-			value, err := decoder.Decode(r.Value, r.Header)
-			if value.IsUnknown && isStrict {
-				err = config.Errorf("it can't be read, since the schema registry has no schema %d. Check that this is the connector's registry", value.ID)
-			}
-			return value.Payload, err
-		}
-	}
 }

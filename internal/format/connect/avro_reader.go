@@ -13,7 +13,9 @@ import (
 // An avroReader turns the data of one schema into JSON. The library's way, through Go's values, takes twenty times as long.
 type avroReader struct {
 	schema string
+	root   *avro.SchemaNode // nil if the schema can't be read
 	read   avroStep
+	skimming
 
 	rest     []byte
 	isFailed bool
@@ -26,7 +28,8 @@ func newAvroReader(schema string) *avroReader {
 	r := &avroReader{schema: schema}
 	r.read = r.fail
 	if parsed, err := avro.Parse(schema, avro.WithLaxNames(nil)); err == nil {
-		r.read = r.stepFor(parsed.Root().ExpandReferences())
+		r.root = parsed.Root().ExpandReferences()
+		r.read = r.stepFor(r.root)
 	}
 	return r
 }
@@ -44,6 +47,11 @@ func (r *avroReader) fail(dst []byte) []byte {
 }
 
 func (r *avroReader) long() int64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 {
+		n := int64(r.rest[0])
+		r.rest = r.rest[1:]
+		return n>>1 ^ -(n & 1)
+	}
 	n, width := binary.Varint(r.rest)
 	if width <= 0 {
 		r.fail(nil)

@@ -71,22 +71,29 @@ func (a Avro) decode(d *Decoder, data []byte, header Headers) (Decoded, error) {
 	if !isFramed {
 		return Decoded{Payload: data}, nil
 	}
-	reader := d.known[id]
-	if reader == nil {
-		schema, err := d.Schemas(a.Registry, id)
-		if err != nil {
-			return Decoded{Payload: data}, err
-		}
-		if reader = newAvroReader(schema); d.known == nil || len(d.known) == mostReaders {
-			d.known = map[int64]*avroReader{}
-		}
-		d.known[id] = reader
+	reader, err := d.readerOf(a.Registry, id)
+	if err != nil {
+		return Decoded{Payload: data}, err
 	}
 	var isRead bool
 	if d.buffer, isRead = reader.appendJSON(d.buffer[:0], body); !isRead {
 		return Decoded{Payload: data, ID: id, IsUnknown: reader.schema == ""}, nil
 	}
 	return Decoded{Payload: d.buffer, Avro: reader.schema, ID: id}, nil
+}
+
+func (d *Decoder) readerOf(registry string, id int64) (*avroReader, error) {
+	if reader := d.known[id]; reader != nil {
+		return reader, nil
+	}
+	schema, err := d.Schemas(registry, id)
+	if err != nil {
+		return nil, err
+	} else if d.known == nil || len(d.known) == mostReaders {
+		d.known = map[int64]*avroReader{}
+	}
+	d.known[id] = newAvroReader(schema)
+	return d.known[id], nil
 }
 
 // unframe takes apart what [identifier.finish] has put together.

@@ -40,6 +40,7 @@ func FileName(file string) string { return path.Base(file) }
 func (f *Format) readBack() format.ReadBack {
 	return format.ReadBack{
 		SourceFields: sourceFields[:], SourceOf: sourceOf, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
+		Leap: &format.Leap{From: []byte(`"before":`), To: []byte(`,"source":{"version":"`), Over: []string{"before", "after"}},
 		RowFields: func(t *format.Table) []string {
 			program, _ := t.Plan.(*plan).program(read) // it has made a record
 			return program.RowFields()
