@@ -94,7 +94,7 @@ func (w *walker) hash(tree *field, name string, text []byte) uint64 {
 // walk first tries the members that the field's last object had, which spares reading and finding their names.
 func (w *walker) walk(f *field, isOutermost bool) {
 	if f.use != 0 || len(f.fields) == 0 || !w.Enter('{') {
-		w.take(f)
+		w.take(f, w.Value())
 		return
 	}
 	if isOutermost && f.leap != nil {
@@ -109,19 +109,26 @@ func (w *walker) walk(f *field, isOutermost bool) {
 		} else {
 			return
 		}
-		if inner := known.members[n].field; inner != nil {
-			w.walk(inner, false)
-			left--
-		} else {
+		switch inner := known.members[n].field; {
+		case inner == nil:
 			w.Value()
+			continue
+		case len(inner.fields) == 0:
+			w.take(inner, w.Value())
+		default:
+			w.walk(inner, false)
 		}
+		left--
 	}
 }
 
 // leap passes over an envelope's rows with a search, which is quicker than a scan.
 func (w *walker) leap(f *field) {
 	if rest := w.Text[w.At:]; bytes.HasPrefix(rest, f.leap.From) && (!f.hasFloats || !w.hasExponent()) {
-		w.At += max(bytes.Index(rest, f.leap.To), 0)
+		brace := bytes.IndexByte(f.leap.To, '{') // a search is quickest for a rare first byte
+		if at := bytes.Index(rest, f.leap.To[brace:]) - brace; at > 0 && bytes.HasPrefix(rest[at:], f.leap.To) {
+			w.At += at
+		}
 	}
 }
 
@@ -167,8 +174,7 @@ func (w *walker) layoutOf(f *field) *layout {
 	return w.layouts[len(w.layouts)-1]
 }
 
-func (w *walker) take(f *field) {
-	value := w.Value()
+func (w *walker) take(f *field, value []byte) {
 	if f.slot > 0 {
 		w.picked[f.slot-1] = value
 	}

@@ -59,6 +59,9 @@ func (s *Scanner) Value() []byte {
 		s.skipNested()
 	default:
 		at, text := s.At, s.Text
+		for at+8 <= len(text) && areDigits(binary.LittleEndian.Uint64(text[at:])) {
+			at += 8
+		}
 		for at < len(text) && !endsWord[text[at]] {
 			at++
 		}
@@ -66,6 +69,9 @@ func (s *Scanner) Value() []byte {
 	}
 	return s.Text[start:s.At]
 }
+
+// areDigits is also true for a few bytes that end no word.
+func areDigits(word uint64) bool { return word&(lowBits*0xf0) == lowBits*'0' }
 
 func (s *Scanner) skipString() { s.At = endOfString(s.Text, s.At+1) }
 
