@@ -82,9 +82,12 @@ func (c *check) run(ctx context.Context) (err error) {
 	if err := c.addTables(ctx); err != nil {
 		return err
 	}
-	o := c.writer.offset
-	w.IsAhead = o != nil && !c.hasUnpassed && !new(takeover.PositionAfter(&c.end)).Reaches(&o.Position)
+	o, end := c.writer.offset, takeover.PositionAfter(&c.end)
+	w.IsAhead = o != nil && !c.hasUnpassed && !end.Reaches(&o.Position)
 	w.MayBeAhead = w.IsAhead || o == nil || c.writer.state != "stopped"
+	if at := slices.IndexFunc(c.start.snapshots, func(s takeover.Snapshot) bool { return s.Reaches(&end) }); at >= 0 {
+		w.Restarted = c.start.snapshots[at].Written
+	}
 
 	// What lies between the last transaction and the archive's end is in the range too.
 	last := c.last

@@ -71,7 +71,7 @@ func TestALostRecordIsFoundInEveryFormat(t *testing.T) {
 			holed.CreateTopic(records[0].Topic, 1, nil)
 			testserver.Produce(t, holed.ListenAddrs(), records)
 			report := audited(holed, settings)
-			assert.EqualValues(t, []int64{2, 1, 1}, []int64{report.Present, report.Missing, report.Findings})
+			assert.Equal(t, []int64{2, 1, 1}, []int64{report.Present, report.Missing, report.Findings})
 			require.Len(t, report.Holes, 1)
 			assert.Equal(t, at, report.Holes[0].First.Offset)
 		})

@@ -112,3 +112,13 @@ func TestWhatEachVersionWroteWithEachSetting(t *testing.T) {
 		})
 	}
 }
+
+// A repair leaves old records at the ends of partitions.
+func TestRecordsThatCameLateHideNoneBeforeThem(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/plain")
+	o.Send(o.Expected)
+	o.Send(o.Before)
+	report := audited(o.Cluster, fromFiles(o, "source.start.debezium_offset", o.Offset))
+	assert.Zero(t, report.Missing)
+	assert.EqualValues(t, len(o.Expected), report.Present)
+}

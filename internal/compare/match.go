@@ -175,6 +175,9 @@ func (m *matcher) take(r *record) {
 	if r.place == 0 && !r.is(keyless) && m.isBeforeBoundary(r) {
 		r = new(*r) // the next matching may know the clocks better
 		r.class, r.flags = Earlier, r.flags|cannotMatch
+	} else if m.isKnownLater(r) {
+		r = new(*r)
+		r.class, r.flags = Later, r.flags|cannotMatch
 	}
 	at := m.find(r)
 	for m.hasMore() && (at > window*3/4 || at < 0 && !r.is(cannotMatch) && m.isAfter(r, &m.own[len(m.own)-1])) {

@@ -95,7 +95,7 @@ func (r *reader) readRange(ctx context.Context) (err error) {
 	switch {
 	case r.Dump != nil:
 		start = p.first
-	case !p.isPassed(r.start) || s.topic.isTimeless:
+	case !p.isPassed(r.start) || s.topic.isTimeless || r.mayBeLate(p.written):
 		if start, err = r.findStart(ctx); err != nil {
 			return err
 		}
@@ -136,6 +136,11 @@ func (r *reader) read(ctx context.Context, from, end int64, take func(*kafka.Fet
 	return cmp.Or(err, r.flush())
 }
 
+// mayBeLate reports whether a record that was written at some time can lie after the range's, though it is older, as one of a repair does.
+func (r *reader) mayBeLate(written time.Time) bool {
+	return r.Writer != nil && IsWrittenAfter(written, r.start.Transaction.CommitTime())
+}
+
 // findStart looks back ever further, for a record that is older than the range.
 func (r *reader) findStart(ctx context.Context) (start int64, err error) {
 	p, t, began := r.partition, r.stream.topic, r.start.Transaction.CommitTime()
@@ -154,7 +159,7 @@ func (r *reader) findStart(ctx context.Context) (start int64, err error) {
 			if err := d.each(t.trees, first, func([]byte) {}); err != nil {
 				return p.blame(first, err)
 			} else if d.hasPosition {
-				isOlder = r.start.hasPassed(&d.source)
+				isOlder = r.start.hasPassed(&d.source) && !r.mayBeLate(first.Time)
 			} else {
 				isOlder = width > most && !IsWrittenAfter(first.Time, began) || !t.isTimeless && began.After(first.Time.Add(ClockSlack))
 			}

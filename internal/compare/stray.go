@@ -21,14 +21,20 @@ func (m *matcher) takeStray(r, before *record) {
 	case Later:
 		if m.later, m.laterByPosition = true, m.laterByPosition || r.is(positioned); m.Writer != nil {
 			marks := &m.found.marks[r.stream]
-			m.found.firstStray = min(m.found.firstStray, r.written)
+			if r.written < m.found.firstStray {
+				m.found.firstStray, m.found.strayProducer = r.written, r.producer
+			}
 			m.found.hasStrays, marks.hasLater = true, marks.hasLater || r.is(positioned) && !r.is(ofSnapshot)
 		}
 	case Unexpected:
 		if !r.is(positioned) {
 			m.unexplained = written
+			break
 		} else if len(m.unexpected) < mostUnexpected {
 			m.unexpected[r.place] = *r
+		}
+		if m.Writer != nil && !r.is(keyless) { // it may be of a later change than some
+			m.unexplained = latest(m.unexplained, r.time().Add(time.Second+1))
 		}
 	}
 	m.show(r, r.class)
@@ -44,7 +50,7 @@ func (m *matcher) takeSnapshot(r *record) {
 		m.unexplained = r.time().Add(time.Second)
 		return
 	}
-	for m.next > 0 && !m.isAfter(r, &m.own[m.next-1]) {
+	for m.next > 0 && m.snapshot.Compare(m.placeOf(&m.own[m.next-1].entry)) < 0 {
 		m.next--
 	}
 }
@@ -95,6 +101,17 @@ func (m *matcher) classOfUnplaced(r, before *record) Class {
 // clocksTell is false if all records were written after the log's end, as those of a copy may be.
 func (m *matcher) clocksTell(s *stream) bool {
 	return !s.topic.isTimeless && !IsWrittenAfter(time.UnixMicro(m.sightings.written), m.end.Transaction.CommitTime())
+}
+
+// isKnownLater reports whether a record with no position was written when its writer was known to be past all of its key's changes.
+func (m *matcher) isKnownLater(r *record) bool {
+	w, known := m.Writer, m.known
+	if known == nil || r.place != 0 || !w.IsAhead || !m.clocksTell(m.streams[r.stream]) || !m.mayBeLater(r) {
+		return false
+	}
+	isPassed := len(m.own) > 0 && !m.hasMore() && r.producer == known.newest.producer && known.progress.before(r.written) > m.own[len(m.own)-1].order
+	isRestarted := !w.Restarted.IsZero() && r.written > w.Restarted.UnixMicro()
+	return isPassed || known.hasStrays && r.producer == known.strayProducer && (r.written > known.firstStray || isRestarted)
 }
 
 // isOfCopy reports whether a record is among the first of topics that were written after the log's end, and begin with its changes.

@@ -20,6 +20,8 @@ type Writer struct {
 	Skew time.Duration
 	// OnRead, if set, is told how many more records have been read, from any goroutine.
 	OnRead func(records int)
+	// Restarted is when it was started anew after the log's end, if that is known.
+	Restarted time.Time
 }
 
 // A snapshot is a stretch of the log during which rows were sent that needn't say so. The first stands for all before the range.
@@ -100,6 +102,7 @@ type survey struct {
 	hasStrays, hasUnsent bool
 	// firstStray is when the first of those records was written, and inTurn counts those that are their key's next change.
 	firstStray, inTurn int64
+	strayProducer      uint32
 	// settled has, for a key with more changes than are held at once, the order before which none is missing, and what they are then.
 	settled  map[uint64]settlement
 	marks    []marks // by stream

@@ -84,13 +84,12 @@ func startSite(t *testing.T, debezium, gtids string, seed uint64, forms ...strin
 }
 
 // add takes the place of the form's earlier connector.
-func (s *site) add(form string) *connector {
+func (s *site) add(form string) {
 	s.created++
 	name := fmt.Sprint("-", form, s.created)
 	c := &connector{t: s.t, name: s.worker.name + name, url: s.worker.url + name, version: s.worker.version}
 	s.connectors[form] = c
 	s.connect(c, func() { c.create(s.address, s.properties(form, c.name)) })
-	return c
 }
 
 func (s *site) properties(form, name string) map[string]string {
@@ -220,8 +219,8 @@ func (s *site) archiveAll() (open string) {
 	return files[len(files)-1][0]
 }
 
-func (s *site) dump(arguments ...string) string {
-	return save(s.t, s.Tool("mysqldump", append(arguments, "--single-transaction", "--source-data=2", "--databases", "shop")...))
+func (s *site) dump() string {
+	return save(s.t, s.Tool("mysqldump", "--single-transaction", "--source-data=2", "--databases", "shop"))
 }
 
 // A versions has the version of each row, by a name such as "item 7".

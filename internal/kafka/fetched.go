@@ -66,7 +66,7 @@ type rawResponse struct {
 	record Fetched
 }
 
-func (*rawResponse) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive,staticcheck // kafka-go's name
+func (*rawResponse) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive // kafka-go's name
 
 const windowSize = 128 << 10
 
