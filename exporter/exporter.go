@@ -73,7 +73,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	case options.Output != nil:
 		done, err = s.Print(ctx, &sink.Printer{Output: options.Output, Records: options.Records})
 	default:
-		done, err = s.Publish(ctx, takeover.Saved{})
+		done, err = s.Publish(ctx, takeover.Saved{}, nil)
 	}
 	result, err := resultOf(done), s.End(ctx, err)
 	if err == nil && done != nil && options.Output == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,9 +9,15 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/audit"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/report"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 )
+
+var mendFlags = []settingFlag{
+	{name: "snapshot", key: "source.snapshot", value: "DUMP", usage: "also make the topics agree with this dump; a new connector's are built from it"},
+}
 
 type repairChoices struct{ yes, dryRun, asJSON bool }
 
@@ -18,10 +25,11 @@ func (a *app) repairCommand() *cobra.Command {
 	var choices repairChoices
 	command := &cobra.Command{
 		Use:   "repair [PATH...]",
-		Short: "Fill the hole in a Debezium connector's topics, and hand back",
-		Long: "Reads the connector's settings, offset and schema history, checks the archive and the topics, and\n" +
-			"prints a plan. On a yes it stops the connector, publishes what it has missed, moves it on and sees it\n" +
-			"running. If it is killed, the same command carries on. Consumers must set isolation.level=read_committed.",
+		Short: "Send what a connector's topics lack, wherever the hole is, and have the connector go on",
+		Long: "Reads the connector's settings, offset and schema history, audits its topics, and prints a plan. On a yes\n" +
+			"it stops the connector, publishes what is missing, sees it running, and audits again. With --format maxwell\n" +
+			"or canal you stop and start the tool. If it is killed, the same command carries on. It ends with status 5\n" +
+			"if findings are left. Consumers must set isolation.level=read_committed.",
 		Example: "  binlog2kafka repair --connector http://connect:8083/connectors/shop --brokers kafka:9092 /backups/binlogs",
 		RunE: a.configured(func(ctx context.Context) error {
 			if choices.dryRun {
@@ -33,8 +41,8 @@ func (a *app) repairCommand() *cobra.Command {
 	command.Flags().BoolVarP(&choices.yes, "yes", "y", false, "don't ask first")
 	command.Flags().BoolVar(&choices.dryRun, "dry-run", false, "print the plan, and change nothing")
 	addOutputFlag(command.Flags(), &choices.asJSON)
-	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, snapshotFlags, archiveFlags, schemaFlags,
-		stopFlags, partitionFlags, compressionFlags, listenFlags)
+	a.addFlags(command.Flags(), pipelineFlags, connectorFlags, repairFlags, mendFlags, archiveFlags, schemaFlags,
+		startFlags, stopFlags, filterFlags, topicFlags, formatFlags, partitionFlags, compressionFlags, listenFlags)
 	return command
 }
 
@@ -55,10 +63,17 @@ func (a *app) repair(ctx context.Context, choices repairChoices, m *metrics.Metr
 	switch err := show(a.stdout, choices.asJSON, plan, report.Plan); {
 	case err != nil || choices.dryRun:
 		return err
-	case !choices.yes && len(plan.Steps) > 0 && !a.confirm(ctx, fmt.Sprintf("\nRepair connector %q?", plan.Connector)):
+	case !choices.yes && len(plan.Steps) > 0 && !a.confirm(ctx, question(plan)):
 		return config.Errorf("nothing is changed: answer yes, or pass --yes")
 	}
 	return a.followPlan(ctx, repair, m)
+}
+
+func question(plan *exporter.Plan) string {
+	if plan.Version == "" {
+		return fmt.Sprintf("\nIs %s stopped, and shall its topics be repaired?", plan.Connector)
+	}
+	return fmt.Sprintf("\nRepair connector %q?", plan.Connector)
 }
 
 func (a *app) followPlan(ctx context.Context, repair *exporter.Repair, m *metrics.Metrics) error {
@@ -67,10 +82,20 @@ func (a *app) followPlan(ctx context.Context, repair *exporter.Repair, m *metric
 	})
 	switch name := repair.Plan.Connector; {
 	case err != nil:
+		return err
+	case len(repair.Plan.Steps) == 0:
+	case repair.Plan.Version == "" && repair.Plan.NewOffset != "":
+		a.logger.Info("the repair is done: start the tool again, and give it this position unless its own is later", "tool", name, "position", repair.Plan.NewOffset)
+	case repair.Plan.Version == "":
+		a.logger.Info("the repair is done: start the tool again as it is", "tool", name)
 	case repair.Plan.State == "":
 		a.logger.Warn("the repair is done but for one step: create the connector again under its name, or start its workers", "connector", name)
 	default:
 		a.logger.Info("the repair is done, and the connector is running", "connector", name)
 	}
-	return err
+	if repair.Findings == 0 {
+		return nil
+	}
+	a.logger.Warn("the topics still have findings, which a repair can't mend as it is", "findings", repair.Findings)
+	return cmp.Or(report.Audit(a.console, jsontext.Read[*audit.Report](repair.Audit)), errFindings)
 }

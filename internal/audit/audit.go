@@ -24,6 +24,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/internal/target"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // Options say what to audit.
@@ -33,6 +34,10 @@ type Options struct {
 	Gauges *metrics.Audit
 	// Records, if set, gets a line for each change and record behind a finding, and for each superseded change.
 	Records io.Writer
+	// Mends takes the place of that, for [Audit.FindLack].
+	Mends bool
+	// OnDDL, if set, is shown each statement of the log, and perhaps again.
+	OnDDL func(config.Position, *txn.Statement)
 }
 
 // An Audit has the parts that last for all of its checks. Close it.

@@ -71,7 +71,7 @@ func (c *check) run(ctx context.Context) (err error) {
 		c.comparison.Dump = &compare.Dump{
 			Has: c.dump.has, ExpectsAll: c.target.Connector != nil && !skipsRows,
 			Read: func(ctx context.Context, show func(*format.Record) error) error {
-				return c.readDump(ctx, c.dumpTables, show)
+				return c.readDump(ctx, c.dumpTables, showing(func(r *format.Record, _ *checkpoint.State) error { return show(r) }))
 			},
 		}
 	}
@@ -102,22 +102,25 @@ func (c *check) hasDump() bool {
 	return c.dump != nil && c.start.isFirst && c.format.Traits().RowFields != nil
 }
 
-func (c *check) reading(gate func(*format.Record, *checkpoint.State) error) reading {
+func (c *check) reading(to Output) reading {
 	birth := c.start.birth
 	return reading{
-		Audit: c.Audit, gate: func(r *format.Record, before *checkpoint.State) (bool, error) { return false, gate(r, before) },
+		Audit: c.Audit, to: to,
 		skips: birth != nil && (!c.hasDump() || new(takeover.PositionAfter(&c.dump.state)).Reaches(&birth.Position)),
 	}
 }
 
-func (c *check) addLog(ctx context.Context) (err error) {
-	pass := c.reading(func(r *format.Record, before *checkpoint.State) error { return c.add(ctx, r, before) })
+func (c *check) addLog(ctx context.Context) error {
+	pass := c.reading(showing(func(r *format.Record, before *checkpoint.State) error { return c.add(ctx, r, before) }))
 	pass.onSnapshot = func(s *takeover.Snapshot) {
 		c.isEarlier = false
 		c.comparison.AddSnapshot(cmp.Or(s.Written, c.last.CommitTime()), false)
 	}
-	c.end, err = pass.read(ctx, &c.start)
-	if c.end = c.end.WithoutPartial(); !c.hasUnpassed {
+	if c.OnDDL != nil {
+		pass.annotate = c.showDDL
+	}
+	end, err := pass.read(ctx, c.start)
+	if c.end = end.state.WithoutPartial(); !c.hasUnpassed {
 		c.next = c.end
 	}
 	switch isUnwritten := archive.MayBeUnwritten(err) || errors.Is(err, txn.ErrUnfinished); {
@@ -129,6 +132,18 @@ func (c *check) addLog(ctx context.Context) (err error) {
 		c.unread = err
 	}
 	return nil
+}
+
+func (c *check) showDDL(t *txn.Transaction, _ *checkpoint.Mark) error {
+	if !t.HasDDL {
+		return nil
+	}
+	return t.Each(func(change *txn.Change) error {
+		if ddl := change.Statement; ddl != nil && !ddl.DML {
+			c.OnDDL(config.Position(t.Position), ddl)
+		}
+		return nil
+	})
 }
 
 func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.State) error {
@@ -151,6 +166,7 @@ func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.St
 	}
 	if table := r.Origin.Table; table != nil && c.takeover.Format.Captured.IsSignal(table.Name) {
 		c.comparison.AddSnapshot(t.CommitTime(), true)
+		c.tally.signals.add(r)
 	}
 	c.Gauges.Added(before.DoneBytes)
 	c.at.Transaction = t

@@ -24,6 +24,7 @@ func (c *check) conclude() error {
 	r := &Report{
 		State: w.state, Offset: w.offset.Text(), SupersededBy: t.causes, Topics: []TopicCounts{}, Holes: append([]*Hole{}, t.holes.all...),
 		MoreHoles: t.holes.more, Samples: append([]Sample{}, t.samples...), FirstUnsent: t.firstUnsent, Cautions: []string{},
+		isMendable: c.target.Connector != nil || c.Config.Output.HasRowRecords() && !takeover.Applies(c.replay.Job),
 	}
 	if c.report = r; c.target.Connector != nil {
 		r.Connector = c.target.Connector.Name
@@ -128,18 +129,21 @@ func (r *Report) remedies() []string {
 			remedies = append(remedies, text)
 		}
 	}
-	const resend = "have the writer send those tables again, as by an incremental snapshot"
-	remedy(r.Missing, "Missing: print the changes with --records, and "+resend+". A snapshot sends no deletes, so send those yourself")
-	remedy(r.Uncertain, "Uncertain: a record with no position could be of several changes. Stop the connector, add the files up to its offset, "+
-		"and audit again with its URL as --connector")
+	mend, withDump := "`binlog2kafka repair` with these arguments", "`binlog2kafka repair` with a dump as --snapshot"
+	if !r.isMendable {
+		mend, withDump = mend+" and a connector's URL; or else replay the archive under another --topic", withDump+" and a connector's URL; or else build new topics"
+	}
+	remedy(r.Missing, "Missing: --records prints the changes. To send them, use "+mend)
+	remedy(r.Uncertain, "Uncertain: a record with no position could be of several changes, or a later delete has been compacted away. "+
+		"Stop the connector, add the files up to its offset, and audit again with its URL as --connector")
 	remedy(r.Differs, "Differs: compare --records with the records at the offsets above. If all of a table's differ, these are not the settings, "+
 		"the version or the definitions that it was written with: give its history as --schema, or start after the change of settings")
 	remedy(r.Unexpected, "Unexpected: print the records with --records, and look for another producer. "+
 		"If a topic has gained partitions or its keys have changed, start after that")
-	remedy(r.Overwritten, "Overwritten: an older record has come after a newer one, so its key has an old value. To mend that, "+resend)
+	remedy(r.Overwritten, "Overwritten: an older record has come after a newer one, so its key has an old value. To mend that, use "+withDump)
 	remedy(r.Ghost, "Ghost: rows are gone from their tables with no trace in the log, as by a cascade, TRUNCATE or sql_log_bin=0. "+
-		"Print their keys with --records, and send a tombstone for each")
-	remedy(r.Stale+r.Absent-r.Explained, "Stale or absent: the topics lack the dump's rows. Print them with --records, and "+resend)
+		"--records prints their last records. To delete them, use "+withDump)
+	remedy(r.Stale+r.Absent-r.Explained, "Stale or absent: the topics lack the dump's rows. --records prints them. To send them, use "+withDump)
 	if r.State == "failed" || r.State == "stopped" {
 		remedy(r.Unsent, "Not sent yet: the connector is "+r.State+". Resume it; or if its server has purged its place, run `binlog2kafka repair`")
 	}

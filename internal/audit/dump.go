@@ -13,6 +13,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -58,30 +59,31 @@ func (d *dump) lacks(log *binlog.Log, t *txn.Header) bool {
 }
 
 // readDump writes its rows by the definitions that the log's records had at its place.
-func (a *Audit) readDump(ctx context.Context, tables *schema.Catalog, show func(*format.Record) error) error {
+func (a *Audit) readDump(ctx context.Context, tables *schema.Catalog, to Output) error {
 	from := a.dump.state.Redefined(tables)
 	rows, log, err := a.dump.replay.OpenSource(ctx, &from, binlog.ReadOptions{Quiet: true, StopsBefore: func(*txn.Header) bool { return true }})
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	_, err = a.pump(ctx, rows, from, func(r *format.Record, before *checkpoint.State) (bool, error) {
+	gate := to.Gate
+	to.Gate = func(r *format.Record, before *checkpoint.State) (bool, error) {
 		switch a.Gauges.DumpRead(before.Snapshot.DoneBytes(), from.Snapshot.Bytes); {
 		case r.Transaction.Snapshot == nil:
 			return false, source.ErrStop
 		case r.IsMessage():
-			return false, show(r)
+			return gate(r, before)
 		}
 		return false, nil
-	})
-	if errors.Is(err, source.ErrStop) {
+	}
+	if _, err = a.pump(ctx, rows, from, to); errors.Is(err, source.ErrStop) {
 		return nil
 	}
 	return err
 }
 
-// topicsOf returns those of the tables that a condition accepts, as far as a table decides that.
-func (a *Audit) topicsOf(tables *schema.Catalog, accepts func(database, table string) bool) (topics []string) {
+// eachTable shows those that a condition accepts, each with its topic as far as a table decides that.
+func (a *Audit) eachTable(tables *schema.Catalog, accepts func(database, table string) bool, show func(described *parser.TableMap, topic string)) {
 	log := a.replay.Log
 	view := schema.NewTracker(tables, schema.Options{
 		FoldCase: log.Settings.LowerCaseTableNames != 0, Reading: log.Reading, AssumesCharset: true, Warn: func(schema.Name, string, string) {},
@@ -92,10 +94,13 @@ func (a *Audit) topicsOf(tables *schema.Catalog, accepts func(database, table st
 		}
 		// A table that can't be written stops the audit at its first row, and has no record otherwise.
 		if described, err := view.Describe(name, a.takeover.Format.Connector == "mariadb"); err == nil {
-			if topic, _ := a.replay.TopicOf(a.format, described); topic != "" {
-				topics = append(topics, topic)
-			}
+			topic, _ := a.replay.TopicOf(a.format, described)
+			show(described, topic)
 		}
 	}
+}
+
+func (a *Audit) topicsOf(tables *schema.Catalog, accepts func(database, table string) bool) (topics []string) {
+	a.eachTable(tables, accepts, func(_ *parser.TableMap, topic string) { topics = append(topics, topic) })
 	return topics
 }

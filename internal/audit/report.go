@@ -29,6 +29,8 @@ type Report struct {
 	FirstUnsent Point    `json:"first_unsent,omitzero"`
 	Cautions    []string `json:"cautions"`
 	Remedies    []string `json:"remedies"`
+
+	isMendable bool // by a repair with the same settings
 }
 
 // A Point is a place in the log, and when the transaction there was committed.

@@ -82,16 +82,16 @@ func (a *Audit) findStart(ctx context.Context, after *checkpoint.State) (s start
 	return s, nil
 }
 
-// firstState takes the definitions of the files that are given before those of a history that is newer than the log.
+// firstState takes the definitions of the files that are given before those of a history that is newer than the log, or has expired in part.
 // The dump serves where there are no others.
 func (a *Audit) firstState(ctx context.Context) (s checkpoint.State, err error) {
 	log, h := a.replay.Log, &a.history
-	isWhole := len(h.Records) > 0 && bool(h.Records[0].Position.Snapshot)
+	isWhole := h.IsWhole()
 	if dump := a.Config.Source.Snapshot; dump != "" && len(a.Config.Source.Schema) == 0 && !isWhole {
 		log.Settings.Schema = []string{dump}
 		defer func() { log.Settings.Schema = nil }()
 	}
-	if len(log.Settings.Schema) > 0 && len(h.Records) > 0 && h.Records[0].Position.Reaches(takeover.Beginning(ctx, log, &s)) {
+	if len(log.Settings.Schema) > 0 && (!isWhole || h.Records[0].Position.Reaches(takeover.Beginning(ctx, log, &s))) {
 		a.takeover.History = takeover.History{}
 		defer func() { a.takeover.History = h.History }()
 	}

@@ -18,12 +18,14 @@ type tally struct {
 	check          *check
 	firstUnclaimed compare.Place
 
-	topics  map[string]*Counts
-	causes  Causes
-	holes   holes
-	samples []Sample
-	sampled map[string]int
-	listed  *listing // nil unless records are to be printed
+	topics      map[string]*Counts
+	causes      Causes
+	holes       holes
+	samples     []Sample
+	sampled     map[string]int
+	listed      *listing // nil unless records are to be printed or mended
+	signals     signals
+	isOvertaken bool // by records from after the archive
 
 	first, firstUnsent Point
 	// These may show that the check has taken something for granted that is wrong.
@@ -36,7 +38,7 @@ type tally struct {
 
 func newTally(c *check) tally {
 	t := tally{check: c, topics: map[string]*Counts{}, sampled: map[string]int{}}
-	if c.Records != nil {
+	if c.Records != nil || c.Mends {
 		t.listed = newListing(c.Config.Spill.Dir)
 	}
 	return t
@@ -70,6 +72,8 @@ func (t *tally) takeStray(s *compare.Stray) {
 	switch s.Class {
 	case compare.Earlier, compare.Snapshot:
 		t.hasOlder = t.hasOlder || t.isOlder(s)
+	case compare.Later:
+		t.isOvertaken = true
 	case compare.Repeated:
 		if !s.IsUnclaimed {
 			counts.Repeated++
@@ -92,7 +96,9 @@ func (t *tally) takeStray(s *compare.Stray) {
 		found.At = Point{config.Position{File: s.Place.File, Offset: s.Place.Offset}, s.Place.Time.UTC()}
 	}
 	t.sample(found)
-	t.listed.addRecord(class, s.Address)
+	if class == Ghost || !t.check.Mends {
+		t.listed.addRecord(class, s)
+	}
 }
 
 // isOlder reports whether a record is from before the snapshot that the history begins with.
@@ -121,6 +127,7 @@ func (t *tally) isPastRange(s *compare.Stray) bool {
 
 func (t *tally) take(v *compare.Verdict) {
 	counts := t.of(v.Partition.Topic)
+	t.signals.take(v)
 	t.hasPlaced = t.hasPlaced || v.Class == compare.Present
 	switch {
 	case v.Class >= compare.Stale:
@@ -146,7 +153,7 @@ func (t *tally) takeUnclaimed(counts *Counts, v *compare.Verdict) {
 			counts.Unsent, t.firstUnsent = counts.Unsent+1, cmp.Or(t.firstUnsent, pointOf(v))
 		}
 	}
-	if v.IsPassedOver {
+	if v.IsPassedOver && !t.check.Mends { // a replay has all from the offset on
 		t.passedOver = config.Position(v.ID.Position)
 	}
 }
@@ -158,7 +165,9 @@ func (t *tally) takeClaimed(counts *Counts, v *compare.Verdict) {
 			counts.Overwritten++
 			t.takeFound(Overwritten, v)
 		}
-		t.holes.takePresent(v)
+		if v.By != compare.Snapshot {
+			t.holes.takePresent(v)
+		}
 	case compare.Differs:
 		counts.Differs++
 		t.takeFound(Differs, v)
@@ -181,7 +190,7 @@ func (t *tally) takeSuperseded(v *compare.Verdict) {
 	switch v.By {
 	case compare.Expired:
 		t.causes.Compaction++
-		t.listed.addChange(Superseded, v)
+		t.list(Superseded, v)
 		return
 	case compare.Snapshot:
 		t.causes.Snapshot++
@@ -191,15 +200,21 @@ func (t *tally) takeSuperseded(v *compare.Verdict) {
 	t.takeAbsent(Superseded, v)
 }
 
+func (t *tally) list(class string, v *compare.Verdict) {
+	if !t.check.Mends || class == Missing || class == Stale || class == Absent && !v.MayBeGone {
+		t.listed.addChange(class, v)
+	}
+}
+
 func (t *tally) takeAbsent(class string, v *compare.Verdict) {
 	t.holes.takeAbsent(v)
-	t.listed.addChange(class, v)
+	t.list(class, v)
 }
 
 // takeFound takes a finding that has a record.
 func (t *tally) takeFound(class string, v *compare.Verdict) {
 	t.sample(Sample{class, v.Record.Topic, v.Record.Index, new(v.Record.Offset), pointOf(v)})
-	t.listed.addChange(class, v)
+	t.list(class, v)
 }
 
 func (t *tally) takeRow(counts *Counts, v *compare.Verdict) {
@@ -210,8 +225,10 @@ func (t *tally) takeRow(counts *Counts, v *compare.Verdict) {
 	case compare.NotInTopic:
 		counts.Absent++
 		t.sample(Sample{Class: Absent, Topic: v.Partition.Topic, Partition: v.Partition.Index, At: pointOf(v)})
-		t.listed.addChange(Absent, v)
+		t.list(Absent, v)
 	default:
-		counts.Absent, counts.Explained = counts.Absent+1, counts.Explained+1
+		if counts.Absent, counts.Explained = counts.Absent+1, counts.Explained+1; t.check.Mends {
+			t.list(Absent, v)
+		}
 	}
 }

@@ -73,7 +73,7 @@ func (c *check) hasPassed(t *txn.Header) bool {
 
 // hasSent is for a record whose transaction the writer has not passed. An archive that is followed is checked by whole transactions.
 func (c *check) hasSent(r *format.Record) bool {
-	return !c.Config.Source.Follow && c.writer.offset != nil && c.writer.offset.HasSent(c.replay.Log, r)
+	return !c.Config.Source.Follow && c.writer.offset != nil && c.writer.offset.HasSent(c.replay.Log, r, !c.Mends)
 }
 
 // revise changes what the topics have shown to be wrong, and reports whether there was any.

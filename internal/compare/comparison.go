@@ -98,6 +98,7 @@ type Comparison struct {
 	lock        sync.Mutex // for these, while partitions are read
 	records     spill.Sorter[record]
 	sightings   sightings
+	tables      map[[2]string]bool // that records name
 	files       []string
 	fileNumbers map[string]int32
 }
@@ -107,7 +108,8 @@ func (all *Topics) Compare() *Comparison {
 	dir, memory := all.options.SpillDir, all.options.Memory/3
 	byGroup := spill.Sorter[change]{Dir: dir, Memory: memory, Key: func(c *change) spill.Key { return c.byGroup() }}
 	return &Comparison{
-		all: all, topics: map[string]*comparedTopic{}, fileNumbers: map[string]int32{}, digester: all.options.newDigester(),
+		all: all, topics: map[string]*comparedTopic{}, fileNumbers: map[string]int32{}, tables: map[[2]string]bool{},
+		digester:  all.options.newDigester(),
 		snapshots: make([]snapshot, 1), changes: byGroup, rows: byGroup,
 		records:  spill.Sorter[record]{Dir: dir, Memory: memory, Key: func(r *record) spill.Key { return r.byGroup() }},
 		verdicts: spill.Sorter[change]{Dir: dir, Memory: memory, Key: func(c *change) spill.Key { return spill.Key{Second: c.order} }},
@@ -220,6 +222,11 @@ func (c *Comparison) Topics(yield func(name string, exists bool) bool) {
 			return
 		}
 	}
+}
+
+// HasRecordsOf reports whether any that was read names a table.
+func (c *Comparison) HasRecordsOf(database, table string) bool {
+	return c.tables[[2]string{database, table}]
 }
 
 func (c *Comparison) numberOf(file string) int32 {

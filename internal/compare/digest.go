@@ -1,12 +1,18 @@
 package compare
 
 import (
+	"bytes"
 	"hash/maphash"
 	"slices"
+	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 )
+
+// DumpHeader marks a record that was made from a dump and not from the log. It has the dump's position.
+const DumpHeader = "__binlog2kafka.dump"
 
 var seed = maphash.MakeSeed()
 
@@ -17,6 +23,7 @@ type digest struct {
 	place               uint64 // zero if it doesn't say where it is from
 	hasKey, isTombstone bool
 	hasPosition         bool // and not only a time
+	part                uint16
 	source              format.Source
 }
 
@@ -31,11 +38,12 @@ type digester struct {
 	buffer, copies []byte
 
 	table      [2]string
+	tables     map[[2]string]bool // that it has met
 	isSelected bool
 }
 
 func (o *Options) newDigester() *digester {
-	d := &digester{options: o, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
+	d := &digester{options: o, tables: map[[2]string]bool{}, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
 	if d.walker.sum.SetSeed(seed); o.NewSkimmer != nil {
 		d.skim = o.NewSkimmer()
 	}
@@ -95,7 +103,8 @@ func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) err
 		return nil
 	}
 	parts, err := d.split(r)
-	for _, p := range parts {
+	for i, p := range parts {
+		d.part = uint16(i)
 		clear(w.picked)
 		finish(p.key, p.value, w.hash(t.value, "", p.value))
 	}
@@ -105,6 +114,7 @@ func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) err
 // selects asks only when the table is another.
 func (d *digester) selects(s *format.Source) bool {
 	if name := [2]string{s.Database, s.Table}; name != d.table {
+		d.tables[name] = true
 		d.table, d.isSelected = name, d.options.Selects(s.Database, s.Table)
 	}
 	return d.isSelected
@@ -116,7 +126,11 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key []byte, content uint64, 
 		d.content = content
 	}
 	// Which headers there are counts, and not their order or how often a transform has added one.
+	var ofDump []byte
 	for i, header := range r.Headers {
+		if header.Key == DumpHeader {
+			ofDump = header.Value
+		}
 		if back.IsOfWriter != nil && back.IsOfWriter(header.Key) ||
 			slices.ContainsFunc(r.Headers[i+1:], func(later kafka.Header) bool { return later.Key == header.Key }) {
 			continue
@@ -136,6 +150,9 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key []byte, content uint64, 
 		if s.IsSnapshot && s.Pos > 0 {
 			s.Pos-- // it comes before the transaction at its position
 		}
+	}
+	if file, offset, isThere := bytes.Cut(ofDump, []byte(":")); isThere {
+		s.File, s.Pos, s.GTID, s.Time, s.IsPlaced, s.IsSnapshot = string(file), jsontext.Natural(offset)-1, "", time.Time{}, true, true
 	}
 	if d.place, d.hasPosition = 0, s.HasPosition(); s.IsPlaced {
 		d.place = d.placeOf(s)

@@ -232,6 +232,8 @@ func (m *matcher) judgeRow() {
 		case m.taken == 0 && (!s.topic.Missing && s.topic.partitions[s.Index].first > 0 || !m.Dump.ExpectsAll && !m.sightings.hasRows):
 			dumped.class = Unpublished
 		}
+		isCut := m.Writer.MayBeAhead && s.expiredBefore.After(m.end.Transaction.CommitTime())
+		dumped.set(mayBeGone, m.taken == 0 && (isCut || m.mayHaveLostDelete(s)))
 		m.verdicts.Add(*dumped)
 	}
 }

@@ -16,7 +16,8 @@ type entry struct {
 	offset         int64 // in the log
 	file, stream   int32
 	flags          flags
-	class          Class // of a record, as far as its position tells
+	class          Class  // of a record, as far as its position tells
+	part           uint16 // which of its record's rows it is
 }
 
 type flags uint32
@@ -37,6 +38,7 @@ const (
 	overwritten
 	weak // its record seems to have been written before it was committed
 	bySnapshot
+	mayBeGone
 
 	// These are a record's.
 	cannotMatch
@@ -51,6 +53,14 @@ func (e *entry) set(f flags, holds bool) {
 	if holds {
 		e.flags |= f
 	}
+}
+
+// token is the same for all entries of a key, or with isEvent for all that are equal.
+func (e *entry) token(isEvent bool) uint64 {
+	if isEvent {
+		return e.group ^ e.content ^ 1
+	}
+	return e.group
 }
 
 func (e *entry) time() time.Time { return time.UnixMicro(e.micros) }
@@ -78,7 +88,7 @@ type record struct {
 }
 
 func (s *stream) entryOf(d *digester) entry {
-	e := entry{place: d.place, content: d.content, stream: s.number}
+	e := entry{place: d.place, content: d.content, stream: s.number, part: d.part}
 	e.set(tombstone, d.isTombstone)
 	e.set(deletes, d.source.IsDelete)
 	e.set(positioned, d.hasPosition)

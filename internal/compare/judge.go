@@ -117,14 +117,13 @@ func (t *comparedTopic) mayHaveDropped(written time.Time, usual time.Duration) b
 
 // classOfAbsent takes a change that no record is, and whether one is a later change of its key.
 func (m *matcher) classOfAbsent(own *change, hasNewer bool) Class {
-	const usualRetention = 24 * time.Hour // of tombstones
 	s, settled := m.streams[own.stream], m.vanished
 	if m.known != nil && len(m.known.settled) > 0 && settled.class == 0 {
 		settled = m.known.settled[m.group]
 	}
 	isInSnapshot := own.order < m.snapshotOrder || m.snapshot != Place{} && m.snapshot.Compare(m.placeOf(&own.entry)) >= 0
 	own.set(bySnapshot, isInSnapshot || m.vanished.class == Superseded || m.Writer != nil && m.clocksTell(s) && m.mayBeFirstSnapshot(own))
-	switch ended := m.end.Transaction.CommitTime(); {
+	switch {
 	case own.is(keyless), own.is(ofEvent) && !m.mayBeCompacted(own):
 		return Missing
 	case own.order < settled.before:
@@ -133,12 +132,18 @@ func (m *matcher) classOfAbsent(own *change, hasNewer bool) Class {
 		return Superseded
 	case IsWrittenAfter(m.unexplained, own.time()):
 		return Uncertain
-	// A delete after the log's end may have come and gone.
-	case m.taken == 0 && m.Writer != nil && m.Writer.MayBeAhead && (m.Writer.IsAhead || m.known != nil && m.known.hasStrays) &&
-		s.thinnedUntil.After(ended) && s.topic.mayHaveDropped(ended, usualRetention):
+	case m.taken == 0 && m.mayHaveLostDelete(s):
 		return Uncertain
 	}
 	return Missing
+}
+
+// mayHaveLostDelete reports whether one after the log's end can have come and gone.
+func (m *matcher) mayHaveLostDelete(s *stream) bool {
+	const usualRetention = 24 * time.Hour // of tombstones
+	ended := m.end.Transaction.CommitTime()
+	return m.Writer != nil && m.Writer.MayBeAhead && (m.Writer.IsAhead || m.known != nil && m.known.hasStrays) &&
+		s.thinnedUntil.After(ended) && s.topic.mayHaveDropped(ended, usualRetention)
 }
 
 // settle adds what a change's neighbours in the log say. It is given them in order.
@@ -170,12 +175,15 @@ func (m *matcher) settle(own *change) *Verdict {
 	*v = Verdict{
 		Class: own.class, Partition: s.Partition, Place: m.placeOf(&own.entry), Record: Address{m.streams[own.foundIn].Partition, own.foundAt},
 		IsClaimed: own.is(claimed), IsXA: own.is(ofXA), IsPlaced: own.place != 0, IsProved: isProved, IsOverwritten: own.is(overwritten),
+		MayBeGone: own.is(mayBeGone), Token: own.token(own.is(ofEvent | keyless)),
 	}
 	v.ID.File, v.ID.Offset, v.ID.Record = m.files[own.file], own.transaction, own.number
 	v.IsPassedOver = own.class == Missing && own.place != 0 && !own.is(ofXA) && (s.marks.hasLater || s.marks.newest.order > own.order)
 	switch {
 	case own.class == Earlier && isFound:
 		v.By = Present
+	case own.class == Present && own.is(bySnapshot):
+		v.By = Snapshot
 	case own.class != Superseded:
 	case m.mayBeCompacted(own):
 		v.By = Expired

@@ -49,7 +49,7 @@ type key struct {
 	snapshotOrder          int64
 	// unexplained is when the last was written that could be of any time before.
 	unexplained time.Time
-	// vanished is the order up to which compaction may have taken all records, and isAfterDump says that the dump's row is not the last.
+	// vanished is the order up to which compaction may have taken all records, and isAfterDump says that the key is left to the log.
 	vanished    settlement
 	isAfterDump bool
 }
@@ -158,8 +158,8 @@ func (m *matcher) move(n int) {
 		if own.class == Present && m.isProved(own) {
 			m.reached = max(m.reached, own.order+1)
 		}
-		if own.class == Missing && !own.is(claimed) && m.Writer != nil {
-			m.found.hasUnsent, m.isAfterDump = true, true
+		if own.class == Missing && m.Writer != nil {
+			m.found.hasUnsent, m.isAfterDump = m.found.hasUnsent || !own.is(claimed), true
 		}
 		m.verdicts.Add(*own)
 	}
@@ -204,6 +204,7 @@ func (m *matcher) take(r *record) {
 		if own.class, own.foundIn, own.foundAt = Present, r.stream, r.order; own.content != r.content {
 			own.class = Differs
 		}
+		own.set(bySnapshot, own.place == 0 && m.isSentBySnapshot(own, r))
 		own.set(weak, r.written < own.micros-own.micros%1000)
 	}
 }

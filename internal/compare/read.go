@@ -5,6 +5,7 @@ import (
 	"context"
 	"hash/maphash"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -133,6 +134,9 @@ func (r *reader) read(ctx context.Context, from, end int64, take func(*kafka.Fet
 	if endsInGap && !r.isOlder {
 		r.stream.thinnedUntil = time.Now()
 	}
+	r.lock.Lock()
+	maps.Copy(r.tables, r.digester.tables)
+	r.lock.Unlock()
 	return cmp.Or(err, r.flush())
 }
 

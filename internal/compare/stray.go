@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"slices"
 	"time"
 )
 
@@ -139,12 +140,20 @@ func (m *matcher) mayBeLater(r *record) bool {
 	return !isFollowed && (m.known == nil || s.topic.isTimeless || !isTrusted(&m.known.newest) || r.written >= m.known.newest.written)
 }
 
+// isSentBySnapshot reports whether a record that equals a change was written after a later snapshot had begun, and so is likely a row of that.
+func (m *matcher) isSentBySnapshot(own *change, r *record) bool {
+	return len(m.snapshots) > 1 && m.clocksTell(m.streams[r.stream]) && slices.ContainsFunc(m.snapshots, func(s snapshot) bool {
+		return own.order < s.from && r.written > s.began.UnixMicro()
+	})
+}
+
 // snapshotOf returns the snapshot whose rows a record lies among: the last that had begun, or where the clocks don't tell, the first.
 func (m *matcher) snapshotOf(r *record) (found int, isThere bool) {
-	s := m.streams[r.stream]
+	s, written := m.streams[r.stream], time.UnixMicro(r.written)
 	for i, snapshot := range m.snapshots {
 		isBeforeEnd := s.marks.after == nil || !s.marks.after[i].isSet || r.order < s.marks.after[i].offset
-		if isBeforeEnd && (!isThere || m.clocksTell(s)) && (s.topic.isTimeless || time.UnixMicro(r.written).Add(time.Second).After(snapshot.began)) {
+		hasBegun := !written.Before(snapshot.began) || !isThere && written.Add(time.Second).After(snapshot.began)
+		if isBeforeEnd && (!isThere || m.clocksTell(s)) && (s.topic.isTimeless || hasBegun) {
 			found, isThere = i, true
 		}
 	}
@@ -163,6 +172,7 @@ func (m *matcher) describe(r *record) *Stray {
 		Class: r.class, Address: Address{m.streams[r.stream].Partition, r.order}, Written: time.UnixMicro(r.written), HasKey: !r.is(keyless),
 		Place: m.placeOf(&r.entry), IsPlaced: r.is(positioned), IsUnclaimed: r.class == Repeated && !r.is(claimed),
 		IsStreamed: !r.is(ofSnapshot) && (r.place != 0 || r.is(tombstone) || r.is(follows) && !r.is(keyless)),
+		Part:       int(r.part), Token: r.token(false),
 	}
 	return &m.stray
 }

@@ -72,7 +72,12 @@ type Verdict struct {
 	IsOverwritten bool
 	// IsPassedOver is true if it is missing, and its partition has a later change.
 	IsPassedOver bool
-	// By is what has superseded it: Snapshot, Later for any later change, or Expired for compaction. It is Present for an Earlier one that is.
+	// MayBeGone is true for a dump's row whose key may have had a later delete, which has left no trace.
+	MayBeGone bool
+	// Token is among those of [Comparison.Since] if a record has come that takes its place.
+	Token uint64
+	// By is what has superseded it: Snapshot, Later for any later change, or Expired for compaction.
+	// It is Present for an Earlier one that is, and Snapshot for a present one whose record may be a snapshot's row.
 	By Class
 }
 
@@ -87,6 +92,8 @@ type Stray struct {
 	IsPlaced bool
 	// IsStreamed is true if it can't be a snapshot's row, and IsUnclaimed if it repeats a change that is not claimed.
 	IsStreamed, IsUnclaimed bool
+	Part                    int    // which of its record's rows it is
+	Token                   uint64 // as in a [Verdict]
 }
 
 // An Address is where a record is in Kafka.

@@ -121,7 +121,7 @@ func TestAuditingRealConnectors(t *testing.T) {
 	s.Run(`INSERT INTO signals VALUES ('again', 'execute-snapshot', '{"data-collections": ["shop.item", "shop.flag"]}')`)
 	s.compact()
 	s.archiveAll()
-	s.write(30)
+	s.Run("UPDATE item SET version = version + 10000; UPDATE flag SET version = 1 - version") // a later delete would soon leave no trace here
 	s.awaitAll()
 	assert.Positive(t, s.assertClean("compacted, and ahead of the archive").Superseded)
 	s.archiveAll()
@@ -129,7 +129,7 @@ func TestAuditingRealConnectors(t *testing.T) {
 	s.requireGhostsFound()
 }
 
-// requireGhostsFound changes rows in each way that leaves none in the log.
+// requireGhostsFound changes rows in ways that leave none in the log, and has the topics mended.
 func (s *site) requireGhostsFound() {
 	s.Run(`TRUNCATE flag; SET sql_log_bin = 0; DELETE FROM item WHERE id BETWEEN 1 AND 9; UPDATE item SET version = -1 WHERE id > 70;
 		INSERT INTO item (id, version) VALUES (500, 1); SET sql_log_bin = 1`)
@@ -150,6 +150,17 @@ func (s *site) requireGhostsFound() {
 		}
 		assert.Equal(s.t, s.selected(form), mended, form)
 	}
+	s.while(func() {
+		for _, form := range allForms[:3] {
+			s.repair(form, "--snapshot", dump)
+		}
+	})
+	s.awaitAll()
+	for _, form := range allForms[:3] {
+		assert.Equal(s.t, s.selected(form), s.last(s.records(form)), form)
+	}
+	s.archiveAll()
+	s.assertClean("mended")
 }
 
 func TestAuditingConnectorsThatWereRestarted(t *testing.T) {

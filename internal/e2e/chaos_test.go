@@ -296,7 +296,7 @@ var mutants = map[string]struct {
 	moreRecords        int // -1 for fewer
 }{
 	"believing an aborted checkpoint": {
-		"checkpoint.go", "if b.marker == commit {", "if b.marker <= commit {", atProxy(kmsg.EndTxn, testserver.DropRequest, 0), -1,
+		"checkpoint.go", "if isCommit {", "if isCommit || b.isMarker {", atProxy(kmsg.EndTxn, testserver.DropRequest, 0), -1,
 	},
 	"resending under new numbers": {
 		"send.go", afterFailure, afterFailure + "for _, w := range p.window { p.number(w) }\n", atProxy(kmsg.Produce, testserver.DropResponse, 4), 1,

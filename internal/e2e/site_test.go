@@ -34,6 +34,7 @@ const (
 	flattenedJSON = "flattened"
 	flattenedAvro = "avro"
 	outbox        = "outbox"
+	twin          = "twin" // has envelopes, and is never stopped
 )
 
 // A site is a server with a random workload, and one worker with a connector of each form.
@@ -101,7 +102,7 @@ func (s *site) properties(form, name string) map[string]string {
 		"transforms.unwrap.delete.tombstone.handling.mode": "tombstone",
 	}
 	maps.Copy(properties, asJSON)
-	if form == envelopes || form == outbox {
+	if form == envelopes || form == outbox || form == twin {
 		maps.DeleteFunc(properties, func(name, _ string) bool { return strings.HasPrefix(name, "transforms") })
 	}
 	switch form {
@@ -193,13 +194,15 @@ func (s *site) position() (file string, offset int64, gtids string) {
 }
 
 // awaitAll writes what every connector captures, and waits until each has stored an offset there.
-func (s *site) awaitAll() {
+func (s *site) awaitAll() { s.awaitOnly(slices.Collect(maps.Keys(s.connectors))...) }
+
+func (s *site) awaitOnly(forms ...string) {
 	s.t.Helper()
 	file, offset, _ := s.position()
 	s.version++
 	s.Run(fmt.Sprintf("BEGIN; REPLACE INTO item (id, version) VALUES (0, %d); %s; COMMIT", s.version, s.event(0)))
-	for _, c := range s.connectors {
-		c.await("/offsets", func(offsets string) bool {
+	for _, form := range forms {
+		s.connectors[form].await("/offsets", func(offsets string) bool {
 			own := gjson.Get(offsets, "offsets.0.offset")
 			return cmp.Or(strings.Compare(own.Get("file").Str, file), cmp.Compare(own.Get("pos").Int(), offset)) >= 0 && !own.Get("snapshot").Exists()
 		})

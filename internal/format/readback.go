@@ -12,12 +12,21 @@ type ReadBack struct {
 	SourceOf func(fields [][]byte, s *Source)
 	// RowFields returns the fields of a table's values that have its row, or nil if that is not known.
 	RowFields func(*Table) []string
+	// WithRowOf returns the value of a blank row's delete, with the row of an earlier record in place of that. It is false if that can't be done.
+	WithRowOf func(blank *Record, earlier *Earlier) (value []byte, isDone bool, err error)
 	// IsUnsteady reports whether a field, such as source.thread, can differ between two tries at one record. The time of writing always does.
 	IsUnsteady func(path, value string) bool
 	// IsOfWriter reports whether a header says nothing of the change, and RunHeader changes each time that a writer starts.
 	IsOfWriter func(header string) bool
 	RunHeader  string
 	Leap       *Leap
+}
+
+// An Earlier is a record that was read back, and one of its rows.
+type Earlier struct {
+	Value  []byte
+	Header func(name string) []byte
+	Row    int
 }
 
 // A Leap says that where an object's members begin with some text, only some that have no source field lie before the first of another text.

@@ -147,3 +147,27 @@ func Update(text *string, value []byte) {
 		}
 	}
 }
+
+// ValueOf returns the value of one of an object's, or nil.
+func ValueOf(object []byte, name string) []byte {
+	for own, value := range Members(object) {
+		if string(own) == name {
+			return value
+		}
+	}
+	return nil
+}
+
+// Replace returns a copy of an object in which each member has the value that a function gives it.
+func Replace(object []byte, with func(name string, value []byte) []byte) []byte {
+	text := []byte{'{'}
+	for name, value := range Members(object) {
+		text = append(append(append(append(append(text, '"'), name...), `":`...), with(string(name), value)...), ',')
+	}
+	return Close(text, '}')
+}
+
+// With returns a copy of an object in which a member has another value.
+func With(object []byte, name string, value []byte) []byte {
+	return Replace(object, func(own string, old []byte) []byte { return map[bool][]byte{true: value, false: old}[own == name] })
+}

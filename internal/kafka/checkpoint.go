@@ -129,10 +129,10 @@ func (c *Client) advance(ctx context.Context, s *scan) error {
 }
 
 func (s *scan) take(b *fetchedBatch, r *Fetched) {
-	const commit = "\x00\x00\x00\x01" // a marker's key: its version, and its kind
 	if b.isMarker {
+		isCommit := bytes.HasSuffix(r.Key, []byte{0, 1}) // its key has a version, and then its kind
 		for key, value := range s.pending[b.producer] {
-			if string(r.Key) == commit {
+			if isCommit {
 				s.keep(key, value)
 			}
 		}

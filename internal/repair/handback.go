@@ -42,7 +42,7 @@ func cautionOfHistory(cautions []string, caution string) []string {
 	return append(slices.DeleteFunc(cautions, func(c string) bool { return c == takeover.HistoryNotGiven }), caution)
 }
 
-const historyExpired = "the schema history is empty or lacks tables, so it gets records that define every table. " +
+const historyExpired = "the schema history is lost or lacks tables, so it gets records that define every table. " +
 	"Set retention.ms and retention.bytes of its topic to -1, or they will expire too"
 
 // targetOf has a connector only if the settings name one. The caller closes its cluster.

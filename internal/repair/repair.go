@@ -1,61 +1,170 @@
-// Package repair fills the hole in a Debezium connector's topics, and hands back.
+// Package repair mends a connector's topics. It sends what an audit finds lacking behind the offset, replays what lies past that, and hands back.
 package repair
 
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/audit"
 	"github.com/binlog2kafka/binlog2kafka/internal/failure"
-	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
+	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
+	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/internal/target"
-	"github.com/binlog2kafka/binlog2kafka/metrics"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// A Repair keeps no state of its own. The connector's offset, its history and the pipeline's checkpoint show what an earlier try has done.
+// A Repair keeps no state of its own. The topics, the connector's offset, its history and the pipeline's checkpoint show what an earlier try has done.
 type Repair struct {
 	Plan Plan
-	// These are set as far as [Repair.Run] has got.
+	// These are set as far as [Repair.Run] has got. Audit is that of the topics afterwards.
 	Published *replay.Progress
 	HandBack  *takeover.HandBack
+	Audit     *audit.Report
 
-	setup  *setup.Setup
-	target target.Target
+	parts
+	stop stop
 }
 
-// New reads what the connector has saved, and makes the plan. It changes nothing. The caller closes the repair.
+// parts last for all of a repair's plans.
+type parts struct {
+	setup  *setup.Setup
+	target target.Target // with no connector for Maxwell and Canal
+	// isNew is true for a connector that is to start after a dump, with topics that have no records.
+	isNew bool
+	dump  string // that the topics are held against
+
+	// mender is nil where there is no audit, and unaudited then says why.
+	mender    *mender
+	unaudited string
+	trial     *trial
+	untraced  schema.Untraced
+}
+
+// New audits the topics, reads what the connector has saved, and makes the plan. It changes nothing. The caller closes the repair.
 func New(ctx context.Context, o setup.Options) (*Repair, error) {
-	switch o.Config.Source.Follow = false; {
-	case o.Config.Connector.Config == "":
-		return nil, config.Errorf("no connector is given: pass --connector with its URL, such as http://connect:8083/connectors/NAME")
-	case o.Config.Source.Start != (config.Start{}):
-		return nil, config.Errorf("a repair starts at the connector's own offset: leave out source.start, or use `binlog2kafka run`")
+	o.Config.Source.Follow = false
+	if o.Config.Connector.Config == "" && tools[o.Config.Output.Format] == "" {
+		return nil, config.Errorf("no connector is given: pass --connector with its URL, such as http://connect:8083/connectors/NAME; " +
+			"or --format maxwell or canal, with --topic")
 	}
 	s, err := setup.New(ctx, o, setup.ToPublish)
 	if err != nil {
 		return nil, err
 	}
-	p := &Repair{setup: s, target: targetOf(s)}
-	p.target.IsNew = s.Config.Source.Snapshot != ""
-	var saved *target.Saved
-	if err = failure.Unreachable(p.target.Cluster, p.followBrokers(ctx)); err == nil {
-		saved, err = p.target.Read(ctx)
-	}
-	if err == nil {
-		p.Plan, err = newPlan(ctx, s, &p.target, saved)
+	p := &Repair{parts: parts{setup: s, target: targetOf(s), dump: s.Config.Source.Snapshot}}
+	if s.Connector == nil {
+		err = p.planTool(ctx, o)
+	} else {
+		err = p.planConnector(ctx, o)
 	}
 	if err != nil {
 		p.Close()
-		return nil, err
+		return nil, failure.Unreachable(p.target.Cluster, err)
 	}
+	p.addFindings(&p.Plan)
 	return p, nil
+}
+
+// Close drops the connections.
+func (p *Repair) Close() {
+	p.mender.close()
+	p.target.Cluster.Close()
+}
+
+func (p *Repair) planConnector(ctx context.Context, o setup.Options) error {
+	if err := p.followBrokers(ctx); err != nil {
+		return err
+	}
+	saved, err := p.target.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if p.isNew = p.dump != "" && saved.IsNew(); p.isNew {
+		if p.Plan, err = p.plan(ctx, p.setup, saved); !errors.Is(err, takeover.ErrHasRecords) {
+			return err
+		}
+	}
+	own := &p.setup.Config.Source
+	if p.isNew, own.Start, own.Snapshot = false, (config.Start{}), ""; !saved.History.HasSnapshot() && len(own.Schema) == 0 && p.dump != "" {
+		own.Schema = []string{p.dump}
+	}
+	if !saved.History.IsWhole() && !p.hasDump() {
+		return config.Errorf("topic %q, the schema history of the topic.prefix %q, is lost or has expired: give a dump as --schema, and the repair writes it anew. "+
+			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand. If the connector is new, pass --snapshot",
+			p.target.Connector.HistoryTopic, p.target.Prefix)
+	}
+	switch err := p.audit(ctx, o, saved.History); {
+	case source.IsBadInput(err) && p.dump == "" && saved.HasOffset():
+		if p.Plan, _ = p.plan(ctx, p.setup.Quiet(), saved); p.Plan.Hole == nil { // all that can be wrong lies behind the offset
+			return err
+		}
+		p.unaudited = "the audit has failed: " + err.Error()
+	case err != nil:
+		return err
+	}
+	p.Plan, err = p.plan(ctx, p.setup, saved)
+	return err
+}
+
+// tools are the writers that the user stops and starts, by their formats.
+var tools = map[string]string{"maxwell": "Maxwell", "canal": "Canal"}
+
+func (p *Repair) planTool(ctx context.Context, o setup.Options) error {
+	if err := p.audit(ctx, o, takeover.History{}); err != nil {
+		return err
+	}
+	p.Plan = Plan{Connector: tools[o.Config.Output.Format]}
+	if lack := p.mender.lack; !lack.IsOvertaken && lack.Report.Offset == "" && len(p.trial.topics) > 0 {
+		p.Plan.NewOffset = new(takeover.PositionAfter(&lack.End)).String()
+	}
+	return nil
+}
+
+// audit takes the options as they were given.
+func (r *parts) audit(ctx context.Context, o setup.Options, history takeover.History) (err error) {
+	if r.setup.Connector != nil && r.setup.Config.Output.Debezium.TopicCheck == "off" && r.dump == "" {
+		r.unaudited = "output.debezium.topic_check is off"
+		return nil
+	}
+	r.setup.Logger.Info("auditing the topics")
+	r.mender, err = newMender(ctx, r.setup, audit.Options{Options: o, OnDDL: r.seeDefinitions(history)}, history)
+	if err != nil {
+		return err
+	} else if !history.HasSnapshot() {
+		r.seeDumps(ctx)
+	}
+	r.trial, err = r.mender.try(ctx)
+	return err
+}
+
+// seeDefinitions takes a history's statements, and returns what takes the log's.
+func (r *parts) seeDefinitions(history takeover.History) func(config.Position, *txn.Statement) {
+	for _, record := range history.Records {
+		r.untraced.See(schema.Record{Database: record.Database, SQL: record.SQL}, "")
+	}
+	return func(at config.Position, ddl *txn.Statement) {
+		r.untraced.See(schema.Record{Database: ddl.Database, SQL: ddl.SQL}, at.String())
+	}
+}
+
+func (r *parts) seeDumps(ctx context.Context) {
+	options := r.mender.formats.Log.DumpOptions()
+	options.Warn, options.Defined = func(schema.Name, string, string) {}, func(name schema.Name, sql []byte) {
+		r.untraced.See(schema.Record{Database: name.Database, SQL: string(sql)}, "")
+	}
+	_, _ = schema.ReadDumps(ctx, r.setup.Config.Source.Schema, options) // the audit has read them; a history among them has no more to say
+}
+
+func (r *parts) hasDump() bool { return len(r.setup.Config.Source.Schema) > 0 }
+
+func (r *parts) captures(name schema.Name) bool {
+	return r.mender.formats.Log.Filter.Selects(name.Database, name.Table)
 }
 
 // followBrokers has missing topics created as they would be for the connector, where its settings leave that to the brokers.
@@ -67,136 +176,4 @@ func (p *Repair) followBrokers(ctx context.Context) error {
 		return err
 	}
 	return cmp.Or(settings.Suggest("kafka.create.partitions", strconv.Itoa(defaults.Partitions)), settings.Suggest("kafka.create.enabled", "true"))
-}
-
-// Close drops the connections.
-func (p *Repair) Close() { p.target.Cluster.Close() }
-
-type step struct {
-	text string
-	do   func(context.Context) error
-}
-
-func (p *Repair) steps() (steps []step) {
-	hasAPI := p.target.Connector.API != nil
-	add := func(isNeeded bool, text string, do func(context.Context) error) {
-		if isNeeded {
-			steps = append(steps, step{text, do})
-		}
-	}
-	if p.Plan.Hole != nil {
-		add(hasAPI, "stop the connector", p.target.Stop)
-		add(true, "publish the missing records", p.replay)
-		add(true, "bring the schema history up to date", p.record)
-		add(true, "move the connector's offset", p.move)
-	}
-	add(p.Plan.Hole == nil && p.Plan.isUnnoted, "note in the checkpoint that the connector has been moved", p.note)
-	add(hasAPI, "resume the connector, and see it running", p.resume)
-	return steps
-}
-
-// Steps says what [Repair.Run] does.
-func (p *Repair) Steps() (texts []string) {
-	for _, s := range p.steps() {
-		texts = append(texts, s.text)
-	}
-	return texts
-}
-
-// Run follows the plan. m may be nil.
-func (p *Repair) Run(ctx context.Context, m *metrics.Metrics) error {
-	p.setup.Metrics = cmp.Or(m, metrics.New("", time.Now))
-	texts := p.Steps()
-	for i, s := range p.steps() {
-		p.setup.Logger.Info("repairing", "step", s.text)
-		if err := s.do(ctx); err != nil {
-			if err = p.setup.End(ctx, err); failure.IsStop(ctx, err) {
-				p.setup.Logger.Warn("the repair is unfinished, and the same command carries on", "left", texts[i:])
-				return err
-			}
-			return fmt.Errorf("%w\nThe repair is unfinished, and the same command carries on. It has yet to %s", err, strings.Join(texts[i:], "; "))
-		}
-	}
-	return p.setup.End(ctx, nil)
-}
-
-// replay plans again if the connector has stored more on its way to stopping.
-func (p *Repair) replay(ctx context.Context) error {
-	now, err := p.target.Read(ctx)
-	if err == nil && !now.Equal(p.Plan.saved) {
-		p.setup.Logger.Info("the connector has moved since the plan", "to", now.Offset.String())
-		p.Plan, err = newPlan(ctx, p.setup.Quiet(), &p.target, now)
-	}
-	if err != nil || p.Plan.Hole == nil {
-		return err
-	}
-	if p.Plan.supersedes {
-		if err := p.own(ctx, func(*kafka.Client) kafka.Job { return replay.Clearing() }); err != nil {
-			return err
-		}
-	}
-	if p.Published, err = p.setup.Publish(ctx, p.target.Start(p.Plan.saved)); err != nil {
-		return err
-	}
-	end := &p.Published.Reached
-	if p.HandBack = HandBackAt(ctx, p.setup, end); p.HandBack == nil || p.HandBack.Offsets == nil {
-		return config.Errorf("the replay has ended where no connector can go on. See `binlog2kafka status`")
-	}
-	if p.Plan.rewritesHistory {
-		p.HandBack.History = takeover.WholeHistory(end)
-	}
-	return checkDecided(end.UndecidedPositions())
-}
-
-// record stops the connector once more, in case an operator has started it.
-func (p *Repair) record(ctx context.Context) error {
-	if p.HandBack == nil {
-		return nil
-	}
-	if err := p.target.Stop(ctx); err != nil {
-		return err
-	}
-	if err := p.target.CheckUnmoved(ctx, p.Plan.saved); err != nil {
-		return err
-	}
-	if p.target.IsNew {
-		writer := kafka.New(p.setup.Quiet().KafkaOptions(setup.Patience))
-		defer writer.Close()
-		if err := writer.CreateLog(ctx, p.target.Connector.HistoryTopic); err != nil {
-			return err
-		}
-	}
-	return p.target.Record(ctx, p.HandBack.History)
-}
-
-func (p *Repair) move(ctx context.Context) error {
-	if p.HandBack == nil {
-		return nil
-	}
-	if err := p.target.Move(ctx, p.Plan.saved, p.HandBack.Offsets); err != nil {
-		return err
-	}
-	p.HandBack.Done = true
-	return p.note(ctx)
-}
-
-// note keeps `status` from advising a hand-back that would rewind the connector.
-func (p *Repair) note(ctx context.Context) error {
-	return p.own(ctx, func(client *kafka.Client) kafka.Job { return handedBack{client} })
-}
-
-// own does a job as the pipeline's owner.
-func (p *Repair) own(ctx context.Context, job func(*kafka.Client) kafka.Job) error {
-	client := p.setup.Quiet().CheckpointClient(0)
-	defer client.Close()
-	return client.Own(ctx, job(client))
-}
-
-func (p *Repair) resume(ctx context.Context) error {
-	hasMoved, err := p.target.Resume(ctx)
-	if err == nil && !hasMoved {
-		p.setup.Logger.Warn("the connector runs, and has stored no later offset yet; see that it does after the next write, "+
-			"since some versions stay running while they retry a position that is purged", "with", "curl "+p.target.Connector.API.URL()+"/offsets")
-	}
-	return err
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
-	"github.com/binlog2kafka/binlog2kafka/internal/report"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -27,7 +26,9 @@ func repaired(ctx context.Context, options exporter.Options) (*exporter.Plan, er
 		return nil, err
 	}
 	defer r.Close()
-	_, err = r.Run(ctx, nil)
+	if _, err = r.Run(ctx, nil); err == nil && r.Findings > 0 {
+		err = fmt.Errorf("findings are left: %s", r.Audit)
+	}
 	return &r.Plan, err
 }
 
@@ -212,16 +213,15 @@ func TestWhatARepairCannotDoIsRefusedBeforeAnyChange(t *testing.T) {
 		},
 		"has no stored offset": func(o *testrun.Outage) []string {
 			o.Connect.Offsets = []byte(`{"offsets":[]}`)
-			return nil
+			return []string{"output.debezium.topic_check", "off"}
 		},
-		`no topic "elsewhere"`: func(*testrun.Outage) []string {
+		`topic "elsewhere", the schema history`: func(*testrun.Outage) []string {
 			return []string{"connector.overrides", "schema.history.internal.kafka.topic=elsewhere"}
 		},
 		"a file can't say where": func(o *testrun.Outage) []string {
 			return []string{"connector.config", o.File, "output.debezium.version", "3.7"}
 		},
-		"starts at the connector's own": func(*testrun.Outage) []string { return []string{"source.start.position", "mysql-bin.000002:4"} },
-		"decimal_handling_mode":         func(*testrun.Outage) []string { return []string{"output.debezium.decimal_handling_mode", "string"} },
+		"decimal_handling_mode": func(*testrun.Outage) []string { return []string{"output.debezium.decimal_handling_mode", "string"} },
 		"so it is not created unasked": func(o *testrun.Outage) []string {
 			o.Cluster.CreateTopic(testrun.CheckpointTopic, 1, map[string]string{"cleanup.policy": "compact"})
 			return []string{"kafka.create.enabled", "false"}
@@ -274,25 +274,10 @@ func TestARepairPlansAgainIfTheConnectorMovesWhileItAsks(t *testing.T) {
 	}
 }
 
-func TestAPlanClaimsNothingOfWhatLiesBeforeTheOffset(t *testing.T) {
-	for place, state := range map[string]string{`"file":"mysql-bin.000003","pos":4`: "RUNNING", `"file":"mysql-bin.000008","pos":700`: "STOPPED"} {
-		t.Run(state, func(t *testing.T) {
-			o := testrun.NewOutage(t, "shop-3.7/flat")
-			o.Connect.Offsets, o.Connect.State = offsetAt(o, place), state
-			r, err := exporter.PlanRepair(t.Context(), o.Options())
-			require.NoError(t, err)
-			defer r.Close()
-			var shown strings.Builder
-			require.NoError(t, report.Plan(&shown, &r.Plan))
-			assert.Regexp(t, `(?s)hole +none.*not compared +all before the offset.*restarted from now.*resume the connector`, shown.String())
-			assert.NotContains(t, shown.String(), "lack no")
-		})
-	}
-}
-
 func TestAConnectorThatHasFailedPastTheArchiveNeedsLaterFiles(t *testing.T) {
 	o := testrun.NewOutage(t, "shop-3.7/flat")
 	o.Connect.Offsets = offsetAt(o, `"file":"mysql-bin.000008","pos":700`)
+	o.Connect.Trace = "Could not find first log file"
 	_, err := repaired(t.Context(), o.Options())
 	testrun.RequireKind(t, exporter.Input, err, "before Debezium's offset")
 }

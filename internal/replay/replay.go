@@ -40,6 +40,9 @@ type Replay struct {
 	// Shows reports whether the records have a column, given as database.table.column.
 	Shows func(column string) bool
 
+	// Prelude, if set, comes before the records of each try to publish.
+	Prelude Prelude
+
 	// These spare a later try some reading.
 	first  *checkpoint.State
 	dump   *snapshot.Dump
@@ -175,6 +178,9 @@ func (r *Replay) pump(ctx context.Context, o opened, to output) (err error) {
 	}
 	if err == nil && to.findings.Guard != nil {
 		err = to.findings.Guard(ctx, &parts)
+	}
+	if err == nil && publishes && r.Prelude != nil {
+		err = r.Prelude(ctx, to.router, aside{parts.Sink, o.From})
 	}
 	if err == nil {
 		_, err = pipeline.Run(ctx, parts)

@@ -19,18 +19,7 @@ func Audit(w io.Writer, r *audit.Report) error {
 	list := facts{newTable(w)}
 	list.add("connector", strings.Trim(r.Connector+", "+r.State, ", "))
 	list.add(map[bool]string{true: "its offset", false: "checkpoint"}[r.Connector != ""], r.Offset)
-	if r.Range.From.File == "" {
-		list.add("checked", "no change, since the range has none")
-	} else {
-		list.add("checked from", point(r.Range.From)+"; "+r.Range.Begins)
-		list.add("checked to", point(r.Range.To)+"; "+r.Range.Ends)
-	}
-	if r.Dump.File != "" {
-		list.add("dump taken at", r.Dump.String())
-	}
-	if r.Earlier > 0 {
-		list.add("not checked", counted(r.Earlier, "change")+" before that")
-	}
+	writeRange(list, r)
 	if r.Unsent > 0 {
 		list.add("not sent yet", counted(r.Unsent, "change")+", from "+point(r.FirstUnsent))
 	}
@@ -53,6 +42,21 @@ func Audit(w io.Writer, r *audit.Report) error {
 		fmt.Fprintf(list, "- %s.\n", remedy)
 	}
 	return list.Flush()
+}
+
+func writeRange(list facts, r *audit.Report) {
+	if r.Range.From.File == "" {
+		list.add("checked", "no change, since the range has none")
+	} else {
+		list.add("checked from", point(r.Range.From)+"; "+r.Range.Begins)
+		list.add("checked to", point(r.Range.To)+"; "+r.Range.Ends)
+	}
+	if r.Dump.File != "" {
+		list.add("dump taken at", r.Dump.String())
+	}
+	if r.Earlier > 0 {
+		list.add("not checked", counted(r.Earlier, "change")+" before that")
+	}
 }
 
 func point(p audit.Point) string {
@@ -107,7 +111,7 @@ func writeHoles(w io.Writer, r *audit.Report) {
 			printable(english.WordSeries(topics, "and")), printable(point(hole.First)), printable(point(hole.Last)))
 	}
 	if more := int64(max(len(holes)-shownHoles, 0)) + r.MoreHoles; more > 0 {
-		fmt.Fprintf(w, "\n... and %s more. --output json lists the first thousand.\n", counted(more, "hole"))
+		fmt.Fprintf(w, "\n... and %s more. --output json lists the first thousand holes.\n", humanize.Comma(more))
 	}
 }
 

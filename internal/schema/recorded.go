@@ -18,6 +18,9 @@ type Record struct {
 	Line          int
 }
 
+// Tables returns those that the statement names.
+func (record Record) Tables() []Name { return record.read().tables() }
+
 func (record Record) read() statement {
 	return (&reader{Lexer: sqltext.NewLexer(record.SQL, sqltext.Dialect{AnyServer: true}), database: record.Database}).statement()
 }

@@ -40,6 +40,9 @@ func (f formats) new(ctx context.Context, router *sink.Router, publishes bool) (
 	case "maxwell":
 		return maxwell.New(maxwell.Options(o.Maxwell), topics), nil
 	case "canal":
+		if f.Compares { // each row has a verdict of its own
+			return canal.New(canal.Options(o.Canal), topics, 0)
+		}
 		return canal.New(canal.Options(o.Canal), topics, int(o.PartSize))
 	}
 	topic, err := router.Topic(topics.Base)

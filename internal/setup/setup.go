@@ -33,7 +33,7 @@ type Options struct {
 	Metrics  *metrics.Metrics
 	Environ  []string
 	Registry string
-	// Compares says that the records are only to be held against the topics.
+	// Compares says that the records are to be held against the topics, and so come in each form that they can have there.
 	Compares bool
 }
 
@@ -88,10 +88,9 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 	if saved.Offset == nil {
 		if saved.Offset, err = takeover.ReadOffset(ctx, s.store, c); err != nil {
 			return nil, err
+		} else if saved.Offset != nil && saved.Offset.Incremental {
+			s.Logger.Warn("the connector was taking an incremental snapshot, which handing back by hand ends: signal it again afterwards")
 		}
-	}
-	if saved.Offset != nil && saved.Offset.Incremental {
-		s.Logger.Warn("the connector was taking an incremental snapshot, which handing back ends: signal it again afterwards")
 	}
 	options := connector.FormatOptions(c, s.Connector, s.topics(saved.Offset))
 	options.ReadsBothWays = s.Compares
@@ -122,8 +121,8 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 	}, nil
 }
 
-// Publish runs a replay into Kafka. Its progress is nil if it could not begin.
-func (s *Setup) Publish(ctx context.Context, saved takeover.Saved) (*replay.Progress, error) {
+// Publish runs a replay into Kafka, after a prelude that may be nil. Its progress is nil if it could not begin.
+func (s *Setup) Publish(ctx context.Context, saved takeover.Saved, prelude replay.Prelude) (*replay.Progress, error) {
 	r, err := s.Open(ctx, ToPublish, saved)
 	if err == nil {
 		err = s.Schemas.Check(ctx)
@@ -133,6 +132,7 @@ func (s *Setup) Publish(ctx context.Context, saved takeover.Saved) (*replay.Prog
 	}
 	client := kafka.New(s.KafkaOptions(0))
 	defer client.Close()
+	r.Prelude = prelude
 	return r.Publish(ctx, client)
 }
 

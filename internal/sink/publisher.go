@@ -26,7 +26,7 @@ type Publisher struct {
 
 type commit struct {
 	receipt *pipeline.Receipt
-	stored  []byte
+	stored  []byte // nil if it was the same before, and so shows nothing
 	cause   error
 }
 
@@ -47,7 +47,7 @@ func LoadState(ctx context.Context, client *kafka.Client, stored *kafka.Checkpoi
 func (p *Publisher) Try(ctx context.Context, producer *kafka.Producer, stored *kafka.Checkpoint,
 	fill func(context.Context, checkpoint.State, pipeline.Sink) error,
 ) error {
-	if p.inDoubt != nil && bytes.Equal(p.inDoubt.stored, stored.State) {
+	if p.inDoubt != nil && p.inDoubt.stored != nil && bytes.Equal(p.inDoubt.stored, stored.State) {
 		p.Published(p.inDoubt.receipt)
 	}
 	p.inDoubt = nil

@@ -131,7 +131,7 @@ func (s *sender) commit(ctx context.Context) error {
 		return nil
 	}
 	s.uncommitted = nil
-	if done.State.WorthKeeping {
+	if done.State.WorthKeeping || done.Tally.Counts.Records > 0 {
 		if err := s.store(ctx, done); err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (s *sender) commit(ctx context.Context) error {
 
 func (s *sender) store(ctx context.Context, done *pipeline.Receipt) error {
 	stored, chunks, err := done.State.Encode(s.storedState)
-	if err != nil || bytes.Equal(stored, s.stored) && len(chunks) == 0 {
+	if err != nil || bytes.Equal(stored, s.stored) && len(chunks) == 0 && done.Tally.Counts.Records == 0 {
 		return err
 	}
 	if err := s.producer.Drain(ctx); err != nil { // which leaves no doubt about a commit
@@ -150,7 +150,9 @@ func (s *sender) store(ctx context.Context, done *pipeline.Receipt) error {
 	}
 	began := time.Now()
 	if err := s.producer.Commit(ctx, stored, chunks); err != nil {
-		s.publisher.inDoubt = &commit{done, stored, cmp.Or(context.Cause(ctx), err)}
+		if s.publisher.inDoubt = (&commit{done, stored, cmp.Or(context.Cause(ctx), err)}); bytes.Equal(stored, s.stored) {
+			s.publisher.inDoubt.stored = nil
+		}
 		return err
 	}
 	s.stored, s.storedState, s.committed, s.commitTook = stored, &done.State, began, time.Since(began)

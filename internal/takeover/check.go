@@ -262,6 +262,9 @@ func (c *check) explain(ctx context.Context, differing map[compare.RecordID]*com
 	return err
 }
 
+// ErrHasRecords is in the refusal to publish a whole dump.
+var ErrHasRecords = errors.New("has records already")
+
 // checkEmpty keeps a dump's rows out of topics that a connector has written to, where they would pass for the latest.
 func checkEmpty(ctx context.Context, reading replay.Reading, f format.Format) error {
 	wanted, err := reading.TopicsOfDump(f)
@@ -272,8 +275,8 @@ func checkEmpty(ctx context.Context, reading replay.Reading, f format.Format) er
 		if len(slices.Concat(last...)) == 0 {
 			return nil
 		}
-		return config.Errorf("topic %q has records already, and the dump's rows would pass for newer ones. Publish under another --topic; "+
-			"or if the archive reaches past those records, set output.debezium.topic_check to off", topic.Name)
+		return config.Errorf("topic %q %w, and the dump's rows would pass for newer ones. Publish under another --topic; or mend it with `binlog2kafka repair`; "+
+			"or if the archive reaches past those records, set output.debezium.topic_check to off", topic.Name, ErrHasRecords)
 	}}, func(name string) bool { return wanted[name] })
 	return err
 }

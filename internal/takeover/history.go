@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
@@ -62,6 +64,16 @@ func (r *HistoryRecord) statement() schema.Record {
 type History struct {
 	Name    string
 	Records []HistoryRecord
+}
+
+// IsWhole reports whether it has a beginning: that of a snapshot, or records of ours that stand for one.
+func (h *History) IsWhole() bool {
+	return h.HasSnapshot() || slices.ContainsFunc(h.Records, func(r HistoryRecord) bool { return r.IsOfWhole() || r.Line == 1 && r.Replayed != "" })
+}
+
+// HasSnapshot reports whether it has one from the first record on.
+func (h *History) HasSnapshot() bool {
+	return slices.ContainsFunc(h.Records, func(r HistoryRecord) bool { return strings.HasPrefix(r.SQL, "SET character_set_server") })
 }
 
 // readSchema reads the files of source.schema.

@@ -63,6 +63,8 @@ type Offset struct {
 	Executed parser.GTIDSet
 	// Incremental is true if an incremental snapshot was under way.
 	Incremental bool
+	// Stored is all of it, as the connector has it.
+	Stored json.RawMessage
 
 	at config.Position // by the archive's name for the file
 	// byGTID is true if the archive's files and offsets may not be the connector's.
@@ -124,7 +126,7 @@ func ParseOffset(text []byte, prefix string) (*Offset, error) {
 		return nil, fmt.Errorf("it is for the topic.prefix %q. Give that as --topic",
 			strings.Join(slices.Sorted(maps.Keys(byPrefix)), `" or "`))
 	}
-	o := &Offset{Prefix: prefix, Incremental: bytes.Contains(byPrefix[prefix], []byte(`"incremental_snapshot_collections"`))}
+	o := &Offset{Prefix: prefix, Stored: byPrefix[prefix], Incremental: bytes.Contains(byPrefix[prefix], []byte(`"incremental_snapshot_collections"`))}
 	switch err := json.Unmarshal(byPrefix[prefix], &o.Position); {
 	case err != nil:
 		return nil, fmt.Errorf("its offset can't be read: %w. %s", err, fetchOffset)

@@ -40,9 +40,10 @@ func (o *Offset) HasPassed(log *binlog.Log, t *txn.Header) bool {
 	return log.Reaches(o.at, end)
 }
 
-// HasSent reports whether a connector at the offset would never send a record again.
-func (o *Offset) HasSent(log *binlog.Log, r *format.Record) bool {
-	return o.HasPassed(log, r.Transaction) || o.statusOf(log, r.Transaction, &r.Origin) != due
+// HasSent reports whether a connector at the offset would never send a record again. Those that follow in its last row may count or not, since a replay looks at them.
+func (o *Offset) HasSent(log *binlog.Log, r *format.Record, withFollowers bool) bool {
+	status := o.statusOf(log, r.Transaction, &r.Origin)
+	return o.HasPassed(log, r.Transaction) || status == sent || status == inLastRow && (withFollowers || !followsInRow(r))
 }
 
 // IsBeforeStart reports whether a record is one that the offset of the settings leaves out.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
-
-var errNoHistory = errors.New("these brokers have no topic")
 
 // History returns no records for one that is lost, or is kept outside these brokers.
 func (t *Target) History(ctx context.Context) (h takeover.History, err error) {
@@ -25,15 +22,12 @@ func (t *Target) History(ctx context.Context) (h takeover.History, err error) {
 		h.Records = append(h.Records, *record)
 		return nil
 	})
-	if errors.Is(err, errNoHistory) {
-		return h, nil
-	}
 	return h, err
 }
 
 func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
 	topic := t.Connector.HistoryTopic
-	partitions, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
+	_, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
 		var record takeover.HistoryRecord
 		switch {
 		case r.Value == nil:
@@ -47,17 +41,16 @@ func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRe
 		record.Millis = cmp.Or(record.Millis, r.Time.UnixMilli())
 		return visit(&record)
 	})
-	if err == nil && partitions == 0 && !t.IsNew {
-		return config.Errorf("%w %q, which is the connector's schema history. "+
-			"If it is on another cluster, save it, give it as --schema to `binlog2kafka run`, and hand back by hand. "+
-			"If it is lost, create it with one partition and retention.ms=-1, and repair with a dump as --schema", errNoHistory, topic)
-	}
 	return err
 }
 
 // HasNoHistory reports whether the history topic is on these brokers, and has no record of the connector's.
 func (t *Target) HasNoHistory(ctx context.Context) bool {
-	return t.Connector.HistoryTopic != "" && t.readHistory(ctx, func(*takeover.HistoryRecord) error { return io.EOF }) == nil
+	if t.Connector.HistoryTopic == "" {
+		return false
+	}
+	topic, _ := t.Cluster.Describe(ctx, t.Connector.HistoryTopic) // one that can't be seen may be anywhere
+	return topic != nil && t.readHistory(ctx, func(*takeover.HistoryRecord) error { return io.EOF }) == nil
 }
 
 // Unrecorded returns those of a hand-back's history records that the topic lacks.

@@ -48,6 +48,12 @@ func (t *Target) await(ctx context.Context, what string, holds func(*connector.S
 	return fmt.Errorf("the connector is not %s after %s. See `curl %s/status`, and the worker's log", what, patience, t.Connector.API.URL())
 }
 
+// HasLostItsPlace reports whether the connector has failed since its server has purged its offset.
+func (t *Target) HasLostItsPlace(ctx context.Context) bool {
+	status, err := t.Connector.API.Status(ctx)
+	return err == nil && status.Failure() != nil && lostItsPlace.MatchString(status.Failure().Trace)
+}
+
 // Stop returns once the connector has no task. One that has no API is the user's to stop.
 func (t *Target) Stop(ctx context.Context) error {
 	if t.Connector.API == nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/connector"
-	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -24,8 +23,6 @@ type Target struct {
 	Connector *connector.Connector
 	Prefix    string // its topic.prefix
 	Cluster   *kafka.Client
-	// IsNew is true for one that is to start after a dump, and so need have no offset and no history.
-	IsNew bool
 }
 
 // Saved is what a connector knows at one moment.
@@ -42,12 +39,12 @@ func (s *Saved) Equal(other *Saved) bool {
 	return s.Offset.Position == other.Offset.Position && slices.Equal(s.History.Records, other.History.Records)
 }
 
-// Start returns where a replay begins. A new connector's is after its dump.
-func (t *Target) Start(s *Saved) takeover.Saved {
-	if t.IsNew {
-		return takeover.Saved{}
-	}
-	return s.Saved
+// HasOffset is false for a connector that is new, has sent nothing since it was restarted from now, or has had its offset deleted.
+func (s *Saved) HasOffset() bool { return s.Offset.File != "" }
+
+// IsNew reports whether the connector has never run, as far as it shows.
+func (s *Saved) IsNew() bool {
+	return !s.HasOffset() && !slices.ContainsFunc(s.History.Records, func(r takeover.HistoryRecord) bool { return r.Replayed == "" })
 }
 
 // Read changes nothing.
@@ -56,18 +53,12 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 		return nil, config.Errorf("the connector keeps its schema history outside Kafka, where repair can't add to it. " +
 			"Give its history as --schema to `binlog2kafka run`, and hand back by hand")
 	}
-	if t.IsNew && t.Connector.API == nil {
-		return nil, config.Errorf("a new connector is given its offset through Connect's API: give its URL as --connector")
-	}
 	s, err := t.ReadOffset(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.History.Name = "topic " + t.Connector.HistoryTopic
 	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
-		if t.IsNew && s.Offset.File == "" && record.Replayed == "" {
-			return config.Errorf("topic %q has the history of an earlier connector. Give the new one a history topic of its own", t.Connector.HistoryTopic)
-		}
 		if record.IsOfWhole() && !s.Offset.Reaches(&record.Position) {
 			s.IsRewriting = true
 			return nil
@@ -95,12 +86,9 @@ func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if isNone := !bytes.Contains(offsets, []byte(`"partition"`)); isNone && t.IsNew {
+	if !bytes.Contains(offsets, []byte(`"partition"`)) {
 		s.Offset = &takeover.Offset{Prefix: t.Prefix}
 		return s, nil
-	} else if isNone {
-		return nil, config.Errorf("the connector has no stored offset, so nothing says where the hole begins. If it is new, pass --snapshot. " +
-			"Otherwise use `binlog2kafka run` with --start-position or --after-gtids, and hand back by hand")
 	}
 	s.Offset, err = takeover.ParseOffset(offsets, t.Prefix)
 	if err != nil {
@@ -164,10 +152,10 @@ func (t *Target) Move(ctx context.Context, from *Saved, offsets json.RawMessage)
 	if from.entry == nil {
 		err = t.Connector.API.SetOffsets(ctx, offsets)
 	} else {
-		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, jsontext.Write(to.Position))
+		err = t.Cluster.Append(ctx, from.entry.in, from.entry.key, to.Stored)
 	}
 	now, unread := t.ReadOffset(ctx)
-	if unread == nil && now.Offset.Position == to.Position { // though the answer was lost
+	if unread == nil && now.Offset.Position == to.Position && now.Offset.Incremental == to.Incremental { // though the answer was lost
 		return nil
 	}
 	return fmt.Errorf("moving the connector's offset: %w", cmp.Or(err, unread, errors.New("the new one was taken, and is not there")))

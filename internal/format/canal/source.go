@@ -2,6 +2,7 @@ package canal
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +14,18 @@ import (
 func (f *canalFormat) readBack() format.ReadBack {
 	return format.ReadBack{
 		Split: f.split, SourceFields: []string{"database", "table", "type", "es", "sql"}, SourceOf: sourceOf,
-		RowFields: func(*format.Table) []string { return []string{"data"} },
+		RowFields: func(*format.Table) []string { return []string{"data"} }, WithRowOf: withRowOf,
 	}
+}
+
+func withRowOf(blank *format.Record, earlier *format.Earlier) (_ []byte, isDone bool, _ error) {
+	rows := jsontext.Scanner{Text: jsontext.ValueOf(earlier.Value, "data")}
+	rows.Enter('[')
+	for range earlier.Row {
+		rows.Value()
+	}
+	row := rows.Value()
+	return jsontext.With(blank.Value, "data", slices.Concat([]byte("["), row, []byte("]"))), len(row) > 0, nil
 }
 
 // A message has the fields of one that say what has happened.

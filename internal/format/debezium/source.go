@@ -40,12 +40,16 @@ func FileName(file string) string { return path.Base(file) }
 func (f *Format) readBack() format.ReadBack {
 	return format.ReadBack{
 		SourceFields: sourceFields[:], SourceOf: sourceOf, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
-		Leap: &format.Leap{From: []byte(`"before":`), To: []byte(`,"source":{"version":"`), Over: []string{"before", "after"}},
-		RowFields: func(t *format.Table) []string {
-			program, _ := t.Plan.(*plan).program(read) // it has made a record
-			return program.RowFields()
+		Leap:      &format.Leap{From: []byte(`"before":`), To: []byte(`,"source":{"version":"`), Over: []string{"before", "after"}},
+		RowFields: rowFields, WithRowOf: func(blank *format.Record, earlier *format.Earlier) ([]byte, bool, error) {
+			return f.options.Chain.WithRowOf(blank, earlier, rowFields(blank.Origin.Table))
 		},
 	}
+}
+
+func rowFields(t *format.Table) []string {
+	program, _ := t.Plan.(*plan).program(read) //nolint:forcetypeassert // the table is this format's, and has made a record
+	return program.RowFields()
 }
 
 // unsteady has what a connector counts anew when it is restarted, and its own reading of DDL, in which it makes mistakes.

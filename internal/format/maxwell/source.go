@@ -12,7 +12,20 @@ func (f *maxwellFormat) readBack() format.ReadBack {
 	return format.ReadBack{
 		Split: f.split, SourceFields: []string{"database", "table", "type", "ts", "xid"}, SourceOf: sourceOf,
 		RowFields: func(*format.Table) []string { return []string{"data"} },
+		WithRowOf: withRowOf,
 	}
+}
+
+func withRowOf(blank *format.Record, earlier *format.Earlier) (_ []byte, isDone bool, _ error) {
+	isDone = true
+	deleted := jsontext.Replace(blank.Value, func(name string, value []byte) []byte {
+		if name == "data" || name == "primary_key" {
+			value = jsontext.ValueOf(earlier.Value, name)
+		}
+		isDone = isDone && value != nil
+		return value
+	})
+	return deleted, isDone, nil
 }
 
 // split leaves out the fields that depend on Maxwell's settings and filters, and a key that names no row.
