@@ -56,7 +56,7 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard deploy/image bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := EachRestart|TakingOverFromDebezium|RepairingAnOlder|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
+PEER_TESTS := EachRestart|TakingOverFromDebezium|RepairingAnOlder|OfAnOlderDebezium|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 # Most of them wait for a server, so more run at once than there are cores. No JVM lives long enough to repay its second compiler.
@@ -89,6 +89,7 @@ SEED ?= 1
 soak:
 	.ci/with-servers go test -tags e2e -count 1 -timeout 90m -v ./internal/e2e -run 'RandomWorkloads|UnderFire|UnderLoad' \
 	  -seed $(SEED) -row-changes 1000000 -setups 3 -faults 200
+	.ci/with-servers go test -tags e2e -count 1 -timeout 60m -v ./internal/e2e -run HealingRandomOutages -seed $(SEED) -outages 104
 	.ci/fuzz 10m
 
 # Times the program against its peers, as docs/performance.md describes.

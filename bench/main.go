@@ -77,6 +77,11 @@ func run(ctx context.Context, s *settings) error {
 		return err
 	}
 	printShapes(os.Stdout, ofShapes)
+	if only.MatchString("repair") {
+		if err := printRepairs(ctx, os.Stdout, s); err != nil {
+			return fmt.Errorf("repairing: %w", err)
+		}
+	}
 	if only.MatchString("idle") {
 		share, err := idleShare(ctx, s)
 		if err != nil {

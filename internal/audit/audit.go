@@ -128,6 +128,7 @@ func (a *Audit) check(ctx context.Context, after *checkpoint.State) (c *check, e
 		}
 		if err == nil && !isRevised {
 			if err = c.conclude(); err == nil {
+				a.skew = c.comparison.Writer.Skew
 				return c, nil
 			}
 		}

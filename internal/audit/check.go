@@ -93,7 +93,6 @@ func (c *check) run(ctx context.Context) (err error) {
 	last := c.last
 	last.File, last.EndOffset = c.end.After.File, c.end.After.Offset
 	err = c.comparison.Finish(ctx, c.cursorAt(&last, &c.end), c.tally.takeStray, c.tally.take)
-	c.skew = w.Skew
 	return cmp.Or(err, c.tally.err())
 }
 

@@ -29,9 +29,9 @@ type Lack struct {
 	Signals     []Signal
 
 	check *check
-	// newer has the tokens of the records that have come since, and first is the place before the first change.
-	newer map[uint64]bool
-	first *start
+	// newer has the tokens of the records that have come since, and starts the places before the listing's stretches.
+	newer  map[uint64]bool
+	starts []start
 	// doubted are the topics that have more records which differ from the log than agree with it.
 	doubted map[string]bool
 }
@@ -70,11 +70,11 @@ func (l *Lack) CatchUp(ctx context.Context) (gained int64, err error) {
 	return gained, failure.Unreachable(l.check.cluster, err)
 }
 
-// admitting shows a gate only the listed records, and the others to a function that may be nil. It ends the reading after the last.
-func (l *Lack) admitting(changes *spill.Sorter[listed], to Output, other func(*format.Record)) Output {
+// admitting shows a gate only the listed records, and the others to a function that may be nil. It ends the reading when that is over.
+func (l *Lack) admitting(changes *spill.Sorter[listed], isOver func() bool, to Output, other func(*format.Record)) Output {
 	gate := to.Gate
 	to.Gate = func(r *format.Record, before *checkpoint.State) (bool, error) {
-		if changes.Peek() == nil {
+		if isOver() {
 			return false, source.ErrStop
 		} else if found, isListed := l.check.tally.listed.take(changes, r); isListed && !l.newer[found.token] && !l.doubted[r.Topic] {
 			return gate(r, before)
@@ -88,34 +88,51 @@ func (l *Lack) admitting(changes *spill.Sorter[listed], to Output, other func(*f
 
 var errNotMet = errors.New("the archive has changed since it was audited")
 
-// SendChanges gives an output the missing ones, in the log's order. other, if set, is shown the records between them.
+// SendChanges gives an output the missing ones, in the log's order. other, if set, is shown some of the records between them.
 func (l *Lack) SendChanges(ctx context.Context, to Output, other func(*format.Record)) error {
 	c, list := l.check, l.check.tally.listed
 	list.changes.Rewind()
-	next := list.changes.Peek()
-	if next == nil {
-		return list.err()
-	} else if l.first == nil {
-		first, err := reading{Audit: c.Audit, until: config.Position{File: list.names[next.name], Offset: next.first}}.read(ctx, c.start)
+	for i := range list.stretches {
+		from, err := l.startOf(ctx, i)
 		if err != nil {
 			return err
 		}
-		l.first = &first
+		isOver := func() bool {
+			next := list.changes.Peek()
+			return next == nil || i+1 < len(list.stretches) && list.stretches[i+1] == txn.Position{File: list.names[next.name], Offset: next.first}
+		}
+		_, err = reading{Audit: c.Audit, to: l.admitting(&list.changes, isOver, to, other)}.read(ctx, from)
+		if err = cmp.Or(ended(err, isOver), list.err()); err != nil {
+			return err
+		}
 	}
-	from := *l.first
-	from.state.History = from.state.Clone()
-	_, err := reading{Audit: c.Audit, to: l.admitting(&list.changes, to, other)}.read(ctx, from)
-	return l.ended(&list.changes, err)
+	return nil
 }
 
-func (l *Lack) ended(changes *spill.Sorter[listed], err error) error {
+// startOf skims the log up to a stretch only once, so that a writer that is stopped doesn't wait for that.
+func (l *Lack) startOf(ctx context.Context, stretch int) (start, error) {
+	if c := l.check; stretch == len(l.starts) {
+		from := c.start
+		if stretch > 0 {
+			from = l.starts[stretch-1].clone()
+		}
+		found, err := reading{Audit: c.Audit, until: config.Position(c.tally.listed.stretches[stretch])}.read(ctx, from)
+		if err != nil {
+			return found, err
+		}
+		l.starts = append(l.starts, found)
+	}
+	return l.starts[stretch].clone(), nil
+}
+
+func ended(err error, isOver func() bool) error {
 	switch {
 	case err != nil && !errors.Is(err, source.ErrStop):
 		return err
-	case changes.Peek() != nil:
+	case !isOver():
 		return errNotMet
 	}
-	return changes.Err()
+	return nil
 }
 
 // DumpHeader returns the one that a record gets which is made from the dump.
@@ -134,7 +151,9 @@ func (l *Lack) SendRows(ctx context.Context, to Output) error {
 		r.Headers = append(slices.Clip(r.Headers), mark)
 		return gate(r, before)
 	}
-	return l.ended(rows, l.check.readDump(ctx, l.check.dumpTables, l.admitting(rows, to, nil)))
+	isOver := func() bool { return rows.Peek() == nil }
+	err := l.check.readDump(ctx, l.check.dumpTables, l.admitting(rows, isOver, to, nil))
+	return cmp.Or(ended(err, isOver), rows.Err())
 }
 
 // A GhostRecord is the last of a key whose row is gone. It lasts for the call that receives it.

@@ -9,6 +9,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/spill"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A listing says which records to print or to mend. It has no row data, so they are made or read again. A nil one lists nothing.
@@ -17,7 +18,14 @@ type listing struct {
 	// names are those of the classes, the files and the topics.
 	names   []string
 	numbers map[string]int32
+	// stretches has the first transaction of each run of changes that lie close together, and passed counts the log's records since the last change.
+	stretches []txn.Position
+	last      txn.Position
+	passed    int
 }
+
+// A stretch begins after so many records that are not listed. Each may inflate a file from its start, so there are few.
+const farApart, mostStretches = 2000, 32
 
 // A listed is a change, by its file, its transaction and its number; or a record, by its topic, its partition and its offset.
 type listed struct {
@@ -52,6 +60,11 @@ func (l *listing) addChange(class string, v *compare.Verdict) {
 	to := &l.changes
 	if v.Class >= compare.Stale {
 		to = &l.rows
+	} else {
+		if l.stretches == nil || l.passed > farApart && v.ID.Position != l.last && len(l.stretches) < mostStretches {
+			l.stretches = append(l.stretches, v.ID.Position)
+		}
+		l.last, l.passed = v.ID.Position, 0
 	}
 	to.Add(listed{l.numberOf(class), l.numberOf(v.ID.File), v.ID.Offset, v.ID.Record, v.Token, 0})
 }

@@ -22,6 +22,12 @@ type start struct {
 	birth *takeover.Snapshot
 }
 
+// clone returns one that a reading may change.
+func (s start) clone() start {
+	s.state.History = s.state.Clone()
+	return s
+}
+
 // A historyCache spares reading a topic again that has not grown.
 type historyCache struct {
 	takeover.History

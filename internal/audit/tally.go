@@ -127,7 +127,9 @@ func (t *tally) isPastRange(s *compare.Stray) bool {
 
 func (t *tally) take(v *compare.Verdict) {
 	counts := t.of(v.Partition.Topic)
-	t.signals.take(v)
+	if t.signals.take(v); t.listed != nil {
+		t.listed.passed++
+	}
 	t.hasPlaced = t.hasPlaced || v.Class == compare.Present
 	switch {
 	case v.Class >= compare.Stale:

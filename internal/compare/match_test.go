@@ -26,7 +26,7 @@ import (
 
 // A scenario has one partition, and a log whose nth change is committed in second n, at offset 100n.
 //
-// The log's "a1" sets key a to 1. A record's "a1@3" says that it is of change 3, and was written just after that.
+// The log's "a1" sets key a to 1, and its "a" is a tombstone. A record's "a1@3" says that it is of change 3, and was written just after that.
 // With "~" in place of "@" it is as old, and doesn't say. A "_" is a record that compaction has taken, and a "|" is where retention has cut.
 type scenario struct {
 	log, topic string
@@ -51,7 +51,9 @@ func second(n int) time.Time { return start.Add(time.Duration(n) * time.Second) 
 
 // valueOf has the time of writing, which is never the same on both sides.
 func valueOf(value string, change int, isPlaced bool, written time.Time) []byte {
-	if isPlaced {
+	if value == "" {
+		return nil
+	} else if isPlaced {
 		return fmt.Appendf(nil, `{"v":%q,"n":%d,"now":%d}`, value, change, written.UnixMilli())
 	}
 	return fmt.Appendf(nil, `{"v":%q,"meta":{"now":%d}}`, value, written.UnixMilli())

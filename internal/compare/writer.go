@@ -146,7 +146,8 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	if found.firstOfMany = min(found.firstOfMany, own.order); m.isInTurn {
 		found.inTurn++
 	}
-	if (m.isInTurn || own.place != 0) && !m.streams[r.stream].topic.isTimeless {
+	isSure := own.place != 0 || m.isInTurn && !m.hasJumped && !own.is(tombstone) // which is like any of its key
+	if isSure && !m.streams[r.stream].topic.isTimeless {
 		found.skew = max(found.skew, time.Duration(own.micros-own.micros%1000-r.written)*time.Microsecond)
 	}
 	m.noteProgress(own, r)

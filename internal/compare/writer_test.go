@@ -111,3 +111,10 @@ func TestAHoleIsNeverMissedOrInvented(t *testing.T) {
 		assert.LessOrEqual(t, uncertain, map[string]int{"@": holes / 100, "~": holes / 4}[form])
 	}
 }
+
+// The first tombstone is one that a repair has sent, of a change before the log.
+func TestATombstoneSaysNothingOfTheWritersClock(t *testing.T) {
+	s := scenario{log: "b1 c1 b2 b3 a", topic: "b1~1 a~2 c1~2 b2~3 b3~4", isClaimed: true, writer: &compare.Writer{HasBegun: true}}
+	s.run(t, 1<<20)
+	assert.Zero(t, s.writer.Skew)
+}

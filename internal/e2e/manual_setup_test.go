@@ -122,9 +122,18 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		m.after["binlog2kafka repair"] = func() { m.mount(usual.backups) }
 		_, check = m.outage()
 		return check
-	case "docs/tasks/repair.md", "docs/tasks/repair-by-hand.md":
+	case "docs/tasks/repair-by-hand.md":
 		_, check = m.outage()
 		return check
+	case "docs/tasks/repair.md":
+		o, _ := m.outage()
+		m.after["--dry-run"] = o.RestartFromNow
+		m.after["binlog2kafka audit"] = func() {
+			o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
+			m.leaveGhost(o.Cluster)
+			m.name("http://connect:8083/connectors/store", stoppedConnector(t, "store").URL)
+		}
+		return func() {}
 	case "docs/tasks/audit.md":
 		o, _ := m.outage()
 		o.RestartFromNow()
@@ -140,7 +149,7 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 	case "docs/tasks/topics-from-backups.md":
 		s := m.liveStore()
 		m.after["mysqldump"] = func() { s.secondDay(t) }
-		m.name("http://connect:8083/connectors/shop", stoppedConnector(t).URL)
+		m.name("http://connect:8083/connectors/shop", stoppedConnector(t, "shop").URL)
 	case "docs/tasks/column-names.md":
 		s := m.liveStore()
 		s.secondDay(t)
@@ -182,14 +191,14 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 const awaitCheckpoint = `timeout 60 sh -c 'until curl -s localhost:9464/status | jq -e ".share_done == 1"; do sleep 0.1; done'`
 
 // stoppedConnector is new, and has no offset yet.
-func stoppedConnector(t *testing.T) *testserver.Connect {
+func stoppedConnector(t *testing.T, name string) *testserver.Connect {
 	t.Helper()
 	settings, err := json.Marshal(map[string]string{
 		"connector.class": "io.debezium.connector.mysql.MySqlConnector", "topic.prefix": "store", "schema.history.internal.kafka.topic": "store-history",
 		"key.converter": asJSON["key.converter"], "value.converter": asJSON["value.converter"], "topic.creation.default.partitions": "3",
 	})
 	require.NoError(t, err)
-	c := testserver.StartConnect(t, "shop", "3.7", settings, []byte(`{"offsets":[]}`))
+	c := testserver.StartConnect(t, name, "3.7", settings, []byte(`{"offsets":[]}`))
 	c.State = "STOPPED"
 	return c
 }

@@ -78,7 +78,7 @@ func TestMishapOfARestartFromNow(t *testing.T) {
 		return strings.Contains(string(o.stopped.call(http.MethodGet, "/offsets", "")), `"event"`)
 	}, time.Minute, time.Second)
 
-	assert.Contains(t, succeed(t, o.arguments("repair", "--dry-run", o.archive)...).stdout.String(), "restarted from now")
+	assert.Contains(t, succeed(t, o.arguments("repair", "--dry-run", o.archive)...).stdout.String(), "TO MEND")
 	o.stopped.stop()
 	before := len(o.records(o.stopped))
 	filling := start(t, o.arguments("run", "--debezium-offset", save(t, offset), "--schema", history, o.archive)...)

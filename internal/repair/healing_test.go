@@ -17,6 +17,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/report"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
 
 func shown(t *testing.T, plan *exporter.Plan) string {
@@ -177,4 +178,21 @@ func TestAnIncrementalSnapshotIsCarriedOver(t *testing.T) {
 	require.ErrorContains(t, err, "It has yet to resume")
 	assert.Equal(t, []string{"shop.line"}, plan.Snapshots)
 	assert.Contains(t, string(o.Connect.Offsets), carried+`,"incremental_snapshot_primary_key":"aced","pos":4`)
+}
+
+func TestHolesThatLieFarApart(t *testing.T) {
+	const transactions = 9000
+	log := testrun.NewLog()
+	for id := range transactions {
+		log.Transaction(id, 1, "text")
+	}
+	c, folder, settings := testrun.NewCluster(t), testrun.FolderOf(t, log), []string{"output.format", "maxwell", "kafka.topic", "maxwell"}
+	all := testrun.Records(t, c.Settings(folder, settings...))
+	holes := slices.Concat(all[5:8], all[4000:4001], all[8000:8100])
+	c.CreateTopic("maxwell", 1, nil)
+	kept := slices.Concat(all[:5], all[8:4000], all[4001:8000], all[8100:])
+	testserver.Produce(t, c.ListenAddrs(), kept)
+	_, err := repaired(t.Context(), c.Options(folder, settings...))
+	require.NoError(t, err)
+	conformance.SameRecords(t, slices.Concat(kept, holes), c.Under("maxwell"))
 }

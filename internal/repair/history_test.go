@@ -13,6 +13,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -152,4 +153,20 @@ func TestAHandBackWithNoHistoryAndNoDumpSaysToRecover(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, result.HandBack.History)
 	assert.Contains(t, strings.Join(result.HandBack.Cautions, "\n"), "snapshot.mode to recovery")
+}
+
+func TestAHistoryThatHasLostItsBeginningIsWrittenAnew(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/flat")
+	records := testserver.Committed(t, o.Cluster.ListenAddrs(), o.HistoryTopic)
+	dump := expire(t, o)
+	for _, r := range records[len(records)-3:] {
+		o.Send([]conformance.Record{{Topic: o.HistoryTopic, Value: string(r.Value)}})
+	}
+	_, err := repaired(t.Context(), o.Options())
+	testrun.RequireKind(t, exporter.Settings, err, "give a dump as --schema")
+	movesOn(o, nil)
+	_, err = repaired(t.Context(), o.Options("source.schema", dump))
+	require.NoError(t, err)
+	o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
+	requireEveryTable(t, strings.Join(addedHistory(o), "\n"))
 }
