@@ -282,6 +282,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
             - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
             - github.com/binlog2kafka/binlog2kafka/internal/format/value
+            - github.com/binlog2kafka/binlog2kafka/internal/javatext
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/memory
@@ -325,9 +326,9 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/clock
             - github.com/binlog2kafka/binlog2kafka/internal/connector
-            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
         audit:
@@ -364,13 +365,25 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/audit
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/compare
             - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
+            - github.com/binlog2kafka/binlog2kafka/internal/pipeline
             - github.com/binlog2kafka/binlog2kafka/internal/replay
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
             - github.com/binlog2kafka/binlog2kafka/internal/setup
             - github.com/binlog2kafka/binlog2kafka/internal/sink
+            - github.com/binlog2kafka/binlog2kafka/internal/source$
             - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
+            - github.com/binlog2kafka/binlog2kafka/internal/source/snapshot
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
             - github.com/binlog2kafka/binlog2kafka/internal/target
         exporter:
@@ -383,6 +396,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/failure
+            - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/repair
             - github.com/binlog2kafka/binlog2kafka/internal/replay
             - github.com/binlog2kafka/binlog2kafka/internal/setup

@@ -28,12 +28,13 @@ type check struct {
 	report     *Report
 
 	// These follow the reading.
-	last        txn.Header      // transaction
-	at          *compare.Cursor // there
-	isPassed    bool            // by the writer
-	isEarlier   bool            // than its birth
-	to          Point           // after the last that it has passed
-	hasUnpassed bool            // that has records
+	last        txn.Header       // transaction
+	at          *compare.Cursor  // there
+	isPassed    bool             // by the writer
+	isEarlier   bool             // than its birth
+	mended      *takeover.Offset // nil once the reading is past the dump that ghosts were deleted by
+	to          Point            // after the last that it has passed
+	hasUnpassed bool             // that has records
 	dumpTables  *schema.Catalog
 	// next is where the next check begins, and end where this one has ended.
 	next, end checkpoint.State
@@ -47,6 +48,9 @@ func (a *Audit) newCheck(s start, w writer) *check {
 	}
 	c := &check{Audit: a, start: s, writer: w, isEarlier: s.birth != nil}
 	c.last = txn.Header{Position: txn.Position(s.state.Position()), EndOffset: s.state.After.Offset, CommitMicros: s.state.CommitMicros}
+	if at := a.history.Mended; at.File != "" {
+		c.mended = at.AsOffset().In(a.replay.Log, a.isByGTID())
+	}
 	c.tally = newTally(c)
 	return c
 }
@@ -169,7 +173,9 @@ func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.St
 	}
 	c.Gauges.Added(before.DoneBytes)
 	c.at.Transaction = t
-	return c.comparison.Add(ctx, compare.Change{Record: r, At: c.at, IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r)})
+	return c.comparison.Add(ctx, compare.Change{
+		Record: r, At: c.at, IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r), IsBeforeMending: c.mended != nil,
+	})
 }
 
 // enter takes each transaction, with the state before it.
@@ -177,6 +183,9 @@ func (c *check) enter(t *txn.Header, before *checkpoint.State) {
 	c.last, c.at, c.isPassed = *t, c.cursorAt(t, before), c.hasPassed(t) && (!c.hasUnpassed || !c.Config.Source.Follow)
 	if c.isPassed && !c.hasUnpassed {
 		c.to = pointAfter(t)
+	}
+	if c.mended != nil && (!c.mended.IsPlaced() || !c.mended.HasPassed(c.replay.Log, t)) {
+		c.mended = nil
 	}
 	if c.hasDump() && c.dumpTables == nil && c.dump.lacks(c.replay.Log, t) {
 		c.dumpTables = before.Catalog

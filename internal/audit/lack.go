@@ -135,6 +135,9 @@ func ended(err error, isOver func() bool) error {
 	return nil
 }
 
+// Dump returns the state where that was taken.
+func (l *Lack) Dump() *checkpoint.State { return &l.check.dump.state }
+
 // DumpHeader returns the one that a record gets which is made from the dump.
 func (l *Lack) DumpHeader() format.Header {
 	return format.Header{Name: compare.DumpHeader, Value: []byte(path.Base(l.Report.Dump.String()))}

@@ -83,3 +83,6 @@ func (s State) InLogAt(found *State, firstFile string) State {
 	s.After, s.History, s.Undecided, s.Started, s.FirstFile = found.After, found.History, found.Undecided, true, firstFile
 	return s.Redefined(s.Catalog)
 }
+
+// InDump is the file in the position of a [DDL] that is one of a dump's definitions.
+const InDump = "the dump"

@@ -19,6 +19,8 @@ type Change struct {
 	IsClaimed bool
 	// IsEarlier is true for one from before the range.
 	IsEarlier bool
+	// IsBeforeMending is true if ghosts have since been deleted, so that its key may have had a tombstone that the log lacks.
+	IsBeforeMending bool
 	// Was and Is are its key's state before and after it.
 	Was, Is State
 }
@@ -146,6 +148,7 @@ func (c *Comparison) Add(ctx context.Context, r Change) error {
 		}
 		own.set(claimed, r.IsClaimed)
 		own.set(beforeRange, r.IsEarlier)
+		own.set(beforeMending, r.IsBeforeMending)
 		own.set(afterDump, c.Dump != nil && c.Dump.At != nil)
 		own.set(ofXA, of.XA)
 		own.set(ofEvent, c.Writer != nil && (r.Origin.IsEvent || r.Origin.Table == nil))

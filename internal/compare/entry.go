@@ -32,6 +32,7 @@ const (
 	// These are a change's.
 	claimed
 	beforeRange
+	beforeMending
 	ofXA
 	ofEvent     // no later record takes its place
 	sharesPlace // with others of its transaction, as in a compressed one

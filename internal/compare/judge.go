@@ -87,6 +87,8 @@ func (m *matcher) judgeVanished() {
 	s := m.streams[m.own[0].stream]
 	for i := range m.own {
 		switch own := &m.own[i]; {
+		case own.is(beforeMending) && m.mayBeCompacted(own) && s.topic.mayHaveDropped(own.time(), 0):
+			m.vanished = settlement{own.order + 1, Expired}
 		case !own.is(tombstone) && !own.is(deletes):
 		case own.is(tombstone) && m.mayBeCompacted(own) && s.topic.mayHaveDropped(own.time(), 0):
 			m.vanished = settlement{own.order + 1, Expired}

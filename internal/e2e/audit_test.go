@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/audit"
+	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -159,6 +160,14 @@ func (s *site) requireGhostsFound() {
 	for _, form := range allForms[:3] {
 		assert.Equal(s.t, s.selected(form), s.last(s.records(form)), form)
 	}
+	s.while(func() { // until compaction has dropped the tombstone of a ghost
+		for _, form := range allForms[:3] {
+			require.Eventually(s.t, func() bool {
+				return !slices.ContainsFunc(s.records(form), func(r conformance.Record) bool { return r.Value == "" && r.Headers[compare.DumpHeader] != "" })
+			}, 2*time.Minute, time.Second)
+		}
+	})
+	s.awaitAll()
 	s.archiveAll()
 	s.assertClean("mended")
 }

@@ -2,12 +2,15 @@ package repair
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/audit"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
+	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -61,4 +64,33 @@ func addressed(r format.Record, ghost *audit.GhostRecord) format.Record {
 		}
 	}
 	return r
+}
+
+func (m *mender) deleteGhosts(ctx context.Context, f format.Format, router *sink.Router, to pipeline.Sink) error {
+	if m.target.Connector != nil && m.lack.Report.Ghost > 0 {
+		if err := m.target.NoteDump(ctx, m.lack.Dump()); err != nil {
+			return err
+		}
+	}
+	var sent pipeline.Receipt
+	err := m.eachGhost(ctx, f, func(_ string, records []format.Record) error {
+		for i := range records {
+			r := &records[i]
+			if i == 0 && !to.Fits(r) { // a tombstone goes with its delete
+				if err := to.Flush(new(sent)); err != nil {
+					return err
+				}
+				sent = pipeline.Receipt{}
+			}
+			if _, err := router.Topic(r.Topic); err != nil {
+				return err
+			} else if err := to.Write(r); err != nil {
+				return err
+			}
+			sent.Tally.Counts.Records++
+		}
+		sent.Tally.Counts.Deletes += int64(min(len(records), 1))
+		return nil
+	})
+	return cmp.Or(to.Flush(&sent), err)
 }

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,27 +9,28 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/audit"
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
-	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/replay"
 	"github.com/binlog2kafka/binlog2kafka/internal/setup"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
+	"github.com/binlog2kafka/binlog2kafka/internal/target"
 )
 
 // A mender sends what an audit finds lacking behind the offset.
 type mender struct {
-	setup *setup.Setup
-	audit *audit.Audit
-	lack  *audit.Lack
+	setup  *setup.Setup
+	target *target.Target
+	audit  *audit.Audit
+	lack   *audit.Lack
 	// formats makes the records that the audit has listed, and registers their schemas as a run would.
 	formats *replay.Replay
 	// isSpent is true once some of the lack may have been sent.
 	isSpent bool
 }
 
-func newMender(ctx context.Context, s *setup.Setup, o audit.Options, history takeover.History) (m *mender, err error) {
-	o.Mends, m = true, &mender{setup: s}
+func newMender(ctx context.Context, s *setup.Setup, to *target.Target, o audit.Options, history takeover.History) (m *mender, err error) {
+	o.Mends, m = true, &mender{setup: s, target: to}
 	own := s.Quiet()
 	own.Compares, own.Config.Source.Snapshot = true, ""
 	if m.formats, err = own.Open(ctx, setup.ToPublish, takeover.Saved{History: history}); err != nil {
@@ -109,25 +109,5 @@ func (m *mender) prelude(ctx context.Context, router *sink.Router, to pipeline.S
 	} else if err := m.lack.SendRows(ctx, out); err != nil {
 		return err
 	}
-	var sent pipeline.Receipt
-	err = m.eachGhost(ctx, f, func(_ string, records []format.Record) error {
-		for i := range records {
-			r := &records[i]
-			if i == 0 && !to.Fits(r) { // a tombstone goes with its delete
-				if err := to.Flush(new(sent)); err != nil {
-					return err
-				}
-				sent = pipeline.Receipt{}
-			}
-			if _, err := router.Topic(r.Topic); err != nil {
-				return err
-			} else if err := to.Write(r); err != nil {
-				return err
-			}
-			sent.Tally.Counts.Records++
-		}
-		sent.Tally.Counts.Deletes += int64(min(len(records), 1))
-		return nil
-	})
-	return cmp.Or(to.Flush(&sent), err)
+	return m.deleteGhosts(ctx, f, router, to)
 }

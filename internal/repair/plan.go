@@ -153,8 +153,9 @@ func (p *planner) planAside(ctx context.Context) (err error) {
 	if p.rewritesHistory && p.saved.HasOffset() {
 		p.caution(historyExpired, fmt.Sprintf("those are the tables as of %s: if one has been altered since, add the later files first", end.Position()))
 	}
-	if err != nil || p.history == nil && p.offsets == nil {
+	appends := p.history != nil || p.mender.lack.Report.Ghost > 0
+	if err != nil || !appends && p.offsets == nil {
 		return err
 	}
-	return p.target.CheckWrite(ctx, p.saved, p.history != nil)
+	return p.target.CheckWrite(ctx, p.saved, appends)
 }

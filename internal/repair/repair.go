@@ -133,7 +133,7 @@ func (r *parts) audit(ctx context.Context, o setup.Options, history takeover.His
 		return nil
 	}
 	r.setup.Logger.Info("auditing the topics")
-	r.mender, err = newMender(ctx, r.setup, audit.Options{Options: o, OnDDL: r.seeDefinitions(history)}, history)
+	r.mender, err = newMender(ctx, r.setup, &r.target, audit.Options{Options: o, OnDDL: r.seeDefinitions(history)}, history)
 	if err != nil {
 		return err
 	} else if !history.HasSnapshot() {

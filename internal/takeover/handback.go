@@ -140,6 +140,9 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 			h.caution("the DDL at %s holds a credential, and is left out: if its table is captured, add its record yourself", ddl.Position)
 		} else {
 			record := HistoryRecord{Source: prefix, Position: to, Database: ddl.Database, SQL: ddl.SQL, Replayed: ddl.String()}
+			if dump := s.Snapshot; dump != nil && ddl.File == checkpoint.InDump {
+				record.Dump = Position{File: debezium.FileName(dump.Origin.File), Pos: dump.Origin.Offset, GTIDs: dump.GTIDs.String()}
+			}
 			h.History = append(h.History, jsontext.Write(record))
 		}
 	}

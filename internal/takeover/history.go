@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -22,6 +24,8 @@ type HistoryRecord struct {
 	Millis   int64           `json:"ts_ms,omitempty"` // when the connector wrote it
 	// Replayed is where the DDL is in the log, in a record of ours. It keeps that from being added twice, and a connector passes it over.
 	Replayed string `json:"binlog2kafka,omitempty"`
+	// Dump is where one was taken whose rows the topics have got. The record then has one of its definitions, or is a [DumpNote].
+	Dump Position `json:"binlog2kafka_dump,omitzero"`
 
 	Line int `json:"-"`
 }
@@ -45,8 +49,9 @@ func readHistory(content io.Reader) (records []HistoryRecord, err error) {
 			return nil, err
 		case record.Position.File == "" || record.Source.Server == "":
 			return nil, errHistory.With(`record %d has no "source" and "position"`, record.Line)
+		case !record.IsNote():
+			records = append(records, record)
 		}
-		records = append(records, record)
 	}
 }
 
@@ -64,7 +69,22 @@ func (r *HistoryRecord) statement() schema.Record {
 type History struct {
 	Name    string
 	Records []HistoryRecord
+	// Mended is where the latest dump was taken that ghosts have been deleted by, or zero.
+	Mended Position
 }
+
+// DumpNote returns the record that says so. It has no DDL, so a connector passes it over.
+func DumpNote(prefix string, dump *checkpoint.State) json.RawMessage {
+	at := PositionAfter(dump)
+	return jsontext.Write(struct {
+		Source   sourcePartition `json:"source"`
+		Position Position        `json:"position"`
+		Dump     Position        `json:"binlog2kafka_dump"`
+	}{sourcePartition{prefix}, at, at})
+}
+
+// IsNote reports whether a record is a [DumpNote].
+func (r *HistoryRecord) IsNote() bool { return r.Dump.File != "" && r.Replayed == "" }
 
 // IsWhole reports whether it has a beginning: that of a snapshot, or records of ours that stand for one.
 func (h *History) IsWhole() bool {
@@ -80,7 +100,7 @@ func (h *History) HasSnapshot() bool {
 func (k *Takeover) readSchema(ctx context.Context, options schema.DumpOptions) (dumps []schema.Dump, histories []History, err error) {
 	options.ReadJSON = func(path string, content io.Reader) (bool, error) {
 		records, err := readHistory(content)
-		histories = append(histories, History{path, records})
+		histories = append(histories, History{Name: path, Records: records})
 		return len(records) > 0, err
 	}
 	dumps, err = schema.ReadDumps(ctx, k.Log.Settings.Schema, options)

@@ -16,6 +16,12 @@ import (
 
 // How far an offset reaches in a log that may begin before it or end before it.
 
+// AsOffset returns that of a connector which is there.
+func (p *Position) AsOffset() Offset {
+	executed, _ := parser.ParseGTIDSet(p.GTIDs) // one that can't be read says nothing
+	return Offset{Position: *p, Executed: executed}
+}
+
 // In returns the offset by a log's own name for its file. Where that has none, or byGTID says so, its GTIDs alone place it.
 func (o Offset) In(log *binlog.Log, byGTID bool) *Offset {
 	name, inSeries := log.Files.Resolve(o.File)
@@ -66,7 +72,7 @@ func Beginning(ctx context.Context, log *binlog.Log, from *checkpoint.State) *Po
 	return at
 }
 
-// A Snapshot is a place where a connector has read the tables' definitions from its server, and perhaps their rows.
+// A Snapshot is a place where a connector has read the tables' definitions from its server or from us, and perhaps their rows.
 type Snapshot struct {
 	Offset
 	Written time.Time // zero if that is unknown
@@ -89,15 +95,17 @@ func (k *Takeover) Snapshots(ctx context.Context) (all []Snapshot, begins *Posit
 		h := &histories[i]
 		for n, record := range h.Records {
 			p, last := record.Position, len(all)-1
+			if record.Dump.File != "" {
+				p = record.Dump
+			}
 			if begins == nil || !p.Reaches(begins) {
 				begins = &p
 			}
 			switch {
 			case last >= 0 && all[last].history == h && all[last].records == n && all[last].File == p.File && all[last].Pos == p.Pos:
 				all[last].records++
-			case bool(p.Snapshot):
-				s := Snapshot{Offset: Offset{Position: p}, IsFirst: n == 0, history: h, records: n + 1}
-				s.Executed, _ = parser.ParseGTIDSet(p.GTIDs) // one that can't be read says nothing
+			case bool(p.Snapshot), record.Dump.File != "", record.IsOfWhole():
+				s := Snapshot{Offset: p.AsOffset(), IsFirst: n == 0, history: h, records: n + 1}
 				if record.Millis > 0 {
 					s.Written = time.UnixMilli(record.Millis)
 				}

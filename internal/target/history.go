@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 )
@@ -17,15 +18,36 @@ func (t *Target) History(ctx context.Context) (h takeover.History, err error) {
 	if h.Name = "topic " + t.Connector.HistoryTopic; t.Connector.HistoryTopic == "" {
 		return h, nil
 	}
-	err = t.readHistory(ctx, func(record *takeover.HistoryRecord) error {
-		record.Line = len(h.Records) + 1
-		h.Records = append(h.Records, *record)
+	err = t.readWithNotes(ctx, func(record *takeover.HistoryRecord) error {
+		if record.Line = len(h.Records) + 1; !record.IsNote() {
+			h.Records = append(h.Records, *record)
+		} else if record.Dump.Reaches(&h.Mended) {
+			h.Mended = record.Dump
+		}
 		return nil
 	})
 	return h, err
 }
 
+// NoteDump has the history say that ghosts are deleted by one. Once compaction has taken their tombstones, nothing else tells them from rows that were never sent.
+func (t *Target) NoteDump(ctx context.Context, dump *checkpoint.State) error {
+	h, err := t.History(ctx)
+	if err != nil || h.Mended == takeover.PositionAfter(dump) {
+		return err
+	}
+	return t.appendToHistory(ctx, takeover.DumpNote(t.Prefix, dump))
+}
+
 func (t *Target) readHistory(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
+	return t.readWithNotes(ctx, func(record *takeover.HistoryRecord) error {
+		if record.IsNote() {
+			return nil
+		}
+		return visit(record)
+	})
+}
+
+func (t *Target) readWithNotes(ctx context.Context, visit func(*takeover.HistoryRecord) error) error {
 	topic := t.Connector.HistoryTopic
 	_, err := t.Cluster.ReadAll(ctx, topic, func(in kafka.Partition, r *kafka.Fetched) error {
 		var record takeover.HistoryRecord
@@ -79,9 +101,13 @@ func (t *Target) Unrecorded(ctx context.Context, records []json.RawMessage) (mis
 func (t *Target) Record(ctx context.Context, records []json.RawMessage) error {
 	missing, err := t.Unrecorded(ctx, records)
 	for i := 0; i < len(missing) && err == nil; i++ {
-		err = t.Cluster.Append(ctx, kafka.Partition{Topic: t.Connector.HistoryTopic}, nil, missing[i])
+		err = t.appendToHistory(ctx, missing[i])
 	}
-	if err != nil {
+	return err
+}
+
+func (t *Target) appendToHistory(ctx context.Context, record json.RawMessage) error {
+	if err := t.Cluster.Append(ctx, kafka.Partition{Topic: t.Connector.HistoryTopic}, nil, record); err != nil {
 		return fmt.Errorf("appending to topic %q: %w", t.Connector.HistoryTopic, err)
 	}
 	return nil

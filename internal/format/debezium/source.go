@@ -42,7 +42,7 @@ func (f *Format) readBack() format.ReadBack {
 		SourceFields: sourceFields[:], SourceOf: sourceOf, IsUnsteady: f.isUnsteady, IsOfWriter: isOfWriter, RunHeader: RunHeader,
 		Leap:      &format.Leap{From: []byte(`"before":`), To: []byte(`,"source":{"version":"`), Over: []string{"before", "after"}},
 		RowFields: rowFields, WithRowOf: func(blank *format.Record, earlier *format.Earlier) ([]byte, bool, error) {
-			return f.options.Chain.WithRowOf(blank, earlier, rowFields(blank.Origin.Table))
+			return f.options.WithRowOf(blank, earlier, rowFields(blank.Origin.Table))
 		},
 	}
 }

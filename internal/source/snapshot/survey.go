@@ -155,7 +155,7 @@ func (d *Dump) checkRun(run *rowRun, t *table, defined *schema.Table) error {
 }
 
 func (s *Survey) keepDDL(name schema.Name, sql string) {
-	at := config.Position{File: "the dump", Offset: int64(len(s.DDL) + 1)}
+	at := config.Position{File: checkpoint.InDump, Offset: int64(len(s.DDL) + 1)}
 	s.DDL = append(s.DDL, checkpoint.DDL{Position: at, Database: name.Database, SQL: sql})
 }
 
