@@ -131,7 +131,9 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		m.after["binlog2kafka audit"] = func() {
 			o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
 			m.leaveGhost(o.Cluster)
-			m.name("http://connect:8083/connectors/store", stoppedConnector(t, "store").URL)
+			o.Connect, o.Prefix = stoppedConnector(t, "store"), "store"
+			o.RestartFromNow()
+			m.name("http://connect:8083/connectors/store", o.Connect.URL)
 		}
 		return func() {}
 	case "docs/tasks/audit.md":
