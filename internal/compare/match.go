@@ -41,8 +41,9 @@ type key struct {
 	last         record
 	// isInTurn is true if the last record is the change that was next, and hasJumped if any was another.
 	isInTurn, hasJumped bool
-	// isHealed is true if the last record was sent late, by another producer than the one before it.
-	isHealed bool
+	// isHealed is true if the last record was sent late, by another producer than that of the newest change.
+	isHealed       bool
+	newestProducer uint32
 	// These are what the records say that are no change's: that one is later than the log, or has a row as of some place or order.
 	later, laterByPosition bool
 	snapshot               Place
@@ -193,11 +194,14 @@ func (m *matcher) take(r *record) {
 	}
 	own := &m.own[at]
 	m.hasJumped, m.isInDoubt = m.hasJumped || !m.isInTurn, m.isInDoubt || !m.isInTurn
+	if at >= m.newest {
+		m.newestProducer = r.producer
+	}
 	m.next, m.newest, m.last.class = at+1, max(m.newest, at+1), Present
 	if own.class != 0 {
 		m.last.set(claimed, own.is(claimed))
 		m.show(&m.last, Repeated)
-	} else if m.isHealed = r.producer != before.producer; m.Writer != nil {
+	} else if m.isHealed = r.producer != m.newestProducer; m.Writer != nil {
 		m.noteMatch(own, r)
 	}
 	if own.class == 0 || own.class == Differs || own.content != r.content {
