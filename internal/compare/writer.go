@@ -97,7 +97,7 @@ type marks struct {
 type survey struct {
 	// first is the order of the range's first change. firstOfMany is the same by records that fit several changes.
 	first, firstOfMany int64
-	skew               time.Duration
+	clocks             skewSurvey
 	// hasStrays is true if a record that was written after the log's end fits no change, and hasUnsent if an unclaimed change is missing.
 	hasStrays, hasUnsent bool
 	// firstStray is when the first of those records was written, and inTurn counts those that are their key's next change.
@@ -148,7 +148,7 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	}
 	isSure := own.place != 0 || m.isInTurn && !m.hasJumped && !own.is(tombstone) // which is like any of its key
 	if isSure && !m.streams[r.stream].topic.isTimeless {
-		found.skew = max(found.skew, time.Duration(own.micros-own.micros%1000-r.written)*time.Microsecond)
+		found.clocks.add(time.Duration(own.micros-own.micros%1000-r.written) * time.Microsecond)
 	}
 	m.noteProgress(own, r)
 	marks := &found.marks[r.stream]
@@ -198,5 +198,5 @@ func (m *matcher) conclude() {
 	for i, s := range m.streams {
 		s.marks = known.marks[i]
 	}
-	m.known, m.Writer.Skew = known, max(m.Writer.Skew, min(known.skew, ClockSlack))
+	m.known, m.Writer.Skew = known, max(m.Writer.Skew, min(known.clocks.skew(), ClockSlack))
 }

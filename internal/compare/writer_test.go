@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -117,4 +118,16 @@ func TestATombstoneSaysNothingOfTheWritersClock(t *testing.T) {
 	s := scenario{log: "b1 c1 b2 b3 a", topic: "b1~1 a~2 c1~2 b2~3 b3~4", isClaimed: true, writer: &compare.Writer{HasBegun: true}}
 	s.run(t, 1<<20)
 	assert.Zero(t, s.writer.Skew)
+}
+
+func TestOnlyManyRecordsShowTheWritersClock(t *testing.T) {
+	var log, topic []string
+	for n := 1; n <= 40; n++ {
+		log, topic = append(log, fmt.Sprint("b", n)), append(topic, fmt.Sprint("b", n, "~", n))
+	}
+	for _, behind := range []time.Duration{0, 3 * time.Second} {
+		s := scenario{log: strings.Join(log, " ") + " a1", topic: "b1~1 a1~2 " + strings.Join(topic[1:], " "), writer: &compare.Writer{HasBegun: true}, skew: -behind}
+		s.run(t, 1<<20)
+		assert.InDelta(t, behind.Seconds(), s.writer.Skew.Seconds(), 0.01)
+	}
 }

@@ -52,8 +52,8 @@ func rowFields(t *format.Table) []string {
 	return program.RowFields()
 }
 
-// unsteady has what a connector counts anew when it is restarted, and its own reading of DDL, in which it makes mistakes.
-var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^source\.row|^event_count|^data_collections|^tableChanges)$`)
+// unsteady has what a connector counts or dates anew when it is restarted, and its own reading of DDL, in which it makes mistakes.
+var unsteady = regexp.MustCompile(`(total_order|data_collection_order|[._]thread|^source\.row|^ts_ms|^event_count|^data_collections|^tableChanges)$`)
 
 func (f *Format) isUnsteady(path, value string) bool {
 	return value == f.version() || unsteady.MatchString(path)
