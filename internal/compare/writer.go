@@ -146,7 +146,7 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	if found.firstOfMany = min(found.firstOfMany, own.order); m.isInTurn {
 		found.inTurn++
 	}
-	isSure := own.place != 0 || m.isInTurn && !m.hasJumped && !own.is(tombstone) // which is like any of its key
+	isSure := own.place != 0 || m.isInTurn && !own.is(tombstone) // which is like any of its key
 	if isSure && !m.streams[r.stream].topic.isTimeless {
 		found.clocks.add(time.Duration(own.micros-own.micros%1000-r.written) * time.Microsecond)
 	}
