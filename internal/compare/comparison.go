@@ -19,6 +19,8 @@ type Change struct {
 	IsClaimed bool
 	// IsEarlier is true for one from before the range.
 	IsEarlier bool
+	// IsEvent is true if no later record of its key takes its place.
+	IsEvent bool
 	// IsBeforeMending is true if ghosts have since been deleted, so that its key may have had a tombstone that the log lacks.
 	IsBeforeMending bool
 	// Was and Is are its key's state before and after it.
@@ -151,7 +153,7 @@ func (c *Comparison) Add(ctx context.Context, r Change) error {
 		own.set(beforeMending, r.IsBeforeMending)
 		own.set(afterDump, c.Dump != nil && c.Dump.At != nil)
 		own.set(ofXA, of.XA)
-		own.set(ofEvent, c.Writer != nil && (r.Origin.IsEvent || r.Origin.Table == nil))
+		own.set(ofEvent, r.IsEvent)
 		own.set(sharesPlace, r.At.ByGTID || !own.is(positioned) || origin == nil || origin.Position == of.Logged().Opening.Position)
 		if s.count == 0 {
 			s.first = of.CommitTime()

@@ -194,7 +194,7 @@ func (m *matcher) take(r *record) {
 	}
 	own := &m.own[at]
 	m.hasJumped, m.isInDoubt = m.hasJumped || !m.isInTurn, m.isInDoubt || !m.isInTurn
-	if at >= m.newest {
+	if at >= m.newest && !m.later {
 		m.newestProducer = r.producer
 	}
 	m.next, m.newest, m.last.class = at+1, max(m.newest, at+1), Present

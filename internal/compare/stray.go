@@ -20,6 +20,7 @@ func (m *matcher) takeStray(r, before *record) {
 	case Snapshot:
 		m.takeSnapshot(r)
 	case Later:
+		m.newestProducer = r.producer
 		if m.later, m.laterByPosition = true, m.laterByPosition || r.is(positioned); m.Writer != nil {
 			marks := &m.found.marks[r.stream]
 			if r.written < m.found.firstStray {
@@ -107,7 +108,8 @@ func (m *matcher) clocksTell(s *stream) bool {
 // isKnownLater reports whether a record with no position was written when its writer was known to be past all of its key's changes.
 func (m *matcher) isKnownLater(r *record) bool {
 	w, known := m.Writer, m.known
-	if known == nil || r.place != 0 || !w.IsAhead || !m.clocksTell(m.streams[r.stream]) || !m.mayBeLater(r) {
+	isEvent := len(m.own) > 0 && m.own[0].is(ofEvent) // a snapshot sends the same again
+	if known == nil || r.place != 0 || isEvent || !w.IsAhead || !m.clocksTell(m.streams[r.stream]) || !m.mayBeLater(r) {
 		return false
 	}
 	isPassed := len(m.own) > 0 && !m.hasMore() && r.producer == known.newest.producer && known.progress.before(r.written) > m.own[len(m.own)-1].order

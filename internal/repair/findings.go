@@ -43,7 +43,7 @@ func (r *parts) cautionOfFindings(p *Plan, found *audit.Report) {
 		}
 	}
 	caution(len(p.Healings) > 0, "each key gets its changes in order, but they come after newer changes of other keys, which a sink with foreign keys may refuse")
-	caution(r.trial.hasLate, "events, rows with no key, schema changes and transactions' frames come late, after newer ones of their topics")
+	caution(r.trial.hasLate, "events, rows with no key and transactions' frames come late, after newer ones of their topics")
 	caution(doubted != nil, "most records of %s are not those that these settings make, so nothing behind the offset is sent there. "+
 		"`binlog2kafka audit` shows them; if the settings were changed, start after that with --start-time", strings.Join(doubted, ", "))
 	caution(found.Uncertain > 0, "%d changes are not sent, since their keys' records could be newer. To settle that, stop the writer, and add the files up to its offset", found.Uncertain)

@@ -10,6 +10,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/audit"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/kafka"
 	"github.com/binlog2kafka/binlog2kafka/internal/pipeline"
 	"github.com/binlog2kafka/binlog2kafka/internal/sink"
@@ -69,7 +70,8 @@ func (m *mender) try(ctx context.Context) (*trial, error) {
 		return audit.Output{Format: f, Sink: t, Gate: func(r *format.Record, before *checkpoint.State) (bool, error) {
 			count(t.of(r.Topic))
 			filtered.see(r, true)
-			t.hasLate = t.hasLate || r.Origin.IsEvent || r.Origin.Table == nil || r.Origin.Table.Map.PrimaryKey == nil
+			t.hasLate = t.hasLate || r.Origin.IsEvent || r.Origin.Table == nil && r.Origin.Op != debezium.OpSchemaChange ||
+				r.Origin.Table != nil && r.Origin.Table.Map.PrimaryKey == nil
 			isDue, err := router.Admit(r, before)
 			return isDue, cmp.Or(err, checkShape(r))
 		}}
