@@ -23,6 +23,7 @@ type Config struct {
 	Spill     Spill     `koanf:"spill"`
 	Audit     Audit     `koanf:"audit"`
 	Fetch     Fetch     `koanf:"fetch"`
+	Serve     Serve     `koanf:"serve"`
 	Metrics   Metrics   `koanf:"metrics"`
 	Log       Log       `koanf:"log"`
 
@@ -245,6 +246,7 @@ func Default() Config {
 		Memory:  Memory{Budget: 48 << 20},
 		Audit:   Audit{Interval: 10 * time.Second, Delay: time.Minute},
 		Fetch:   Fetch{TLS: FetchTLS{Mode: "verify"}, Heartbeat: 5 * time.Second, UploadInterval: time.Minute, Listen: ":9465"},
+		Serve:   Serve{Address: "127.0.0.1:3306", TLS: ServeTLS{Mode: "remote"}, MaxConnections: 32, LoginTimeout: 10 * time.Second},
 		Metrics: Metrics{Listen: ":9464"},
 		Log:     Log{Level: "info", Format: "auto"},
 	}

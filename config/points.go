@@ -42,3 +42,12 @@ func ParseTime(text string) (time.Time, error) {
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time such as 2026-01-31 12:00:00, which is UTC, or 2026-01-31T12:00:00+01:00", text)
 }
+
+// ParseZone reads a time zone as a server has it: an offset such as +01:00, or a name such as Europe/Berlin.
+func ParseZone(name string) (*time.Location, error) {
+	if offset, err := time.Parse("-07:00", name); err == nil {
+		_, seconds := offset.Zone()
+		return time.FixedZone(name, seconds), nil
+	}
+	return time.LoadLocation(name)
+}

@@ -57,6 +57,7 @@ func (c *Config) Validate() error {
 	p.require(c.Audit.Interval >= time.Millisecond, "audit.interval is %s: want at least 1ms", c.Audit.Interval)
 	p.require(c.Audit.Delay >= 0, "audit.delay is negative")
 	c.Fetch.validate(&p)
+	c.Serve.validate(&p)
 	return p.err()
 }
 
@@ -156,6 +157,7 @@ const (
 	NeedTopic
 	NeedPipeline // brokers, and a name or a topic
 	NeedServer   // to fetch from, and a folder
+	NeedAccount  // to serve to, and nothing that changes what is served
 )
 
 // Require is [Config.Validate], and checks that what is needed is given.
@@ -173,5 +175,8 @@ func (c *Config) Require(needs Need) error {
 	p.require(needs&NeedServer == 0 || c.Fetch.Server != "", "no server is given: pass --server HOST:PORT, or set fetch.server")
 	p.require(needs&NeedServer == 0 || c.Fetch.User != "", "no account is given: pass --user, or set fetch.user")
 	p.require(needs&NeedServer == 0 || c.Fetch.Dir != "", "no folder is given: pass --dir, or set fetch.dir")
+	if needs&NeedAccount != 0 {
+		c.requireServable(&p)
+	}
 	return p.err()
 }

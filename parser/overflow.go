@@ -57,3 +57,13 @@ func (r *Reader) readOverflowing(e *Event) error {
 	}
 	return nil
 }
+
+// WriteTo writes all of the event as it is stored, even if Raw is cut short.
+func (e *Event) WriteTo(w io.Writer) (int64, error) {
+	if e.overflow == nil {
+		n, err := w.Write(e.Raw)
+		return int64(n), err
+	}
+	whole, _, _ := e.overflow.Outer()
+	return io.Copy(w, io.NewSectionReader(whole, 0, int64(e.Size)))
+}

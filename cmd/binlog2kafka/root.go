@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.addCommonFlags(root.PersistentFlags())
-	root.AddCommand(a.auditCommand(), a.repairCommand(), a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(),
+	root.AddCommand(a.auditCommand(), a.repairCommand(), a.serveCommand(), a.runCommand(), a.dumpCommand(), a.verifyCommand(), a.inspectCommand(), a.schemaCommand(),
 		a.demoCommand(), a.fetchCommand(), a.statusCommand(), a.resetCommand(), a.configCommand(), a.versionCommand())
 	addCompletions(root)
 	return root

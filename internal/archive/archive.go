@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -99,6 +100,13 @@ func (a *Archive) Only(index int) *Archive {
 
 // Clone returns a copy that keeps its list of files, for another goroutine to compare names by.
 func (a *Archive) Clone() *Archive { return new(*a) }
+
+// Fork returns a copy that another goroutine may read, and list again.
+func (a *Archive) Fork() *Archive {
+	fork := *a
+	fork.passedOver, fork.chosen, fork.heads, fork.ownNames = maps.Clone(a.passedOver), maps.Clone(a.chosen), maps.Clone(a.heads), maps.Clone(a.ownNames)
+	return &fork
+}
 
 // Resolve returns the archive's name for a file that someone has named, with or
 // without its folder, compression or label. The file needn't be there, but its series must.

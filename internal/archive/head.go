@@ -160,6 +160,9 @@ func (a *Archive) readHeads(ctx context.Context, files []File) error {
 	return nil
 }
 
+// First returns the GTID of the file's first transaction, if it has one and lists those before it.
+func (h *Head) First() parser.GTID { return h.first }
+
 // HasGTIDs reports whether the file's server gives its transactions any.
 func (h *Head) HasGTIDs() bool {
 	return h.Previous != nil && !h.isAnonymous && (!h.first.IsZero() || !h.Previous.IsEmpty())

@@ -34,6 +34,9 @@ func (a *Archive) Stream() *Stream {
 	return &Stream{archive: a, store: a.options.Store.InOrder(), index: -1}
 }
 
+// PassOver has a stream that has opened nothing yet begin with the file at some place.
+func (s *Stream) PassOver(files int) { s.index, s.bytesBefore = files-1, s.archive.offsets[files] }
+
 // Close closes the open file, and ends the reading ahead.
 func (s *Stream) Close() {
 	s.closeFile()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"path"
+	"sort"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -88,4 +89,20 @@ func gapBetweenHeads(from string, earlier *Head, to string, later *Head) error {
 		}
 	}
 	return nil
+}
+
+// HeadAt reads that of one file.
+func (a *Archive) HeadAt(ctx context.Context, index int) (Head, error) {
+	return a.head(ctx, a.options.Store, a.Files[index])
+}
+
+// LastBefore returns the place of the last file whose head meets a condition, or zero. That must hold for no file after one that fails it.
+// It reads few heads, and only of the first server's files, since a later server's may lack some of that one's transactions.
+func (a *Archive) LastBefore(ctx context.Context, holds func(*Head) bool) int {
+	series := Series(a.Files[0].Name)
+	first, _ := a.HeadAt(ctx, 0) // reading tells why a file has none
+	return max(sort.Search(len(a.Files), func(i int) bool {
+		head, err := a.HeadAt(ctx, i)
+		return err != nil || Series(a.Files[i].Name) != series || head.ServerID != first.ServerID || !holds(&head)
+	})-1, 0)
 }

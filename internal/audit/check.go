@@ -3,14 +3,13 @@ package audit
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/debezium"
 	"github.com/binlog2kafka/binlog2kafka/internal/schema"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
@@ -126,12 +125,12 @@ func (c *check) addLog(ctx context.Context) error {
 	if c.end = end.state.WithoutPartial(); !c.hasUnpassed {
 		c.next = c.end
 	}
-	switch isUnwritten := archive.MayBeUnwritten(err) || errors.Is(err, txn.ErrUnfinished); {
+	switch {
 	case err == nil && !c.Config.Source.Follow:
 		return c.replay.Log.CheckIncluded(&c.end)
 	case !c.Config.Source.Follow || !source.IsBadInput(err):
 		return err
-	case !isUnwritten || source.PositionOf(err).File != c.replay.Log.Files.Files[len(c.replay.Log.Files.Files)-1].Name:
+	case !c.replay.Log.IsCutEnd(err):
 		c.unread = err
 	}
 	return nil
@@ -175,6 +174,7 @@ func (c *check) add(ctx context.Context, r *format.Record, before *checkpoint.St
 	c.at.Transaction = t
 	return c.comparison.Add(ctx, compare.Change{
 		Record: r, At: c.at, IsClaimed: isClaimed, IsEarlier: c.isEarlier || c.takeover.IsBeforeStart(r), IsBeforeMending: c.mended != nil,
+		IsEvent: r.Origin.IsEvent || r.Origin.Table == nil && r.Origin.Op != debezium.OpSchemaChange, // old DDL after newer would undo it
 	})
 }
 

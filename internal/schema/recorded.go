@@ -72,6 +72,29 @@ func (c *Catalog) Records() (records []Record) {
 	return records
 }
 
+// ShowCreate returns the definition as far as it shapes records, in the words that a server would show.
+func (t Table) ShowCreate(name string) string {
+	t.Columns = slices.Clone(t.Columns)
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		c.spelling, c.SeemsNullable = c.Shown(), false
+	}
+	return "CREATE TABLE " + sqltext.QuoteName(name) + " " + t.forConnector()
+}
+
+// Shown returns the type as a server shows it, with a display width only if that was declared.
+func (c *Column) Shown() string {
+	own := c.Type
+	own.Alias = ""
+	switch spelled := strings.TrimSuffix(c.Spelled(), OnUpdate); {
+	case c.Alias == "boolean":
+		return "tinyint(1)"
+	case strings.HasSuffix(c.Kind, "int") && strings.HasPrefix(spelled, c.Kind+"("):
+		return spelled
+	}
+	return own.String()
+}
+
 // forConnector uses the name that every version's grammar has.
 func (c Charset) forConnector() string { return strings.TrimSuffix(c.String(), "mb3") }
 

@@ -96,6 +96,11 @@ func (l *Lexer) Peek() Token { return l.ahead }
 // Typed returns the next token as the statement has it, with its quotes and escapes.
 func (l *Lexer) Typed() string { return l.sql[l.from:l.at] }
 
+// Since returns the statement as it is typed, from the next token of an earlier copy up to the next of this one.
+func (l *Lexer) Since(earlier *Lexer) string {
+	return strings.TrimSpace(earlier.sql[earlier.from:max(earlier.from, min(l.from, len(earlier.sql)))])
+}
+
 // Next takes the next token. After the last it returns End for ever.
 func (l *Lexer) Next() Token {
 	token := l.ahead

@@ -4,6 +4,7 @@ package binlog
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/metrics"
 	"github.com/binlog2kafka/binlog2kafka/parser"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // Options say what to read, and whom to tell.
@@ -69,6 +71,9 @@ func Open(ctx context.Context, o Options) (*Log, error) {
 // Clone returns a copy that keeps its list of files, for another goroutine to compare positions by.
 func (l *Log) Clone() *Log { return &Log{Options: l.Options, Files: l.Files.Clone()} }
 
+// Fork returns a copy that another goroutine may read and follow.
+func (l *Log) Fork() *Log { return &Log{Options: l.Options, Files: l.Files.Fork()} }
+
 func (l *Log) foldCase() bool { return l.Settings.LowerCaseTableNames != 0 }
 
 // Resolve returns a position that someone has typed, by the archive's name for its file.
@@ -118,3 +123,8 @@ func (l *Log) CountToo(bytes int64) {
 }
 
 func (l *Log) count() { l.Metrics.Found(l.Files.Size() + l.otherBytes) }
+
+// IsCutEnd reports whether a fault is only that the last file has not been written or copied to the end of a transaction.
+func (l *Log) IsCutEnd(fault error) bool {
+	return source.PositionOf(fault).File == l.Files.Files[len(l.Files.Files)-1].Name && (archive.MayBeUnwritten(fault) || errors.Is(fault, txn.ErrUnfinished))
+}

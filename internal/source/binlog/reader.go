@@ -20,6 +20,8 @@ import (
 type ReadOptions struct {
 	Bounds Bounds
 	Follow bool
+	// FirstFile is the place of the one to begin with, where the state is not in the log.
+	FirstFile int
 	// Quiet is for a reading whose notices another one gives, or nobody needs.
 	Quiet bool
 	// Catalog, if set, takes the place of the table definitions.
@@ -30,6 +32,8 @@ type ReadOptions struct {
 	StopsBefore func(*txn.Header) bool
 	// Annotate, if set, may add to the mark of each transaction from the start on.
 	Annotate Annotator
+	// OnEvent, if set, is shown each before it is grouped.
+	OnEvent func(file string, e *parser.Event) error
 
 	stateOnly bool // no transaction is wanted
 }
@@ -85,6 +89,8 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 			r.Close()
 			return nil, err
 		}
+	} else {
+		r.stream.PassOver(o.FirstFile)
 	}
 	r.mark.DoneBytes = r.stream.DoneBytes()
 	return r, nil
@@ -121,6 +127,9 @@ func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 	for err == nil {
 		var event *parser.Event
 		event, err = r.next(ctx)
+		if err == nil && r.options.OnEvent != nil {
+			err = r.options.OnEvent(r.stream.Name(), event)
+		}
 		if err == nil {
 			err = r.take(ctx, event)
 		}

@@ -1,0 +1,93 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// A packet starts with its length, in three bytes, and its number.
+const headerSize = 4
+
+// AppendEvent appends one that is in memory as packets, which have no numbers yet.
+func AppendEvent(dst, event []byte) []byte {
+	if size := 1 + len(event); size < mysql.MaxPayloadLen {
+		return append(append(dst, byte(size), byte(size>>8), byte(size>>16), 0, mysql.OK_HEADER), event...)
+	}
+	to := bytes.NewBuffer(dst)
+	_ = WriteEvent(to, &parser.Event{Header: parser.Header{Size: uint32(len(event))}, Raw: event}) // a buffer takes all
+	return to.Bytes()
+}
+
+// WriteEvent is AppendEvent for one of any size.
+func WriteEvent(to io.Writer, e *parser.Event) error {
+	s := &splitter{to: to, left: 1 + int(e.Size)}
+	_, err := s.Write([]byte{mysql.OK_HEADER})
+	if err == nil {
+		_, err = e.WriteTo(s)
+	}
+	if err == nil && (1+int(e.Size))%mysql.MaxPayloadLen == 0 { // only a short packet ends a payload
+		_, err = to.Write(make([]byte, headerSize))
+	}
+	return err
+}
+
+// A splitter cuts one payload into packets.
+type splitter struct {
+	to             io.Writer
+	left, inPacket int
+}
+
+func (s *splitter) Write(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		if s.inPacket == 0 {
+			s.inPacket = min(s.left, mysql.MaxPayloadLen)
+			if _, err := s.to.Write(mysql.Uint32ToBytes(uint32(s.inPacket))); err != nil {
+				return n, err
+			}
+		}
+		var wrote int
+		wrote, err = s.to.Write(p[n:min(len(p), n+s.inPacket)])
+		n, s.left, s.inPacket = n+wrote, s.left-wrote, s.inPacket-wrote
+	}
+	return n, err
+}
+
+// An EventWriter numbers such packets as they go out, in pieces of any size.
+type EventWriter struct {
+	conn     *Conn
+	patience time.Duration
+	header   [headerSize]byte
+	// have is how much of a header has come, and left how much of its payload is yet to.
+	have, left int
+}
+
+// Events returns the writer of a dump, which fails if the client takes nothing for so long.
+func (c *Conn) Events(patience time.Duration) *EventWriter {
+	return &EventWriter{conn: c, patience: patience}
+}
+
+// Write changes what it is given.
+func (w *EventWriter) Write(p []byte) (int, error) {
+	for at := 0; at < len(p); {
+		if w.left > 0 {
+			step := min(w.left, len(p)-at)
+			at, w.left = at+step, w.left-step
+			continue
+		}
+		if w.header[w.have] = p[at]; w.have == headerSize-1 {
+			w.left, p[at] = int(binary.LittleEndian.Uint32(w.header[:])&uint32(mysql.MaxPayloadLen)), w.conn.packets.Sequence
+			w.conn.packets.Sequence++
+		}
+		at, w.have = at+1, (w.have+1)%headerSize
+	}
+	if err := w.conn.SetPatience(w.patience); err != nil {
+		return 0, err
+	}
+	return w.conn.stream.Write(p)
+}
