@@ -215,7 +215,8 @@ func (m *matcher) take(r *record) {
 
 func (m *matcher) isBeforeBoundary(r *record) bool {
 	s := m.streams[r.stream]
-	if r.order >= s.boundary || m.Writer == nil {
+	// Where a few values go round, older records look like the range's first.
+	if knowsClocks := m.known != nil && m.known.clocks.records >= enoughForSkew; r.order >= s.boundary && !knowsClocks || m.Writer == nil {
 		return r.order < s.boundary
 	}
 	return !s.topic.isTimeless && time.UnixMicro(r.written).Add(m.leeway()).Before(s.first.Truncate(time.Millisecond))

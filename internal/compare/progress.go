@@ -42,7 +42,6 @@ func (p *progress) before(written int64) int64 {
 }
 
 func (m *matcher) noteProgress(own *change, r *record) {
-	const mostSearched = 64
 	isDated := r.written >= own.micros-own.micros%1000 && !m.streams[r.stream].topic.isTimeless
 	if p := &m.found.progress; isDated && own.place == 0 && !own.is(ofXA) && p.isNews(own.order, r.written) && len(m.own) <= mostSearched && !m.canRecur(own) {
 		p.note(own.order, r.written)

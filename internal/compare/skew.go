@@ -14,6 +14,9 @@ type skewSurvey struct {
 	most   [64]time.Duration
 }
 
+// enoughForSkew is how many records must show the clocks for those to be trusted.
+const enoughForSkew = 16
+
 func (s *skewSurvey) add(early time.Duration) {
 	size := bits.Len64(uint64(max(early, 0)))
 	s.records, s.counts[size], s.most[size] = s.records+1, s.counts[size]+1, max(s.most[size], early)
@@ -22,7 +25,7 @@ func (s *skewSurvey) add(early time.Duration) {
 // skew returns what a sixteenth of the records show, or more of them.
 func (s *skewSurvey) skew() time.Duration {
 	for size, count := len(s.counts)-1, int64(0); size > 0; size-- {
-		if count += s.counts[size]; count > s.records/16 {
+		if count += s.counts[size]; count > s.records/enoughForSkew {
 			return s.most[size]
 		}
 	}

@@ -146,7 +146,7 @@ func (m *matcher) noteMatch(own *change, r *record) {
 	if found.firstOfMany = min(found.firstOfMany, own.order); m.isInTurn {
 		found.inTurn++
 	}
-	isSure := own.place != 0 || m.isInTurn && !own.is(tombstone) // which is like any of its key
+	isSure := own.place != 0 || m.isInTurn && len(m.own) <= mostSearched && !m.canRecur(own)
 	if isSure && !m.streams[r.stream].topic.isTimeless {
 		found.clocks.add(time.Duration(own.micros-own.micros%1000-r.written) * time.Microsecond)
 	}
@@ -174,6 +174,9 @@ func (m *matcher) noteMatch(own *change, r *record) {
 		}
 	}
 }
+
+// mostSearched is how many changes a key may have for each of them to be looked for among the others.
+const mostSearched = 64
 
 func (m *matcher) canRecur(own *change) bool {
 	return own.is(tombstone) || slices.ContainsFunc(m.own, func(other change) bool { return other.content == own.content && other.order != own.order })

@@ -120,7 +120,8 @@ func checkClass(class string) error {
 		return config.Errorf("connector.config has no connector.class, so it is not a connector's, " +
 			"or it is JSON with a comment or other text before its first brace. Save what `curl CONNECT/connectors/NAME/config` prints")
 	case !classes.MatchString(strings.TrimSpace(class)):
-		return config.Errorf("the connector's class is %q, and binlog2kafka stands in only for Debezium's MySQL and MariaDB connectors", class)
+		return config.Errorf("the connector's class is %q, and binlog2kafka stands in only for Debezium's MySQL and MariaDB connectors. "+
+			"Any other can read the archive itself: see docs/tasks/serve.md", class)
 	}
 	return nil
 }
@@ -231,5 +232,6 @@ func (c *Connector) refusal() error {
 		return nil
 	}
 	return config.Errorf("binlog2kafka can't be sure of writing this connector's records:\n%s\n"+
-		"If a property changes no record, list it in connector.ignore. To give one another value, use connector.overrides", strings.Join(lines, "\n"))
+		"If a property changes no record, list it in connector.ignore. To give one another value, use connector.overrides. "+
+		"Otherwise let the connector read the archive itself, with `binlog2kafka serve`: see docs/tasks/serve.md", strings.Join(lines, "\n"))
 }

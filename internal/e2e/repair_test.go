@@ -31,6 +31,7 @@ type outage struct {
 	*shop
 	t             *testing.T
 	stopped, twin *connector
+	address       string // of the server
 	archive       string
 	marks         int // rows of the table that shows how far a connector has got
 }
@@ -45,15 +46,24 @@ func startRegistry(t *testing.T) string {
 	return "http://127.0.0.1:" + port
 }
 
+func startShop(t *testing.T, server, address, gtids string) *shop {
+	t.Helper()
+	s := &shop{MySQL: testserver.StartMySQL(t, server, append(testserver.OnLoopback(address),
+		"--default-time-zone=+00:00", "--loose-gtid-mode="+gtids, "--loose-enforce-gtid-consistency=ON")...)}
+	s.Run("CREATE DATABASE shop; USE shop; CREATE TABLE item (id INT, live BOOLEAN, version INT, a CHAR(1), b CHAR(1), PRIMARY KEY (id, live))")
+	s.Run("CREATE TABLE mark (id INT AUTO_INCREMENT PRIMARY KEY)")
+	return s
+}
+
 // startTwins ends with both connectors running, and their topics equal.
 func startTwins(t *testing.T, version, gtids string, properties map[string]string) *outage {
 	t.Helper()
-	address := freeAddress(t)
-	o := &outage{t: t, shop: &shop{MySQL: testserver.StartMySQL(t, "8.0", append(testserver.OnLoopback(address),
-		"--default-time-zone=+00:00", "--gtid-mode="+gtids, "--enforce-gtid-consistency=ON")...)}}
+	server, address := "8.0", freeAddress(t)
+	if strings.Contains(properties["connector.class"], "mariadb") {
+		server = testserver.MariaDB
+	}
+	o := &outage{t: t, shop: startShop(t, server, address, gtids), address: address}
 	o.stopped, o.twin = newConnector(t, newTopic()), newConnector(t, newTopic())
-	o.Run("CREATE DATABASE shop; USE shop; CREATE TABLE item (id INT, live BOOLEAN, version INT, a CHAR(1), b CHAR(1), PRIMARY KEY (id, live))")
-	o.Run("CREATE TABLE mark (id INT AUTO_INCREMENT PRIMARY KEY)")
 	for i, c := range []*connector{o.stopped, o.twin} {
 		own := map[string]string{
 			"topic.prefix": "shop", "database.server.id": fmt.Sprint(100 + i), "include.schema.changes": "false", "database.include.list": "shop",
@@ -113,13 +123,17 @@ func causeOutage(t *testing.T, version, gtids string, properties map[string]stri
 }
 
 func (o *outage) writeHole() {
-	o.round(300)
-	o.Run("FLUSH BINARY LOGS; ALTER TABLE item MODIFY a CHAR(1) AFTER b, ADD price DECIMAL(6,2) DEFAULT 4.5")
-	o.Run("CREATE TABLE late (id INT PRIMARY KEY, note TEXT); INSERT INTO late VALUES (1, 'in the hole')")
-	for first := 400; first < 1000; first += 100 {
-		o.round(first)
-	}
+	o.alterAndWrite()
 	o.mark(o.twin)
+}
+
+func (s *shop) alterAndWrite() {
+	s.round(300)
+	s.Run("FLUSH BINARY LOGS; ALTER TABLE item MODIFY a CHAR(1) AFTER b, ADD price DECIMAL(6,2) DEFAULT 4.5")
+	s.Run("CREATE TABLE late (id INT PRIMARY KEY, note TEXT); INSERT INTO late VALUES (1, 'in the hole')")
+	for first := 400; first < 1000; first += 100 {
+		s.round(first)
+	}
 }
 
 func (o *outage) records(of *connector) []conformance.Record {
@@ -136,7 +150,7 @@ func (o *outage) mark(connectors ...*connector) {
 	o.Run("INSERT INTO mark VALUES ()")
 	o.marks++
 	for _, c := range connectors {
-		require.Eventually(o.t, func() bool { return len(under(o.t, c.name+".mark")) >= o.marks }, 2*time.Minute, 200*time.Millisecond)
+		require.Eventually(o.t, func() bool { return len(under(o.t, c.name+".mark")) >= o.marks }, time.Minute, 200*time.Millisecond)
 	}
 }
 

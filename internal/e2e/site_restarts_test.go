@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,10 +81,12 @@ func (s *site) loseHistory(c *connector) {
 	require.NoError(s.t, err)
 }
 
-func (c *connector) set(property, value string) {
+func (c *connector) set(namesAndValues ...string) {
 	var properties map[string]string
 	require.NoError(c.t, json.Unmarshal(c.call(http.MethodGet, "/config", ""), &properties))
-	properties[property] = value
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		properties[pair[0]] = pair[1]
+	}
 	settings, err := json.Marshal(properties)
 	require.NoError(c.t, err)
 	c.call(http.MethodPut, "/config", string(settings))

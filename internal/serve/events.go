@@ -155,7 +155,7 @@ func (d *dump) Idle(isAtEnd bool) error {
 	if err := d.catchUp(); err != nil {
 		return err
 	} else if !d.isTold {
-		d.logger.Info("the client has been sent all of the archive: once it has stored this position, it may go back to its server", "position", d.whole.String())
+		d.logger.Info("the client has been sent all of the archive: it may go back to its server once it has stored a position that the server still has", "position", d.whole.String())
 	}
 	d.isTold = true
 	return nil

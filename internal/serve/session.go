@@ -137,7 +137,8 @@ func (c *session) query(ctx context.Context, script string) (unsent error) {
 	if !isRefusal {
 		refusal = mysql.NewError(mysql.ER_UNKNOWN_ERROR, "binlog2kafka serve: "+err.Error())
 	}
-	if refusal.Code != mysql.ER_UNKNOWN_SYSTEM_VARIABLE && refusal.Code != mysql.ER_NO_SUCH_THREAD { // clients ask those of any server, to find out
+	// Clients try these on any server, to find out what it has.
+	if isProbe := refusal.Code == mysql.ER_UNKNOWN_SYSTEM_VARIABLE || refusal.Code == mysql.ER_NO_SUCH_THREAD || script == "select $$"; !isProbe {
 		c.server.Gauges.Refused(metrics.RefusedQuery)
 		c.server.complain("a query is refused", c.address(), slog.String("query", query.Redact(script)), slog.String("cause", refusal.Message))
 	}

@@ -32,7 +32,7 @@ const enough = 1000
 func (t *traits) read(ctx context.Context, log *binlog.Log) error {
 	for back, first := 1, 1; first > 0 && !t.hasRows; back *= 2 {
 		*t, first = traits{}, max(len(log.Files.Files)-back, 0)
-		_, err := skim(ctx, log, checkpoint.State{}, binlog.ReadOptions{
+		_, err := skim(ctx, log, checkpoint.State{Started: true}, binlog.ReadOptions{
 			FirstFile: first, Catalog: t, OnEvent: t.seeEvent, Annotate: t.seeTransaction, StopsBefore: func(*txn.Header) bool { return t.transactions == enough },
 		})
 		if err != nil {
