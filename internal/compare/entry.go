@@ -44,6 +44,7 @@ const (
 	// These are a record's.
 	cannotMatch
 	ofSnapshot
+	transactional
 	ofDump  // whose table has been dumped
 	follows // another of its key
 )

@@ -14,6 +14,7 @@ func (m *matcher) judgeLast() {
 	case m.taken == 0:
 		m.judgeVanished()
 		return
+	case last.class == Present && (m.own[0].is(ofEvent) || m.isOfRepair(last)):
 	case last.class == Present && !last.is(positioned):
 		m.judgeRecurring()
 	case last.class != Present && last.class != Repeated && last.class != Earlier && (last.class != Snapshot || !last.is(positioned)):
@@ -28,6 +29,11 @@ func (m *matcher) judgeLast() {
 	if m.laterByPosition && last.is(positioned) && m.next > 0 && m.Writer != nil {
 		m.own[m.next-1].set(overwritten, m.own[m.next-1].isFound())
 	}
+}
+
+// isOfRepair reports whether a record is in a transaction, where the writer has used none since the log's end. It is then no later change.
+func (m *matcher) isOfRepair(r *record) bool {
+	return r.is(transactional) && m.isInTurn && IsWrittenAfter(time.UnixMicro(m.sightings.plain), m.end.Transaction.CommitTime())
 }
 
 // judgeRecurring allows for a value that can come twice. Where nothing has been taken out or skipped, the records are simply the key's first.

@@ -27,7 +27,7 @@ import (
 // A scenario has one partition, and a log whose nth change is committed in second n, at offset 100n.
 //
 // The log's "a1" sets key a to 1, and its "a" is a tombstone. A record's "a1@3" says that it is of change 3, and was written just after that.
-// With "~" in place of "@" it is as old, and doesn't say. A "_" is a record that compaction has taken, and a "|" is where retention has cut.
+// From 100 on it is a repair's. With "~" in place of "@" it is as old, and doesn't say. A "_" is a record that compaction has taken, and a "|" is where retention has cut.
 type scenario struct {
 	log, topic string
 	// verdicts has a letter for each change, in capitals if it is overwritten. strays has one for each record that is none.
@@ -117,7 +117,7 @@ func (s *scenario) run(t *testing.T, memory int) (verdicts, strays string) {
 			}
 			written := second(n).Add(5*time.Millisecond + s.skew)
 			p.records = append(p.records, kafka.Fetched{
-				Offset: p.end - 1, Key: keyOf(word), Value: valueOf(word[1:at], n, word[at] == '@', written), Time: written, FollowsGap: isGap,
+				IsTransactional: n >= 100, Offset: p.end - 1, Key: keyOf(word), Value: valueOf(word[1:at], n, word[at] == '@', written), Time: written, FollowsGap: isGap,
 			})
 		}
 		isGap = word == "_"
@@ -174,6 +174,7 @@ func TestEachClass(t *testing.T) {
 		"a value that may have come again": {log: "a1 a2 a1", topic: "_ a1~9", verdicts: "p??"},
 		"a value that is the last":         {log: "a1 a2 a1", topic: "_ a1~9", isClaimed: true, verdicts: "psp"},
 		"a value that may be later":        {log: "a1 a2", topic: "a1~9", isAhead: true, verdicts: "p?"},
+		"a repair that was cut off":        {log: "a1 a2 b1", topic: "b9~7 a1~100", isClaimed: true, isAhead: true, verdicts: "pms", strays: "l"},
 		"a switch that was on before":      {log: "a1 a0 a1 a0", topic: "a1~-2 a0~-1 a1~1", verdicts: "???m"},
 		"flattened, with no key":           {log: "-1 -1 a1 -2", topic: "-1~1 a1~3 -2~4", verdicts: "pmpp"},
 	} {

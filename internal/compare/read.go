@@ -230,6 +230,7 @@ func (r *reader) recordOf(fetched *kafka.Fetched, value []byte) record {
 	e.order, e.offset, e.micros = fetched.Offset, d.source.Pos, d.source.Time.UnixMicro()
 	e.run = uint32(maphash.Bytes(seed, fetched.Header(r.all.options.ReadBack.RunHeader)))
 	e.set(ofSnapshot, d.source.IsSnapshot)
+	e.set(transactional, fetched.IsTransactional)
 	switch {
 	case e.is(positioned):
 		r.place(&e)

@@ -43,6 +43,7 @@ func (c *Comparison) AddSnapshot(began time.Time, isIncremental bool) {
 type sightings struct {
 	// written is when the oldest record was, and unplaced when the oldest with no position.
 	written, unplaced int64
+	plain             int64 // when the newest was that is in no transaction
 	snapshot          Place // the oldest with a position
 	hasEarlier        bool  // with a position
 	hasRows           bool  // of a snapshot
@@ -62,6 +63,9 @@ func (s *sightings) see(r *record, t *comparedTopic, file string) {
 			one.unplaced = r.written
 		}
 	}
+	if !r.is(transactional) {
+		one.plain = one.written
+	}
 	if r.class == Snapshot {
 		one.snapshot = Place{file, r.offset, r.time()}
 	}
@@ -70,6 +74,7 @@ func (s *sightings) see(r *record, t *comparedTopic, file string) {
 
 func (s *sightings) add(more *sightings) {
 	s.written, s.unplaced = least(s.written, more.written), least(s.unplaced, more.unplaced)
+	s.plain = max(s.plain, more.plain)
 	s.hasEarlier, s.hasRows = s.hasEarlier || more.hasEarlier, s.hasRows || more.hasRows
 	if more.snapshot != (Place{}) && (s.snapshot == Place{} || more.snapshot.Compare(s.snapshot) < 0) {
 		s.snapshot = more.snapshot

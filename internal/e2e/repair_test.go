@@ -49,7 +49,7 @@ func startRegistry(t *testing.T) string {
 func startShop(t *testing.T, server, address, gtids string) *shop {
 	t.Helper()
 	s := &shop{MySQL: testserver.StartMySQL(t, server, append(testserver.OnLoopback(address),
-		"--default-time-zone=+00:00", "--loose-gtid-mode="+gtids, "--loose-enforce-gtid-consistency=ON")...)}
+		"--default-time-zone=+00:00", "--log-slave-updates", "--loose-gtid-mode="+gtids, "--loose-enforce-gtid-consistency=ON")...)}
 	s.Run("CREATE DATABASE shop; USE shop; CREATE TABLE item (id INT, live BOOLEAN, version INT, a CHAR(1), b CHAR(1), PRIMARY KEY (id, live))")
 	s.Run("CREATE TABLE mark (id INT AUTO_INCREMENT PRIMARY KEY)")
 	return s

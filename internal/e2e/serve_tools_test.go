@@ -26,17 +26,17 @@ type tailer interface {
 	changes() []string
 }
 
-func serveTailer(t *testing.T, gtids string, newTailer func(id int, own string) tailer) {
+func serveTailer(t *testing.T, server, gtids string, newTailer func(id int, own string) tailer) {
 	t.Helper()
 	address := freeAddress(t)
-	s, marks := startShop(t, "8.0", address, gtids), 0
+	s, marks := startShop(t, server, address, gtids), 0
 	s.Run("CREATE USER tailer IDENTIFIED WITH mysql_native_password BY 'tailer'; GRANT ALL ON *.* TO tailer; INSERT INTO item VALUES (0, TRUE, 0, 'a', 'b')")
 	stopped, twin := newTailer(101, address), newTailer(102, address)
 	await := func(some ...tailer) {
 		for _, one := range some {
 			require.Eventually(t, func() bool {
 				return len(slices.DeleteFunc(one.changes(), func(change string) bool { return !strings.Contains(change, "mark") })) >= marks
-			}, 40*time.Second, 200*time.Millisecond)
+			}, 25*time.Second, 200*time.Millisecond)
 		}
 	}
 	mark := func(some ...tailer) {
@@ -51,7 +51,7 @@ func serveTailer(t *testing.T, gtids string, newTailer func(id int, own string) 
 	mark(stopped, twin)
 	stopped.stop()
 
-	nightly := save(t, s.Tool("mysqldump", "--no-data", "--source-data=2", "--databases", "shop"))
+	nightly := save(t, s.Tool("mysqldump", append(withPosition(s.MySQL), "--no-data", "--databases", "shop")...))
 	place := s.Select("SHOW MASTER STATUS")[0]
 	s.alterAndWrite()
 	archive := s.archiveWithOverlap(t, func() { mark(twin) })
@@ -84,7 +84,7 @@ func newScripted(t *testing.T, name, fields string) *scripted {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		if tool(t, c.script, "stop", c.home); t.Failed() {
-			t.Log(tool(t, "tail", "-40", c.home+"/log"))
+			t.Log(shell(t, c.home, `grep -sv "INFO\|^\s" log | tail -20 || true`))
 		}
 	})
 	return c
@@ -101,7 +101,7 @@ func (c *scripted) stop() {
 
 func (c *scripted) changes() (all []string) {
 	for _, r := range under(c.t, c.topic) {
-		all = append(all, gjson.Get(r.Value, c.fields).Raw)
+		all = append(all, strings.ToLower(gjson.Get(r.Value, c.fields).Raw)) // Canal spells a type as it has last read it
 	}
 	return all
 }
@@ -109,10 +109,11 @@ func (c *scripted) changes() (all []string) {
 // Properties are read as Latin-1.
 var escaped = strings.NewReplacer("ö", `\u00f6`)
 
+// The Maxwell of Maven Central doesn't know the character sets of MySQL 8.0.
 func TestServingMaxwell(t *testing.T) {
 	for _, gtids := range []string{"ON", "OFF"} {
 		t.Run("GTIDs "+gtids, func(t *testing.T) {
-			serveTailer(t, gtids, func(id int, own string) tailer {
+			serveTailer(t, "5.7", gtids, func(id int, own string) tailer {
 				c := newScripted(t, "maxwell", "[table,type,ts,xid,data,old]")
 				c.arguments = func(address, user, password string) []string {
 					host, port, _ := strings.Cut(address, ":")
@@ -131,9 +132,11 @@ func TestServingMaxwell(t *testing.T) {
 func TestServingCanal(t *testing.T) {
 	for _, gtids := range []string{"ON", "OFF"} {
 		t.Run("GTIDs "+gtids, func(t *testing.T) {
-			serveTailer(t, gtids, func(id int, _ string) tailer {
+			serveTailer(t, "8.0", gtids, func(id int, _ string) tailer {
 				c := newScripted(t, "canal", "[table,type,es,mysqlType,pkNames,data,old,sql]")
 				c.arguments = func(address, user, password string) []string {
+					// At another address than its cursor's it would go back a minute.
+					shell(t, c.home, `[ ! -f example/meta.dat ] || sed -i -E 's/"port":[0-9]+/"port":'"${1#*:}"/ example/meta.dat`, address)
 					return []string{
 						address, brokers(t), "canal.mq.topic=" + c.topic, fmt.Sprint("canal.instance.mysql.slaveId=", id), "canal.instance.dbUsername=" + user,
 						"canal.instance.dbPassword=" + password, fmt.Sprint("canal.instance.gtidon=", gtids == "ON"), `canal.instance.filter.regex=shop\..*`,
@@ -188,7 +191,7 @@ func TestServingFlinkCDC(t *testing.T) {
 	require.NoError(t, err)
 	for _, gtids := range []string{"ON", "OFF"} {
 		t.Run("GTIDs "+gtids, func(t *testing.T) {
-			serveTailer(t, gtids, func(id int, _ string) tailer {
+			serveTailer(t, "8.0", gtids, func(id int, _ string) tailer {
 				j := &flinkJob{t: t, id: id, jars: strings.TrimSpace(string(folder)) + "/*", state: t.TempDir()}
 				t.Cleanup(func() {
 					if t.Failed() {

@@ -27,6 +27,8 @@ type Fetched struct {
 	Headers    []Header
 	Time       time.Time
 	Producer   int64
+	// IsTransactional is true for all that this program writes, and rarely for a connector's.
+	IsTransactional bool
 	// FollowsGap is true if records before it have been removed, as by compaction.
 	FollowsGap bool
 }
@@ -173,7 +175,7 @@ func (b *fetchedBatch) each(visit func(*Fetched) error) error {
 		if attributes&appendTime != 0 {
 			millis = maxTime
 		}
-		r.Offset, r.Time, r.Producer = b.first+f.varint(), time.UnixMilli(millis), b.producer
+		r.Offset, r.Time, r.Producer, r.IsTransactional = b.first+f.varint(), time.UnixMilli(millis), b.producer, b.isTransactional
 		r.Key, r.Value = f.nullable(), f.nullable()
 		if r.readHeaders(&f); f.err != nil {
 			return errDamaged

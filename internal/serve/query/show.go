@@ -23,6 +23,12 @@ func (st *statement) show(ctx context.Context) (r Result) {
 		for _, file := range st.facts.Files {
 			r.add(file.File, strconv.FormatInt(file.Offset, 10))
 		}
+	case st.Accept("BINLOG", "EVENTS", "LIMIT"): // by which Canal finds the first file
+		if st.Next().Text != "1" {
+			st.fail(ErrUnknown)
+		}
+		r.Columns = []string{"Log_name", "Pos", "Event_type", "Server_id"}
+		r.add(st.facts.Files[0].File, "4", "Format_desc", st.facts.Variables["server_id"])
 	case st.Accept("SLAVE", "STATUS"), st.Accept("REPLICA", "STATUS"): // it is none
 		r.Columns = []string{"Slave_IO_State"}
 	case st.Accept("WARNINGS"):
@@ -39,7 +45,7 @@ func (st *statement) show(ctx context.Context) (r Result) {
 		r = st.tables(ctx, isFull)
 	case st.Accept("CREATE", "TABLE"):
 		r = st.createTable(ctx, st.table())
-	case st.AcceptAny("COLUMNS", "FIELDS") && st.AcceptAny("FROM", "IN"):
+	case st.Accept("COLUMNS", "FROM"):
 		r = st.columns(ctx, st.table())
 	default:
 		st.fail(ErrUnknown)
