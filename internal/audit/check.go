@@ -86,7 +86,7 @@ func (c *check) run(ctx context.Context) (err error) {
 		return err
 	}
 	o, end := c.writer.offset, takeover.PositionAfter(&c.end)
-	w.IsAhead = o != nil && !c.hasUnpassed && !end.Reaches(&o.Position)
+	w.IsAhead = o != nil && !c.hasUnpassed && o.IsPast(&end)
 	w.MayBeAhead = w.IsAhead || o == nil || c.writer.state != "stopped"
 	if at := slices.IndexFunc(c.start.snapshots, func(s takeover.Snapshot) bool { return s.Reaches(&end) }); at >= 0 {
 		w.Restarted = c.start.snapshots[at].Written

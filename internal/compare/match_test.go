@@ -174,7 +174,7 @@ func TestEachClass(t *testing.T) {
 		"a value that may have come again": {log: "a1 a2 a1", topic: "_ a1~9", verdicts: "p??"},
 		"a value that is the last":         {log: "a1 a2 a1", topic: "_ a1~9", isClaimed: true, verdicts: "psp"},
 		"a value that may be later":        {log: "a1 a2", topic: "a1~9", isAhead: true, verdicts: "p?"},
-		"a repair that was cut off":        {log: "a1 a2 b1", topic: "b9~7 a1~100", isClaimed: true, isAhead: true, verdicts: "pms", strays: "l"},
+		"a repair that was cut off":        {log: "a1 a2 b1", topic: "b1~3 c9~7 a1~100", isClaimed: true, isAhead: true, verdicts: "pmp", strays: "l"},
 		"a switch that was on before":      {log: "a1 a0 a1 a0", topic: "a1~-2 a0~-1 a1~1", verdicts: "???m"},
 		"flattened, with no key":           {log: "-1 -1 a1 -2", topic: "-1~1 a1~3 -2~4", verdicts: "pmpp"},
 	} {

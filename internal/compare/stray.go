@@ -135,7 +135,7 @@ func (m *matcher) mayBeLater(r *record) bool {
 	}
 	isTrusted := func(newest *mark) bool {
 		in := m.streams[newest.stream]
-		mayBeLater := (m.clocksTell(in) || !in.isWhole()) && (w.IsAhead || in.thinnedUntil.After(ended))
+		mayBeLater := (m.clocksTell(in) || !in.isWhole()) && (w.IsAhead || m.known != nil && m.known.hasStrays || in.thinnedUntil.After(ended))
 		return newest.isSet && r.producer == newest.producer && (r.place != 0 || !mayBeLater)
 	}
 	isFollowed := isTrusted(&s.marks.newest) && r.order < s.marks.newest.offset

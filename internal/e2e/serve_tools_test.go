@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,8 +57,13 @@ func serveTailer(t *testing.T, server, gtids string, newTailer func(id int, own 
 	s.alterAndWrite()
 	archive := s.archiveWithOverlap(t, func() { mark(twin) })
 	s.round(1000)
-	serving := startServing(t, "--schema", nightly, "--tables-at", place[0]+":"+place[1], archive)
+	serving := startServing(t, "--follow", "--schema", nightly, "--tables-at", place[0]+":"+place[1], archive)
 	stopped.start(serving.address, "archiver", archiverPassword)
+	await(stopped)
+	mark(twin)
+	time.Sleep(2 * time.Second) // by GTID, Maxwell's place is past a transaction only once it has read its own next heartbeat
+	s.Run("FLUSH BINARY LOGS")
+	tool(t, "cp", filepath.Join(s.Binlogs, s.Select("SHOW BINARY LOGS")[1][0]), archive)
 	await(stopped)
 	assert.Contains(t, serving.log.String(), fmt.Sprintf(`"by_gtid":%t`, gtids == "ON"))
 	stopped.stop()

@@ -56,6 +56,11 @@ func (p *Position) Reaches(other *Position) bool {
 	return cmp.Or(cmp.Compare(archive.Number(p.File), archive.Number(other.File)), cmp.Compare(p.Pos, other.Pos)) >= 0
 }
 
+// IsPast reports whether a connector at this position has sent any of what follows another, which is between two transactions.
+func (p *Position) IsPast(other *Position) bool {
+	return !other.Reaches(p) || p.Event > 0 && p.Reaches(other) && (p.File != other.File || p.Pos >= other.Pos)
+}
+
 // An Offset is where a connector stopped.
 type Offset struct {
 	Position

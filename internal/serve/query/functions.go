@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/google/uuid"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/parser"
@@ -34,6 +35,8 @@ func (st *statement) call(ctx context.Context, function string, arguments []expr
 		return text(st.User + "@%")
 	case "DATABASE/0", "SCHEMA/0":
 		return Value{String: st.Database, Valid: st.Database != ""}
+	case "UUID/0":
+		return text(uuid.NewString())
 	case "UNIX_TIMESTAMP/0":
 		return number(st.now.Unix())
 	case "UTC_TIMESTAMP/0":

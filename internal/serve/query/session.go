@@ -175,7 +175,7 @@ func Redact(script string) string {
 	const most = 60
 	var shown strings.Builder
 	words := sqltext.NewLexer(script, sqltext.Dialect{})
-	isQuery := slices.ContainsFunc([]string{"SELECT", "SHOW", "DESC", "DESCRIBE", "FLUSH", "LOCK", "START"}, words.Peek().Is)
+	isQuery := slices.ContainsFunc([]string{"SELECT", "SET", "SHOW", "DESC", "DESCRIBE", "FLUSH", "LOCK", "START"}, words.Peek().Is)
 	for n := 0; words.Peek().Kind != sqltext.End; n++ {
 		token := words.Next()
 		if n == most || !isQuery && n == 2 || token.Is(";") {
