@@ -92,3 +92,23 @@ func checkRegistry(t *testing.T, registry *prometheus.Registry) {
 		}
 	}
 }
+
+func TestEachClientOfServeHasMetricsWhileItReads(t *testing.T) {
+	s := metrics.NewServe("test")
+	ask := func(path string) *httptest.ResponseRecorder {
+		response := httptest.NewRecorder()
+		s.Handler().ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+		return response
+	}
+	assert.Equal(t, http.StatusServiceUnavailable, ask("/readyz").Code)
+	s.Listening()
+	assert.Equal(t, http.StatusOK, ask("/readyz").Code)
+	s.Sent(&metrics.Client{Address: "10.0.0.1:5", ServerID: 7, File: "b.000002", FileNumber: 2, Offset: 9, SentBytes: 80, IsCaughtUp: true})
+	assert.JSONEq(t, `{"clients":[{"client":"10.0.0.1:5","server_id":7,"file":"b.000002","offset":9,"sent_bytes":80,"caught_up":true}]}`, ask("/status").Body.String())
+	assert.Contains(t, ask("/metrics").Body.String(), `binlog2kafka_serve_client_caught_up{client="10.0.0.1:5",server_id="7"} 1`)
+	problems, err := testutil.GatherAndLint(s.Registry())
+	require.NoError(t, err)
+	assert.Empty(t, problems)
+	s.Gone("10.0.0.1:5")
+	assert.NotContains(t, ask("/metrics").Body.String(), "serve_client")
+}

@@ -17,7 +17,7 @@ type Secret struct {
 	Setting     string // the file's, for errors
 }
 
-// Read leaves out the line break that ends a file.
+// Read leaves out a file's byte order mark, and the line break that ends it.
 func (s Secret) Read() (string, error) {
 	if s.File == "" {
 		return s.Value, nil
@@ -26,7 +26,7 @@ func (s Secret) Read() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", s.Setting, err)
 	}
-	return strings.TrimRight(string(text), "\r\n"), nil
+	return strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"), nil
 }
 
 // TLS names the files that secure a connection.

@@ -97,3 +97,17 @@ func TestAHandBackSaysWhatTheTopicsLack(t *testing.T) {
 	assert.Contains(t, back.Cautions[0], "left out the rows of d.left")
 	assert.Equal(t, back, c.Checkpoint().HandBack)
 }
+
+func TestAConnectorInsideTheNextTransactionIsPastAnEnd(t *testing.T) {
+	const before, after = "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-9", "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-10"
+	end := takeover.Position{File: "mysql-bin.000033", Pos: 4, GTIDs: before}
+	for at, isPast := range map[takeover.Position]bool{
+		end: false,
+		{File: end.File, Pos: 197, GTIDs: before}:                   false,
+		{File: end.File, Pos: 276, GTIDs: before, Event: 4, Row: 1}: true,
+		{File: end.File, Pos: 900, GTIDs: after}:                    true,
+		{File: first, Pos: 276, Event: 4, Row: 1}:                   false,
+	} {
+		assert.Equal(t, isPast, at.IsPast(&end), at.String())
+	}
+}

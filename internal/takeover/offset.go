@@ -58,7 +58,7 @@ func (p *Position) Reaches(other *Position) bool {
 
 // IsPast reports whether a connector at this position has sent any of what follows another, which is between two transactions.
 func (p *Position) IsPast(other *Position) bool {
-	return !other.Reaches(p) || p.Event > 0 && p.Reaches(other) && (p.File != other.File || p.Pos >= other.Pos)
+	return !other.Reaches(p) || p.Event > 0 && p.Reaches(other)
 }
 
 // An Offset is where a connector stopped.

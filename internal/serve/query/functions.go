@@ -26,6 +26,9 @@ func (st *statement) call(ctx context.Context, function string, arguments []expr
 			return v
 		}
 	}
+	if function == "CONCAT" {
+		return text(strings.Join(given, ""))
+	}
 	switch fmt.Sprint(function, "/", len(given)) {
 	case "VERSION/0":
 		return text(st.facts.Variables["version"])
