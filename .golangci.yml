@@ -346,6 +346,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/compare
             - github.com/binlog2kafka/binlog2kafka/internal/failure
             - github.com/binlog2kafka/binlog2kafka/internal/format$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/memory
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline
@@ -358,6 +359,29 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/spill
             - github.com/binlog2kafka/binlog2kafka/internal/takeover$
             - github.com/binlog2kafka/binlog2kafka/internal/target
+        serve:
+          files: ["**/internal/serve/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/binlog2kafka/binlog2kafka/config
+            - github.com/binlog2kafka/binlog2kafka/metrics
+            - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/parser/charset
+            - github.com/binlog2kafka/binlog2kafka/txn
+            - github.com/binlog2kafka/binlog2kafka/internal/archive
+            - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
+            - github.com/binlog2kafka/binlog2kafka/internal/clock
+            - github.com/binlog2kafka/binlog2kafka/internal/credentials
+            - github.com/binlog2kafka/binlog2kafka/internal/release
+            - github.com/binlog2kafka/binlog2kafka/internal/schema
+            - github.com/binlog2kafka/binlog2kafka/internal/serve/query
+            - github.com/binlog2kafka/binlog2kafka/internal/serve/wire
+            - github.com/binlog2kafka/binlog2kafka/internal/setup
+            - github.com/binlog2kafka/binlog2kafka/internal/source/binlog
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
+            - github.com/binlog2kafka/binlog2kafka/internal/sqltext
+            - github.com/binlog2kafka/binlog2kafka/internal/takeover$
         repair:
           files: ["**/internal/repair/**", "!$test"]
           list-mode: lax
@@ -374,6 +398,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/internal/failure
             - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/format/connect$
+            - github.com/binlog2kafka/binlog2kafka/internal/format/debezium
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/kafka
             - github.com/binlog2kafka/binlog2kafka/internal/pipeline

@@ -42,7 +42,7 @@ RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstance
 race:
 	go test -race -run '$(RACY)' ./exporter ./internal/audit ./internal/compare ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
 	go test -race -run Ahead ./parser
-	go test -race ./cmd/... ./internal/replica ./internal/storage/... ./metrics
+	go test -race ./cmd/... ./internal/replica ./internal/serve/... ./internal/storage/... ./metrics
 
 # Fails if a program that was written against a release would no longer compile.
 api:
@@ -56,7 +56,7 @@ lint: $(LINTER)
 	$(LINTER) run
 	for module in deploy/dashboard deploy/image bench; do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
-PEER_TESTS := EachRestart|TakingOverFromDebezium|RepairingAnOlder|OfAnOlderDebezium|Mishap|SnapshotOfOtherConnectors|FlinksDecoders
+PEER_TESTS := EachRestart|TakingOverFromDebezium|RepairingAnOlder|OfAnOlderDebezium|Mishap|SnapshotOfOtherConnectors|FlinksDecoders|Serving(Other|Maxwell|Canal|Flink)
 
 # Installs and starts real Apache Kafka, MySQL and MariaDB, and runs the tests that need them.
 # Most of them wait for a server, so more run at once than there are cores. No JVM lives long enough to repay its second compiler.

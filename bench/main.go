@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"regexp"
@@ -77,17 +78,15 @@ func run(ctx context.Context, s *settings) error {
 		return err
 	}
 	printShapes(os.Stdout, ofShapes)
-	if only.MatchString("repair") {
-		if err := printRepairs(ctx, os.Stdout, s); err != nil {
-			return fmt.Errorf("repairing: %w", err)
+	for _, part := range []struct {
+		name  string
+		print func(context.Context, io.Writer, *settings) error
+	}{{"repair", printRepairs}, {"serve", printServing}, {"idle", printIdleShare}} {
+		if !only.MatchString(part.name) {
+			continue
+		} else if err := part.print(ctx, os.Stdout, s); err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
 		}
-	}
-	if only.MatchString("idle") {
-		share, err := idleShare(ctx, s)
-		if err != nil {
-			return fmt.Errorf("following an idle archive: %w", err)
-		}
-		fmt.Printf("\nAn idle `--follow` over %d files takes %.2f%% of a core.\n", smallFiles, 100*share)
 	}
 	if s.chart == "" {
 		return nil

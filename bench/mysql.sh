@@ -7,6 +7,11 @@ server=("$bin/mysqld" --no-defaults --user="$(id -un)" --datadir="$home/data" --
 
 sql() { "$bin/mysql" --no-defaults --default-character-set=utf8mb4 -uroot -S "$home/socket" -N "$@"; }
 
+take_binlogs() {
+  cp "$1"/mysql-bin.0* "$home/data/"
+  (cd "$home/data" && printf './%s\n' mysql-bin.0* >mysql-bin.index)
+}
+
 start_mysql() {
   "${server[@]}" --socket="$home/socket" --mysqlx=OFF --log-bin=mysql-bin --gtid-mode=ON --enforce-gtid-consistency=ON "$@" &
   pid=$!

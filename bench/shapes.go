@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,18 +45,19 @@ func shapes(s *settings) []comparison {
 	}
 }
 
-// idleShare returns the share of a core that following the small files takes, once all are read.
-func idleShare(ctx context.Context, s *settings) (float64, error) {
+// printIdleShare waits until all the small files are read.
+func printIdleShare(ctx context.Context, w io.Writer, s *settings) error {
 	const reading, watched = 8 * time.Second, 20 * time.Second
 	cmd := exec.CommandContext(ctx, "binlog2kafka", "dump", "--follow", filepath.Join(s.archives, "small"))
 	if err := cmd.Start(); err != nil {
-		return 0, err
+		return err
 	}
 	time.Sleep(reading)
 	before, beforeErr := cpuTime(cmd.Process.Pid)
 	time.Sleep(watched)
 	after, afterErr := cpuTime(cmd.Process.Pid)
-	return float64(after-before) / float64(watched), errors.Join(beforeErr, afterErr, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+	fmt.Fprintf(w, "\nAn idle `--follow` over %d files takes %.2f%% of a core.\n", smallFiles, 100*float64(after-before)/float64(watched))
+	return errors.Join(beforeErr, afterErr, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
 }
 
 func cpuTime(pid int) (time.Duration, error) {

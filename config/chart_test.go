@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ type jsonSchema struct {
 	Type                 []string               `json:"type,omitempty"`
 }
 
-// settingsSchema leaves out secrets, which would end up in a ConfigMap, and what the chart's probes depend on.
+// settingsSchema leaves out secrets, which would end up in a ConfigMap, and what the chart's ports depend on.
 func settingsSchema() *jsonSchema {
 	types := map[reflect.Kind][]string{
 		reflect.Bool: {"boolean"}, reflect.Pointer: {"boolean"}, reflect.Int: {"integer"}, reflect.Slice: {"array"}, reflect.Map: {"object"},
@@ -29,7 +30,7 @@ func settingsSchema() *jsonSchema {
 	}
 	root := new(jsonSchema)
 	for _, k := range keys() {
-		if k.Type == reflect.TypeFor[Secret]() || k.name == "metrics.listen" || k.name == "fetch.listen" {
+		if k.Type == reflect.TypeFor[Secret]() || slices.Contains([]string{"metrics.listen", "fetch.listen", "serve.address"}, k.name) {
 			continue
 		}
 		node := root

@@ -55,7 +55,7 @@ func TestKubernetesAcceptsEveryMode(t *testing.T) {
 	restricted, asRoot, _ := strings.Cut(output, "as root:")
 	assert.NotContains(t, restricted, "would violate PodSecurity")
 	assert.Contains(t, asRoot, "would violate PodSecurity")
-	assert.Equal(t, 11+3, strings.Count(restricted, "binlog2kafka:next\n"), "eleven releases of one pipeline, and one of three")
+	assert.Equal(t, 12+3, strings.Count(restricted, "binlog2kafka:next\n"), "twelve releases of one pipeline, and one of three")
 	assert.NotRegexp(t, `Job +binlog2kafka:[^n]`, restricted, "an upgrade left the old Job")
 }
 
@@ -66,6 +66,7 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 		"command=repair": "--dry-run or --yes", "config.connector.config=http://me:x@connect/connectors/a": "password into a ConfigMap",
 		"binlogs.url=s3://backups": "one of binlogs.url and binlogs.volume", "binlogs.url=ftp://backups": "url",
 		"fetch.enabled=true": "config.fetch.server", "config.fetch.password=x": "password",
+		"command=serve": "config.serve.user", "config.serve.password=x": "password",
 	} {
 		output, err := testserver.Command(t, "helm", "template", chart, "-f", chart+"/ci/job-values.yaml", "--set", setting).CombinedOutput()
 		require.Error(t, err, setting)
@@ -178,6 +179,21 @@ func TestTheRenderedSidecarFetches(t *testing.T) {
 		return err == nil
 	}, time.Minute, 10*time.Millisecond)
 	sidecar.terminate(t)
+}
+
+func TestTheRenderedDeploymentServes(t *testing.T) {
+	values, root, address := []string{"-f", chart + "/ci/serve-values.yaml"}, t.TempDir(), freeAddress(t)
+	settings, containers := render(t, values...)
+	outsidePod := strings.NewReplacer("/binlogs", binlogtest.Folder(sampleCase), "/spill", root, "/config/", root+"/", "/secrets/serve/", root+"/", ":3306", address)
+	binlogtest.Files{"settings.yaml": []byte(outsidePod.Replace(settings)), "password": []byte(archiverPassword)}.WriteTo(t, root)
+	pod := start(t, append(strings.Fields(outsidePod.Replace(strings.Join(containers[0].Args, " "))), "--listen=")...)
+	succeed(t, "fetch", "--server", address, "--user", "cdc", "--password-file", root+"/password", "--tls", "required", "--listen=", "--dir", root+"/copy")
+	conformance.Check(t, sampleCase, []byte(tool(t, binary, "dump", "--schema", binlogtest.Schema(sampleCase), root+"/copy")))
+	pod.terminate(t)
+
+	unguarded := tool(t, "helm", append([]string{"template", chart, "--set", "networkPolicy.enabled=false,networkPolicy.clients=null"}, values...)...)
+	assert.Contains(t, unguarded, "kind: Service\n")
+	assert.Regexp(t, `policyTypes: \[Ingress\](?s).*port: 3306}\]\s+from:\s+- podSelector: {}`, unguarded)
 }
 
 func TestTheRenderedJobReadsABucket(t *testing.T) {

@@ -164,6 +164,11 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		s := m.liveStore()
 		tool(t, "cp", s.Data+"/ca.pem", m.folder)
 		m.after["run --follow"] = func() { s.Run("INSERT INTO item VALUES (3, 'saucer', 3.00)") }
+	case "docs/tasks/serve.md":
+		address := freeAddress(t)
+		m.name("127.0.0.1:3306", address)
+		m.name("--port 3306", "--port "+address[len("127.0.0.1:"):])
+		m.name("mysqlbinlog -R", usual.Program("mysqlbinlog")+" --no-defaults -R")
 	case "docs/tasks/bucket.md":
 		b, files := testserver.StartS3(t), binlogtest.Files{}
 		for _, name := range []string{"schema.sql", "binlogs/mysql-bin.000002", "binlogs/mysql-bin.000003"} {

@@ -131,7 +131,7 @@ func serveReplica(t *testing.T, version string, byGTID bool) {
 	nightly := s.Tool("mysqldump", append(withPosition(s.MySQL), "--databases", "d")...)
 	place := regexp.MustCompile(`_LOG_FILE='(.*)', \w+_LOG_POS=(\d+)`).FindSubmatch(nightly)
 	from := fmt.Sprintf("SOURCE_LOG_FILE = '%s', SOURCE_LOG_POS = %s", place[1], place[2])
-	f.Tool("mysql", "-e", "source "+save(t, nightly))
+	f.Tool("mysql", "--loose-commands=ON", "-e", "source "+save(t, nightly))
 	switch {
 	case byGTID && testserver.IsMariaDB(version):
 		f.Run("SET GLOBAL gtid_slave_pos = '" + s.Select("SELECT @@gtid_binlog_pos")[0][0] + "'")

@@ -5,12 +5,12 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# run, repair, audit, verify, status or reset. All are Jobs, except run or audit with config.source.follow, which is a Deployment.
+# run, repair, audit, serve, verify, status or reset. All are Jobs, except serve, and run or audit with config.source.follow, which are Deployments.
 command: run
 # More arguments. reset needs --yes among them, and repair needs --yes or --dry-run.
 args: []
 
-# The settings of docs/settings.md. kafka.brokers is needed, and kafka.topic or connector.config.
+# The settings of docs/settings.md. kafka.brokers is needed, and kafka.topic or connector.config; for serve, only its account.
 # source.paths is the archive unless it is given. Secrets don't belong here: see secrets and env.
 config: {}
 
@@ -110,9 +110,11 @@ dashboard:
   enabled: false
   labels: {grafana_dashboard: "1"}
 
-# Lets in only scrapes, and lets out only DNS and the rules in egress.
+# Lets in only scrapes, and lets out only DNS and the rules in egress. For serve, what comes in is limited even if this is not enabled.
 networkPolicy:
   enabled: false
+  # Peers that may connect to serve; with none, the pods of this namespace.
+  clients: []
   # Peers that may scrape; with none, any may.
   scrapers: []
   # With none, the ports of kafka.brokers, fetch.server, binlogs.url and the URL in connector.config (8083 for one in env) are open, to any address.

@@ -52,10 +52,10 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- if and (eq $.Values.command "repair") (not (and $connector (or (has "--yes" $p.args) (has "--dry-run" $p.args)))) }}
     {{- fail "repair needs config.connector.config or BINLOG2KAFKA_CONNECTOR_CONFIG in env, and --dry-run or --yes in args" }}
   {{- end }}
-  {{- if and (ne $.Values.command "verify") (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
+  {{- if and (not (has $.Values.command (list "verify" "serve"))) (not (and (or $topic $connector) (dig "kafka" "brokers" "" $p.config))) }}
     {{- fail "set config.kafka.brokers, and config.kafka.topic or config.connector.config" }}
   {{- end }}
-  {{- if and (has $.Values.command (list "run" "repair" "audit" "verify")) (not $archive) }}
+  {{- if and (has $.Values.command (list "run" "repair" "audit" "serve" "verify")) (not $archive) }}
     {{- fail "set binlogs.url to the archive's bucket, or binlogs.volume to the archive's volume source, such as {persistentVolumeClaim: {claimName: binlogs}}" }}
   {{- end }}
   {{- if and (eq $.Values.command "reset") (not (has "--yes" $p.args)) }}{{ fail "reset changes the checkpoint: add --yes to args" }}{{ end }}
@@ -69,9 +69,17 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- end }}
   {{- /* Past the volume's size the pod would be evicted, again and again, with no word of why. */}}
   {{- $spill := dict "dir" "/spill" "max_size" (printf "%dMiB" (div (mul (include "binlog2kafka.mebibytes" $.Values.spill.size) 9) 10)) }}
+  {{- $_ := set $p "serves" (eq $.Values.command "serve") }}
   {{- $_ := set $p "follows" (and (has $.Values.command (list "run" "audit")) (dig "source" "follow" false $p.config)) }}
+  {{- $_ := set $p "stays" (or $p.follows $p.serves) }}
   {{- $_ := set $p "config" (mergeOverwrite (dict "source" $source "spill" $spill "metrics" (dict "linger" $.Values.job.linger)) $p.config) }}
   {{- $_ := set $p.config.metrics "listen" ":9464" }}
+  {{- if $p.serves }}
+    {{- if not (and (dig "serve" "user" "" $p.config) (or (dig "serve" "password_file" "" $p.config) $.Values.env $.Values.envFrom)) }}
+      {{- fail "serve needs config.serve.user, and config.serve.password_file in a Secret, or BINLOG2KAFKA_SERVE_PASSWORD in env" }}
+    {{- end }}
+    {{- $_ := set $p.config.serve "address" ":3306" }}
+  {{- end }}
   {{- $_ := set $p "fetches" (and $.Values.fetch.enabled (has $.Values.command (list "run" "audit"))) }}
   {{- if $p.fetches }}
     {{- if not (and $p.follows (dig "fetch" "server" "" $p.config) (dig "fetch" "user" "" $p.config)) }}

@@ -11,7 +11,7 @@ metadata:
     checksum/config: {{ toYaml $p.config | sha256sum }}
     {{- with .Values.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  restartPolicy: {{ $p.follows | ternary "Always" "Never" }}
+  restartPolicy: {{ $p.stays | ternary "Always" "Never" }}
   serviceAccountName: {{ include "binlog2kafka.serviceAccount" . }}
   automountServiceAccountToken: false
   # A service's variables could be taken for settings.
@@ -51,9 +51,12 @@ spec:
   containers:
     - name: binlog2kafka
       args: {{ concat (list .Values.command "--config=/config/settings.yaml") $p.args | toJson }}
-      {{- if or $p.follows (and (has .Values.command (list "run" "repair")) (not (has "--dry-run" $p.args))) }}
+      {{- if or $p.stays (and (has .Values.command (list "run" "repair")) (not (has "--dry-run" $p.args))) }}
       ports:
         - {name: metrics, containerPort: 9464}
+        {{- if $p.serves }}
+        - {name: mysql, containerPort: 3306}
+        {{- end }}
       livenessProbe:
         httpGet: {path: /healthz, port: metrics}
         timeoutSeconds: 5

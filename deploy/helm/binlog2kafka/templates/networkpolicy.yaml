@@ -1,4 +1,5 @@
-{{- if .Values.networkPolicy.enabled }}
+{{- $serves := eq .Values.command "serve" }}
+{{- if or .Values.networkPolicy.enabled $serves }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -7,10 +8,15 @@ metadata:
 spec:
   podSelector:
     matchLabels: {{ include "binlog2kafka.selector" . | nindent 6 }}
-  policyTypes: [Ingress, Egress]
+  policyTypes: [Ingress{{ if .Values.networkPolicy.enabled }}, Egress{{ end }}]
   ingress:
     - ports: [{port: 9464}{{ if .Values.fetch.enabled }}, {port: 9465}{{ end }}]
       from: {{ toYaml .Values.networkPolicy.scrapers | nindent 8 }}
+    {{- if $serves }}
+    - ports: [{port: 3306}]
+      from: {{ .Values.networkPolicy.clients | default (list (dict "podSelector" dict)) | toYaml | nindent 8 }}
+    {{- end }}
+  {{- if .Values.networkPolicy.enabled }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     {{- with .Values.networkPolicy.egress }}
@@ -39,4 +45,5 @@ spec:
     {{- range .Values.networkPolicy.extraPorts }}
     - ports: [{port: {{ . }}}]
     {{- end }}
+  {{- end }}
 {{- end }}

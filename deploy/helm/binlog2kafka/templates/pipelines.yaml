@@ -9,14 +9,28 @@ metadata:
 data:
   settings.yaml: | {{- toYaml $p.config | nindent 4 }}
 ---
-{{- if $p.follows }}
+{{- if $p.serves }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $p.fullname }}
+  labels: {{ include "binlog2kafka.labels" $ | nindent 4 }}
+spec:
+  selector:
+    {{- include "binlog2kafka.selector" $ | nindent 4 }}
+    binlog2kafka/pipeline: {{ $p.fullname }}
+  ports:
+    - {name: mysql, port: 3306, targetPort: mysql}
+---
+{{- end }}
+{{- if $p.stays }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ $p.fullname }}
   labels: {{ include "binlog2kafka.labels" $ | nindent 4 }}
 spec:
-  # A second instance would only fence the first, or audit the same.
+  # A second instance would only fence the first, or do the same again.
   replicas: 1
   strategy: {type: Recreate}
   selector:
