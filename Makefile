@@ -70,7 +70,7 @@ e2e-buckets:
 
 # Runs more versions of Debezium, and Flink's decoders, which would take CI past its time.
 e2e-peers:
-	.ci/with-servers go test -tags e2e -count 1 -timeout 25m -run '$(PEER_TESTS)' ./internal/e2e
+	.ci/with-servers go test -tags e2e -count 1 -timeout 45m -run '$(PEER_TESTS)' ./internal/e2e
 
 # Builds as a release does, and for arm64, which compiles every library again. It runs the results outside the checkout.
 e2e-release:

@@ -118,6 +118,7 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 	switch page {
 	case "README.md":
 		m.name("go run", "go -C "+root+" run")
+		m.name("127.0.0.1:3306", freeAddress(t))
 		m.name("go test ./...", ": this is part of it")
 		m.after["binlog2kafka repair"] = func() { m.mount(usual.backups) }
 		_, check = m.outage()
