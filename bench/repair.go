@@ -64,6 +64,7 @@ func timeRepair(ctx context.Context, s *settings, shape string) (whole sample, s
 	if err != nil {
 		return whole, 0, err
 	}
+	c.config["connector.class"] = "io.debezium.connector.mysql.MySqlConnector"
 	c.config["topic.prefix"], c.config["schema.history.internal.kafka.topic"] = prefix, prefix+"-history"
 	server := httptest.NewServer(c)
 	defer server.Close()
