@@ -85,3 +85,39 @@ func TestAReaderThatIsClosedWhileItReadsAheadFails(t *testing.T) {
 	_, err = r.Next()
 	require.ErrorIs(t, err, parser.ErrReaderFailed)
 }
+
+func TestPassingRowsChangesNoByteAndNoError(t *testing.T) {
+	whole, random := binlogtest.New(binlogtest.Format{}).Transaction(0, 30_000, "text").Insert(1).Transaction(0, 2, strings.Repeat("a", 300_000)).Bytes, rand.New(rand.NewPCG(28, 1))
+	read := func(log []byte, passes, readsAhead bool) (got []byte, passed int, _ string) {
+		r, err := parser.NewReader(bytes.NewReader(log), parser.Options{})
+		require.NoError(t, err)
+		defer r.Close()
+		for {
+			e, err := r.Next()
+			if err != nil {
+				return got, passed, fmt.Sprint(err, r.Position())
+			}
+			if got = append(got, e.Raw...); readsAhead {
+				r.ReadAhead()
+			}
+			if passes {
+				run := r.PassRows(&e)
+				got, passed = append(got, run...), passed+len(run)
+				require.Equal(t, log[e.Offset:r.Position()], e.Raw)
+			}
+		}
+	}
+	for round := range 20 {
+		log := bytes.Clone(whole)
+		if round > 0 {
+			log[1000+random.IntN(len(log)-1000)] ^= 1 << random.IntN(8)
+		}
+		want, _, wantEnd := read(log, false, false)
+		for _, readsAhead := range []bool{false, true} {
+			got, passed, end := read(log, true, readsAhead)
+			require.True(t, bytes.Equal(want, got))
+			require.Equal(t, wantEnd, end)
+			require.True(t, round > 0 || passed > 300_000)
+		}
+	}
+}

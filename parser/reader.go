@@ -51,6 +51,7 @@ type Reader struct {
 	ahead     *lookahead // nil unless it reads ahead
 	isChecked bool       // the window is a block with no wrong checksum
 	payloads  [][]byte   // the events of each payload that is left in that block, or nil
+	passed    block      // by PassRows
 }
 
 // NewReader checks the magic of a stream. The slices of an event from this

@@ -15,6 +15,9 @@ import (
 
 // A Stream reads the events of an archive's files in order. Begin with NextFile or ResumeAfter.
 type Stream struct {
+	// IsUnaided spares the goroutine that reads ahead, which costs more than it saves where little is done with an event.
+	IsUnaided bool
+
 	archive *Archive
 	store   storage.Sequence
 
@@ -85,13 +88,22 @@ func (s *Stream) Next() (*parser.Event, error) {
 	if b.Offset, b.EventOffset, b.EventSum = event.End(), event.Offset, event.Fingerprint(); event.Type == parser.EventFormatDescription {
 		b.FormatOffset = event.Offset
 	}
-	if s.unaided -= int64(event.Size); s.unaided < 0 && s.opened.Size > 0 { // a pipe has no size
+	if s.unaided -= int64(event.Size); s.unaided < 0 && s.opened.Size > 0 && !s.IsUnaided { // a pipe has no size
 		s.file.ReadAhead()
 	}
 	if err := b.noteNext(event, s.head.Relay); err != nil {
 		return nil, parser.InFile(s.Name(), err)
 	}
 	return &s.event, nil
+}
+
+// PassRows is [parser.Reader.PassRows]. Its bytes are valid until the next call of either this or Next.
+func (s *Stream) PassRows() []byte {
+	passed := s.file.PassRows(&s.event)
+	if b, last := &s.bookmark, &s.event; passed != nil {
+		b.Offset, b.EventOffset, b.EventSum = last.End(), last.Offset, last.Fingerprint()
+	}
+	return passed
 }
 
 // explain keeps a damaged size from passing for a cut, which a crash or a copy in progress would excuse.

@@ -57,6 +57,22 @@ func (d *dump) Event(file string, e *parser.Event) (err error) {
 	return d.add(e)
 }
 
+func (d *dump) Rows(events []byte) error {
+	for e := (parser.Event{}); !d.isStarted && len(events) > 0; events = events[e.Size:] { // the start may be among them
+		e.Offset, e.Size = d.read.Offset, wire.SizeOf(events)
+		if err := d.seek(&e); err != nil {
+			return err
+		} else if d.isStarted {
+			break
+		}
+		d.read.Offset = e.End()
+	}
+	if d.read.Offset += int64(len(events)); !d.isStarted || d.isLeftOut {
+		return nil
+	}
+	return d.addRun(events)
+}
+
 func (d *dump) seek(e *parser.Event) error {
 	at := d.start.at
 	if d.isStarted = d.read.File == at.File && e.Offset >= at.Offset; d.read.File == at.File && e.Offset < at.Offset && at.Offset < e.End() {

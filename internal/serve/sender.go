@@ -54,18 +54,26 @@ type sender struct {
 }
 
 func (s *sender) add(e *parser.Event) error {
-	isSmall := int(e.Size) <= mostOpen && len(e.Raw) == int(e.Size)
-	if !isSmall || len(s.packets)-s.wholeEnd > mostOpen {
-		if err := s.spillOpen(e, !isSmall); err != nil || !isSmall {
-			return err
-		}
+	if int(e.Size) > mostOpen || len(e.Raw) != int(e.Size) {
+		return s.spillOpen(e)
 	}
-	s.packets = wire.AppendEvent(s.packets, e.Raw)
+	return s.addRun(e.Raw)
+}
+
+// addRun takes whole events.
+func (s *sender) addRun(events []byte) error {
+	for len(events) > 0 {
+		size := wire.SizeOf(events)
+		s.packets, events = wire.AppendEvent(s.packets, events[:size]), events[size:]
+	}
+	if len(s.packets)-s.wholeEnd > mostOpen {
+		return s.spillOpen(new(parser.Event))
+	}
 	return nil
 }
 
-// spillOpen moves the open transaction to the disk, and perhaps one more event.
-func (s *sender) spillOpen(e *parser.Event, withIt bool) (err error) {
+// spillOpen moves the open transaction to the disk, and one more event unless that is zero.
+func (s *sender) spillOpen(e *parser.Event) (err error) {
 	if err := s.flushIf(true); err != nil {
 		return err
 	} else if most := int64(s.spill.MaxSize); most > 0 && s.spilledSize+int64(len(s.packets))+int64(e.Size) > most {
@@ -76,7 +84,7 @@ func (s *sender) spillOpen(e *parser.Event, withIt bool) (err error) {
 	}
 	if err == nil {
 		to := io.NewOffsetWriter(s.spilled, s.spilledSize)
-		if _, err = to.Write(s.packets); err == nil && withIt {
+		if _, err = to.Write(s.packets); err == nil && e.Size > 0 {
 			err = wire.WriteEvent(to, e)
 		}
 		added, _ := to.Seek(0, io.SeekCurrent) // it only reports

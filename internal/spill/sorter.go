@@ -170,9 +170,10 @@ func (s *Sorter[T]) Err() error {
 	return nil
 }
 
-// Close lets go of the file.
+// Close lets go of the file and the memory.
 func (s *Sorter[T]) Close() {
 	if s.wait(); s.file != nil {
 		_ = s.file.Close() // nothing in it is needed any more
 	}
+	*s = Sorter[T]{err: s.err, failure: s.failure}
 }

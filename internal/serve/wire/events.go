@@ -14,6 +14,12 @@ import (
 // A packet starts with its length, in three bytes, and its number.
 const headerSize = 4
 
+// SizeOf returns that of the first of some events.
+func SizeOf(events []byte) uint32 {
+	const sizeAt = 9
+	return binary.LittleEndian.Uint32(events[sizeAt:])
+}
+
 // AppendEvent appends one that is in memory as packets, which have no numbers yet.
 func AppendEvent(dst, event []byte) []byte {
 	if size := 1 + len(event); size < mysql.MaxPayloadLen {
@@ -74,18 +80,17 @@ func (c *Conn) Events(patience time.Duration) *EventWriter {
 
 // Write changes what it is given.
 func (w *EventWriter) Write(p []byte) (int, error) {
-	for at := 0; at < len(p); {
-		if w.left > 0 {
-			step := min(w.left, len(p)-at)
-			at, w.left = at+step, w.left-step
-			continue
+	at, number := w.left, w.conn.packets.Sequence
+	for ; at+headerSize-w.have <= len(p); number++ {
+		header := p[at:]
+		if w.have > 0 {
+			header = append(w.header[:w.have], p[:headerSize-w.have]...)
 		}
-		if w.header[w.have] = p[at]; w.have == headerSize-1 {
-			w.left, p[at] = int(binary.LittleEndian.Uint32(w.header[:])&uint32(mysql.MaxPayloadLen)), w.conn.packets.Sequence
-			w.conn.packets.Sequence++
-		}
-		at, w.have = at+1, (w.have+1)%headerSize
+		at += headerSize - w.have
+		p[at-1], at, w.have = number, at+int(binary.LittleEndian.Uint32(header))&mysql.MaxPayloadLen, 0
 	}
+	w.have += copy(w.header[w.have:], p[min(at, len(p)):])
+	w.left, w.conn.packets.Sequence = max(at-len(p), 0), number
 	if err := w.conn.SetPatience(w.patience); err != nil {
 		return 0, err
 	}

@@ -63,7 +63,7 @@ func TestEventsAreNumberedInPiecesOfAnySize(t *testing.T) {
 	for _, e := range events {
 		packets = wire.AppendEvent(packets, e)
 	}
-	for _, size := range []int{9, 4096} {
+	for _, size := range []int{3, 9, 4096} {
 		sent := new(recorded)
 		to := wire.NewConn(sent).Events(time.Minute)
 		for piece := range slices.Chunk(slices.Clone(packets), size) {

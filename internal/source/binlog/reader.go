@@ -36,6 +36,8 @@ type ReadOptions struct {
 	OnEvent func(file string, e *parser.Event) error
 
 	stateOnly bool // no transaction is wanted
+	// onRows, if set, may take a transaction's table maps and rows events in runs, and they are then not grouped.
+	onRows func(events []byte) error
 }
 
 // An Annotator adds to a transaction's mark.
@@ -130,7 +132,9 @@ func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 		if err == nil && r.options.OnEvent != nil {
 			err = r.options.OnEvent(r.stream.Name(), event)
 		}
-		if err == nil {
+		if err == nil && r.options.onRows != nil {
+			err = r.takeOrPass(ctx, event)
+		} else if err == nil {
 			err = r.take(ctx, event)
 		}
 	}
