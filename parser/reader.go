@@ -51,7 +51,10 @@ type Reader struct {
 	ahead     *lookahead // nil unless it reads ahead
 	isChecked bool       // the window is a block with no wrong checksum
 	payloads  [][]byte   // the events of each payload that is left in that block, or nil
-	passed    block      // by PassRows
+
+	// PassRows checks a window at a time.
+	framed    block
+	checkedTo int64
 }
 
 // NewReader checks the magic of a stream. The slices of an event from this
@@ -177,7 +180,7 @@ func (r *Reader) read(e *Event) error {
 	if r.format.Checksums {
 		size -= checksumSize
 	}
-	if r.format.Checksums && !r.isChecked {
+	if r.format.Checksums && !r.isChecked && e.Offset >= r.checkedTo {
 		if err := compareChecksums(storedChecksum(e.Raw), crc32.ChecksumIEEE(e.Raw[:size])); err != nil {
 			return err
 		}
