@@ -105,7 +105,7 @@ func (c *check) hasDump() bool {
 }
 
 func (c *check) reading(to Output) reading {
-	birth, isOutbox := c.start.birth, c.takeover.Format.Chain.IsFreeForm // only its rows name the topics, which may be older than the history
+	birth, isOutbox := c.start.birth, c.takeover.Format.IsFreeForm // only its rows name the topics, which may be older than the history
 	return reading{
 		Audit: c.Audit, to: to,
 		skips: birth != nil && !isOutbox && (!c.hasDump() || new(takeover.PositionAfter(&c.dump.state)).Reaches(&birth.Position)),

@@ -146,6 +146,12 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		m.outage()
 		return func() {}
 	}
+	m.prepareWithNoOutage(page, root, usual)
+	return func() {}
+}
+
+func (m *terminal) prepareWithNoOutage(page, root string, usual *store) {
+	t := m.t
 	m.name("kafka:9092", testrun.NewCluster(t).ListenAddrs()[0])
 	m.mount(usual.backups)
 	switch page {
@@ -192,7 +198,6 @@ func (m *terminal) prepare(page string, usual *store) (check func()) {
 		m.name("deploy/helm", root+"/deploy/helm")
 		m.environ = append(m.environ, "KUBECONFIG="+startAPIServer(t))
 	}
-	return func() {}
 }
 
 // awaitCheckpoint takes the time that a reader would, in which a run that follows commits all that it has read.

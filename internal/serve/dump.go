@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,7 +37,7 @@ func (c *session) dump(ctx context.Context, request *wire.Request) error {
 	err := d.run(ctx, c)
 	switch unsent := d.finish(); {
 	case ctx.Err() != nil || unsent != nil:
-		d.logger.Info("the client has gone", "position", d.sent.String(), "stalled", errors.Is(unsent, os.ErrDeadlineExceeded))
+		d.logger.Info("the client has gone", "position", d.sent.String(), "cause", cmp.Or(unsent, context.Cause(ctx)).Error())
 		return nil
 	case err == nil:
 		return c.conn.WriteEnd()

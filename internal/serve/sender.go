@@ -45,7 +45,7 @@ type sender struct {
 	spilledSize int64
 
 	lock   sync.Mutex // for these, which the heartbeat shares
-	to     io.Writer
+	to     *wire.EventWriter
 	sent   place
 	sentAt time.Time
 	client metrics.Client
@@ -113,11 +113,13 @@ func (s *sender) commit(end config.Position) error {
 	defer s.drop()
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if s.unsent == nil {
-		var copied int64
-		copied, s.unsent = io.CopyBuffer(s.to, io.NewSectionReader(s.spilled, 0, s.spilledSize), make([]byte, writeSize))
-		s.client.SentBytes += copied
+	for at, piece := int64(0), make([]byte, writeSize); at < s.spilledSize && s.unsent == nil; at += writeSize {
+		piece = piece[:min(writeSize, s.spilledSize-at)]
+		if _, s.unsent = s.spilled.ReadAt(piece, at); s.unsent == nil { // an error's packet could land inside an event, so the connection just ends
+			s.unsent = s.to.Send(piece)
+		}
 	}
+	s.client.SentBytes += s.spilledSize
 	return s.flush()
 }
 
@@ -132,7 +134,7 @@ func (s *sender) flushIf(isDue bool) error {
 
 func (s *sender) flush() error {
 	if s.wholeEnd > 0 && s.unsent == nil {
-		_, s.unsent = s.to.Write(s.packets[:s.wholeEnd])
+		s.unsent = s.to.Send(s.packets[:s.wholeEnd])
 		s.sentAt, s.client.IsCaughtUp = time.Now(), false
 	}
 	if c := &s.client; s.unsent == nil {
@@ -175,7 +177,7 @@ func (s *sender) beat(ctx context.Context, period time.Duration) {
 		s.lock.Lock()
 		if wait = period - time.Since(s.sentAt); wait <= 0 {
 			if wait = period; s.sent.File != "" && !s.isOver && s.unsent == nil {
-				_, s.unsent = s.to.Write(s.sent.appendHeartbeat(nil))
+				s.unsent = s.to.Send(s.sent.appendHeartbeat(nil))
 			}
 		}
 		s.lock.Unlock()

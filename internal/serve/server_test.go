@@ -154,7 +154,7 @@ func TestAClientThatTakesNothingIsDropped(t *testing.T) {
 	s := start(t, binlogtest.Files{first: log.Bytes}.Write(t))
 	s.logIn("net_write_timeout = 1").from(first, 4, waiting)
 	s.logIn().from(first, 4, ending).requireRest(body(log.Bytes))
-	s.awaitLog("stalled=true")
+	s.awaitLog("i/o timeout")
 }
 
 func TestRefusedQueriesAreLoggedWithNoLiterals(t *testing.T) {

@@ -78,8 +78,8 @@ func (c *Conn) Events(patience time.Duration) *EventWriter {
 	return &EventWriter{conn: c, patience: patience}
 }
 
-// Write changes what it is given.
-func (w *EventWriter) Write(p []byte) (int, error) {
+// Send changes what it is given.
+func (w *EventWriter) Send(p []byte) error {
 	at, number := w.left, w.conn.packets.Sequence
 	for ; at+headerSize-w.have <= len(p); number++ {
 		header := p[at:]
@@ -92,7 +92,8 @@ func (w *EventWriter) Write(p []byte) (int, error) {
 	w.have += copy(w.header[w.have:], p[min(at, len(p)):])
 	w.left, w.conn.packets.Sequence = max(at-len(p), 0), number
 	if err := w.conn.SetPatience(w.patience); err != nil {
-		return 0, err
+		return err
 	}
-	return w.conn.stream.Write(p)
+	_, err := w.conn.stream.Write(p)
+	return err
 }

@@ -67,8 +67,7 @@ func TestEventsAreNumberedInPiecesOfAnySize(t *testing.T) {
 		sent := new(recorded)
 		to := wire.NewConn(sent).Events(time.Minute)
 		for piece := range slices.Chunk(slices.Clone(packets), size) {
-			_, err := to.Write(piece)
-			require.NoError(t, err)
+			require.NoError(t, to.Send(piece))
 		}
 		client := packet.NewConn(&recorded{in: &sent.out})
 		for _, e := range events {
