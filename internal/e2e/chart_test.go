@@ -188,7 +188,9 @@ func TestTheRenderedDeploymentServes(t *testing.T) {
 	binlogtest.Files{"settings.yaml": []byte(outsidePod.Replace(settings)), "password": []byte(archiverPassword)}.WriteTo(t, root)
 	pod := start(t, append(strings.Fields(outsidePod.Replace(strings.Join(containers[0].Args, " "))), "--listen=")...)
 	succeed(t, "fetch", "--server", address, "--user", "cdc", "--password-file", root+"/password", "--tls", "required", "--listen=", "--dir", root+"/copy")
-	conformance.Check(t, sampleCase, []byte(tool(t, binary, "dump", "--schema", binlogtest.Schema(sampleCase), root+"/copy")))
+	lines, err := testserver.Command(t, binary, "dump", "--schema", binlogtest.Schema(sampleCase), root+"/copy").Output()
+	require.NoError(t, err)
+	conformance.Check(t, sampleCase, lines)
 	pod.terminate(t)
 
 	unguarded := tool(t, "helm", append([]string{"template", chart, "--set", "networkPolicy.enabled=false,networkPolicy.clients=null"}, values...)...)
