@@ -77,7 +77,7 @@ func (s *source) writeAllKinds() {
 }
 
 func (s *source) tables() [][]string {
-	return s.Select("SELECT id, MD5(v) FROM d.t UNION ALL SELECT id, MD5(v) FROM d.u")
+	return s.Select("SELECT id, SHA2(v, 256) FROM d.t UNION ALL SELECT id, SHA2(v, 256) FROM d.u")
 }
 
 // A follower is a server that replicates.

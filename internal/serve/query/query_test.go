@@ -53,6 +53,7 @@ var answers = map[string]string{
 	"SET @A := 'it''s', time_zone = '+01:00'; SELECT @a, @@time_zone, @@global.time_zone":       "it's,+01:00,-03:30",
 	"SET NAMES utf8mb4 COLLATE utf8mb4_bin; SET SESSION TRANSACTION READ ONLY; SELECT 1":        "1",
 	"set sql_mode=CONCAT(@@time_zone,',A'),NAMES utf8mb4; SELECT @@sql_mode, CONCAT('a', @b)":   "-03:30,A,NULL",
+	"SET STATEMENT max_statement_time=600 FOR SELECT @@log_bin":                                 "1",
 	"SHOW VARIABLES LIKE 'LOG\\_%'":                                                             "log_bin,ON",
 	"SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'other') OR Value = 'row'":        "binlog_format,ROW;log_bin,ON",
 	"SHOW VARIABLES WHERE Variable_name LIKE '%mode' AND Value != 'OFF'":                        "gtid_mode,ON",

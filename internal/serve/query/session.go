@@ -147,7 +147,7 @@ func (st *statement) skipRest() {
 }
 
 func (st *statement) run(ctx context.Context) (none Result) {
-	switch {
+	switch st.SkipSettings(); {
 	case st.Accept("SELECT"):
 		return st.selection(ctx)
 	case st.Accept("SHOW"):
