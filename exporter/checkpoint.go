@@ -54,7 +54,7 @@ func ReadCheckpoint(ctx context.Context, options Options) (Checkpoint, error) {
 		state, err = sink.LoadState(ctx, client, &stored)
 	}
 	shown := Checkpoint{
-		Pipeline: s.Config.Pipeline(), GTIDs: state.All.String(), EventTime: state.EventTime(), Undecided: state.UndecidedPositions(),
+		Pipeline: s.Config.Pipeline(), GTIDs: state.All.String(), EventTime: state.EventTime(), Undecided: state.Undecided.Positions(),
 		Settings: state.Job, Generation: stored.Generation, Written: stored.Written.UTC(), HandBack: (*HandBack)(repair.ShownHandBack(ctx, s, state)),
 	}
 	if state.HasBegun() {

@@ -48,7 +48,7 @@ func resultOf(done *replay.Progress) Result {
 	end := &done.Reached
 	result := Result{
 		Counts: done.Counts, Tables: map[string]TableCounts{}, Skipped: done.Skipped,
-		Position: end.Shown(), GTIDs: end.All.String(), Undecided: end.UndecidedPositions(),
+		Position: end.Shown(), GTIDs: end.All.String(), Undecided: end.Undecided.Positions(),
 	}
 	for table, rows := range done.Rows {
 		result.Tables[table.Value()] = TableCounts{rows[parser.Insert], rows[parser.Update], rows[parser.Delete]}

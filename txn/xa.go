@@ -29,6 +29,7 @@ type xaTable struct {
 	byID     map[parser.XAID]prepared
 	inMemory int
 	added    uint64
+	last     Undecided
 }
 
 // Undecided returns the prepared XA transactions, oldest first. An assembler
@@ -40,6 +41,9 @@ func (a *Assembler) Undecided() []Undecided {
 	}
 	return list
 }
+
+// LastPrepared returns the XA transaction that was, whether or not it has been decided since.
+func (a *Assembler) LastPrepared() Undecided { return a.xa.last }
 
 func (x *xaTable) take(id parser.XAID) (prepared, bool) {
 	p, ok := x.byID[id]
@@ -81,7 +85,7 @@ func (a *Assembler) xaPrepare(e *parser.Event) error {
 		}
 	}
 	a.xa.byID[prepare.ID] = prepared{waiting, new(a.current.Header), changes, a.xa.added}
-	a.current.XA = true
+	a.current.XA, a.xa.last = true, waiting
 	return nil
 }
 

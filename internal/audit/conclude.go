@@ -111,7 +111,7 @@ func (c *check) addCautions(r *Report) {
 	caution(w.offset != nil && w.offset.IsInSnapshot(), "the connector is inside a snapshot, whose rows may yet supersede what is missing")
 	caution(w.passed.File != "" && w.offset != nil, "the topics have later changes than some that they lack past the offset, so the range goes on to those")
 	caution(c.byGTID, "the records have another server's positions than the archive, so they were matched by their GTIDs")
-	for _, xa := range c.end.UndecidedPositions() {
+	for _, xa := range c.end.Undecided.Positions() {
 		caution(takeover.Applies(c.replay.Job), "the XA transaction prepared at %s is undecided where the archive ends, so its records are not checked", xa)
 	}
 	caution(c.replay.Log.Notices.Counts[source.Statement.Reason] > 0, "DML that was logged as text has no rows, so what it changed is not checked")

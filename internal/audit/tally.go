@@ -2,11 +2,9 @@ package audit
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
-	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 )
 
@@ -116,13 +114,15 @@ func (t *tally) isOlder(s *compare.Stray) bool {
 
 // isPastRange allows for an XA transaction, which a connector sends when it is prepared.
 func (t *tally) isPastRange(s *compare.Stray) bool {
-	isOfUndecided := func(xa checkpoint.Undecided) bool {
+	isPast := s.IsPlaced && t.check.hasUnpassed && s.Place.Compare(t.firstUnclaimed) >= 0
+	for _, xa := range t.check.end.Undecided.All {
 		if !s.IsPlaced || s.Place.File == "" {
-			return !s.Written.Before(time.UnixMicro(xa.PreparedMicros))
+			isPast = isPast || !s.Written.Before(time.UnixMicro(xa.PreparedMicros))
+		} else if s.Place.Compare(compare.Place{File: xa.File, Offset: xa.Offset}) >= 0 {
+			isPast = isPast || s.Place.Compare(compare.Place{File: xa.End.File, Offset: xa.End.Offset}) < 0
 		}
-		return s.Place.Compare(compare.Place{File: xa.File, Offset: xa.Offset}) >= 0 && s.Place.Compare(compare.Place{File: xa.End.File, Offset: xa.End.Offset}) < 0
 	}
-	return s.IsPlaced && t.check.hasUnpassed && s.Place.Compare(t.firstUnclaimed) >= 0 || slices.ContainsFunc(t.check.end.Undecided, isOfUndecided)
+	return isPast
 }
 
 func (t *tally) take(v *compare.Verdict) {

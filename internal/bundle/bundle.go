@@ -1,5 +1,5 @@
 // Package bundle shows tar and zip files as folders. The path of a file in one is BUNDLE!/NAME, and BUNDLE! is the folder.
-// Nothing is unpacked to disk, so no name in a bundle is ever a path there.
+// No name in a bundle is ever a path on disk.
 package bundle
 
 import (
@@ -60,16 +60,25 @@ func Split(path string) (bundle, name string) {
 // A Store adds the files in bundles to another store.
 type Store struct {
 	storage.Store
-	maxInflation int64
+	options Options
 
 	lock     sync.Mutex
 	contents map[string]*contents // by the bundle's path
 	seen     map[string]storage.Object
 }
 
-// New takes how many times its own size a bundle may inflate to.
-func New(outer storage.Store, maxInflation int) *Store {
-	return &Store{Store: outer, maxInflation: int64(maxInflation), contents: map[string]*contents{}, seen: map[string]storage.Object{}}
+// Options are a store's limits.
+type Options struct {
+	// MaxInflation is how many times its own size a bundle may inflate to.
+	MaxInflation int
+	// SpillSize is how much of a compressed tar file each sequence may keep in SpillDir, to read its files in another order.
+	SpillSize int64
+	SpillDir  string
+}
+
+// New returns a store that has read no bundle yet.
+func New(outer storage.Store, o Options) *Store {
+	return &Store{Store: outer, options: o, contents: map[string]*contents{}, seen: map[string]storage.Object{}}
 }
 
 // List reads a bundle through once, and again only if a listing has shown it changed.
@@ -162,13 +171,13 @@ func (s *Store) open(ctx context.Context, path string, outer storage.Opener, idl
 	if m == nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 	}
-	return &memberReader{member: m, idle: idle, openCursor: func() (*cursor, error) { return s.openCursor(ctx, s, bundle) }}, m.Err
+	return &memberReader{member: m, all: all, idle: idle, openCursor: func() (*cursor, error) { return s.openCursor(ctx, s, bundle) }}, m.Err
 }
 
 // InOrder keeps its place in a compressed tar file, which can only be read from its start.
 func (s *Store) InOrder() storage.Sequence {
 	// One cursor is for looking at the next file, and one for reading it.
-	return &sequence{store: s, outer: s.Store.InOrder(), idle: cursors{most: 2}}
+	return &sequence{store: s, outer: s.Store.InOrder(), idle: cursors{most: 2, stash: stash{dir: s.options.SpillDir, room: s.options.SpillSize}}}
 }
 
 type sequence struct {
@@ -192,4 +201,5 @@ func (q *sequence) Expect(paths []string) {
 func (q *sequence) Close() {
 	q.outer.Close()
 	q.idle.trim(0)
+	q.idle.stash.close()
 }

@@ -37,7 +37,7 @@ func (s *Store) openCursor(ctx context.Context, from storage.Opener, path string
 		c.close()
 		return nil, err
 	}
-	c.limit = max(allowance, c.size*s.maxInflation)
+	c.limit = max(allowance, c.size*int64(s.options.MaxInflation))
 	return c, nil
 }
 
@@ -156,8 +156,9 @@ func (c *cursor) readZipped(index int) (io.Reader, error) {
 
 // cursors are those that nobody is reading.
 type cursors struct {
-	open []*cursor
-	most int
+	open  []*cursor
+	most  int
+	stash stash
 }
 
 // take returns the one that is nearest before a place, or nil.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,11 +28,13 @@ type member struct {
 	bundleSize   int64
 	index        int   // in a zip file
 	offset       int64 // in a tar file
+	rank         int   // by name
 	first        []byte
 }
 
 type contents struct {
 	members []*member
+	ranked  []*member
 	byName  map[string]*member // the last of each name, as unpacking would leave it
 }
 
@@ -112,6 +115,7 @@ func (c *cursor) list(modified time.Time) (*contents, error) {
 	for index := 0; ; index++ {
 		e, err := next()
 		if errors.Is(err, io.EOF) {
+			all.rank()
 			return all, nil
 		} else if err != nil {
 			return nil, err
@@ -127,6 +131,13 @@ func (c *cursor) list(modified time.Time) (*contents, error) {
 			m.first = e.first()
 		}
 		all.members, all.byName[m.name] = append(all.members, m), m
+	}
+}
+
+func (all *contents) rank() {
+	all.ranked = slices.SortedStableFunc(slices.Values(all.members), func(a, b *member) int { return strings.Compare(a.name, b.name) })
+	for i, m := range all.ranked {
+		m.rank = i
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 // A memberReader opens its bundle only if it is read past the bytes that the listing has kept.
 type memberReader struct {
 	*member
+	all        *contents
 	idle       *cursors
 	openCursor func() (*cursor, error)
 
@@ -51,9 +52,15 @@ func (r *memberReader) Read(p []byte) (n int, err error) {
 }
 
 func (r *memberReader) begin() (err error) {
+	if r.content = r.idle.stash.read(r.member, r.position); r.content != nil {
+		return nil
+	}
 	r.cursor = r.idle.take(r.member, r.position)
 	if r.cursor == nil {
 		r.cursor, err = r.openCursor()
+	}
+	if err == nil {
+		err = r.idle.stash.fill(r.cursor, r.all, r.member)
 	}
 	if err == nil {
 		r.content, err = r.cursor.read(r.member, r.position)

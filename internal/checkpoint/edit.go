@@ -42,9 +42,12 @@ func (s State) WithoutPartial() State {
 
 // Redefined replaces the definitions of some tables.
 func (s State) Redefined(replacements *schema.Catalog) State {
-	s.Catalog, s.Undecided = s.Catalog.With(replacements), slices.Clone(s.Undecided)
-	for i := range s.Undecided {
-		s.Undecided[i].Tables = s.Undecided[i].Tables.With(replacements)
+	waiting := s.Undecided
+	s.Catalog, s.Undecided = s.Catalog.With(replacements), XAList{}
+	for _, old := range waiting.All {
+		xa := *old
+		xa.Tables = xa.Tables.With(replacements)
+		s.Undecided, _ = s.Undecided.With(&xa)
 	}
 	return s
 }

@@ -26,9 +26,9 @@ type State struct {
 	// Schema is the files that the table definitions began with.
 	Schema []string `json:"schema,omitempty"`
 	// CommitMicros is when the last transaction was committed on its server.
-	CommitMicros int64       `json:"commit_micros,omitempty"`
-	Partial      *Partial    `json:"partial,omitempty"`
-	Undecided    []Undecided `json:"undecided,omitempty"`
+	CommitMicros int64    `json:"commit_micros,omitempty"`
+	Partial      *Partial `json:"partial,omitempty"`
+	Undecided    XAList   `json:"undecided,omitzero"`
 	// Ended is empty unless the last run had published all that was asked of it.
 	Ended Ending `json:"ended,omitempty"`
 	// Unmatched is the include patterns that have matched no table yet.
@@ -65,16 +65,6 @@ const (
 	HandedBack Ending = "handed back"
 )
 
-// An Undecided XA transaction is read again from its file on resume.
-type Undecided struct {
-	config.Position
-	After          archive.Bookmark `json:"after"` // the event before it
-	End            archive.Bookmark `json:"end"`
-	PreparedMicros int64            `json:"prepared_micros,omitempty"`
-	// Tables has their definitions as they were at the PREPARE.
-	Tables schema.Excerpt `json:"tables,omitempty"`
-}
-
 // DDL is a statement that is kept for a connector's history. The list of them only grows, so states share it.
 type DDL struct {
 	config.Position
@@ -109,8 +99,8 @@ func PositionAfter(b *archive.Bookmark) config.Position {
 
 // FirstNeeded returns the oldest file that a resumed run reads.
 func (s *State) FirstNeeded() string {
-	if len(s.Undecided) > 0 {
-		return s.Undecided[0].After.File
+	if xa := s.Undecided.Oldest(); xa != nil {
+		return xa.After.File
 	}
 	return cmp.Or(s.After.NextFile, s.After.File)
 }
@@ -121,12 +111,4 @@ func (s *State) EventTime() time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(s.CommitMicros).UTC()
-}
-
-// UndecidedPositions returns where the undecided XA transactions were prepared, oldest first.
-func (s *State) UndecidedPositions() (positions []config.Position) {
-	for _, xa := range s.Undecided {
-		positions = append(positions, xa.Position)
-	}
-	return positions
 }

@@ -17,7 +17,7 @@ type Mark struct {
 	After           archive.Bookmark
 	File            int // its number in the archive
 	DoneBytes       int64
-	Undecided       []Undecided
+	Undecided       XAList
 	Previous        *parser.GTIDSet // if the event lists what came before its file
 	Catalog         *schema.Catalog
 	Definitions     *schema.View // the same, for a transaction that has statements

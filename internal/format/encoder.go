@@ -21,7 +21,10 @@ type Encoder struct {
 	// Open is for a format whose entry spans changes.
 	Open Entry
 	// These are for the format's own use. Common is emptied before each piece.
-	Common, Lead, Tail, Spare []byte
+	Common, Lead, Tail, Spare, Answer []byte
+	// Document is a cell that a format has taken apart, and Leaves has the parts.
+	Document []byte
+	Leaves   [][]byte
 	// Change and RowNumber say what is being encoded.
 	Change    *txn.Change
 	RowNumber int

@@ -67,7 +67,7 @@ func (p *planner) planReplay(ctx context.Context, cluster *replay.Cluster, store
 		err = p.planHistory(ctx, r.Log, back)
 	}
 	p.addCautions(cluster.Findings, back)
-	return cmp.Or(err, checkDecided(hole.Reached.UndecidedPositions()), p.target.CheckWrite(ctx, p.saved, len(hole.Reached.DDL) > 0 || p.rewritesHistory))
+	return cmp.Or(err, checkDecided(hole.Reached.Undecided.Positions()), p.target.CheckWrite(ctx, p.saved, len(hole.Reached.DDL) > 0 || p.rewritesHistory))
 }
 
 // planHistory tries what the history would get, and decides whether it needs every table.

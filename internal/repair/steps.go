@@ -176,7 +176,7 @@ func (p *Repair) publish(ctx context.Context) (err error) {
 	if p.Plan.rewritesHistory {
 		p.HandBack.History = takeover.WholeHistory(end)
 	}
-	return checkDecided(end.UndecidedPositions())
+	return checkDecided(end.Undecided.Positions())
 }
 
 // heal publishes what lies behind the offset, with no replay.

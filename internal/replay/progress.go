@@ -33,10 +33,10 @@ func (p *Progress) reach(s *checkpoint.State) *metrics.Checkpoint {
 	p.Reached = *s
 	shown := &metrics.Checkpoint{
 		File: s.Shown().File, FileNumber: archive.Number(s.After.File), Offset: s.Shown().Offset, GTIDs: s.All.String(),
-		EventTime: s.EventTime(), DoneBytes: s.DoneBytes + s.Snapshot.DoneBytes(), PendingXA: len(s.Undecided),
+		EventTime: s.EventTime(), DoneBytes: s.DoneBytes + s.Snapshot.DoneBytes(), PendingXA: s.Undecided.Len(),
 	}
-	if len(s.Undecided) > 0 {
-		shown.OldestXA = time.UnixMicro(s.Undecided[0].PreparedMicros)
+	if xa := s.Undecided.Oldest(); xa != nil {
+		shown.OldestXA = time.UnixMicro(xa.PreparedMicros)
 	}
 	return shown
 }
@@ -47,7 +47,7 @@ func (r *Replay) end(ctx context.Context, done *Progress, err error) error {
 		return err
 	}
 	logger, counts := r.Log.Logger, &done.Counts
-	for _, at := range done.Reached.UndecidedPositions() {
+	for _, at := range done.Reached.Undecided.Positions() {
 		logger.Warn("an XA transaction is prepared and still undecided, so it is not published; "+
 			"keep its file, and run again when later files are there", "at", at.String())
 	}

@@ -5,27 +5,59 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
+	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/internal/sqltext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-// info describes an event in the words of SHOW BINLOG EVENTS, less credentials and the values of variables.
-func info(e *parser.Event) (string, error) {
+// A describer says what an event is in the words of SHOW BINLOG EVENTS, less credentials and the values of variables.
+type describer struct {
+	tables cache.Map[string, string] // their names, by their maps
+}
+
+func (d *describer) appendInfo(dst []byte, e *parser.Event) ([]byte, error) {
 	if e.Type.IsRows() {
 		rows, err := e.Rows()
-		if rows.EndsStatement {
-			return fmt.Sprintf("table_id: %d flags: STMT_END_F", rows.TableID), err
+		if dst = jsontext.AppendUint(append(dst, "table_id: "...), rows.TableID); rows.EndsStatement {
+			dst = append(dst, " flags: STMT_END_F"...)
 		}
-		return fmt.Sprintf("table_id: %d", rows.TableID), err
+		return dst, err
 	}
+	switch e.Type {
+	case parser.EventTableMap:
+		return d.appendTable(dst, e)
+	case parser.EventQuery, parser.EventQueryCompressed, parser.EventExecuteLoadQuery:
+		return appendQuery(dst, e)
+	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
+		return appendGTID(dst, e)
+	case parser.EventXID:
+		xid, err := e.XID()
+		return append(jsontext.AppendUint(append(dst, "COMMIT /* xid="...), xid), " */"...), err
+	}
+	text, err := rareInfo(e)
+	return append(dst, text...), err
+}
+
+func (d *describer) appendTable(dst []byte, e *parser.Event) ([]byte, error) {
+	id, description, _ := e.TableID() // decoding the map fails too
+	name, isKnown := cache.GetBytes(&d.tables, description)
+	if !isKnown {
+		table, err := e.TableMap()
+		if table == nil || err != nil && !errors.Is(err, parser.ErrUnsupported) {
+			return dst, err
+		}
+		name, d.tables.Limit = " ("+table.Database+"."+table.Table+")", 8<<20
+		d.tables.Put(string(description), name, len(description))
+	}
+	return append(jsontext.AppendUint(append(dst, "table_id: "...), id), name...), nil
+}
+
+func rareInfo(e *parser.Event) (string, error) {
 	switch e.Type {
 	case parser.EventFormatDescription:
 		return fmt.Sprintf("Server ver: %s, Binlog ver: 4", e.Format.ServerVersion), nil
-	case parser.EventQuery, parser.EventQueryCompressed, parser.EventExecuteLoadQuery:
-		return queryInfo(e)
-	case parser.EventGTID, parser.EventAnonymousGTID, parser.EventTaggedGTID, parser.EventMariaDBGTID:
-		return gtidInfo(e)
 	case parser.EventPreviousGTIDs, parser.EventGTIDList:
 		set, err := e.PreviousGTIDs()
 		text, _ := set.MarshalText()
@@ -33,16 +65,6 @@ func info(e *parser.Event) (string, error) {
 			return "[" + string(text) + "]", err
 		}
 		return string(text), err
-	case parser.EventTableMap:
-		id, _, _ := e.TableID()
-		table, err := e.TableMap()
-		if table == nil || err != nil && !errors.Is(err, parser.ErrUnsupported) {
-			return "", err
-		}
-		return fmt.Sprintf("table_id: %d (%s.%s)", id, table.Database, table.Table), nil
-	case parser.EventXID:
-		xid, err := e.XID()
-		return fmt.Sprintf("COMMIT /* xid=%d */", xid), err
 	case parser.EventXAPrepare:
 		prepare, err := e.XAPrepare()
 		if prepare.OnePhase {
@@ -79,26 +101,29 @@ func info(e *parser.Event) (string, error) {
 	return "", nil
 }
 
-func queryInfo(e *parser.Event) (string, error) {
+func appendQuery(dst []byte, e *parser.Event) ([]byte, error) {
 	const suppressUse = 0x08
+	if query, err := e.Query(); err != nil || string(query.SQL) == "BEGIN" && e.Flags&suppressUse != 0 { // each transaction has one
+		return append(dst, query.SQL...), err
+	}
 	statement, err := txn.DecodeStatement(e)
 	if err != nil {
-		return "", err
+		return dst, err
+	} else if statement.Database != "" && e.Flags&suppressUse == 0 {
+		dst = append(dst, "use "+sqltext.QuoteName(statement.Database)+"; "...)
 	}
-	sql := cmp.Or(statement.Withheld, statement.SQL)
-	if statement.Database != "" && e.Flags&suppressUse == 0 {
-		sql = "use " + sqltext.QuoteName(statement.Database) + "; " + sql
-	}
-	return sql, nil
+	return append(dst, cmp.Or(statement.Withheld, statement.SQL)...), nil
 }
 
-func gtidInfo(e *parser.Event) (string, error) {
+func appendGTID(dst []byte, e *parser.Event) ([]byte, error) {
 	switch start, err := e.GroupStart(); {
+	case start.GTID.IsZero() && !start.GTID.MariaDB:
+		return append(dst, "SET @@SESSION.GTID_NEXT= 'ANONYMOUS'"...), err
 	case !start.GTID.MariaDB:
-		return fmt.Sprintf("SET @@SESSION.GTID_NEXT= '%s'", cmp.Or(start.GTID.String(), "ANONYMOUS")), err
+		return append(start.GTID.Append(append(dst, "SET @@SESSION.GTID_NEXT= '"...)), '\''), err
 	case start.Standalone:
-		return "GTID " + start.GTID.String(), err
+		return start.GTID.Append(append(dst, "GTID "...)), err
 	default:
-		return "BEGIN GTID " + start.GTID.String(), err
+		return start.GTID.Append(append(dst, "BEGIN GTID "...)), err
 	}
 }

@@ -3,13 +3,10 @@
 package sink
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"unicode/utf8"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -31,7 +28,8 @@ type Printer struct {
 	// Published is told of what has been written.
 	Published func(*pipeline.Receipt)
 
-	lines []byte
+	lines   []byte
+	objects objectWriter
 }
 
 // isLarge reports whether a record is worth writes of its own, with no copy.
@@ -49,7 +47,7 @@ func (p *Printer) Write(r *format.Record) (err error) {
 	case isLarge(r):
 		err = p.printLarge(r)
 	case p.Records:
-		p.lines = append(appendMember(p.appendLead(r), "value", r.Value), '}')
+		p.lines = p.objects.appendRecord(p.lines, p.Class, r)
 	case p.Binary && !r.Tombstone:
 		p.lines = base64.StdEncoding.AppendEncode(p.lines, r.Value)
 	case r.Tombstone:
@@ -66,13 +64,13 @@ func (p *Printer) printLarge(r *format.Record) error {
 	encode := base64.StdEncoding.AppendEncode
 	switch {
 	case p.Records && isText(r.Value):
-		p.lines = append(p.appendLead(r), `"value":"`...)
+		p.lines = append(p.objects.appendLead(p.lines, p.Class, r), `"value":"`...)
 		encode = func(dst, piece []byte) []byte {
-			quoted := jsontext.AppendString(dst, piece)
-			return append(dst, quoted[len(dst)+1:len(quoted)-1]...)
+			dst, _ = jsontext.AppendEscaped(dst, piece)
+			return dst
 		}
 	case p.Records:
-		p.lines = append(p.appendLead(r), `"value_base64":"`...)
+		p.lines = append(p.objects.appendLead(p.lines, p.Class, r), `"value_base64":"`...)
 	case !p.Binary:
 		return p.print(r.Value)
 	}
@@ -106,32 +104,4 @@ func (p *Printer) print(text []byte) error {
 		return fmt.Errorf("writing the output: %w", err)
 	}
 	return nil
-}
-
-// appendLead appends a record as far as its value.
-func (p *Printer) appendLead(r *format.Record) []byte {
-	dst := append(p.lines, '{')
-	if p.Class != "" {
-		dst = append(appendMember(dst, "class", []byte(p.Class)), ',')
-	}
-	dst = jsontext.AppendString(append(dst, `"topic":`...), []byte(r.Topic))
-	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
-	dst = append(appendMember(append(dst, ','), "key", r.Key), `,"headers":{`...)
-	for _, header := range slices.Concat(r.Headers, r.Constant) {
-		dst = append(appendMember(dst, header.Name, header.Value), ',')
-	}
-	return append(jsontext.Close(dst, '}'), ',')
-}
-
-func isText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }
-
-// appendMember writes what is not text in base64, and says so in its name.
-func appendMember(dst []byte, name string, data []byte) []byte {
-	switch {
-	case data == nil:
-		return append(jsontext.AppendName(dst, name), ":null"...)
-	case isText(data):
-		return jsontext.AppendString(append(jsontext.AppendName(dst, name), ':'), data)
-	}
-	return append(base64.StdEncoding.AppendEncode(append(jsontext.AppendName(dst, name+"_base64"), `:"`...), data), '"')
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"log/slog"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -22,5 +23,8 @@ func NewBuckets(c *config.Config, logger *slog.Logger) *bucket.Store {
 
 // NewStore returns the store of every kind of path.
 func NewStore(c *config.Config, logger *slog.Logger) storage.Store {
-	return bundle.New(NewBuckets(c, logger), c.Storage.MaxInflation)
+	const withNoLimit = 4 << 30
+	return bundle.New(NewBuckets(c, logger), bundle.Options{
+		MaxInflation: c.Storage.MaxInflation, SpillDir: c.Spill.Dir, SpillSize: cmp.Or(int64(c.Spill.MaxSize)/2, withNoLimit),
+	})
 }

@@ -46,8 +46,8 @@ func (c *check) dryRun(ctx context.Context, log *binlog.Log, bounds binlog.Bound
 // CursorAt takes the state before a transaction.
 func CursorAt(log *binlog.Log, t *txn.Header, before *checkpoint.State) *compare.Cursor {
 	c := &compare.Cursor{Transaction: t, Passed: &before.All, ByGTID: log.Files.ByGTID()}
-	if len(before.Undecided) > 0 {
-		c.Undecided = txn.Position(before.Undecided[0].Position)
+	if xa := before.Undecided.Oldest(); xa != nil {
+		c.Undecided = txn.Position(xa.Position)
 	}
 	return c
 }

@@ -149,7 +149,7 @@ func HandBackAt(s *checkpoint.State) *HandBack {
 	if len(h.History) > 0 && s.Recorded == nil && s.Snapshot == nil {
 		h.caution(HistoryNotGiven)
 	}
-	for _, xa := range s.Undecided {
+	for _, xa := range s.Undecided.All {
 		h.caution("the XA transaction prepared at %s is undecided, and the connector will never see its rows: "+
 			"replay up to its commit first", xa.Position)
 	}

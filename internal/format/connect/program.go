@@ -81,6 +81,7 @@ type Program struct {
 	record Record
 	// rest has the transforms that must see each row.
 	rest     []Transform
+	variants *variants // nil unless the first of them asks a question
 	dropped  bool
 	isShared bool
 
@@ -120,8 +121,9 @@ func (c *Chain) compile(r Record, transforms []Transform) (*Program, error) {
 	for i, transform := range transforms {
 		before := r
 		keep, err := transform(&r)
-		if errors.Is(err, ErrPerRow) {
-			return &Program{chain: c, record: before, rest: transforms[i:]}, nil
+		if r.answer = nil; errors.Is(err, ErrPerRow) {
+			asked, _ := errors.AsType[*variants](err)
+			return &Program{chain: c, record: before, rest: transforms[i:], variants: asked}, nil
 		}
 		if err != nil || !keep {
 			return &Program{dropped: true}, err
@@ -132,8 +134,10 @@ func (c *Chain) compile(r Record, transforms []Transform) (*Program, error) {
 	p.key, errs[0] = c.Key.compile(r.Key, destination{r.Topic, "key"})
 	p.value, errs[1] = c.Value.compile(r.Value, destination{r.Topic, "value"})
 	errs[2] = p.compileHeaders()
-	if p.key.subject != nil || p.value.subject != nil {
-		p.finish = (&identifier{program: p}).finish
+	for _, subject := range [...]*Subject{p.key.subject, p.value.subject} {
+		if subject != nil {
+			subject.OfRow, p.finish = subject.OfRow || r.isOfRow, (&identifier{program: p}).finish
+		}
 	}
 	return p, errors.Join(errs[:]...)
 }
@@ -200,7 +204,7 @@ const emptyKeyHash = 275646681
 // Add adds the record of the encoder's row, and reports whether the transforms kept it. It counts a change, if it is given one.
 func (p *Program) Add(e *format.Encoder, origin format.Origin, count *format.Count) bool {
 	if p.rest != nil {
-		own, err := p.chain.compile(p.record.For(e), p.rest)
+		own, err := p.forRow(e)
 		e.Scratch.Check(err)
 		return e.Scratch.Err == nil && own.Add(e, origin, count)
 	}
@@ -240,7 +244,7 @@ var seed = maphash.MakeSeed()
 // Hash returns one of the value for the encoder's row, and adds nothing.
 func (p *Program) Hash(e *format.Encoder) uint64 {
 	if p.rest != nil {
-		own, err := p.chain.compile(p.record.For(e), p.rest)
+		own, err := p.forRow(e)
 		if err != nil {
 			return 0
 		}

@@ -225,6 +225,9 @@ type Record struct {
 	// InPlace is how many headers it had when a transform last added some without making a copy.
 	InPlace int
 	IsEvent bool // as in a [format.Origin]
+
+	answer  []byte // for the next transform
+	isOfRow bool   // an answer has shaped it
 }
 
 // AddHeader leaves the headers of the record's copies as they are.
@@ -242,7 +245,9 @@ func (r *Record) Header(name string) *Member {
 
 // For returns the record of the encoder's row.
 func (r *Record) For(e *format.Encoder) Record {
-	own := Record{r.Topic, r.Partition.For(e), r.Timestamp.For(e), r.Key.For(e), r.Value.For(e), slices.Clone(r.Headers), 0, r.IsEvent}
+	own := *r
+	own.Partition, own.Timestamp, own.Key, own.Value = r.Partition.For(e), r.Timestamp.For(e), r.Key.For(e), r.Value.For(e)
+	own.Headers, own.InPlace = slices.Clone(r.Headers), 0
 	for i := range own.Headers {
 		own.Headers[i].Value = own.Headers[i].Value.For(e)
 	}

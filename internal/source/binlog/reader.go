@@ -59,12 +59,14 @@ type Reader struct {
 	partial *checkpoint.Partial // that the next transaction must be
 	// lastTime is the latest that an event has had, in Unix seconds.
 	lastTime uint32
-	undone   error // about a statement that the open transaction has rolled back
+	// xaNumbers has those of the mark's list.
+	xaNumbers map[txn.Position]int
+	undone    error // about a statement that the open transaction has rolled back
 }
 
 // NewReader starts after a state. Close it.
 func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptions) (*Reader, error) {
-	r := &Reader{log: l, options: o, start: o.Bounds.start, stop: o.Bounds.stop, stream: l.Files.Stream()}
+	r := &Reader{log: l, options: o, start: o.Bounds.start, stop: o.Bounds.stop, stream: l.Files.Stream(), xaNumbers: map[txn.Position]int{}}
 	r.history, r.partial, r.lastTime = from.Clone(), from.Partial, uint32(from.CommitMicros/1e6)
 	if !o.Quiet {
 		r.notices = l.Notices

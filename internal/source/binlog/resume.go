@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
@@ -22,10 +21,11 @@ func (r *Reader) resume(ctx context.Context, from *checkpoint.State) error {
 		r.assembler.Rebind()
 	}(r.options, r.history, r.notices)
 	r.options.Quiet, r.options.Follow, r.history, r.notices = true, false, archive.History{}, nil
-	for _, xa := range from.Undecided {
+	for number, xa := range from.Undecided.All {
+		r.xaNumbers[txn.Position(xa.Position)] = number
 		r.tracker.Restore(xa.Tables.Catalog())
 		r.assembler.Rebind()
-		if err := r.reread(ctx, &xa); err != nil {
+		if err := r.reread(ctx, xa); err != nil {
 			return err
 		}
 	}
@@ -56,17 +56,14 @@ func (r *Reader) reread(ctx context.Context, xa *checkpoint.Undecided) error {
 
 // noteUndecided keeps in the mark what resume needs of the prepared XA transactions.
 func (r *Reader) noteUndecided(t *txn.Transaction, before *archive.Bookmark) {
-	waiting := r.assembler.Undecided()
+	m := &r.mark
 	if t.Outcome == txn.Prepared {
-		r.mark.Undecided = append(slices.Clip(r.mark.Undecided), checkpoint.Undecided{
-			Position: config.Position(t.Position), After: *before, End: r.mark.After, PreparedMicros: t.CommitMicros,
-			Tables: r.tracker.Excerpt(waiting[len(waiting)-1].Tables),
+		m.Undecided, r.xaNumbers[t.Position] = m.Undecided.With(&checkpoint.Undecided{
+			Position: config.Position(t.Position), After: *before, End: m.After, PreparedMicros: t.CommitMicros,
+			Tables: r.tracker.Excerpt(r.assembler.LastPrepared().Tables),
 		})
-		return
+	} else if number, isKnown := r.xaNumbers[t.Logged().Position]; isKnown {
+		m.Undecided = m.Undecided.Without(number)
+		delete(r.xaNumbers, t.Logged().Position)
 	}
-	stays := map[config.Position]bool{}
-	for _, xa := range waiting {
-		stays[config.Position(xa.Position)] = true
-	}
-	r.mark.Undecided = slices.DeleteFunc(slices.Clone(r.mark.Undecided), func(xa checkpoint.Undecided) bool { return !stays[xa.Position] })
 }

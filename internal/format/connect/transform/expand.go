@@ -1,12 +1,10 @@
 package transform
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -23,16 +21,13 @@ type expander struct {
 // errNoSchema makes the connector leave the payload as text.
 var errNoSchema = errors.New("the document has no schema")
 
-func (x *expander) expand(text *connect.Value, name string, document []byte) (*connect.Value, error) {
-	if !bytes.HasPrefix(document, []byte("{")) && !bytes.HasPrefix(document, []byte("[")) || !json.Valid(document) {
-		return text, nil
-	}
-	schema, err := x.schemaOf(name, document)
+func (x *expander) expand(text *connect.Value, name string, shape []byte) (*connect.Value, error) {
+	schema, err := x.schemaOf(name, shape)
 	if err != nil {
 		return text, nil
 	}
-	if document[0] == '{' {
-		if expanded, err := valueOf(schema, document); err == nil {
+	if shape[0] == '{' {
+		if expanded, err := valueOf(schema, shape); err == nil {
 			return expanded, nil
 		}
 	}
@@ -42,13 +37,9 @@ func (x *expander) expand(text *connect.Value, name string, document []byte) (*c
 	return text, nil
 }
 
-// schemaOf takes valid JSON. It returns nil for what a struct leaves out.
+// schemaOf takes a shape. It returns nil for what a struct leaves out.
 func (x *expander) schemaOf(name string, text json.RawMessage) (*connect.Schema, error) {
 	switch text[0] {
-	case '"':
-		return connect.Optional(connect.String), nil
-	case 't', 'f':
-		return connect.Optional(connect.Boolean), nil
 	case 'n':
 		if x.keepsNull {
 			return connect.Optional(connect.Bytes), nil
@@ -69,12 +60,7 @@ func (x *expander) schemaOf(name string, text json.RawMessage) (*connect.Schema,
 		}
 		return s, nil
 	}
-	for _, t := range []connect.Type{connect.Int32, connect.Int64} {
-		if _, err := strconv.ParseInt(string(text), 10, bitsOf[t]); err == nil {
-			return connect.Optional(t), nil
-		}
-	}
-	return connect.Optional(connect.Float64), nil
+	return connect.Optional(leafKinds[text[1]].Type), nil
 }
 
 func (x *expander) arraySchema(name string, items []json.RawMessage) (*connect.Schema, error) {
@@ -129,7 +115,6 @@ func valueOf(s *connect.Schema, text json.RawMessage) (_ *connect.Value, err err
 	if len(text) == 0 || text[0] == 'n' {
 		return connect.Null(s), nil
 	}
-	var d connect.Datum
 	switch v := (&connect.Value{Schema: s, Parts: []*connect.Value{}}); {
 	case s.Type == connect.Struct && text[0] == '{':
 		object := jsontext.Read[jsontext.Object](text)
@@ -145,12 +130,8 @@ func valueOf(s *connect.Schema, text json.RawMessage) (_ *connect.Value, err err
 			v.Parts[i], err = valueOf(s.Items, items[i])
 		}
 		return v, err
-	case s.Type == connect.String && text[0] == '"':
-		d = connect.Text(jsontext.Read[string](text))
-	case s.Type == connect.Boolean && (text[0] == 't' || text[0] == 'f'), s.Type < connect.Boolean:
-		d, err = parseAs(s.Type, string(text))
-	default:
-		err = errNoSchema
+	case text[0] == '"':
+		return leafOf(s, text)
 	}
-	return connect.Constant(s, d), err
+	return nil, errNoSchema
 }

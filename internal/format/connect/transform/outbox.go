@@ -3,9 +3,12 @@ package transform
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 )
 
@@ -70,27 +73,66 @@ func (o *eventRouter) apply(r *connect.Record) (keep bool, err error) {
 	if _, err := membersOf(row, false); err != nil {
 		return false, err
 	}
-	route, routeErr := textOf(row, o.routeBy)
+	_, routeErr := textOf(row, o.routeBy)
+	if errors.Is(routeErr, connect.ErrPerRow) {
+		routeErr = nil
+	}
 	id, idErr := fieldOf(row, o.id, true)
 	key, keyErr := fieldOf(row, o.key, true)
-	timestamp, timeErr := o.timeOf(r.Value, row)
-	if err := cmp.Or(routeErr, idErr, keyErr, timeErr); err != nil {
+	answer, asked := r.Ask(o.questionOf(row))
+	if err := cmp.Or(routeErr, idErr, keyErr, asked); err != nil {
 		return false, err
 	}
-	r.Topic, _ = o.route(route)
+	event := readAnswer(answer)
+	timestamp, err := o.timeOf(r.Value, row, event.hasTime)
+	if err != nil {
+		return false, err
+	}
+	r.Topic, _ = o.route(event.route)
 	r.Key, r.Timestamp, r.Partition, r.IsEvent = key, timestamp, nil, true
 	r.AddHeader("id", id)
-	r.Value, err = o.valueOf(r, row, route)
+	r.Value, err = o.valueOf(r, row, &event)
 	return true, err
 }
 
-func (o *eventRouter) timeOf(envelope, row *connect.Value) (*connect.Value, error) {
+// An eventKind is all that decides the shape of an event's record.
+//
+//	| has a time 1 | has a payload 1 | that is blank 1 | length, route | the payload's shape, if it is to be expanded |
+type eventKind struct {
+	hasTime, hasPayload, isBlank bool
+	route                        string
+	shape                        []byte
+}
+
+func readAnswer(answer []byte) eventKind {
+	length, width := binary.Uvarint(answer[3:])
+	rest := answer[3+width:]
+	return eventKind{answer[0] != 0, answer[1] != 0, answer[2] != 0, string(rest[:length]), rest[length:]}
+}
+
+func (o *eventRouter) questionOf(row *connect.Value) connect.Question {
+	routeBy, timestamp, payload := row.Field(o.routeBy), row.Field(o.timestamp), row.Field(o.payload).OrDefault()
+	isText := payload != nil && payload.Schema.Type == connect.String
+	return func(e *format.Encoder, dst []byte) []byte {
+		_, hasTime := timestamp.Get(e)
+		route, _ := routeBy.Get(e)
+		dst = append(binary.AppendUvarint(append(dst, byte(connect.Truth(hasTime).Int), 0, 0), uint64(len(route.Bytes))), route.Bytes...)
+		content, hasPayload := payload.Get(e)
+		dst[1], dst[2] = byte(connect.Truth(hasPayload).Int), byte(connect.Truth(isText && len(bytes.TrimSpace(content.Bytes)) == 0).Int)
+		if o.expander != nil && hasPayload && isText {
+			return appendShape(e, dst, content.Bytes)
+		}
+		return dst
+	}
+}
+
+func (o *eventRouter) timeOf(envelope, row *connect.Value, hasTime bool) (*connect.Value, error) {
 	if o.timestamp == "" {
 		return envelope.Field("ts_ms"), nil
 	}
 	field, err := fieldOf(row, o.timestamp, false)
-	if isNull, nullErr := field.IsNull(); isNull || nullErr != nil {
-		return envelope.Field("ts_ms"), cmp.Or(err, nullErr)
+	if !hasTime {
+		return envelope.Field("ts_ms"), err
 	}
 	parts := map[string]int64{"io.debezium.time.Timestamp": 1, "io.debezium.time.MicroTimestamp": 1000}[field.Schema.Name]
 	if parts == 0 {
@@ -100,15 +142,15 @@ func (o *eventRouter) timeOf(envelope, row *connect.Value) (*connect.Value, erro
 }
 
 // valueOf also places the additional fields in the record.
-func (o *eventRouter) valueOf(r *connect.Record, row *connect.Value, route string) (*connect.Value, error) {
+func (o *eventRouter) valueOf(r *connect.Record, row *connect.Value, event *eventKind) (*connect.Value, error) {
 	payload, err := fieldOf(row, o.payload, true)
-	content, isThere, knownErr := payload.Known()
-	if err := cmp.Or(err, knownErr); err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	isText := payload.Schema.Type == connect.String
-	if o.expander != nil && isThere && isText {
-		payload, err = o.expander.expand(payload, o.payload, content.Bytes)
+	case !event.hasPayload:
+		payload = connect.Null(payload.Schema)
+	case len(event.shape) > 0:
+		payload, err = o.expander.expand(payload, o.payload, event.shape)
 	}
 	members := []connect.Member{{Name: "payload", Value: payload}}
 	for _, p := range o.placements {
@@ -126,11 +168,11 @@ func (o *eventRouter) valueOf(r *connect.Record, row *connect.Value, route strin
 		}
 	}
 	switch {
-	case err != nil, o.tombstones && (!isThere || isText && len(bytes.TrimSpace(content.Bytes)) == 0):
+	case err != nil, o.tombstones && (!event.hasPayload || event.isBlank):
 		return nil, err
 	case !slices.ContainsFunc(o.placements, func(p placement) bool { return p.place == "envelope" }):
 		return payload, nil
 	}
 	dot := strings.LastIndexByte(row.Schema.Name, '.') + 1
-	return newStruct(connect.Schema{Name: row.Schema.Name[:dot] + route + "." + row.Schema.Name[dot:]}, members)
+	return newStruct(connect.Schema{Name: row.Schema.Name[:dot] + event.route + "." + row.Schema.Name[dot:]}, members)
 }
