@@ -33,8 +33,9 @@ func deriveInputs(ctx context.Context, s *settings) error {
 	small := filepath.Join(s.archives, "small")
 	return errors.Join(
 		once(oltp+"-tenfold", func(folder string) error { return repeatArchive(oltp, folder, 10) }),
-		once(small+"-first", func(folder string) error { return cutShort(oltp, folder) }),
+		once(small+"-first", func(folder string) error { return cutShort(oltp, folder, 4<<10) }),
 		once(small, func(folder string) error { return repeatArchive(small+"-first", folder, smallFiles) }),
+		once(filepath.Join(s.archives, "tarred"), func(folder string) error { return tarInTwoOrders(ctx, oltp, folder) }),
 		once(filepath.Join(s.archives, "collected"), func(folder string) (err error) {
 			for i := 1; i <= smallFiles && err == nil; i++ {
 				err = os.Link(filepath.Join(small, fileName(i)), filepath.Join(folder, fmt.Sprintf("binlog_1767225600_%06d_%032x", i, i)))
@@ -46,16 +47,26 @@ func deriveInputs(ctx context.Context, s *settings) error {
 
 const smallFiles = 10_000
 
+// tarInTwoOrders packs 400 files of half a megabyte. It shuffles them itself, since not every file system lists them out of order.
+func tarInTwoOrders(ctx context.Context, from, to string) error {
+	first, files := filepath.Join(to, "first"), filepath.Join(to, "files")
+	return errors.Join(
+		os.Mkdir(first, 0o755), os.Mkdir(files, 0o755), cutShort(from, first, 512<<10), repeatArchive(first, files, 400),
+		exec.CommandContext(ctx, "sh", "-c", `cd "$0" && tar -czf ../sorted.tar.gz * && ls | shuf --random-source=../sorted.tar.gz | tar -czf ../any.tar.gz -T -`, files).Run(),
+		os.RemoveAll(first), os.RemoveAll(files),
+	)
+}
+
 // cutShort writes an archive's first file with only its first transactions, and its Rotate event.
-func cutShort(from, to string) error {
-	const typeAt, sizeAt, least = 4, 9, 4 << 10
+func cutShort(from, to string, least int) error {
+	const typeAt, sizeAt = 4, 9
 	file, err := os.Open(filepath.Join(from, fileName(1)))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	// A command's peak memory starts from that of this process, so this reads little.
-	log := make([]byte, 16*least)
+	log := make([]byte, least+64<<10)
 	if _, err := io.ReadFull(file, log); err != nil {
 		return err
 	}

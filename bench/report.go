@@ -34,7 +34,7 @@ func printVariants(out io.Writer, results []result) {
 }
 
 func printShapes(out io.Writer, results []result) {
-	fmt.Fprintln(out, "\n| Shape | Seconds | Times the small one's CPU | Peak MiB | The small one's |\n| --- | --: | --: | --: | --: |")
+	fmt.Fprintln(out, "\n| Shape | Seconds | Times the other's CPU | Peak MiB | The other's |\n| --- | --: | --: | --: | --: |")
 	for _, r := range results {
 		fmt.Fprintf(out, "| %s | %.2f | %s | %.0f | %.0f |\n",
 			r.ours.name, wall.median(r.own), withSpread(cpu.ratios(r.own, r.others)), peak(r.own), peak(r.others))

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// shapes returns the comparisons of one command on a large estate and on a small one.
+// shapes returns the comparisons of a command on an awkward input and on an easy one.
 func shapes(s *settings) []comparison {
 	const (
 		dump      = "binlog2kafka dump $archive"
@@ -32,9 +32,26 @@ func shapes(s *settings) []comparison {
 		c.ours.baseline, c.other.baseline = c.ours.line+" "+untilSecond, c.other.line+" "+untilSecond
 		return c
 	}
+	against := func(name, line, plain, archive string) comparison {
+		return comparison{ours: on(name, line, archive), other: on("its plain case", plain, archive), archives: oltpOnly}
+	}
+	const rows, bare = dump + " --topic shop --format debezium", " --set output.debezium.schemas=false"
+	connector := func(shape string) string {
+		return run + " --connector connectors/" + shape + ".json --debezium-version 3.7 --partitions 6"
+	}
 	return []comparison{
+		compare("`dump` of 3,000 XA transactions that are prepared at once, against 300", dump, "xa-3000", "xa-300"),
+		compare("the same of 10,000 XA transactions, against 300", dump, "xa-10000", "xa-300"),
+		against("`run` of an outbox with an expanded payload, against no transform", connector("outbox"), run+debezium, "events"),
+		against("the same outbox with Avro", connector("outbox-avro"), run+debezium, "events"),
+		compare("`dump` of a tar.gz of 400 files in any order, against a sorted one", dump, "tarred/any.tar.gz", "tarred/sorted.tar.gz"),
+		against("`inspect`, against `dump`", "binlog2kafka inspect $archive", dump, "oltp"),
+		against("`dump --records` in Debezium's format, against none", rows+" --records", rows, "oltp"),
+		against("the same `--records` without schemas", rows+bare+" --records", rows+bare, "oltp"),
+		compare("`dump` in Debezium's format of 3,000 tables that differ, against 300", rows, "differing-3000", "differing-300"),
+		compare("the same of 12,000 tables that differ, against 1,200", rows, "differing-12000", "differing-1200"),
 		beyondSchema(compare("`dump` of 20,000 tables, against 2,000", dump, "tables-20000", "tables-2000")),
-		beyondSchema(compare("the same in Debezium's format", dump+" --topic shop --format debezium", "tables-20000", "tables-2000")),
+		beyondSchema(compare("the same in Debezium's format", rows, "tables-20000", "tables-2000")),
 		compare("`run` of 5,000 ALTERs, against 500", run, "alters-5000", "alters-500"),
 		compare("`dump` of a row of 20 MiB, against a small one", dump, "row-large", "row-small"),
 		compare("`run` of that row", run+largeRows, "row-large", "row-small"),

@@ -4,7 +4,12 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +22,9 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/bundle"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/storage"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 	"github.com/binlog2kafka/binlog2kafka/internal/testserver"
 )
@@ -49,6 +56,44 @@ func TestABundleGivesWhatItsFolderDoes(t *testing.T) {
 			c.Run(folder)
 			assert.Equal(t, string(want), string(c.Lines()))
 		})
+	}
+}
+
+// A counted is a store that counts how often it is opened.
+type counted struct {
+	storage.Store
+	opened int
+}
+
+func (c *counted) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
+	c.opened++
+	return c.Store.Open(ctx, path)
+}
+
+func TestAnUnsortedTarFileIsReadOnceForEachFillingOfTheSpill(t *testing.T) {
+	const count, size = 60, 3000
+	files, random := binlogtest.Files{}, rand.New(rand.NewPCG(29, 1))
+	for i := range count {
+		files[fmt.Sprintf("%02d", i)] = bytes.Repeat([]byte{byte(i)}, size)
+	}
+	names := slices.Sorted(maps.Keys(files))
+	order := slices.Clone(names)
+	random.Shuffle(count, func(i, j int) { order[i], order[j] = order[j], order[i] })
+	path := filepath.Join(binlogtest.Files{"a.tgz": binlogtest.Gzip(t, files.Tar(t, order...))}.Write(t), "a.tgz")
+	for o, mostPasses := range map[bundle.Options]int{
+		{SpillSize: count * size}: 1, {SpillSize: count * size / 4}: 4, {SpillSize: count * size, SpillDir: "/none"}: count, {}: count,
+	} {
+		outer := &counted{Store: storage.Local{}}
+		sequence := bundle.New(outer, o).InOrder()
+		for _, name := range names {
+			file, err := sequence.Open(t.Context(), bundle.Inside(path)+"/"+name)
+			require.NoError(t, err)
+			got, err := io.ReadAll(file)
+			require.NoError(t, errors.Join(err, file.Close()))
+			require.Equal(t, files[name], got, name)
+		}
+		sequence.Close()
+		assert.LessOrEqual(t, outer.opened, 1+mostPasses, "with the listing")
 	}
 }
 

@@ -216,7 +216,9 @@ func auditRestarts(t *testing.T, version, gtids string, kinds []string, forms ..
 			for _, hole := range holes {
 				assert.True(t, hole.First.File == first && hole.First.Offset >= offset && hole.Last.File == first, "%s: %+v", about, hole)
 			}
-			if assert.NotEmpty(t, holes, about) && form == envelopes {
+			if form == outbox && hadSnapshot([]string{how}) { // that has sent each event
+				assert.Empty(t, holes, about)
+			} else if assert.NotEmpty(t, holes, about) && form == envelopes {
 				assert.Equal(t, offset, holes[0].First.Offset, about)
 			}
 		}
