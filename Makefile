@@ -5,9 +5,11 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 ARCHES ?= amd64 arm64
 DIST ?= dist
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+# The profile has every library compiled again, which takes minutes. PROFILE=off spares that.
+PROFILE ?= cmd/binlog2kafka/release.pgo
+BUILD := CGO_ENABLED=0 go build -pgo=$(PROFILE) -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-.PHONY: dist image docs dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench
+.PHONY: dist image docs dashboard build test race lint api vulnerabilities e2e e2e-buckets e2e-peers e2e-release e2e-versions e2e-large soak bench profile
 
 build:
 	$(BUILD) -o bin/ ./cmd/binlog2kafka
@@ -98,3 +100,7 @@ bench:
 
 $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+# Records the profile that releases are compiled by. Do it when the code that each row goes through has changed.
+profile:
+	bench/profile cmd/binlog2kafka/release.pgo

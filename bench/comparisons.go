@@ -59,7 +59,7 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{run, command{
 			name:  "kcat sending `dump`'s output",
 			setup: create + "; [ -f $work/$name.json ] || { binlog2kafka dump $archive >$work/$name.json && sync $work/$name.json; }",
-			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z snappy -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
+			line:  "kcat -P -b " + s.broker + " -t $topic -p 0 -z lz4 -X enable.idempotence=true -X batch.size=900000 -l $work/$name.json",
 		}, both},
 		{rows, connector("Debezium", "json"), both},
 		{withSchemas, connector("Debezium, with schemas", "schemas"), both},

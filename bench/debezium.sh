@@ -16,7 +16,7 @@ create_connector() {
     "database.hostname": "127.0.0.1", "database.port": $port, "database.user": "root", "database.server.id": "99", "database.ssl.mode": "disabled",
     "schema.history.internal.kafka.bootstrap.servers": $brokers, "schema.history.internal.kafka.topic": "history-\($name)",
     "gtid.ignore.on.recovery": "true", "max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10",
-    "producer.override.batch.size": "500000", "producer.override.linger.ms": "20", "producer.override.compression.type": "snappy"})}')" >/dev/null
+    "producer.override.batch.size": "500000", "producer.override.linger.ms": "20", "producer.override.compression.type": "lz4"})}')" >/dev/null
   sleep 2
 }
 

@@ -39,7 +39,21 @@ func shapes(s *settings) []comparison {
 	connector := func(shape string) string {
 		return run + " --connector connectors/" + shape + ".json --debezium-version 3.7 --partitions 6"
 	}
+	// The topics get the first sixteen files, and the run that is timed one transaction more.
+	takeOver := func(name, line string) command {
+		const next = "$archive-tenfold/mysql-bin.000017"
+		return command{
+			name: name,
+			setup: "binlog2kafka dump " + next + " | head -1 | jq .end_offset >$work/first-end; " +
+				strings.Replace(line, "$archive", "--name $topic-before --stop-position mysql-bin.000017 $archive-tenfold", 1),
+			line: strings.Replace(line, "$archive", "--stop-position mysql-bin.000017:$(cat $work/first-end) "+next, 1),
+		}
+	}
 	return []comparison{
+		{
+			ours:  takeOver("taking over 4 million flattened Avro records to add a transaction, against envelopes", connector("avro")),
+			other: takeOver("taking over envelopes", run+debezium), archives: oltpOnly,
+		},
 		compare("`dump` of 3,000 XA transactions that are prepared at once, against 300", dump, "xa-3000", "xa-300"),
 		compare("the same of 10,000 XA transactions, against 300", dump, "xa-10000", "xa-300"),
 		against("`run` of an outbox with an expanded payload, against no transform", connector("outbox"), run+debezium, "events"),

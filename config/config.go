@@ -237,7 +237,7 @@ func Default() Config {
 			CheckpointTopic:    "binlog2kafka-checkpoints",
 			Create:             Create{Partitions: 1},
 			ClientID:           "binlog2kafka",
-			Compression:        "snappy",
+			Compression:        "lz4",
 			Partitioner:        "single",
 			Timestamp:          "publish",
 			CommitInterval:     200 * time.Millisecond,

@@ -59,7 +59,7 @@ func dump(folder string) error {
 func publish(folder, broker, topic string) error {
 	const batchBytes = 1_000_000
 	writer := &kafka.Writer{
-		Addr: kafka.TCP(broker), Topic: topic, RequiredAcks: kafka.RequireAll, Compression: kafka.Snappy,
+		Addr: kafka.TCP(broker), Topic: topic, RequiredAcks: kafka.RequireAll, Compression: kafka.Lz4,
 		Balancer:  kafka.BalancerFunc(func(kafka.Message, ...int) int { return 0 }),
 		BatchSize: batchBytes, BatchBytes: batchBytes, BatchTimeout: time.Millisecond,
 	}

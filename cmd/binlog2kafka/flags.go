@@ -84,7 +84,7 @@ var (
 			implies: "kafka.create.enabled"},
 	}
 	compressionFlags = []settingFlag{
-		{name: "compression", key: "kafka.compression", value: "CODEC", usage: "none, snappy, lz4, zstd or gzip (default snappy)"},
+		{name: "compression", key: "kafka.compression", value: "CODEC", usage: "none, snappy, lz4, zstd or gzip (default lz4)"},
 	}
 	listenFlags = []settingFlag{
 		{name: "listen", key: "metrics.listen", value: "ADDRESS", usage: `where to serve metrics; "" for nowhere (default :9464)`},

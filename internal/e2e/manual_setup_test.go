@@ -194,7 +194,7 @@ func (m *terminal) prepareWithNoOutage(page, root string, usual *store) {
 		}
 	case "docs/tasks/kubernetes.md":
 		m.name("registry.example.com", startImageRegistry(t))
-		m.name("make image", "make -sC "+root+" image ARCHES=amd64 DIST="+m.folder)
+		m.name("make image", "make -sC "+root+" image PROFILE=off ARCHES=amd64 DIST="+m.folder)
 		m.name("deploy/helm", root+"/deploy/helm")
 		m.environ = append(m.environ, "KUBECONFIG="+startAPIServer(t))
 	}

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy/xerial"
+	"github.com/pierrec/lz4/v4"
 	"github.com/segmentio/kafka-go/compress"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
@@ -42,7 +44,7 @@ func (c Compressor) pack(b *Batch) (*Packed, error) {
 		if b.Size() > LargestGrownBatch { // doubling would take several times as much
 			out.Grow(b.Size() + b.Size()/64)
 		}
-		writer := c.kind.Codec().NewWriter(out)
+		writer := c.newWriter(out)
 		_, err := new(net.Buffers(slices.Clone(b.records.all()))).WriteTo(writer)
 		if err := errors.Join(err, writer.Close()); err != nil {
 			return nil, fmt.Errorf("compressing a batch: %w", err)
@@ -58,6 +60,31 @@ func (c Compressor) pack(b *Batch) (*Packed, error) {
 	*room = wire
 	defer scratch.Put(room)
 	return b.packed(bytes.Clone(wire), c.kind), nil
+}
+
+// lz4Writers have the blocks of Java's producer. kafka-go's are of 4 MiB, which is slower, and have a checksum that the batch's own makes needless.
+var lz4Writers = sync.Pool{New: func() any {
+	w := lz4.NewWriter(nil)
+	_ = w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)) // both are valid
+	return w
+}}
+
+type pooledLZ4 struct{ *lz4.Writer }
+
+func (w pooledLZ4) Close() error {
+	err := w.Writer.Close()
+	w.Reset(nil)
+	lz4Writers.Put(w.Writer)
+	return err
+}
+
+func (c Compressor) newWriter(to io.Writer) io.WriteCloser {
+	if c.kind != compress.Lz4 {
+		return c.kind.Codec().NewWriter(to)
+	}
+	w := lz4Writers.Get().(*lz4.Writer) //nolint:forcetypeassert // the pool has nothing else
+	w.Reset(to)
+	return pooledLZ4{w}
 }
 
 // appendSnappy writes what kafka-go's codec would, with no copy of the input or of the output.

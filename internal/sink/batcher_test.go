@@ -29,7 +29,7 @@ func slowly(c *testrun.Cluster) *atomic.Int64 {
 
 func TestBatchesGrowWhileTheyWaitAndAreSplitIfTheyShrinkLessThanHoped(t *testing.T) {
 	const limit, rows = 20_000, 8000
-	for _, compression := range []string{"snappy", "zstd"} {
+	for _, compression := range []string{"snappy", "lz4", "zstd"} {
 		t.Run(compression, func(t *testing.T) {
 			c := testrun.NewCluster(t)
 			c.CreateTopic(topic, 1, map[string]string{"max.message.bytes": fmt.Sprint(limit)})

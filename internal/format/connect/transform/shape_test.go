@@ -16,12 +16,12 @@ import (
 // document returns JSON that an expanded payload keeps whole: it has no null, no empty list, and no list of several types.
 func document(random *rand.Rand, depth int) string {
 	leaves := []func() string{
-		func() string { return fmt.Sprintf(`"%d \\" é\\u00e9 :"`, random.IntN(9)) }, func() string { return fmt.Sprint(random.IntN(2) == 0) },
+		func() string { return fmt.Sprintf(`"%d \" é\u00e9 :"`, random.IntN(9)) }, func() string { return fmt.Sprint(random.IntN(2) == 0) },
 		func() string { return fmt.Sprint(-random.Int32()) }, func() string { return fmt.Sprint(1<<31 + random.Int64N(1<<50)) },
 		func() string { return fmt.Sprint(random.IntN(99), ".25e1") },
 	}
 	var members []string
-	for _, name := range []string{"a", "b\\\"", "i0"}[:1+random.IntN(3)] {
+	for _, name := range []string{"a", `b\"`, "i0"}[:1+random.IntN(3)] {
 		leaf := leaves[random.IntN(len(leaves))]
 		value := leaf()
 		switch kind := random.IntN(4); {
