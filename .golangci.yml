@@ -62,6 +62,7 @@ linters:
           allow:
             - github.com/binlog2kafka/binlog2kafka/parser
             - github.com/binlog2kafka/binlog2kafka/internal/compression
+            - github.com/binlog2kafka/binlog2kafka/internal/spill
             - github.com/binlog2kafka/binlog2kafka/internal/storage$
         archive:
           files: ["**/internal/archive/**", "!$test"]
@@ -190,6 +191,7 @@ linters:
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/metrics
             - github.com/binlog2kafka/binlog2kafka/parser
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
             - github.com/binlog2kafka/binlog2kafka/internal/checkpoint
             - github.com/binlog2kafka/binlog2kafka/internal/format$
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
