@@ -30,11 +30,13 @@ func deriveInputs(ctx context.Context, s *settings) error {
 		}
 	}
 	oltp := filepath.Join(s.archives, "oltp")
-	small := filepath.Join(s.archives, "small")
+	small, thousand := filepath.Join(s.archives, "small"), filepath.Join(s.archives, "thousand")
 	return errors.Join(
 		once(oltp+"-tenfold", func(folder string) error { return repeatArchive(oltp, folder, 10) }),
 		once(small+"-first", func(folder string) error { return cutShort(oltp, folder, 4<<10) }),
 		once(small, func(folder string) error { return repeatArchive(small+"-first", folder, smallFiles) }),
+		once(thousand+"-first", func(folder string) error { return cutShort(oltp, folder, 1<<20) }),
+		once(thousand, func(folder string) error { return repeatArchive(thousand+"-first", folder, 1000) }),
 		once(filepath.Join(s.archives, "tarred"), func(folder string) error { return tarInTwoOrders(ctx, oltp, folder) }),
 		once(filepath.Join(s.archives, "collected"), func(folder string) (err error) {
 			for i := 1; i <= smallFiles && err == nil; i++ {

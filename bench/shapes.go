@@ -19,6 +19,7 @@ func shapes(s *settings) []comparison {
 	const (
 		dump      = "binlog2kafka dump $archive"
 		largeRows = " --set kafka.create.configs=max.message.bytes=64000000"
+		roomy     = " --set memory.budget=192MiB"
 	)
 	run := runOn(s.broker)
 	on := func(name, line, archive string) command {
@@ -39,20 +40,22 @@ func shapes(s *settings) []comparison {
 	connector := func(shape string) string {
 		return run + " --connector connectors/" + shape + ".json --debezium-version 3.7 --partitions 6"
 	}
-	// The topics get the first sixteen files, and the run that is timed one transaction more.
+	// The topics get all files but the last, which has one row.
 	takeOver := func(name, line string) command {
-		const next = "$archive-tenfold/mysql-bin.000017"
 		return command{
-			name: name,
-			setup: "binlog2kafka dump " + next + " | head -1 | jq .end_offset >$work/first-end; " +
-				strings.Replace(line, "$archive", "--name $topic-before --stop-position mysql-bin.000017 $archive-tenfold", 1),
-			line: strings.Replace(line, "$archive", "--stop-position mysql-bin.000017:$(cat $work/first-end) "+next, 1),
+			name:  name,
+			setup: strings.Replace(line, "$archive", "--name $topic-before $(ls $archive/* | head -n -1)", 1),
+			line:  strings.Replace(line, "$archive", "$(ls $archive/* | tail -n 1)", 1),
 		}
 	}
+	differing := func(name, line string) comparison {
+		return beyondSchema(compare(name, line, "differing-3000", "differing-300"))
+	}
+	lastFile := "thousand/" + fileName(1000)
 	return []comparison{
 		{
-			ours:  takeOver("taking over 4 million flattened Avro records to add a transaction, against envelopes", connector("avro")),
-			other: takeOver("taking over envelopes", run+debezium), archives: oltpOnly,
+			ours:  takeOver("taking over 4 million flattened Avro records to add a row, against envelopes", connector("avro")),
+			other: takeOver("taking over envelopes", run+debezium), archives: []string{"one-more"},
 		},
 		compare("`dump` of 3,000 XA transactions that are prepared at once, against 300", dump, "xa-3000", "xa-300"),
 		compare("the same of 10,000 XA transactions, against 300", dump, "xa-10000", "xa-300"),
@@ -62,8 +65,17 @@ func shapes(s *settings) []comparison {
 		against("`inspect`, against `dump`", "binlog2kafka inspect $archive", dump, "oltp"),
 		against("`dump --records` in Debezium's format, against none", rows+" --records", rows, "oltp"),
 		against("the same `--records` without schemas", rows+bare+" --records", rows+bare, "oltp"),
-		compare("`dump` in Debezium's format of 3,000 tables that differ, against 300", rows, "differing-3000", "differing-300"),
-		compare("the same of 12,000 tables that differ, against 1,200", rows, "differing-12000", "differing-1200"),
+		compare("`dump` from the last of 1,000 files, against that file alone", dump+" --start-position "+fileName(1000), "thousand", lastFile),
+		differing("`dump` of 3,000 tables that differ, against 300", dump),
+		differing("those 3,000 in Debezium's format", rows),
+		differing("those 3,000 without schemas", rows+bare),
+		differing("those 3,000 in flattened Avro", dump+" --topic shop --connector connectors/avro.json --debezium-version 3.7"),
+		differing("those 3,000 in Maxwell's format", dump+" --topic shop --format maxwell"),
+		differing("those 3,000 in Canal's format", dump+" --topic shop --format canal"),
+		beyondSchema(compare("`dump` of 12,000 tables that differ, against 1,200", dump, "differing-12000", "differing-1200")),
+		beyondSchema(compare("those 12,000 with a budget of 192 MiB", dump+roomy, "differing-12000", "differing-1200")),
+		beyondSchema(compare("those 12,000 in Debezium's format", rows, "differing-12000", "differing-1200")),
+		beyondSchema(compare("those 12,000 in that format with that budget", rows+roomy, "differing-12000", "differing-1200")),
 		beyondSchema(compare("`dump` of 20,000 tables, against 2,000", dump, "tables-20000", "tables-2000")),
 		beyondSchema(compare("the same in Debezium's format", rows, "tables-20000", "tables-2000")),
 		compare("`run` of 5,000 ALTERs, against 500", run, "alters-5000", "alters-500"),

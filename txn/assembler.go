@@ -11,6 +11,9 @@ import (
 // DefaultMemory is the default of [Options.Memory].
 const DefaultMemory = 8 << 20
 
+// DefaultMapMemory is the default of [Options.MapMemory].
+const DefaultMapMemory = 16 << 20
+
 // Options configure an [Assembler]. The zero value works.
 type Options struct {
 	// Memory bounds the bytes kept in memory for the open transaction, and again
@@ -20,6 +23,10 @@ type Options struct {
 	SpillDir string
 	// MaxSpill bounds the spilled bytes; zero means no limit.
 	MaxSpill int64
+	// MapMemory bounds the bytes of the table maps that are kept, so that each is decoded once.
+	MapMemory int
+	// Forget, if set, is shown each map that is dropped for want of room.
+	Forget func(*parser.TableMap)
 
 	Catalog Catalog      // optional
 	Notify  func(Notice) // optional
@@ -78,7 +85,7 @@ type Assembler struct {
 func NewAssembler(options Options) *Assembler {
 	a := &Assembler{options: options}
 	a.store = store{memory: cmp.Or(options.Memory, DefaultMemory), dir: options.SpillDir, maxSpill: options.MaxSpill}
-	a.tables.catalog = options.Catalog
+	a.tables.configure(&options)
 	a.xa.byID = map[parser.XAID]prepared{}
 	a.current.changes = &journal{store: &a.store}
 	return a

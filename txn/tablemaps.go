@@ -7,8 +7,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// maxCachedColumns bounds the cache to some tens of megabytes.
-const maxCachedColumns = 1 << 17
+// About so many bytes go to a map besides its description, and to each column that it shares with no other.
+const mapSize, columnSize = 400, 256
 
 // A binding is what to do with the rows behind one table map: refuse them with
 // err, else read them by table, or with neither, drop them.
@@ -36,6 +36,17 @@ type describedTable struct {
 type mappedTable struct {
 	binding
 	id uint64
+}
+
+func (m *tableMaps) configure(o *Options) {
+	m.catalog, m.cache.Limit = o.Catalog, cmp.Or(o.MapMemory, DefaultMapMemory)
+	if m.counted.Limit = m.cache.Limit / 16; o.Forget != nil {
+		m.cache.OnDrop = func(dropped describedTable) {
+			if dropped.table != nil {
+				o.Forget(dropped.table)
+			}
+		}
+	}
 }
 
 func (m *tableMaps) add(file string, e *parser.Event) error {
@@ -87,14 +98,12 @@ func (m *tableMaps) bind(table *parser.TableMap, undecodable error) binding {
 
 // remember is not for an error, which names one place only.
 func (m *tableMaps) remember(description []byte, bound binding) {
-	const bytesPerColumn = 200
-	m.cache.Limit, m.counted.Limit = maxCachedColumns, maxCachedColumns/16
-	weight := 2 + len(description)/bytesPerColumn
+	weight := mapSize + len(description)
 	if bound.table != nil && len(bound.table.Columns) > 0 {
 		columns := bound.table.Columns
 		if _, isShared := m.counted.Get(&columns[0]); !isShared {
-			weight += len(columns)
-			m.counted.Put(&columns[0], struct{}{}, len(columns))
+			weight += columnSize * len(columns)
+			m.counted.Put(&columns[0], struct{}{}, columnSize*len(columns))
 		}
 	}
 	key := string(description)

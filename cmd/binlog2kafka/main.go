@@ -5,12 +5,10 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
-)
 
-// gcPercent halves the default. The heap is mostly buffers that are used again, so collecting is rare and cheap.
-const gcPercent = 50
+	"github.com/binlog2kafka/binlog2kafka/internal/memory"
+)
 
 func main() {
 	abortOnPanic()
@@ -18,7 +16,7 @@ func main() {
 		os.Exit(runAsChild())
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		memory.PaceCollector()
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)

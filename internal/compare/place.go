@@ -72,17 +72,20 @@ func (m *Cursor) compare(s *format.Source, gtid *parser.GTID, offset int64) int 
 	if hasGTIDs && *gtid != t.GTID && m.Passed.Reaches(*gtid) {
 		return -1
 	}
-	byPosition, inSeries := Place{File: s.File, Offset: s.Pos}.byPosition(Place{File: t.File, Offset: offset})
 	later := s.Time.Sub(t.CommitTime())
+	if hasGTIDs && *gtid != t.GTID && later >= -ClockSlack {
+		return 1
+	}
+	byPosition, inSeries := Place{File: s.File, Offset: s.Pos}.byPosition(Place{File: t.File, Offset: offset})
 	switch {
 	case !hasGTIDs:
 	case *gtid == t.GTID && !m.ByGTID && s.File == path.Base(t.File):
 		return byPosition
 	case *gtid == t.GTID:
 		return 0
-	case m.ByGTID && later < -ClockSlack && serverOf(s.GTID) != serverOf(t.GTID.String()):
+	case m.ByGTID && serverOf(s.GTID) != serverOf(t.GTID.String()):
 		return -1
-	case !m.ByGTID && later < -ClockSlack && s.File != "" && (byPosition < 0 || !inSeries): // of a server that this log has forgotten
+	case !m.ByGTID && s.File != "" && (byPosition < 0 || !inSeries): // of a server that this log has forgotten
 		return -1
 	default:
 		return 1

@@ -45,7 +45,7 @@ func (e *columnError) Unwrap() error { return e.err }
 // BlameColumn adds a column's name to the scratch's error, unless that has one.
 func (e *Encoder) BlameColumn(col *value.Column) {
 	if _, isBlamed := errors.AsType[*columnError](e.Scratch.Err); !isBlamed {
-		e.Scratch.Err = &columnError{string(col.Key[1 : len(col.Key)-1]), e.Change.Table.Database + "." + e.Change.Table.Table, e.Scratch.Err}
+		e.Scratch.Err = &columnError{col.Key[1 : len(col.Key)-1], e.Change.Table.Database + "." + e.Change.Table.Table, e.Scratch.Err}
 	}
 }
 
@@ -84,7 +84,7 @@ func (e *Encoder) AppendImage(dst []byte, t *Table, image []parser.Cell) []byte 
 		dst = append(dst, col.Key...)
 		switch {
 		case cell.Null:
-			dst = append(dst, col.Null...)
+			dst = append(dst, "null"...)
 		case cell.Partial || col.Redact != nil || s.Substitute != nil:
 			dst = s.AppendCell(dst, col, cell, e.Row.Before)
 		default:

@@ -3,6 +3,7 @@ package format
 import (
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"unique"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
@@ -21,19 +22,28 @@ type Table struct {
 	Columns    []value.Column
 	// Warnings say where its records may not be those of the format's own tool.
 	Warnings []Warning
-	// Weight is about how much memory it takes, in columns.
-	Weight int
 
 	Plan   Plan
 	layout *parser.Layout
+	size   atomic.Int64
 }
+
+// About so many bytes go to a table, and to each column that it shares with no other. Those of its map count too.
+const tableSize, columnSize = 800, 390
+
+// Size returns about how many bytes it takes.
+func (t *Table) Size() int { return int(t.size.Load()) }
+
+// Grow adds to that, for what its plan makes later. Any goroutine may call it.
+func (t *Table) Grow(bytes int) { t.size.Add(int64(bytes)) }
 
 // A Warning is a line for the log.
 type Warning struct{ Message, Detail string }
 
 // NewTable plans for a table map, which must not change afterwards.
 func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*Table, error) {
-	t := &Table{Map: described, Columns: make([]value.Column, len(described.Columns)), Weight: len(described.Columns)}
+	t := &Table{Map: described, Columns: make([]value.Column, len(described.Columns))}
+	t.Grow(columnSize * len(t.Columns))
 	for i := range t.Columns {
 		t.Columns[i] = value.NewColumn(&described.Columns[i], t.ColumnName(i))
 		t.Columns[i].SignUnknown = !described.HasSigns && described.Columns[i].Type.IsInteger()
@@ -51,8 +61,8 @@ func (t *Table) WithName(f Format, described *parser.TableMap) (*Table, error) {
 }
 
 func (t *Table) planWith(f Format) (err error) {
-	const ownWeight = 3
-	t.Name, t.Topic, t.Weight = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table), t.Weight+ownWeight
+	t.Grow(tableSize)
+	t.Name, t.Topic = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table)
 	t.ID, t.FinalTopic = unique.Make(t.Name), t.Topic
 	t.Plan, err = f.PlanTable(t)
 	return err

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -108,5 +109,11 @@ func HashCode(text []byte) (hash int32) {
 
 // Quote returns text as a JSON string.
 func Quote(text string) string {
-	return string(AppendString(nil, bytes.ToValidUTF8([]byte(text), []byte("\uFFFD"))))
+	var room [64]byte
+	return string(AppendQuoted(room[:0], text))
+}
+
+// AppendQuoted is AppendString for text that may not be UTF-8.
+func AppendQuoted(dst []byte, text string) []byte {
+	return AppendString(dst, []byte(strings.ToValidUTF8(text, "\uFFFD")))
 }

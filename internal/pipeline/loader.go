@@ -7,6 +7,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
@@ -17,6 +18,8 @@ const (
 	splitAbove = 512 << 10
 	// catalogCost is for the copy of some definitions that a mark after DDL keeps alive.
 	catalogCost = 8 << 10
+	// planBytesPerByte allows for what a new plan grows by when it is first used.
+	planBytesPerByte = 2
 )
 
 // A loader is the source's handler. It fills units of work, and dispatches each when it is full.
@@ -61,6 +64,9 @@ func (l *loader) Idle() error {
 	l.task.thenIdle = true
 	return l.flush()
 }
+
+// Forget makes the loader a [source.Forgetter].
+func (l *loader) Forget(table *parser.TableMap) { l.planner.plans.Delete(table) }
 
 func (l *loader) begin(m *checkpoint.Mark) {
 	piece := &l.piece
@@ -165,6 +171,9 @@ func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
 			err, piece.Continued = l.flush(), true
 			l.begin(&soFar)
 		}
+		// A unit keeps its plans alive, though there may be no room for them among the others.
+		l.task.unit.Charge(l.planner.made / planBytesPerByte)
+		l.planner.made = 0
 		if l.task.unit.Add(change, table); row.Text > 0 {
 			l.task.unit.Reserve(row)
 		}

@@ -72,6 +72,12 @@ const (
 	SinkShare            = 4
 )
 
+// Tables come on top of the budget, and grow with it: a share for a source's table maps, and some quarters for plans, with the maps that those are of.
+const (
+	MapShare     = 3
+	planQuarters = 3
+)
+
 // textPerByte is about how much memory a byte of a unit comes to take, with its text.
 const textPerByte = 8
 

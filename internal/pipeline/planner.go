@@ -14,21 +14,27 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-const maxPlannedColumns = 1 << 17
+// A sizedPlan has its size at the time that it was stored.
+type sizedPlan struct {
+	*format.Table
+	size int
+}
 
 // A planner keeps the plan for writing each table map's rows.
 type planner struct {
 	options   *Options
 	traits    format.Traits
-	plans     cache.Map[*parser.TableMap, *format.Table]
+	plans     cache.Map[*parser.TableMap, sizedPlan]
 	byColumns cache.Map[*parser.Column, *format.Table] // for tables that share theirs
 	owners    map[string][]schema.Name                 // of topics
 	noTable   parser.TableMap
+	made      int // bytes of plans, since the loader last asked
 }
 
 func newPlanner(o *Options) *planner {
 	p := &planner{options: o, traits: o.Format.Traits(), owners: map[string][]schema.Name{}}
-	p.plans.Limit, p.byColumns.Limit = maxPlannedColumns, maxPlannedColumns/16
+	p.plans.Limit = int(o.Config.Memory.Budget) * planQuarters / 4
+	p.byColumns.Limit = p.plans.Limit / 32
 	if !o.From.HasBegun() || p.traits.Topics.Template == "" {
 		return p
 	}
@@ -41,19 +47,22 @@ func newPlanner(o *Options) *planner {
 	return p
 }
 
-func (p *planner) plan(change *txn.Change, guide format.Guide, definitions *schema.View) (*format.Table, error) {
+func (p *planner) plan(change *txn.Change, guide format.Guide, definitions *schema.View) (_ *format.Table, err error) {
 	if change.Statement != nil && p.traits.NeedsRows {
 		return p.planStatement(change.Statement, guide, definitions)
 	}
 	bound := cmp.Or(change.Table, &p.noTable)
-	if table, ok := p.plans.Get(bound); ok {
-		return table, nil
+	known, isKnown := p.plans.Get(bound)
+	if !isKnown {
+		if known.Table, err = p.planTable(bound); err != nil {
+			return nil, err
+		}
+		p.made += known.Size()
 	}
-	table, err := p.planTable(bound)
-	if err == nil {
-		p.plans.Put(bound, table, table.Weight)
+	if size := known.Size(); size != known.size {
+		p.plans.Put(bound, sizedPlan{known.Table, size}, size)
 	}
-	return table, err
+	return known.Table, nil
 }
 
 // planStatement plans for the first table that DDL names.
@@ -106,7 +115,7 @@ func (p *planner) planColumns(bound *parser.TableMap) (*format.Table, error) {
 	}
 	table, err := format.NewTable(p.options.Format, bound, rules)
 	if err == nil && rules.KeepAll() {
-		p.byColumns.Put(&bound.Columns[0], table, table.Weight)
+		p.byColumns.Put(&bound.Columns[0], table, table.Size())
 	}
 	return table, err
 }

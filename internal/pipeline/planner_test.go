@@ -1,11 +1,14 @@
 package pipeline_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
 	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
 )
 
@@ -45,4 +48,25 @@ func TestTablesDoNotComeToShareATopicAcrossRuns(t *testing.T) {
 	log.Query("CREATE TABLE a.`b.c`"+columns).Begin().TableMap("a", "b.c").Rows(2, 1, "").Commit()
 	c.RequireFailure(exporter.Settings, "allow_shared_topics", testrun.FolderOf(t, log), chosen...)
 	assert.Len(t, c.Under(topic+"."), 1)
+}
+
+func TestTablesGetTheSameRecordsWhetherOrNotTheirPlansFit(t *testing.T) {
+	const tables = 400
+	log := testrun.NewLog().Unnamed()
+	for i := range tables {
+		log.Query(fmt.Sprintf("CREATE TABLE t%d (id INT PRIMARY KEY, text%[1]d LONGTEXT NOT NULL) CHARSET utf8mb4", i))
+	}
+	for i := range 3 * tables {
+		log.Begin().TableMap("d", fmt.Sprint("t", i%tables)).Rows(i, 1, "x").Commit()
+	}
+	folder := testrun.FolderOf(t, log)
+	records := func(budget string) []conformance.Record {
+		return testrun.Records(t, testrun.Settings(t, folder, "output.format", "debezium", "memory.budget", budget))
+	}
+	cramped := records("1MiB")
+	require.Len(t, cramped, 3*tables)
+	for i, record := range cramped {
+		assert.Contains(t, string(record.Value), fmt.Sprintf(`"after":{"id":%d,"text%d":"x"}`, i, i%tables))
+	}
+	new(testrun.Pipeline).Same(t, records("48MiB"), cramped)
 }

@@ -2,11 +2,12 @@ package registry
 
 import (
 	"context"
+	"crypto/sha256"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/binlog2kafka/binlog2kafka/config"
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/internal/rest"
 )
 
@@ -16,13 +17,22 @@ type IDs struct {
 	Registries map[string]*Client
 	// IsLenient gives any schema that is missing a stand-in, for records that are only compared.
 	IsLenient bool
+	// IsOneWay says that no record is read back, so that a stand-in's schema needn't be kept.
+	IsOneWay bool
 
 	lock    sync.Mutex
 	checked map[string]bool
-	known   map[Wanted]int64 // a stand-in for one that is missing
-	missing []string
-	schemas map[schemaID]string
+	known   cache.Map[sum, int64]
+	schemas cache.Map[schemaID, string]
+	// standIns has the place in missing of each schema that has had one.
+	standIns map[sum]int
+	missing  []missingSchema
 }
+
+type missingSchema struct{ subject, text string }
+
+// A sum stands for what is wanted, in less memory.
+type sum [sha256.Size]byte
 
 type schemaID struct {
 	registry string
@@ -35,8 +45,8 @@ type Wanted struct{ Registry, Subject, Schema string }
 // FirstStandIn is far above the ids that registries give.
 const FirstStandIn = 0x7f00_0000
 
-// mostKnown bounds the memory where each row may have a schema of its own.
-const mostKnown = 4096
+// These bound the memory where each row may have a schema of its own: so many ids, and so many bytes of schemas.
+const mostKnown, mostSchemas = 1 << 16, 4 << 20
 
 // Check asks each registry whether it is there, once.
 func (s *IDs) Check(ctx context.Context) error {
@@ -46,7 +56,7 @@ func (s *IDs) Check(ctx context.Context) error {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if s.checked == nil {
-		s.checked, s.known, s.schemas = map[string]bool{}, map[Wanted]int64{}, map[schemaID]string{}
+		s.checked, s.standIns, s.known.Limit, s.schemas.Limit = map[string]bool{}, map[sum]int{}, mostKnown, mostSchemas
 	}
 	for name, client := range s.Registries {
 		if !s.checked[name] {
@@ -67,26 +77,34 @@ func (s *IDs) Of(ctx context.Context, w Wanted, registers bool, isNew func() (bo
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	id, isKnown := s.known[w]
-	client := s.Registries[w.Registry]
-	if !isKnown {
+	key, client := sha256.Sum256([]byte(w.Registry+"\x00"+w.Subject+"\x00"+w.Schema)), s.Registries[w.Registry]
+	if id, isKnown := s.known.Get(key); isKnown {
+		return id, nil
+	}
+	place, isMissing := s.standIns[key]
+	if !isMissing {
 		id, err = client.Find(ctx, w.Subject, w.Schema)
 	}
-	if !isKnown && id == 0 && err == nil {
+	if !isMissing && id == 0 && err == nil {
 		if !s.IsLenient {
 			err = checkMissing(ctx, client, w.Subject, isNew)
 		}
-		id = FirstStandIn + int64(len(s.missing))
-		s.missing, s.schemas[schemaID{w.Registry, id}] = append(s.missing, w.Subject), w.Schema
+		if registers || s.IsOneWay {
+			s.missing = append(s.missing, missingSchema{subject: w.Subject})
+		} else {
+			s.missing = append(s.missing, missingSchema{w.Subject, w.Schema})
+		}
+		if place, isMissing = len(s.missing)-1, err == nil; isMissing && !registers {
+			s.standIns[key] = place
+		}
 	}
-	if _, isStandIn := s.schemas[schemaID{w.Registry, id}]; id >= FirstStandIn && isStandIn && err == nil && registers {
+	if isMissing && !registers {
+		return FirstStandIn + int64(place), nil
+	} else if isMissing {
 		id, err = client.Register(ctx, w.Subject, w.Schema)
 	}
-	if len(s.known) >= mostKnown {
-		clear(s.known)
-	}
 	if err == nil {
-		s.known[w] = id
+		s.known.Put(key, id, 1)
 	}
 	return id, err
 }
@@ -109,13 +127,16 @@ func checkMissing(ctx context.Context, client *Client, subject string, isNew fun
 }
 
 // Missing returns a subject for each schema that was not there when it was first asked for.
-func (s *IDs) Missing() []string {
+func (s *IDs) Missing() (subjects []string) {
 	if s == nil {
 		return nil
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	return slices.Clone(s.missing)
+	for _, schema := range s.missing {
+		subjects = append(subjects, schema.subject)
+	}
+	return subjects
 }
 
 // Schema returns the one with an id, or "".
@@ -125,12 +146,17 @@ func (s *IDs) Schema(ctx context.Context, registry string, id int64) (text strin
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	if place := id - FirstStandIn; place >= 0 && place < int64(len(s.missing)) && s.missing[place].text != "" {
+		return s.missing[place].text, nil
+	}
 	key := schemaID{registry, id}
-	if s.schemas[key] == "" {
-		s.schemas[key], err = s.Registries[registry].Schema(ctx, id)
+	if text, isKnown := s.schemas.Get(key); isKnown {
+		return text, nil
 	}
-	if rest.StatusOf(err) == http.StatusNotFound {
+	if text, err = s.Registries[registry].Schema(ctx, id); rest.StatusOf(err) == http.StatusNotFound {
 		return "", nil
+	} else if err == nil {
+		s.schemas.Put(key, text, len(text))
 	}
-	return s.schemas[key], err
+	return text, err
 }

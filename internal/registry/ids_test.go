@@ -43,3 +43,25 @@ func TestASchemaIsRegisteredOnlyIfItIsNewAndThatIsAskedFor(t *testing.T) {
 		assert.EqualValues(t, 8, id)
 	}
 }
+
+func TestAMissingSchemaKeepsItsStandInUntilItIsRegistered(t *testing.T) {
+	server := httptest.NewServer(registry.NewMemory(nil).Handler())
+	defer server.Close()
+	client, err := registry.New(registry.Options{URLs: []string{server.URL + registry.ConfluentPath}, MayRegister: true})
+	require.NoError(t, err)
+	ids := registry.IDs{Registries: map[string]*registry.Client{"value": client}}
+	idOf := func(subject string, registers bool) int64 {
+		id, err := ids.Of(t.Context(), registry.Wanted{Registry: "value", Subject: subject, Schema: `"int"`}, registers, nil)
+		require.NoError(t, err)
+		return id
+	}
+	standIn := idOf("a", false)
+	assert.NotEqual(t, standIn, idOf("b", false))
+	assert.Equal(t, standIn, idOf("a", false))
+	assert.EqualValues(t, 1, idOf("a", true))
+	assert.EqualValues(t, 1, idOf("a", false))
+	assert.Equal(t, []string{"a", "b"}, ids.Missing())
+	text, err := ids.Schema(t.Context(), "value", standIn)
+	require.NoError(t, err)
+	assert.Equal(t, `"int"`, text)
+}

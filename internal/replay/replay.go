@@ -191,7 +191,9 @@ func (r *Replay) pump(ctx context.Context, o opened, to output) (err error) {
 // Print gives a printer what a run would publish after a state.
 func (r *Replay) Print(ctx context.Context, from checkpoint.State, to *sink.Printer) (*Progress, error) {
 	done := r.newProgress()
-	o, err := r.open(ctx, done, from, binlog.ReadOptions{}, false)
+	s := &r.Config.Source
+	needsTables := r.Config.Output.HasRowRecords() || len(s.Schema) > 0 || s.Snapshot != "" || r.Log.Filter.HidesColumns()
+	o, err := r.open(ctx, done, from, binlog.ReadOptions{MayStartLate: !needsTables}, false)
 	if err == nil {
 		defer o.log.Close()
 		to.Published = done.add

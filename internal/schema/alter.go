@@ -58,6 +58,7 @@ func (d *draft) placeColumns() error {
 		}
 	}
 	placed := make([]bool, len(d.columns))
+	d.new.Columns = slices.Grow(d.new.Columns, len(d.old.Columns)+len(d.columns))
 	for at, column := range d.old.Columns {
 		if slices.ContainsFunc(d.dropColumns, func(t target) bool { return sameName(t.name, column.Name) }) {
 			continue

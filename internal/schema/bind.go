@@ -87,9 +87,12 @@ func (t *Tracker) unnamed(name Name) error {
 	return nil
 }
 
-// loggedColumns returns the columns that are published, in the order of a table map.
+// loggedColumns returns the columns that are published, in the order of a table map. They must not be changed.
 func (t *Table) loggedColumns() []Column {
-	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name == parser.AlibabaRowID })
+	columns, isRowID := slices.Clip(t.Columns), func(c Column) bool { return c.Name == parser.AlibabaRowID }
+	if slices.ContainsFunc(columns, isRowID) {
+		columns = slices.DeleteFunc(slices.Clone(columns), isRowID)
+	}
 	if !t.Versioned {
 		return columns
 	}

@@ -31,6 +31,9 @@ type columnChange struct {
 	primary, unique   bool
 }
 
+// usualColumns spares most tables the growing of their list.
+const usualColumns = 16
+
 func (r *reader) column(a *alteration, c columnChange) {
 	c.Name = r.columnName()
 	r.columnType(&c)
@@ -49,6 +52,9 @@ func (r *reader) column(a *alteration, c columnChange) {
 		}
 	}
 	a.addVersioning = a.addVersioning || c.versioned && a.creates
+	if a.creates && a.columns == nil {
+		a.columns = make([]columnChange, 0, usualColumns)
+	}
 	a.columns = append(a.columns, c)
 }
 

@@ -101,8 +101,8 @@ func (s *Setup) Open(ctx context.Context, needs config.Need, saved takeover.Save
 	reading := options.Reading()
 	reading.ShowsDefaults = c.Output.Format == "debezium"
 	log, err := binlog.Open(ctx, binlog.Options{
-		Settings: c.Source, Spill: c.Spill, Memory: int(c.Memory.Budget) / pipeline.SourceShare, HasStart: saved.Offset != nil,
-		KeepsQueries: options.IncludesQuery, Reading: reading, RequireNames: c.Output.HasRowRecords(), Filter: chosen, Store: s.store, Stdin: s.Stdin,
+		Settings: c.Source, Spill: c.Spill, Memory: int(c.Memory.Budget) / pipeline.SourceShare, MapMemory: int(c.Memory.Budget) / pipeline.MapShare,
+		HasStart: saved.Offset != nil, KeepsQueries: options.IncludesQuery, Reading: reading, RequireNames: c.Output.HasRowRecords(), Filter: chosen, Store: s.store, Stdin: s.Stdin,
 		Logger: s.Logger, Metrics: s.Metrics, Notices: source.NewNotices(s.Logger, s.Metrics.Skipped),
 	})
 	if err != nil {
@@ -143,6 +143,9 @@ func (s *Setup) Print(ctx context.Context, to *sink.Printer) (*replay.Progress, 
 		return nil, err
 	}
 	to.Binary = s.Connector != nil && s.Connector.Chain.Value.Form().IsBinary
+	if s.Schemas != nil {
+		s.Schemas.IsOneWay = true
+	}
 	done, err := r.Print(ctx, checkpoint.State{}, to)
 	if subjects := s.Schemas.Missing(); subjects != nil {
 		s.Logger.Warn("schemas are not in the registry yet, so their records have ids that are made up; a run would register them", "subjects", subjects)

@@ -27,6 +27,12 @@ type Handler interface {
 	Idle() error
 }
 
+// A Forgetter is a handler that keeps something for each table map.
+type Forgetter interface {
+	// Forget says that the source will make the map anew when it needs it again.
+	Forget(*parser.TableMap)
+}
+
 // ErrStop ends reading before the end, with nothing wrong.
 var ErrStop = errors.New("the stop is reached")
 

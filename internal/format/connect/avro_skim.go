@@ -115,6 +115,41 @@ func (r *avroReader) skimmerOfField(field *avro.SchemaField, fields format.Field
 	return s
 }
 
+// skipFields takes the usual ones itself, which is much quicker.
+func (r *avroReader) skipFields(fields []skimmer) {
+	rest := r.rest
+	for i := range fields {
+		s, at := &fields[i], 0
+		if s.kind == ofUnion && !s.isLeftOut && len(rest) > 0 && len(s.inner) == 2 && rest[0]&^2 == 0 {
+			s, at = &s.inner[rest[0]/2], 1
+		}
+		if at = s.end(rest, at); at <= len(rest) && !s.isLeftOut {
+			rest = rest[at:]
+			continue
+		}
+		r.rest = rest
+		r.skip(&fields[i])
+		rest = r.rest
+	}
+	r.rest = rest
+}
+
+// end returns where a plain and short value ends. For any other it returns a place past the data.
+func (s *skimmer) end(data []byte, at int) int {
+	switch {
+	case s.kind == ofFixedSize:
+		return at + int(s.size)
+	case s.kind == ofNumber:
+		for at < len(data) && data[at] >= 0x80 {
+			at++
+		}
+		return at + 1
+	case s.kind == ofBytes && at < len(data) && data[at]&0x81 == 0:
+		return at + 1 + int(data[at]/2)
+	}
+	return len(data) + 1
+}
+
 func (r *avroReader) skip(s *skimmer) {
 	before := r.rest
 	switch s.kind {
@@ -125,9 +160,7 @@ func (r *avroReader) skip(s *skimmer) {
 	case ofBytes:
 		r.take(r.long())
 	case ofRecord:
-		for i := range s.inner {
-			r.skip(&s.inner[i])
-		}
+		r.skipFields(s.inner)
 	case ofUnion:
 		if branch := r.long(); branch >= 0 && branch < int64(len(s.inner)) {
 			r.skip(&s.inner[branch])

@@ -27,7 +27,7 @@ func (j JSON) compile(v *Value, _ destination) (field, error) { //nolint:unparam
 	}
 	var b builder
 	if j.Schemas {
-		b.add(`{"schema":`)
+		b.text = append(make([]byte, 0, fieldSize*v.count()), `{"schema":`...)
 		b.text = append(j.AppendSchema(b.text, v.Schema), `,"payload":`...)
 	}
 	j.add(&b, v)
@@ -36,6 +36,9 @@ func (j JSON) compile(v *Value, _ destination) (field, error) { //nolint:unparam
 	}
 	return field{steps: b.finish()}, nil
 }
+
+// fieldSize is about how many bytes a field takes in a schema.
+const fieldSize = 96
 
 var jsonNull = []byte("null")
 
@@ -49,14 +52,17 @@ func (j JSON) add(b *builder, v *Value) {
 		return
 	}
 	b.branch(v, jsonNull, func(b *builder) {
-		brackets := map[bool]string{true: "{}", false: "[]"}[v.Schema.Type == Struct]
+		brackets := "[]"
+		if v.Schema.Type == Struct {
+			brackets = "{}"
+		}
 		b.add(brackets[:1])
 		for i, part := range v.Parts {
 			if i > 0 {
 				b.add(",")
 			}
 			if v.Schema.Type == Struct {
-				b.add(javatext.Quote(v.Schema.Fields[i].Name) + ":")
+				b.text = append(javatext.AppendQuoted(b.text, v.Schema.Fields[i].Name), ':')
 			}
 			j.add(b, part)
 		}
@@ -146,7 +152,7 @@ func appendText(dst []byte, name, text string) []byte {
 	if text == "" {
 		return dst
 	}
-	return append(appendName(dst, name), javatext.Quote(text)...)
+	return javatext.AppendQuoted(appendName(dst, name), text)
 }
 
 func appendNumber(dst []byte, name string, n int) []byte {
@@ -162,7 +168,7 @@ func appendParameters(dst []byte, name string, parameters []Parameter) []byte {
 	}
 	dst = append(appendName(dst, name), '{')
 	for _, p := range parameters {
-		dst = append(dst, javatext.Quote(p.Name)+":"+javatext.Quote(p.Value)+","...)
+		dst = append(javatext.AppendQuoted(append(javatext.AppendQuoted(dst, p.Name), ':'), p.Value), ',')
 	}
 	return jsontext.Close(dst, '}')
 }

@@ -78,12 +78,14 @@ type Chain struct {
 // A Program adds one kind of record for any row. Any goroutine may use it.
 type Program struct {
 	chain  *Chain
-	record Record
+	record Record // without its key, value and headers, once it is packed
 	// rest has the transforms that must see each row.
 	rest     []Transform
 	variants *variants // nil unless the first of them asks a question
 	dropped  bool
 	isShared bool
+	// rowFields is set when it is packed.
+	rowFields []string
 
 	key, value field
 	headers    []header
@@ -153,7 +155,7 @@ func (p *Program) Topic() string {
 // RowFields returns the value's fields that have the row. Of transforms that see each row it assumes that they leave those where they are.
 func (p *Program) RowFields() (names []string) {
 	if p.record.Value == nil {
-		return nil
+		return p.rowFields
 	}
 	for _, m := range p.record.Value.Members() {
 		if m.Value.isOfRow() {
@@ -176,8 +178,8 @@ func (p *Program) compileHeaders() error {
 			continue
 		}
 		p.headers = append(p.headers,
-			header{f.idHeader(), field{steps: steps{{text: make([]byte, 8)}}, isThere: f.isThere, subject: f.subject}},
-			header{apicurioHeader(f.subject.IsKey, "encoding"), field{steps: steps{{text: []byte("BINARY")}}, isThere: f.isThere, subject: f.subject}})
+			header{f.idHeader(), field{steps: steps{{text: string(make([]byte, 8))}}, isThere: f.isThere, subject: f.subject}},
+			header{apicurioHeader(f.subject.IsKey, "encoding"), field{steps: steps{{text: "BINARY"}}, isThere: f.isThere, subject: f.subject}})
 	}
 	for n := len(p.headers); n > 0 && n <= len(p.record.Headers) && p.record.Headers[n-1].Value.IsConstant(); n-- {
 		constant := format.Header{Name: p.headers[n-1].name}
@@ -282,7 +284,7 @@ func (s *identifier) finish(r *format.Record) error {
 			if err != nil {
 				return err
 			}
-			s.ids[i] = binary.BigEndian.AppendUint64(nil, uint64(id))
+			s.ids[i], f.subject.Schema = binary.BigEndian.AppendUint64(nil, uint64(id)), "" // that is most of a program's memory
 		}
 		if f.avro.IDHeader == "" {
 			copy(written[1:], s.ids[i][8-f.avro.IDBytes:])

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"bytes"
 	"regexp"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -32,11 +31,13 @@ func (p *Program) Share() {
 
 func (all steps) withNames() (named steps) {
 	for _, s := range all {
-		for at := anyName.FindIndex(s.text); at != nil; at = anyName.FindIndex(s.text) {
-			named = append(named, step{text: s.text[:at[0]], read: nameReader(bytes.HasPrefix(s.text[at[0]:], []byte(AnyTable))), write: appendAsIs})
+		for at := anyName.FindStringIndex(s.text); at != nil; at = anyName.FindStringIndex(s.text) {
+			named = append(named, step{text: s.text[:at[0]], read: nameReader(s.text[at[0]:at[1]] == AnyTable), write: appendAsIs})
 			s.text = s.text[at[1]:]
 		}
-		s.inner = s.inner.withNames()
+		if s.group != nil {
+			s.group = &group{s.group.withNames(), s.group.name}
+		}
 		named = append(named, s)
 	}
 	return named

@@ -71,7 +71,7 @@ func interpreted(v *Value, write func(e *format.Encoder, dst []byte, v *Value, d
 		return field{}
 	case v.IsConstant():
 		d, _ := v.Get(nil)
-		return field{steps: steps{{text: write(nil, nil, v, d)}}}
+		return field{steps: steps{{text: string(write(nil, nil, v, d))}}}
 	}
 	return field{isThere: presence(v), walk: func(e *format.Encoder, dst []byte) []byte {
 		d, _ := v.Get(e)

@@ -11,26 +11,27 @@ import (
 
 // A compiler has the programs for the records of one table, or of all that have its columns. Each is compiled when it is first needed.
 type compiler struct {
-	of       *plan
-	name     string
-	images   [2]func() *image // before and after
-	programs [truncated + 1]struct {
+	of   *plan
+	name string
+	// keys and rows are those before and after an update, for telling whether they differ.
+	keys, rows func() [2]*connect.Value
+	programs   [truncated + 1]struct {
 		once    sync.Once
 		program *connect.Program
 		err     error
 	}
 }
 
-func weightOf(t *format.Table) int {
-	const weightOfSource = 48
-	return weightOfSource + 16*len(t.Columns)
-}
+// compilerSize is in bytes, without the programs.
+const compilerSize = 768
 
 func newCompiler(p *plan) *compiler {
 	o, t := &p.format.options, p.table
 	c := &compiler{of: p, name: format.Topics{Base: o.Topics.Base, Template: o.template()}.For(t.Map.Database, t.Map.Table)}
-	for i, op := range [...]parser.Op{parser.Delete, parser.Insert} {
-		c.images[i] = sync.OnceValue(func() *image { return p.imageOf(op) })
+	c.keys = sync.OnceValue(func() [2]*connect.Value { return [2]*connect.Value{p.keyIn(parser.Delete), p.keyIn(parser.Insert)} })
+	if t.Grow(compilerSize); o.SkipsUnchanged {
+		c.rows = sync.OnceValue(func() [2]*connect.Value { return [2]*connect.Value{p.rowIn(parser.Delete), p.rowIn(parser.Insert)} })
+		t.Grow(compilerSize * len(t.Columns))
 	}
 	return c
 }
@@ -55,7 +56,7 @@ func (f *Format) sharedCompiler(p *plan) *compiler {
 	if !isMet || shared != nil && !slices.Equal(shared.of.key, p.key) {
 		shared = nil
 	}
-	f.shared.Put(&t.Columns[0], shared, weightOf(t))
+	f.shared.Put(&t.Columns[0], shared, 1+len(t.Columns))
 	return shared
 }
 
@@ -63,9 +64,12 @@ func (c *compiler) program(k kind) (*connect.Program, error) {
 	own, p := &c.programs[k], c.of
 	own.once.Do(func() {
 		own.program, own.err = p.format.options.Compile(p.recordOf(k))
-		if own.err == nil && p.table.Map.Table == connect.AnyTable {
+		if own.err != nil {
+			return
+		} else if p.table.Map.Table == connect.AnyTable {
 			own.program.Share()
 		}
+		p.table.Grow(p.format.packer.Pack(own.program))
 	})
 	return own.program, own.err
 }

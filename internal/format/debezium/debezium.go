@@ -60,10 +60,12 @@ const Newest connect.Release = 308
 
 // Format is a [format.Format].
 type Format struct {
-	options  Options
-	keyRules []keyRule
-	context  []connect.Member // headers
-	frames   sync.Map         // of *connect.Program, by the number of tables; -1 for BEGIN
+	options   Options
+	keyRules  []keyRule
+	context   []connect.Member // headers
+	frames    sync.Map         // of *connect.Program, by the number of tables; -1 for BEGIN
+	packer    connect.Packer
+	anySource *connect.Value
 	// shared has the compilers of tables that share their columns, or nil after the first. It belongs to the goroutine that plans.
 	shared cache.Map[*value.Column, *compiler]
 }
@@ -77,7 +79,7 @@ func New(o Options) (*Format, error) {
 	}
 	rules, err := parseKeyRules(o.KeyColumns)
 	f := &Format{options: o, keyRules: rules}
-	f.shared.Limit = 1 << 15
+	f.shared.Limit, f.anySource = 1<<11, f.newSource()
 	if o.Release >= 302 && !o.WithoutContext {
 		for _, header := range [][2]string{
 			{contextHeader + "connectorLogicalName", o.Topics.Base}, {contextHeader + "taskId", "0"},

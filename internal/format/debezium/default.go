@@ -70,6 +70,9 @@ func (l *literal) number() *big.Rat {
 
 // defaultOf returns the column's default as a value, or nil if Debezium sees none.
 func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
+	if col.Default == "" {
+		return nil
+	}
 	l, ok := readLiteral(col.Default)
 	var s value.Scratch
 	switch t := col.Type; {

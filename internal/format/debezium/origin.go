@@ -70,13 +70,27 @@ func (f *Format) snapshotField() *connect.Value {
 	})
 }
 
+// source shares all that doesn't depend on the table.
 func (f *Format) source(database string, table *string, ofStatement bool) *connect.Value {
-	o, noText := &f.options, connect.Null(connect.Optional(connect.String))
-	tableName, query := noText, noText
-	if table != nil {
-		tableName = connect.ConstantText(*table, true)
+	own := *f.anySource
+	own.Parts = slices.Clone(own.Parts)
+	for i, field := range own.Schema.Fields {
+		switch {
+		case field.Name == "db":
+			own.Parts[i] = connect.Constant(field.Schema, connect.Text(database))
+		case field.Name == "table" && table != nil:
+			own.Parts[i] = connect.Constant(field.Schema, connect.Text(*table))
+		case field.Name == "query" && ofStatement:
+			own.Parts[i] = connect.Null(field.Schema)
+		}
 	}
-	if o.IncludesQuery && !ofStatement {
+	return &own
+}
+
+func (f *Format) newSource() *connect.Value {
+	o, noText := &f.options, connect.Null(connect.Optional(connect.String))
+	query := noText
+	if o.IncludesQuery {
 		query = text(true, func(e *format.Encoder, dst []byte) []byte { return append(dst, e.Change.Query...) })
 	}
 	members := []connect.Member{
@@ -85,11 +99,11 @@ func (f *Format) source(database string, table *string, ofStatement bool) *conne
 		member("name", connect.ConstantText(o.Topics.Base, false)),
 		member("ts_ms", number(false, func(e *format.Encoder) int64 { return f.microsOfChange(e) / 1000 })),
 		member("snapshot", f.snapshotField()),
-		member("db", connect.ConstantText(database, false)),
+		member("db", connect.ConstantText("", false)),
 		member("sequence", noText),
 		member("ts_us", number(true, f.microsOfChange)),
 		member("ts_ns", number(true, func(e *format.Encoder) int64 { return f.microsOfChange(e) * 1000 })),
-		member("table", tableName),
+		member("table", noText),
 		member("server_id", number(false, func(e *format.Encoder) int64 { return int64(e.Piece.Logged().ServerID) })),
 		member("gtid", text(true, appendGTID)),
 		member("file", text(false, func(e *format.Encoder, dst []byte) []byte { return append(dst, validName(e.Change.File)...) })),

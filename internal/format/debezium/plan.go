@@ -36,9 +36,6 @@ type plan struct {
 	*compiler
 }
 
-// An image has the row before or after a change. Its key is nil if the table has none.
-type image struct{ key, row *connect.Value }
-
 // PlanTable chooses the table's key.
 func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	p := &plan{format: f, table: t, key: f.keyOf(t)}
@@ -49,7 +46,6 @@ func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	}
 	if p.compiler = f.sharedCompiler(p); p.compiler == nil {
 		p.compiler = newCompiler(p)
-		t.Weight += weightOf(t)
 	}
 	if len(f.options.Transforms) > 0 && len(t.Columns) > 0 {
 		program, _ := p.program(created) // its error waits for a row
@@ -58,45 +54,52 @@ func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 	return p, t.CheckShown(p.key)
 }
 
-func (p *plan) imageOf(op parser.Op) *image {
-	f, t := p.format, p.table
-	var key, row []connect.Member
-	for _, i := range p.key {
-		key = append(key, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, i, op)))
+// keyIn returns the key in the image that an operation leaves, or nil if the table has none.
+func (p *plan) keyIn(op parser.Op) *connect.Value {
+	if len(p.key) == 0 {
+		return nil
 	}
+	f, t, members := p.format, p.table, make([]connect.Member, 0, len(p.key))
+	for _, i := range p.key {
+		members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, i, op)))
+	}
+	return connect.NewStruct(connect.Schema{Name: f.options.SchemaNames.Schema(p.name + ".Key")}, members...)
+}
+
+func (p *plan) rowIn(op parser.Op) *connect.Value {
+	f, t, members := p.format, p.table, make([]connect.Member, 0, len(p.table.Columns))
 	for i := range t.Columns {
 		if col := &t.Columns[i]; !col.Hidden && f.options.Columns.Keeps(t.Name+"."+col.Name) {
-			row = append(row, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, i, op))))
+			members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, i, op))))
 		}
 	}
-	names := f.options.SchemaNames
-	made := &image{row: connect.NewStruct(connect.Schema{Name: names.Schema(p.name + ".Value"), Optional: true}, row...)}
-	if key != nil {
-		made.key = connect.NewStruct(connect.Schema{Name: names.Schema(p.name + ".Key")}, key...)
-	}
-	return made
+	return connect.NewStruct(connect.Schema{Name: f.options.SchemaNames.Schema(p.name + ".Value"), Optional: true}, members...)
 }
 
 func (p *plan) recordOf(k kind) connect.Record {
-	before, after := p.images[0](), p.images[1]()
-	r, none := connect.Record{Topic: p.table.Topic, Key: after.key}, connect.Null(after.row.Schema)
-	switch k {
-	case created, newKeyCreated, read:
-		r.Value = p.envelope(k, none, after.row)
-	case updated:
-		r.Value = p.envelope(k, before.row, after.row)
-	case deleted, oldKeyDeleted:
-		r.Key, r.Value = before.key, p.envelope(k, before.row, none)
-	case tombstone, oldKeyTombstone:
+	op := parser.Insert
+	if opOf[k] == OpTombstone {
 		return p.format.options.TombstoneOf(p.recordOf(k - 1))
+	} else if opOf[k] == 'd' {
+		op = parser.Delete
+	}
+	row := p.rowIn(op)
+	r, none := connect.Record{Topic: p.table.Topic, Key: p.keyIn(op)}, connect.Null(row.Schema)
+	switch k {
+	case updated:
+		r.Value = p.envelope(k, p.rowIn(parser.Delete), row)
+	case deleted, oldKeyDeleted:
+		r.Value = p.envelope(k, row, none)
 	case truncated:
 		r.Key, r.Value = nil, p.envelope(k, none, none)
+	default:
+		r.Value = p.envelope(k, none, row)
 	}
 	switch k {
 	case oldKeyDeleted:
-		r.AddHeader("__debezium.newkey", after.key)
+		r.AddHeader("__debezium.newkey", p.keyIn(parser.Insert))
 	case newKeyCreated:
-		r.AddHeader("__debezium.oldkey", before.key)
+		r.AddHeader("__debezium.oldkey", p.keyIn(parser.Delete))
 	}
 	r.Headers = slices.Concat(r.Headers, p.format.context)
 	return r
@@ -195,10 +198,10 @@ func (p *plan) kindsOf(e *format.Encoder, op parser.Op) []kind {
 		return ofInsert
 	case op == parser.Delete:
 		return ofDelete
-	case p.format.options.SkipsUnchanged && connect.Same(e, p.images[0]().row, p.images[1]().row):
+	case p.format.options.SkipsUnchanged && connect.Same(e, p.rows()[0], p.rows()[1]):
 		return nil
 	// A change can be too fine for the key to show.
-	case slices.ContainsFunc(p.key, e.Changes) && !connect.Same(e, p.images[0]().key, p.images[1]().key):
+	case slices.ContainsFunc(p.key, e.Changes) && !connect.Same(e, p.keys()[0], p.keys()[1]):
 		return ofKeyChange
 	}
 	return ofUpdate

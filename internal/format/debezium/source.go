@@ -100,8 +100,11 @@ var sourceFields = [...]string{
 }
 
 func isTrue(mark []byte) bool {
-	text := string(bytes.Trim(mark, `"`))
-	return text != "" && text != "null" && text != "false"
+	switch string(mark) {
+	case ``, `""`, `null`, `"null"`, `false`, `"false"`:
+		return false
+	}
+	return true
 }
 
 // sourceOf gives BEGIN and END a GTID or a position, and no table.

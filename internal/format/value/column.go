@@ -16,24 +16,22 @@ import (
 // A Column is the plan for writing one column's cells.
 type Column struct {
 	*parser.Column
-	Key        []byte // ,"name":
+	Key        string // ,"name":
 	Write      Writer
-	Null       []byte // what stands for NULL
 	JSONLabels [][]byte
 	Kind       string // its type, in the format's own words
-	Hidden     bool
-	Bytes      BytesForm
+	// Redact, if set, replaces the JSON value that ends dst from start on.
+	Redact         func(dst []byte, start int) []byte
+	Hidden, Masked bool
+	Bytes          BytesForm
 	// SignUnknown is true for an integer that may be signed or not.
 	SignUnknown bool
-	// Redact, if set, replaces the JSON value that ends dst from start on.
-	Redact func(dst []byte, start int) []byte
-	Masked bool
 }
 
 // NewColumn returns the plan that keeps all values exactly.
 func NewColumn(described *parser.Column, name string) Column {
-	col := Column{Column: described, Write: For(described), Null: []byte("null"), Hidden: described.Internal}
-	col.Key = append(jsontext.AppendName([]byte{','}, name), ':')
+	col := Column{Column: described, Write: For(described), Hidden: described.Internal}
+	col.Key = string(append(jsontext.AppendName([]byte{','}, name), ':'))
 	for _, label := range described.Labels {
 		col.JSONLabels = append(col.JSONLabels, appendTextOrBytes(nil, []byte(label)))
 	}
@@ -81,7 +79,7 @@ func (col *Column) IsTimestamp() bool {
 // AppendCell writes any cell. before is the row's image before an update.
 func (s *Scratch) AppendCell(dst []byte, col *Column, cell *parser.Cell, before []parser.Cell) []byte {
 	if cell.Null {
-		return append(dst, col.Null...)
+		return append(dst, "null"...)
 	}
 	if s.Substitute != nil {
 		if text, has := s.Substitute(dst, col, cell); has {

@@ -49,7 +49,10 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 	}
 	// A table must not go out only because the pattern for it is mistyped.
 	pattern, mistake := f.NearlyExcludes(name)
-	if mistake != "" && len(f.StillUnmatched([]string{pattern}, r.tracker.Catalog().Tables()...)) > 0 {
+	if r.unread != nil && (mistake != "" || !saysAll(table)) {
+		r.lacksDefinition = true
+		return nil, nil
+	} else if mistake != "" && len(f.StillUnmatched([]string{pattern}, r.tracker.Catalog().Tables()...)) > 0 {
 		return nil, config.Errorf("filter.exclude has '%s', which matches no known table, and seems to be meant for %q. %s", pattern,
 			name, mistake)
 	}

@@ -18,6 +18,8 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 	}
 	t, objection := r.assembler.Add(r.stream.Name(), event)
 	switch {
+	case r.needsEarlier(t):
+		return errNeedsEarlier
 	case t == nil && objection != nil:
 		return r.passDamage(ctx, objection)
 	case t == nil && r.assembler.InTransaction():

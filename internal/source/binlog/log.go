@@ -25,8 +25,8 @@ import (
 type Options struct {
 	Settings config.Source
 	Spill    config.Spill
-	// Memory is for the open transaction, and again for undecided XA.
-	Memory int
+	// Memory is for the open transaction, and again for undecided XA. MapMemory is for table maps.
+	Memory, MapMemory int
 	// RequireNames stops at a table whose columns have no known names, whatever the settings say.
 	RequireNames bool
 	KeepsQueries bool

@@ -22,6 +22,8 @@ type ReadOptions struct {
 	Follow bool
 	// FirstFile is the place of the one to begin with, where the state is not in the log.
 	FirstFile int
+	// MayStartLate says that only the transactions are wanted, and not the table definitions.
+	MayStartLate bool
 	// Quiet is for a reading whose notices another one gives, or nobody needs.
 	Quiet bool
 	// Catalog, if set, takes the place of the table definitions.
@@ -62,6 +64,10 @@ type Reader struct {
 	// xaNumbers has those of the mark's list.
 	xaNumbers map[txn.Position]int
 	undone    error // about a statement that the open transaction has rolled back
+
+	// unread is the state before the first file, if the reading has begun with a later one.
+	unread          *checkpoint.State
+	lacksDefinition bool
 }
 
 // NewReader starts after a state. Close it.
@@ -82,7 +88,7 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 	r.assembler = txn.NewAssembler(txn.Options{
 		Memory: l.Memory, SpillDir: l.Spill.Dir, MaxSpill: int64(l.Spill.MaxSize), Catalog: o.Catalog, KeepsQueries: l.KeepsQueries,
 		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
-		Notify:  r.notice,
+		Notify:  r.notice, MapMemory: l.MapMemory, Forget: r.forget,
 	})
 	r.mark = checkpoint.Mark{
 		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(),
@@ -94,6 +100,11 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 			return nil, err
 		}
 	} else {
+		if o.MayStartLate {
+			if o.FirstFile = l.fileOfStart(ctx, &o.Bounds); o.FirstFile > 0 {
+				r.unread = new(*from)
+			}
+		}
 		r.stream.PassOver(o.FirstFile)
 	}
 	r.mark.DoneBytes = r.stream.DoneBytes()
@@ -116,6 +127,12 @@ func (r *Reader) tell(what source.Notice, at config.Position, details ...slog.At
 	here := checkpoint.Mark{File: r.stream.Index(), After: r.stream.Bookmark(), Added: r.mark.Added}
 	r.notices.Tell(what, &here, at, details...)
 	r.mark.Added = here.Added
+}
+
+func (r *Reader) forget(table *parser.TableMap) {
+	if to, ok := r.handler.(source.Forgetter); ok {
+		to.Forget(table)
+	}
 }
 
 func (r *Reader) warnOfTable(table schema.Name, message, detail string) {
@@ -145,6 +162,8 @@ func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 		return r.passEnd(checkpoint.EndedAtStop)
 	case errors.Is(err, io.EOF):
 		return r.end()
+	case errors.Is(err, errNeedsEarlier):
+		return r.readAgain(ctx)
 	}
 	return err
 }

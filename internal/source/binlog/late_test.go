@@ -1,0 +1,73 @@
+package binlog_test
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/binlog2kafka/binlog2kafka/exporter"
+	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
+	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
+	"github.com/binlog2kafka/binlog2kafka/internal/testrun"
+)
+
+func TestAStartAtAnyFileOfAnyServersLogGivesTheRestOfTheWhole(t *testing.T) {
+	for _, name := range binlogtest.Cases(t, "*") {
+		folder := binlogtest.Folder(name)
+		whole := testrun.TryDump(t, folder)
+		if whole.Err != nil {
+			continue
+		}
+		lines, messages := slices.Collect(bytes.Lines(whole.Lines)), conformance.Transactions(t, whole.Lines)
+		for at := 1; at < len(messages); at++ {
+			if file := messages[at].File; file != messages[at-1].File {
+				assert.Equal(t, string(bytes.Join(lines[at:], nil)), string(testrun.Dump(t, folder, "source.start.position", file).Lines), "%s %s", name, file)
+			}
+		}
+	}
+}
+
+func TestEarlierFilesAreReadOnlyOnceTheyAreNeeded(t *testing.T) {
+	earlier := testrun.NewLog().Query("CREATE TABLE t (id INT PRIMARY KEY, named LONGTEXT NOT NULL) CHARSET utf8mb4").
+		XA("START", "x").Insert(1).Prepare("x").Rotate("mysql-bin.000002")
+	damaged := &binlogtest.Log{Bytes: bytes.Replace(earlier.Bytes, []byte("text"), []byte("test"), 2)}
+	late := func(logs ...*binlogtest.Log) testrun.Outcome {
+		return testrun.TryDump(t, testrun.FolderOf(t, logs...), "source.start.position", "mysql-bin.000002")
+	}
+	plain := func() *binlogtest.Log { return testrun.NewLog().Transaction(0, 1, "") }
+	o := late(damaged, plain())
+	require.NoError(t, o.Err)
+	assert.Equal(t, []int{0}, testrun.IDs(t, o.Lines))
+
+	for want, later := range map[string]*binlogtest.Log{
+		`"id":1,"text":"text"`: plain().XA("COMMIT", "x").Transaction(2, 1, ""),
+		`"id":1,"named":""`:    plain().Unnamed().Transaction(1, 1, "").Transaction(2, 1, ""),
+	} {
+		o := late(earlier, later)
+		require.NoError(t, o.Err)
+		assert.Equal(t, []int{0, 1, 2}, testrun.IDs(t, o.Lines))
+		assert.Contains(t, string(o.Lines), want)
+		assert.NotContains(t, o.Log, "WARN")
+		testrun.RequireKind(t, exporter.Input, late(damaged, later).Err, "mysql-bin.000001")
+	}
+}
+
+func TestAStartByGTIDLeavesEarlierFilesUnread(t *testing.T) {
+	folder := binlogtest.Folder("named-gtids-84")
+	whole := testrun.Dump(t, folder)
+	lines, messages := slices.Collect(bytes.Lines(whole.Lines)), conformance.Transactions(t, whole.Lines)
+	last := len(messages) - 1
+	require.NotEqual(t, filepath.Base(testrun.FilesOf(t, folder)[0]), messages[last].File)
+	var earlier []string
+	for _, m := range messages[:last] {
+		earlier = append(earlier, *m.GTID)
+	}
+	o := testrun.Dump(t, folder, "source.start.after_gtids", strings.Join(earlier, ","))
+	assert.Equal(t, string(lines[last]), string(o.Lines))
+	assert.Less(t, o.BeforeStart, int64(last))
+}
