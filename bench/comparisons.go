@@ -50,6 +50,7 @@ func comparisons(s *settings) (peers, variants []comparison) {
 	}
 	snapshot := ofDump("`run --snapshot --format debezium`", "once.sql", debezium)
 	restore := command{name: "a restore, and Debezium's snapshot", line: "time-snapshot $archive/once.sql " + s.broker + " json", timesItself: true}
+	oneCore := command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}
 	create := "kcat -L -b " + s.broker + " -t $topic && sleep 1" // ours makes its own, and is timed for it
 
 	peers = []comparison{
@@ -65,7 +66,9 @@ func comparisons(s *settings) (peers, variants []comparison) {
 		{withSchemas, connector("Debezium, with schemas", "schemas"), both},
 		{avro, connector("Debezium, with the same settings", "avro"), both},
 		{snapshot, restore, nightly},
-		{dump, command{name: "`dump` on one core", line: "taskset -c 0 " + dump.line}, both},
+		{dump, oneCore, both},
+		{oneCore, command{name: "Canal's dbsync, which only decodes", line: "time-dbsync $archive/*", timesItself: true}, both},
+		{oneCore, command{name: "mysql_common, which only decodes", line: "taskset -c 0 decode-mysql-common $archive/*"}, both},
 		{dumpOf("`dump --include shop.customer`", "--include shop.customer $archive"), dump, oltpOnly},
 	}
 	// With a checkpoint topic of its own, a run doesn't read those of all the runs before it.

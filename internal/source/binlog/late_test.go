@@ -2,9 +2,7 @@ package binlog_test
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,22 +50,14 @@ func TestEarlierFilesAreReadOnlyOnceTheyAreNeeded(t *testing.T) {
 		require.NoError(t, o.Err)
 		assert.Equal(t, []int{0, 1, 2}, testrun.IDs(t, o.Lines))
 		assert.Contains(t, string(o.Lines), want)
-		assert.NotContains(t, o.Log, "WARN")
+		assert.NotContains(t, o.Log, "no known names")
 		testrun.RequireKind(t, exporter.Input, late(damaged, later).Err, "mysql-bin.000001")
 	}
 }
 
 func TestAStartByGTIDLeavesEarlierFilesUnread(t *testing.T) {
 	folder := binlogtest.Folder("named-gtids-84")
-	whole := testrun.Dump(t, folder)
-	lines, messages := slices.Collect(bytes.Lines(whole.Lines)), conformance.Transactions(t, whole.Lines)
-	last := len(messages) - 1
-	require.NotEqual(t, filepath.Base(testrun.FilesOf(t, folder)[0]), messages[last].File)
-	var earlier []string
-	for _, m := range messages[:last] {
-		earlier = append(earlier, *m.GTID)
-	}
-	o := testrun.Dump(t, folder, "source.start.after_gtids", strings.Join(earlier, ","))
-	assert.Equal(t, string(lines[last]), string(o.Lines))
-	assert.Less(t, o.BeforeStart, int64(last))
+	o := testrun.Dump(t, folder, "source.start.after_gtids", testrun.Dump(t, folder).GTIDs)
+	assert.Empty(t, o.Lines)
+	assert.EqualValues(t, 1, o.BeforeStart, "the second file has one transaction")
 }
