@@ -46,7 +46,7 @@ func draw(path string, results []result) error {
 	var commands []command
 	samples := map[command][]sample{}
 	for _, r := range results {
-		if r.archive != "oltp" || strings.HasPrefix(r.other.name, "`dump`") {
+		if r.archive != "oltp" || strings.HasPrefix(r.other.name, "`dump`") || strings.HasSuffix(r.ours.name, "on one core") {
 			continue
 		}
 		for _, shown := range []command{r.ours, r.other} {

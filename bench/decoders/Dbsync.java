@@ -1,5 +1,6 @@
 import com.taobao.tddl.dbsync.binlog.*;
 import com.taobao.tddl.dbsync.binlog.event.*;
+import java.nio.charset.StandardCharsets;
 import java.util.BitSet;
 
 /** Decodes every row of some binlogs with Canal's dbsync, three times. It prints how many there are, and the seconds of the last time. */
@@ -24,14 +25,12 @@ public class Dbsync {
         try (var fetcher = new FileLogFetcher(1 << 20)) {
             fetcher.open(file);
             while (fetcher.fetch()) {
-                for (LogEvent event; (event = decoder.decode(fetcher, context)) != null; ) {
-                    if (!(event instanceof RowsLogEvent changes)) continue;
-                    var buffer = changes.getRowsBuf(java.nio.charset.StandardCharsets.UTF_8);
-                    for (; buffer.nextOneRow(changes.getColumns()); rows++) {
-                        image(changes, buffer, changes.getColumns());
-                        if (event instanceof UpdateRowsLogEvent && buffer.nextOneRow(changes.getChangeColumns(), true)) {
-                            image(changes, buffer, changes.getChangeColumns());
-                        }
+                if (!(decoder.decode(fetcher, context) instanceof RowsLogEvent changes)) continue;
+                var buffer = changes.getRowsBuf(StandardCharsets.UTF_8);
+                for (; buffer.nextOneRow(changes.getColumns()); rows++) {
+                    image(changes, buffer, changes.getColumns());
+                    if (changes instanceof UpdateRowsLogEvent && buffer.nextOneRow(changes.getChangeColumns(), true)) {
+                        image(changes, buffer, changes.getChangeColumns());
                     }
                 }
             }
