@@ -202,6 +202,7 @@ linters:
           list-mode: lax
           deny: *project
           allow:
+            - github.com/binlog2kafka/binlog2kafka/internal/cache
             - github.com/binlog2kafka/binlog2kafka/config
             - github.com/binlog2kafka/binlog2kafka/internal/jsontext
             - github.com/binlog2kafka/binlog2kafka/internal/rest

@@ -66,7 +66,7 @@ func TestTablesGetTheSameRecordsWhetherOrNotTheirPlansFit(t *testing.T) {
 	cramped := records("1MiB")
 	require.Len(t, cramped, 3*tables)
 	for i, record := range cramped {
-		assert.Contains(t, string(record.Value), fmt.Sprintf(`"after":{"id":%d,"text%d":"x"}`, i, i%tables))
+		assert.Contains(t, record.Value, fmt.Sprintf(`"after":{"id":%d,"text%d":"x"}`, i, i%tables))
 	}
 	new(testrun.Pipeline).Same(t, records("48MiB"), cramped)
 }

@@ -78,9 +78,10 @@ func (p *plan) rowIn(op parser.Op) *connect.Value {
 
 func (p *plan) recordOf(k kind) connect.Record {
 	op := parser.Insert
-	if opOf[k] == OpTombstone {
+	switch opOf[k] {
+	case OpTombstone:
 		return p.format.options.TombstoneOf(p.recordOf(k - 1))
-	} else if opOf[k] == 'd' {
+	case 'd':
 		op = parser.Delete
 	}
 	row := p.rowIn(op)
