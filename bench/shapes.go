@@ -40,11 +40,11 @@ func shapes(s *settings) []comparison {
 	connector := func(shape string) string {
 		return run + " --connector connectors/" + shape + ".json --debezium-version 3.7 --partitions 6"
 	}
-	// The topics get all files but the last, which has one row.
+	// The topics get all files but the last, which has one row, at the times that a connector would have sent them.
 	takeOver := func(name, line string) command {
 		return command{
 			name:  name,
-			setup: strings.Replace(line, "$archive", "--name $topic-before $(ls $archive/* | head -n -1)", 1),
+			setup: strings.Replace(line, "$archive", "--name $topic-before --set kafka.timestamp=commit $(ls $archive/* | head -n -1)", 1),
 			line:  strings.Replace(line, "$archive", "$(ls $archive/* | tail -n 1)", 1),
 		}
 	}

@@ -44,7 +44,7 @@ type digester struct {
 
 func (o *Options) newDigester() *digester {
 	d := &digester{options: o, tables: map[[2]string]bool{}, decode: o.NewDecoder(), walker: walker{picked: make([][]byte, len(o.ReadBack.SourceFields))}}
-	if d.walker.sum.SetSeed(seed); o.NewSkimmer != nil {
+	if o.NewSkimmer != nil {
 		d.skim = o.NewSkimmer()
 	}
 	return d
@@ -98,8 +98,8 @@ func (d *digester) each(t *trees, r *kafka.Fetched, show func(value []byte)) err
 		}
 	}
 	clear(w.picked)
-	if w.sum.Reset(); d.skim != nil && d.skim(r, t.value, w.picked, &w.sum) {
-		finish(r.Key, nil, w.sum.Sum64())
+	if d.skim != nil && d.skim(r, t.value, w.picked, &w.sum) {
+		finish(r.Key, nil, w.sum.Value())
 		return nil
 	}
 	parts, err := d.split(r)

@@ -3,7 +3,6 @@ package compare
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 	"slices"
 	"strconv"
 
@@ -73,7 +72,7 @@ func (f *field) reach(path []string) *field {
 // A walker hashes texts by a tree, and picks its source fields on the way.
 type walker struct {
 	jsontext.Scanner
-	sum     maphash.Hash
+	sum     format.Sum
 	hashed  int // so much of the text
 	picked  [][]byte
 	digits  []byte
@@ -82,13 +81,13 @@ type walker struct {
 
 // hash gives a sum the same bytes however far a tree looks into them.
 func (w *walker) hash(tree *field, name string, text []byte) uint64 {
-	w.sum.Reset()
-	w.sum.WriteString(name)
+	w.sum.Reset(0)
+	w.sum.Add([]byte(name))
 	if w.Text, w.At, w.hashed = text, 0, 0; tree != nil {
 		w.walk(tree, true)
 	}
-	w.sum.Write(text[w.hashed:])
-	return w.sum.Sum64()
+	w.sum.Add(text[w.hashed:])
+	return w.sum.Value()
 }
 
 // walk first tries the members that the field's last object had, which spares reading and finding their names.
@@ -181,10 +180,10 @@ func (w *walker) take(f *field, value []byte) {
 	if f.use == 0 || f.use != leftOut && bytes.IndexByte(value, 'E') < 0 {
 		return
 	}
-	w.sum.Write(w.Text[w.hashed : w.At-len(value)])
+	w.sum.Add(w.Text[w.hashed : w.At-len(value)])
 	if w.hashed = w.At; f.use != leftOut {
 		w.digits = appendDigits(w.digits[:0], value, f.use, -1)
-		w.sum.Write(w.digits)
+		w.sum.Add(w.digits)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -49,7 +48,7 @@ type Options struct {
 type Decoder func(*kafka.Fetched) ([]byte, error)
 
 // A Skimmer hashes a value without turning it into JSON, and picks its source fields. If it can't, the decoder is asked.
-type Skimmer func(r *kafka.Fetched, fields format.Fields, picked [][]byte, sum *maphash.Hash) (isDone bool)
+type Skimmer func(r *kafka.Fetched, fields format.Fields, picked [][]byte, sum *format.Sum) (isDone bool)
 
 // sideBySide is how many partitions are read at once.
 const sideBySide = 8

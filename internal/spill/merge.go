@@ -37,14 +37,18 @@ func (s *Sorter[T]) merge(r *run[T]) {
 	} else if s.Key != nil {
 		r.key = s.Key(&r.items[0])
 	}
-	isBefore := func(other *run[T]) bool {
-		return r.key.compare(other.key) < 0 || r.key == other.key && r.end < other.end
-	}
 	at := len(s.runs)
-	if at > 0 && !isBefore(s.runs[at-1]) {
-		at = sort.Search(at, func(i int) bool { return !isBefore(s.runs[i]) })
+	if at > 0 && !r.isBefore(s.runs[at-1]) {
+		at = sort.Search(at, func(i int) bool { return !r.isBefore(s.runs[i]) })
 	}
 	s.runs = slices.Insert(s.runs, at, r)
+}
+
+func (r *run[T]) isBefore(other *run[T]) bool {
+	if r.key.First != other.key.First {
+		return r.key.First < other.key.First
+	}
+	return r.key.Second < other.key.Second || r.key.Second == other.key.Second && r.end < other.end
 }
 
 // mergeAhead takes the next items from the runs.

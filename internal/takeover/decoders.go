@@ -1,8 +1,6 @@
 package takeover
 
 import (
-	"hash/maphash"
-
 	"github.com/binlog2kafka/binlog2kafka/config"
 	"github.com/binlog2kafka/binlog2kafka/internal/compare"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
@@ -31,7 +29,7 @@ func Skimmers(chain *connect.Chain) func() compare.Skimmer {
 	}
 	return func() compare.Skimmer {
 		decoder, headersOf := newDecoder(chain)
-		return func(r *kafka.Fetched, fields format.Fields, picked [][]byte, sum *maphash.Hash) bool {
+		return func(r *kafka.Fetched, fields format.Fields, picked [][]byte, sum *format.Sum) bool {
 			return decoder.Skim(r.Value, headersOf(r), fields, picked, sum)
 		}
 	}

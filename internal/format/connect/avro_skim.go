@@ -2,7 +2,6 @@ package connect
 
 import (
 	"hash/crc64"
-	"hash/maphash"
 
 	"github.com/twmb/avro"
 
@@ -11,7 +10,7 @@ import (
 
 // Skim hashes Avro as it is, less the fields that are left out, and picks the JSON of those with a slot. That takes a fifth of the time
 // of [Decoder.Decode], which is for whatever it refuses. What it picks lasts until the decoder's next call.
-func (d *Decoder) Skim(data []byte, header Headers, fields format.Fields, picked [][]byte, sum *maphash.Hash) (isDone bool) {
+func (d *Decoder) Skim(data []byte, header Headers, fields format.Fields, picked [][]byte, sum *format.Sum) (isDone bool) {
 	a, isAvro := d.Converter.(Avro)
 	if !isAvro {
 		return false
@@ -29,9 +28,9 @@ func (d *Decoder) Skim(data []byte, header Headers, fields format.Fields, picked
 		r.skim = r.skimmerOf(r.root, fields)
 	}
 	r.rest, r.isFailed, r.unhashed, r.sum, r.picked, r.texts = body, false, body, sum, picked, r.texts[:0]
-	maphash.WriteComparable(sum, r.names)
+	sum.Reset(r.names)
 	r.skip(&r.skim)
-	sum.Write(r.unhashed)
+	sum.Add(r.unhashed)
 	return !r.isFailed && len(r.rest) == 0
 }
 
@@ -43,7 +42,7 @@ type skimming struct {
 
 	unhashed, texts []byte
 	picked          [][]byte
-	sum             *maphash.Hash
+	sum             *format.Sum
 }
 
 // A skimmer steps over one value.
@@ -174,7 +173,7 @@ func (r *avroReader) skip(s *skimmer) {
 		}
 	}
 	if s.isLeftOut {
-		r.sum.Write(r.unhashed[:len(r.unhashed)-len(before)])
+		r.sum.Add(r.unhashed[:len(r.unhashed)-len(before)])
 		r.unhashed = r.rest
 	}
 }
