@@ -38,7 +38,7 @@ func shapes(s *settings) []comparison {
 	}
 	const rows, bare = dump + " --topic shop --format debezium", " --set output.debezium.schemas=false"
 	connector := func(shape string) string {
-		return run + " --connector connectors/" + shape + ".json --debezium-version 3.7 --partitions 6"
+		return " --connector connectors/" + shape + ".json --debezium-version 3.7"
 	}
 	// The topics get all files but the last, which has one row, at the times that a connector would have sent them.
 	takeOver := func(name, line string) command {
@@ -54,13 +54,13 @@ func shapes(s *settings) []comparison {
 	lastFile := "thousand/" + fileName(1000)
 	return []comparison{
 		{
-			ours:  takeOver("taking over 4 million flattened Avro records to add a row, against envelopes", connector("avro")),
+			ours:  takeOver("taking over 4 million flattened Avro records to add a row, against envelopes", run+connector("avro")+" --partitions 6"),
 			other: takeOver("taking over envelopes", run+debezium), archives: []string{"one-more"},
 		},
 		compare("`dump` of 3,000 XA transactions that are prepared at once, against 300", dump, "xa-3000", "xa-300"),
 		compare("the same of 10,000 XA transactions, against 300", dump, "xa-10000", "xa-300"),
-		against("`run` of an outbox with an expanded payload, against no transform", connector("outbox"), run+debezium, "events"),
-		against("the same outbox with Avro", connector("outbox-avro"), run+debezium, "events"),
+		against("`dump` of an outbox with an expanded payload, against no transform", dump+connector("outbox"), rows+bare, "events"),
+		against("the same outbox with Avro", dump+connector("outbox-avro"), rows+bare, "events"),
 		compare("`dump` of a tar.gz of 400 files in any order, against a sorted one", dump, "tarred/any.tar.gz", "tarred/sorted.tar.gz"),
 		against("`inspect`, against `dump`", "binlog2kafka inspect $archive", dump, "oltp"),
 		against("`dump --records` in Debezium's format, against none", rows+" --records", rows, "oltp"),
@@ -69,7 +69,7 @@ func shapes(s *settings) []comparison {
 		differing("`dump` of 3,000 tables that differ, against 300", dump),
 		differing("those 3,000 in Debezium's format", rows),
 		differing("those 3,000 without schemas", rows+bare),
-		differing("those 3,000 in flattened Avro", dump+" --topic shop --connector connectors/avro.json --debezium-version 3.7"),
+		differing("those 3,000 in flattened Avro", dump+connector("avro")),
 		differing("those 3,000 in Maxwell's format", dump+" --topic shop --format maxwell"),
 		differing("those 3,000 in Canal's format", dump+" --topic shop --format canal"),
 		beyondSchema(compare("`dump` of 12,000 tables that differ, against 1,200", dump, "differing-12000", "differing-1200")),
