@@ -190,10 +190,11 @@ type Create struct {
 // Memory bounds what is in flight between the files and Kafka.
 type Memory struct {
 	// Budget is the limit on all that is on its way from the files to Kafka. A single larger row is still held whole.
+	// What is kept for each table comes on top, and may take about as much again.
 	Budget Size `koanf:"budget"`
 }
 
-// Spill says where a transaction goes that is too large for memory.
+// Spill says where things go that are too large for memory.
 type Spill struct {
 	// Dir is where large and undecided transactions wait, in unlinked files. The default is the temporary folder.
 	Dir string `koanf:"dir"`
