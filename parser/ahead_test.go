@@ -2,6 +2,7 @@ package parser_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -101,9 +102,10 @@ func TestPassingRowsChangesNoByteAndNoError(t *testing.T) {
 				r.ReadAhead()
 			}
 			if passes {
-				run := r.PassRows(&e)
+				run, last := r.PassRows()
 				got, passed = append(got, run...), passed+len(run)
-				require.Equal(t, log[e.Offset:r.Position()], e.Raw)
+				require.True(t, bytes.HasSuffix(log[:r.Position()], run) && bytes.HasSuffix(run, last))
+				require.True(t, run == nil || int(binary.LittleEndian.Uint32(last[9:])) == len(last))
 			}
 		}
 	}

@@ -2,13 +2,13 @@ package parser
 
 import "encoding/binary"
 
-// PassRows moves past the table maps and rows events that come next, as far as they are at hand, and returns their bytes. It sets last to
-// the last of them. This is for a caller that decodes none, and is quicker than Next. It returns none in a log without checksums, none
+// PassRows moves past the table maps and rows events that come next, as far as they are at hand, and returns their bytes, and again those of
+// the last. This is for a caller that decodes none, and is quicker than Next. It returns none in a log without checksums, none
 // from a [NewBytesReader], and none shortly before damage, which Next then reports.
-func (r *Reader) PassRows(last *Event) []byte {
+func (r *Reader) PassRows() (events, last []byte) {
 	const typeAt, sizeAt = 4, 9
 	if r.failure != nil || r.format == nil || !r.format.Checksums || r.source == nil && !r.isChecked {
-		return nil
+		return nil, nil
 	}
 	checked, start, end := r.checkWindow(), 0, 0
 	for rest := checked; len(rest) > 0; rest = checked[end:] {
@@ -19,12 +19,10 @@ func (r *Reader) PassRows(last *Event) []byte {
 		start, end = end, end+size
 	}
 	if end == 0 {
-		return nil
+		return nil, nil
 	}
-	r.unread, r.position, *last = r.unread[start:], r.position+int64(start), Event{}
-	_ = r.read(last) // all that could fail has been checked
-	r.unread, r.position = r.unread[last.Size:], last.End()
-	return checked[:end:end]
+	r.unread, r.position = r.unread[end:], r.position+int64(end)
+	return checked[:end:end], checked[start:end:end]
 }
 
 // checkWindow returns whole events that come next, with right checksums.

@@ -3,7 +3,9 @@ package archive
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 
@@ -99,9 +101,9 @@ func (s *Stream) Next() (*parser.Event, error) {
 
 // PassRows is [parser.Reader.PassRows]. Its bytes are valid until the next call of either this or Next.
 func (s *Stream) PassRows() []byte {
-	passed := s.file.PassRows(&s.event)
-	if b, last := &s.bookmark, &s.event; passed != nil {
-		b.Offset, b.EventOffset, b.EventSum = last.End(), last.Offset, last.Fingerprint()
+	passed, last := s.file.PassRows()
+	if b, end := &s.bookmark, s.file.Position(); passed != nil {
+		b.Offset, b.EventOffset, b.EventSum = end, end-int64(len(last)), binary.LittleEndian.Uint32(last[len(last)-crc32.Size:])
 	}
 	return passed
 }

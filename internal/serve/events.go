@@ -108,7 +108,9 @@ func (d *dump) beginFile(file string, description *parser.Event) error {
 	}
 	d.isStarted = from.Offset <= description.End()
 	d.addRotation(from)
-	d.addDescription(description, from, isFirst && d.start.isSeen)
+	if err := d.addDescription(description, from, isFirst && d.start.isSeen); err != nil {
+		return err
+	}
 	d.after = config.Position{File: file, Offset: max(from.Offset, description.End())}
 	return cmp.Or(d.commit(d.after), d.flushIf(isFirst))
 }

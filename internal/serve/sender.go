@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// writeSize makes writes few, and keeps what they carry in the processor's cache.
-	writeSize = 128 << 10
+	// writeSize makes writes few. Larger ones spare no more time.
+	writeSize = 384 << 10
 	// mostOpen is how much of a transaction waits for its end in memory.
 	mostOpen = 1 << 20
 )
@@ -40,6 +40,7 @@ type sender struct {
 	// packets has whole transactions up to wholeEnd. The open one is in spilled, and then in the rest.
 	packets     []byte
 	wholeEnd    int
+	next        byte // the number after those of the packets
 	whole       place
 	spilled     *os.File
 	spilledSize int64
@@ -62,14 +63,22 @@ func (s *sender) add(e *parser.Event) error {
 
 // addRun takes whole events.
 func (s *sender) addRun(events []byte) error {
-	for len(events) > 0 {
-		size := wire.SizeOf(events)
-		s.packets, events = wire.AppendEvent(s.packets, events[:size]), events[size:]
-	}
-	if len(s.packets)-s.wholeEnd > mostOpen {
+	if s.append(events); len(s.packets)-s.wholeEnd > mostOpen {
 		return s.spillOpen(new(parser.Event))
 	}
 	return nil
+}
+
+func (s *sender) append(events []byte) {
+	s.packets, s.next = wire.AppendEvents(s.packets, events, s.next)
+}
+
+// afterWhole returns the number that follows those of the whole transactions' packets.
+func (s *sender) afterWhole() byte {
+	if s.wholeEnd < len(s.packets) {
+		return wire.NumberOf(s.packets[s.wholeEnd:])
+	}
+	return s.next
 }
 
 // spillOpen moves the open transaction to the disk, and one more event unless that is zero.
@@ -98,7 +107,7 @@ func (s *sender) spillOpen(e *parser.Event) (err error) {
 
 // drop forgets the open transaction.
 func (s *sender) drop() {
-	if s.packets, s.spilledSize = s.packets[:s.wholeEnd], 0; s.spilled != nil {
+	if s.next, s.packets, s.spilledSize = s.afterWhole(), s.packets[:s.wholeEnd], 0; s.spilled != nil {
 		_ = s.spilled.Close() // nothing in it is wanted
 		s.spilled = nil
 	}
@@ -134,7 +143,7 @@ func (s *sender) flushIf(isDue bool) error {
 
 func (s *sender) flush() error {
 	if s.wholeEnd > 0 && s.unsent == nil {
-		s.unsent = s.to.Send(s.packets[:s.wholeEnd])
+		s.unsent = s.to.SendNumbered(s.packets[:s.wholeEnd], s.afterWhole())
 		s.sentAt, s.client.IsCaughtUp = time.Now(), false
 	}
 	if c := &s.client; s.unsent == nil {
@@ -144,7 +153,9 @@ func (s *sender) flush() error {
 		}
 		s.gauges.Sent(c)
 	}
-	s.packets, s.wholeEnd = s.packets[:copy(s.packets, s.packets[s.wholeEnd:])], 0
+	if s.packets, s.wholeEnd = s.packets[:copy(s.packets, s.packets[s.wholeEnd:])], 0; len(s.packets) == 0 {
+		s.next = s.to.Next()
+	}
 	return s.unsent
 }
 
@@ -177,7 +188,8 @@ func (s *sender) beat(ctx context.Context, period time.Duration) {
 		s.lock.Lock()
 		if wait = period - time.Since(s.sentAt); wait <= 0 {
 			if wait = period; s.sent.File != "" && !s.isOver && s.unsent == nil {
-				s.unsent = s.to.Send(s.sent.appendHeartbeat(nil))
+				packet, _ := wire.AppendEvents(nil, s.sent.heartbeat(), 0)
+				s.unsent = s.to.Send(packet)
 			}
 		}
 		s.lock.Unlock()

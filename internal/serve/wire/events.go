@@ -1,9 +1,9 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -20,17 +20,20 @@ func SizeOf(events []byte) uint32 {
 	return binary.LittleEndian.Uint32(events[sizeAt:])
 }
 
-// AppendEvent appends one that is in memory as packets, which have no numbers yet.
-func AppendEvent(dst, event []byte) []byte {
-	if size := 1 + len(event); size < mysql.MaxPayloadLen {
-		return append(append(dst, byte(size), byte(size>>8), byte(size>>16), 0, mysql.OK_HEADER), event...)
+// AppendEvents appends whole ones that each fit in a packet. It numbers those from a number on, and returns the next.
+func AppendEvents(dst, events []byte, number byte) ([]byte, byte) {
+	const lead = headerSize + 1
+	at := len(dst)
+	dst = slices.Grow(dst, len(events)+lead*(len(events)/parser.HeaderSize)+8)
+	for dst = dst[:cap(dst)]; len(events) > 0; number++ {
+		size := SizeOf(events)
+		binary.LittleEndian.PutUint64(dst[at:], uint64(1+size)|uint64(number)<<24) // the mark of an event is zero
+		at, events = at+lead+copy(dst[at+lead:], events[:size]), events[size:]
 	}
-	to := bytes.NewBuffer(dst)
-	_ = WriteEvent(to, &parser.Event{Header: parser.Header{Size: uint32(len(event))}, Raw: event}) // a buffer takes all
-	return to.Bytes()
+	return dst[:at], number
 }
 
-// WriteEvent is AppendEvent for one of any size.
+// WriteEvent writes one of any size as packets, which have no numbers yet.
 func WriteEvent(to io.Writer, e *parser.Event) error {
 	s := &splitter{to: to, left: 1 + int(e.Size)}
 	_, err := s.Write([]byte{mysql.OK_HEADER})
@@ -91,6 +94,25 @@ func (w *EventWriter) Send(p []byte) error {
 	}
 	w.have += copy(w.header[w.have:], p[min(at, len(p)):])
 	w.left, w.conn.packets.Sequence = max(at-len(p), 0), number
+	return w.write(p)
+}
+
+// SendNumbered takes whole packets of [AppendEvents], and the number after theirs. It renumbers them only if others have gone out meanwhile.
+func (w *EventWriter) SendNumbered(p []byte, next byte) error {
+	if NumberOf(p) != w.Next() {
+		return w.Send(p)
+	}
+	w.conn.packets.Sequence = next
+	return w.write(p)
+}
+
+// Next returns the number that the next packet will have.
+func (w *EventWriter) Next() byte { return w.conn.packets.Sequence }
+
+// NumberOf returns that of the first of some packets.
+func NumberOf(packets []byte) byte { return packets[headerSize-1] }
+
+func (w *EventWriter) write(p []byte) error {
 	if err := w.conn.SetPatience(w.patience); err != nil {
 		return err
 	}

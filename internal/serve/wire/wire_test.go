@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/serve/wire"
+	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A recorded is a connection whose client has sent all at once.
@@ -59,14 +60,14 @@ func TestAClientThatBeginsWithAnotherMethodIsAskedAgain(t *testing.T) {
 
 func TestEventsAreNumberedInPiecesOfAnySize(t *testing.T) {
 	events := [][]byte{[]byte("one"), make([]byte, mysql.MaxPayloadLen-1), []byte("three")}
-	var packets []byte
+	var packets bytes.Buffer
 	for _, e := range events {
-		packets = wire.AppendEvent(packets, e)
+		require.NoError(t, wire.WriteEvent(&packets, &parser.Event{Header: parser.Header{Size: uint32(len(e))}, Raw: e}))
 	}
 	for _, size := range []int{3, 9, 4096} {
 		sent := new(recorded)
 		to := wire.NewConn(sent).Events(time.Minute)
-		for piece := range slices.Chunk(slices.Clone(packets), size) {
+		for piece := range slices.Chunk(slices.Clone(packets.Bytes()), size) {
 			require.NoError(t, to.Send(piece))
 		}
 		client := packet.NewConn(&recorded{in: &sent.out})
@@ -75,6 +76,22 @@ func TestEventsAreNumberedInPiecesOfAnySize(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, bytes.Equal(e, got[1:]))
 		}
+	}
+}
+
+func TestPacketsThatHaveNumbersGetOthersIfThoseAreTaken(t *testing.T) {
+	event := make([]byte, parser.HeaderSize)
+	event[9] = parser.HeaderSize
+	sent := new(recorded)
+	to := wire.NewConn(sent).Events(time.Minute)
+	for _, first := range []byte{0, 200, 0, 88} {
+		require.NoError(t, to.SendNumbered(wire.AppendEvents(nil, bytes.Repeat(event, 200), first)))
+	}
+	client := packet.NewConn(&recorded{in: &sent.out}) // which checks the numbers
+	for range 4 * 200 {
+		got, err := client.ReadPacket()
+		require.NoError(t, err)
+		assert.Equal(t, event, got[1:])
 	}
 }
 
