@@ -51,6 +51,23 @@ func TestAHoleBehindTheOffsetGetsWhatTheConnectorWouldHaveWritten(t *testing.T) 
 	}
 }
 
+func TestAConnectorThatRecoversItsHistoryAgainWhenResumedIsWaitedFor(t *testing.T) {
+	o := testrun.NewOutage(t, "shop-3.7/plain")
+	o.RestartFromNow()
+	later := []string{`"pos":4,"snapshot":"INITIAL","snapshot_completed":false`, `"pos":900`}
+	o.Connect.Before = func(request string) int {
+		if isResumed := slices.Contains(o.Connect.Changes, "PUT /connectors/shop/resume"); isResumed && strings.HasSuffix(request, "/offsets") && len(later) > 0 {
+			o.Connect.Offsets = fmt.Appendf(nil, `{"offsets":[{"partition":{"server":%q},"offset":{"file":"mysql-bin.000009",%s}}]}`, o.Prefix, later[0])
+			later = later[1:]
+		}
+		return 0
+	}
+	_, err := repaired(t.Context(), o.Options())
+	require.NoError(t, err)
+	assert.Empty(t, later)
+	o.Same(t, slices.Concat(o.Before, o.Expected), o.Written())
+}
+
 func isOfCustomer(id string) func(conformance.Record) bool {
 	return func(r conformance.Record) bool {
 		return strings.HasSuffix(r.Topic, ".customer") && strings.HasSuffix(r.Key, `{"id":`+id+`}}`)

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/binlog2kafka/binlog2kafka/internal/clock"
 	"github.com/binlog2kafka/binlog2kafka/internal/connector"
+	"github.com/binlog2kafka/binlog2kafka/internal/takeover"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
@@ -68,7 +70,7 @@ func (t *Target) Stop(ctx context.Context) error {
 // Resume returns once the connector has stored a later offset, which it reports, or has kept running for a while.
 func (t *Target) Resume(ctx context.Context) (hasMoved bool, err error) {
 	api := t.Connector.API
-	before, err := t.ReadOffset(ctx)
+	before, err := t.readAnyOffset(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -91,11 +93,20 @@ func (t *Target) Resume(ctx context.Context) (hasMoved bool, err error) {
 			since = time.Now()
 			return false, nil
 		}
-		now, err := t.ReadOffset(ctx)
-		hasMoved = err == nil && now.Offset.Position != before.Offset.Position
+		now, err := t.readAnyOffset(ctx)
+		hasMoved = err == nil && !now.Offset.IsInSnapshot() && now.Offset.Position != before.Offset.Position
 		return hasMoved || time.Since(since) > proof, err
 	})
 	return hasMoved, err
+}
+
+// readAnyOffset also takes one inside a snapshot. A connector may store that again when it is resumed.
+func (t *Target) readAnyOffset(ctx context.Context) (*Saved, error) {
+	s, err := t.ReadOffset(ctx)
+	if errors.Is(err, takeover.ErrInSnapshot) {
+		return s, nil
+	}
+	return s, err
 }
 
 var (

@@ -73,7 +73,7 @@ func (t *Target) Read(ctx context.Context) (*Saved, error) {
 const withoutAPI = "Save its settings with `curl %s/config`, and delete it or stop its workers. Then give that file as --connector, " +
 	"and the worker's offset.storage.topic as --offsets-topic"
 
-// ReadOffset leaves out the history.
+// ReadOffset leaves out the history. An offset inside a snapshot comes with its error.
 func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 	s = new(Saved)
 	var offsets []byte
@@ -92,7 +92,7 @@ func (t *Target) ReadOffset(ctx context.Context) (s *Saved, err error) {
 	}
 	s.Offset, err = takeover.ParseOffset(offsets, t.Prefix)
 	if err != nil {
-		return nil, config.Errorf("the connector's offset: %w", err)
+		return s, config.Errorf("the connector's offset: %w", err)
 	}
 	return s, nil
 }
