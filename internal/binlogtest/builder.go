@@ -15,6 +15,7 @@ type Log struct {
 	Bytes     []byte
 	checksums bool
 	unnamed   bool
+	signed    bool
 	xid       uint64
 }
 
@@ -112,7 +113,16 @@ func (l *Log) TableMap(database, table string) *Log {
 	if body = append(body, "\x02\x03\xfc\x01\x04\x00"+"\x02\x01\x2d"...); !l.unnamed {
 		body = append(body, "\x04\x08\x02id\x04text"...)
 	}
+	if l.signed {
+		body = append(body, "\x01\x01\x00"...)
+	}
 	return l.Event(19, 0, body)
+}
+
+// Signed makes the table maps that follow say that id is.
+func (l *Log) Signed() *Log {
+	l.signed = true
+	return l
 }
 
 // Unnamed makes the table maps that follow leave out their columns' names.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/archive"
 	"github.com/binlog2kafka/binlog2kafka/internal/checkpoint"
@@ -17,41 +16,39 @@ import (
 var errNeedsEarlier = errors.New("the earlier files are needed")
 
 // fileOfStart returns the place of a file before which nothing meets the start or the stop, and nothing seems amiss.
-func (l *Log) fileOfStart(ctx context.Context, b *Bounds) int {
-	if b.start == (point{}) || len(l.Files.Files) < 2 || l.Files.ByGTID() {
+// No head proves that of a time, since clocks go back.
+func (l *Log) fileOfStart(ctx context.Context, b *Bounds) (place int) {
+	if b.start == (point{}) || !b.start.time.IsZero() || !b.stop.time.IsZero() || len(l.Files.Files) < 2 || l.Files.ByGTID() {
 		return 0
 	}
-	last := len(l.Files.Files) - 1
-	for _, p := range [...]*point{&b.start, &b.stop} {
-		if p.position.File != "" {
-			last = min(last, l.Files.Index(p.position.File))
-		}
-	}
 	var server uint32
-	isEarly := func(h *archive.Head) bool {
-		return !h.Relay && h.ServerID == server && b.start.isAfter(h) && b.stop.isAfter(h) && (b.start.gtids == nil || b.start.gtids.ReachesAll(h.Previous))
-	}
 	for file := range l.Files.Heads(ctx, 0) {
 		index := l.Files.Index(file.Name)
 		if index == 0 {
 			server = file.ServerID
 		}
-		if index > last || file.Err != nil || file.Gap != nil || !isEarly(&file.Head) {
-			last = min(last, index-1)
+		// In a bucket not every head is read, and any could be another server's.
+		followsOn := index <= place+1 && file.Err == nil && file.Gap == nil && !file.Relay && file.ServerID == server
+		if !followsOn || !l.isAfter(&b.start, &file) || !l.isAfter(&b.stop, &file) || b.start.gtids != nil && !b.start.gtids.ReachesAll(file.Previous) {
 			break
 		}
+		place = index
 	}
-	return max(min(last, l.Files.LastBefore(ctx, isEarly)), 0)
+	return place
 }
 
-// isAfter goes by the time and the GTIDs alone.
-func (p *point) isAfter(h *archive.Head) bool {
-	return (p.time.IsZero() || !p.time.Before(time.Unix(int64(h.Time)+1, 0))) && (p.gtids == nil || h.Previous != nil && !h.Previous.ReachesAll(p.gtids))
+// isAfter reports whether nothing before a file reaches a point's position or its GTIDs.
+func (l *Log) isAfter(p *point, file *archive.FileHead) bool {
+	return (p.position.File == "" || l.Files.Index(p.position.File) >= l.Files.Index(file.Name)) &&
+		(p.gtids == nil || file.Previous != nil && !file.Previous.ReachesAll(p.gtids))
 }
 
 // saysAll reports whether no definition could change how a map's rows are decoded. MariaDB logs some types as others.
 func saysAll(table *parser.TableMap) bool {
-	return table.HasNames && !table.MariaDB && !slices.ContainsFunc(table.Columns, func(c parser.Column) bool { return c.Internal })
+	return table.HasNames && !table.MariaDB && !slices.ContainsFunc(table.Columns, func(c parser.Column) bool {
+		hasLabels := c.Type == parser.TypeEnum || c.Type == parser.TypeSet
+		return c.Internal || c.Type.IsInteger() && !table.HasSigns || (c.Type.IsString() || hasLabels) && c.Charset == nil || hasLabels && c.Labels == nil
+	})
 }
 
 func (r *Reader) needsEarlier(t *txn.Transaction) bool {

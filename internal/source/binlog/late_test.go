@@ -2,8 +2,10 @@ package binlog_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +17,7 @@ import (
 )
 
 func TestAStartAtAnyFileOfAnyServersLogGivesTheRestOfTheWhole(t *testing.T) {
+	starts := 0
 	for _, name := range binlogtest.Cases(t, "*") {
 		folder := binlogtest.Folder(name)
 		whole := testrun.TryDump(t, folder)
@@ -24,10 +27,23 @@ func TestAStartAtAnyFileOfAnyServersLogGivesTheRestOfTheWhole(t *testing.T) {
 		lines, messages := slices.Collect(bytes.Lines(whole.Lines)), conformance.Transactions(t, whole.Lines)
 		for at := 1; at < len(messages); at++ {
 			if file := messages[at].File; file != messages[at-1].File {
+				starts++
 				assert.Equal(t, string(bytes.Join(lines[at:], nil)), string(testrun.Dump(t, folder, "source.start.position", file).Lines), "%s %s", name, file)
 			}
 		}
 	}
+	assert.Greater(t, starts, 10)
+}
+
+func TestAStartByTimeFindsATransactionFromBeforeTheClockWentBack(t *testing.T) {
+	earlier := binlogtest.New(binlogtest.Format{NoChecksums: true}).Begin().Insert(0)
+	commit := earlier.Len()
+	earlier.Commit().Rotate("mysql-bin.000002")
+	start := binary.LittleEndian.Uint32(earlier.Bytes[commit:]) + 3600
+	binary.LittleEndian.PutUint32(earlier.Bytes[commit:], start)
+	o := testrun.Dump(t, testrun.FolderOf(t, earlier, testrun.NewLog().Transaction(1, 1, "")),
+		"source.start.time", time.Unix(int64(start), 0).UTC().Format(time.RFC3339))
+	assert.Equal(t, []int{0, 1}, testrun.IDs(t, o.Lines))
 }
 
 func TestEarlierFilesAreReadOnlyOnceTheyAreNeeded(t *testing.T) {
@@ -37,10 +53,13 @@ func TestEarlierFilesAreReadOnlyOnceTheyAreNeeded(t *testing.T) {
 	late := func(logs ...*binlogtest.Log) testrun.Outcome {
 		return testrun.TryDump(t, testrun.FolderOf(t, logs...), "source.start.position", "mysql-bin.000002")
 	}
-	plain := func() *binlogtest.Log { return testrun.NewLog().Transaction(0, 1, "") }
+	plain := func() *binlogtest.Log { return testrun.NewLog().Signed().Transaction(0, 1, "") }
 	o := late(damaged, plain())
 	require.NoError(t, o.Err)
 	assert.Equal(t, []int{0}, testrun.IDs(t, o.Lines))
+
+	unsigned := testrun.NewLog().Query("CREATE TABLE t (id INT UNSIGNED PRIMARY KEY, text LONGTEXT NOT NULL) CHARSET utf8mb4").Rotate("mysql-bin.000002")
+	assert.Contains(t, string(late(unsigned, testrun.NewLog().Transaction(-1, 1, "")).Lines), `"id":4294967295,`)
 
 	for want, later := range map[string]*binlogtest.Log{
 		`"id":1,"text":"text"`: plain().XA("COMMIT", "x").Transaction(2, 1, ""),
