@@ -47,12 +47,12 @@ func GetBytes[V any](m *Map[string, V], key []byte) (V, bool) {
 
 // Put stores a value, even one that is heavier than the limit.
 func (m *Map[K, V]) Put(key K, value V, weight int) {
-	wasStaying, wasPassing := m.staying.delete(key), m.passing.delete(key)
+	isNew := !m.staying.delete(key) && !m.passing.delete(key)
 	to, other, room := &m.staying, &m.passing, m.Limit-m.Limit/passingShare
-	if !wasStaying && !wasPassing {
+	if isNew {
 		m.puts++
 	}
-	if !wasStaying && to.weight+weight > room && (wasPassing || m.puts%staysEvery != 0) {
+	if to.weight+weight > room && (!isNew || m.puts%staysEvery != 0) {
 		to, other, room = other, to, m.Limit-room
 	}
 	to.trim(room-weight, m.OnDrop)

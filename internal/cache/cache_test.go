@@ -9,7 +9,7 @@ import (
 )
 
 func TestItHoldsAsMuchAsItsLimitAndTheLatest(t *testing.T) {
-	m := cache.Map[int, int]{Limit: 48}
+	m := cache.Map[int, int]{Limit: 30}
 	held := func() (n int) {
 		for key := range 100 {
 			if value, ok := m.Get(key); ok {
@@ -22,9 +22,9 @@ func TestItHoldsAsMuchAsItsLimitAndTheLatest(t *testing.T) {
 	for key := range 100 {
 		m.Put(key, 0, 1)
 		m.Put(key, -key, 3)
-		assert.Equal(t, min(key+1, 16), held())
+		assert.Equal(t, min(key+1, 10), held())
 	}
-	m.Put(7, -7, 49)
+	m.Put(7, -7, 31)
 	_, ok := m.Get(7)
 	assert.True(t, ok)
 	assert.Equal(t, 1, held())
