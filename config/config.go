@@ -198,7 +198,7 @@ type Memory struct {
 type Spill struct {
 	// Dir is where large and undecided transactions wait, with the hashes of an audit and the files of an unsorted tar file, all unlinked. The default is the temporary folder.
 	Dir string `koanf:"dir"`
-	// MaxSize is the limit on those files, without a compressed transaction's own bytes, which are at most 1 GiB. Zero is no limit.
+	// MaxSize is the limit on the files of transactions, without a compressed transaction's own bytes, which are at most 1 GiB. Zero is no limit.
 	MaxSize Size `koanf:"max_size"`
 }
 

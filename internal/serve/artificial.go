@@ -16,7 +16,7 @@ import (
 // These are places in an event's header.
 const nextPositionAt, flagsAt = 13, 17
 
-// appendEvent makes one with no time.
+// event makes one with no time.
 //
 //	| time 4 | type 1 | server id 4 | size 4 | next position 4 | flags 2 | body | checksum 4, or none |
 func (p *place) event(kind parser.EventType, next uint32, flags uint16, body []byte) []byte {
@@ -31,7 +31,7 @@ func (p *place) event(kind parser.EventType, next uint32, flags uint16, body []b
 	return event
 }
 
-// appendHeartbeat appends none for a position that doesn't fit one.
+// heartbeat returns none for a position that doesn't fit one.
 func (p *place) heartbeat() []byte {
 	if p.Offset > math.MaxUint32 {
 		return nil

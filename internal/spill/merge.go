@@ -45,10 +45,8 @@ func (s *Sorter[T]) merge(r *run[T]) {
 }
 
 func (r *run[T]) isBefore(other *run[T]) bool {
-	if r.key.First != other.key.First {
-		return r.key.First < other.key.First
-	}
-	return r.key.Second < other.key.Second || r.key.Second == other.key.Second && r.end < other.end
+	order := r.key.compare(other.key)
+	return order < 0 || order == 0 && r.end < other.end
 }
 
 // mergeAhead takes the next items from the runs.
