@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // shapes returns the comparisons of a command on an awkward input and on an easy one.
@@ -103,14 +103,10 @@ func printIdleShare(ctx context.Context, w io.Writer, s *settings) error {
 	return errors.Join(beforeErr, afterErr, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
 }
 
+// cpuTime reads the process's own clock, which is finer than the ticks of /proc.
 func cpuTime(pid int) (time.Duration, error) {
-	const userAt, systemAt, tick = 13, 14, 10 * time.Millisecond
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, err
-	}
-	fields := strings.Fields(string(stat))
-	user, userErr := strconv.Atoi(fields[userAt])
-	system, systemErr := strconv.Atoi(fields[systemAt])
-	return time.Duration(user+system) * tick, errors.Join(userErr, systemErr)
+	const runTime = 2 // as clock_getcpuclockid(3) makes the id
+	var spent unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|runTime), &spent)
+	return time.Duration(spent.Nano()), err
 }

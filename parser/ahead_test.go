@@ -2,7 +2,6 @@ package parser_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -87,7 +86,7 @@ func TestAReaderThatIsClosedWhileItReadsAheadFails(t *testing.T) {
 	require.ErrorIs(t, err, parser.ErrReaderFailed)
 }
 
-func TestPassingRowsChangesNoByteAndNoError(t *testing.T) {
+func TestPassingWhatIsAtHandChangesNoByteAndNoError(t *testing.T) {
 	whole, random := binlogtest.New(binlogtest.Format{}).Transaction(0, 30_000, "text").Insert(1).Transaction(0, 2, strings.Repeat("a", 300_000)).Bytes, rand.New(rand.NewPCG(28, 1))
 	read := func(log []byte, passes, readsAhead bool) (got []byte, passed int, _ string) {
 		r, err := parser.NewReader(bytes.NewReader(log), parser.Options{})
@@ -102,10 +101,11 @@ func TestPassingRowsChangesNoByteAndNoError(t *testing.T) {
 				r.ReadAhead()
 			}
 			if passes {
-				run, last := r.PassRows()
-				got, passed = append(got, run...), passed+len(run)
-				require.True(t, bytes.HasSuffix(log[:r.Position()], run) && bytes.HasSuffix(run, last))
-				require.True(t, run == nil || int(binary.LittleEndian.Uint32(last[9:])) == len(last))
+				for span, n := r.AtHand(), random.IntN(100); n > 0 && span.Next(&e); n-- {
+					got, passed = append(got, e.Raw...), passed+len(e.Raw)
+					require.True(t, bytes.Equal(log[e.Offset+parser.HeaderSize:e.End()-4], e.Body))
+					r.Pass(&e)
+				}
 			}
 		}
 	}

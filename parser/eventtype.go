@@ -94,3 +94,8 @@ func (t EventType) String() string {
 
 // IsRows reports whether [Event.Rows] decodes this type.
 func (t EventType) IsRows() bool { return rowsLayouts[t].op != 0 }
+
+// IsGroupStart reports whether [Event.GroupStart] decodes this type.
+func (t EventType) IsGroupStart() bool {
+	return t == EventGTID || t == EventAnonymousGTID || t == EventTaggedGTID || t == EventMariaDBGTID
+}

@@ -127,13 +127,20 @@ type GroupStart struct {
 
 // GroupStart decodes MySQL's plain, anonymous and tagged GTID events, and MariaDB's.
 func (e *Event) GroupStart() (start GroupStart, err error) {
-	c := e.open(EventGTID, EventAnonymousGTID, EventTaggedGTID, EventMariaDBGTID)
+	err = e.GroupStartInto(&start)
+	return start, err
+}
+
+// GroupStartInto is GroupStart with no copy.
+func (e *Event) GroupStartInto(start *GroupStart) error {
+	*start = GroupStart{}
+	c := cursor{rest: e.Body}
 	switch e.Type {
 	case EventMariaDBGTID:
 		start.readMariaDB(&c, e.ServerID)
 	case EventTaggedGTID:
 		start.readTagged(&c)
-	default:
+	case EventGTID, EventAnonymousGTID:
 		start.readMySQL(&c)
 	}
 	if e.Type == EventAnonymousGTID {
@@ -141,7 +148,7 @@ func (e *Event) GroupStart() (start GroupStart, err error) {
 	} else if start.GTID.IsZero() || !start.GTID.MariaDB && start.GTID.Number > maxGTIDNumber {
 		c.fail()
 	}
-	return start, e.check("a GTID", c.failed)
+	return e.check("a GTID", c.failed)
 }
 
 // readMySQL reads as much as the server's version wrote.

@@ -1,5 +1,7 @@
 package parser
 
+import "encoding/binary"
+
 // Query is a statement logged as text.
 type Query struct {
 	ThreadID  uint32
@@ -33,6 +35,17 @@ func (e *Event) Query() (Query, error) {
 		err = e.Wrap(err)
 	}
 	return q, err
+}
+
+// Begins reports whether the event is BEGIN as servers write it, and for which thread. That is quicker than to decode it.
+func (e *Event) Begins() (thread uint32, is bool) {
+	const databaseLengthAt, statusLengthAt, ending = 8, 11, "\x00BEGIN"
+	body, fixed := e.Body, max(queryPostHeaderSize, e.Format.PostHeaderLength(EventQuery))
+	if e.Type != EventQuery || len(body) < fixed {
+		return 0, false
+	}
+	end := fixed + int(binary.LittleEndian.Uint16(body[statusLengthAt:])) + int(body[databaseLengthAt])
+	return binary.LittleEndian.Uint32(body), end <= len(body) && string(body[end:]) == ending
 }
 
 // RowsQuery decodes the text of the statement behind the rows that follow, from

@@ -3,7 +3,6 @@ package parser
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -52,7 +51,7 @@ type Reader struct {
 	isChecked bool       // the window is a block with no wrong checksum
 	payloads  [][]byte   // the events of each payload that is left in that block, or nil
 
-	// PassRows checks a window at a time.
+	// AtHand checks a window at a time.
 	framed    block
 	checkedTo int64
 }
@@ -205,9 +204,7 @@ func (r *Reader) readHeader(h *Header) error {
 			return ErrCutHeader.With("%d of its %d bytes are there", len(r.unread), HeaderSize)
 		}
 	}
-	b, order := r.unread[:HeaderSize], binary.LittleEndian
-	h.Offset, h.Timestamp, h.Type, h.ServerID = r.position, order.Uint32(b), EventType(b[4]), order.Uint32(b[5:])
-	h.Size, h.NextPosition, h.Flags = order.Uint32(b[9:]), order.Uint32(b[13:]), order.Uint16(b[flagsAt:])
+	h.decode(r.unread, r.position)
 
 	least := HeaderSize
 	switch {

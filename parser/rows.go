@@ -54,18 +54,23 @@ type Rows struct {
 // Rows decodes the head of any type of rows event.
 //
 //	| table id, flags | version 2: length 2, extra data | column count | columns present, twice for an update | rows |
-func (e *Event) Rows() (Rows, error) {
+func (e *Event) Rows() (rows Rows, err error) {
+	err = e.RowsInto(&rows)
+	return rows, err
+}
+
+// RowsInto is Rows with no copy.
+func (e *Event) RowsInto(r *Rows) error {
 	const endsStatement = 0x01
-	layout := rowsLayouts[e.Type]
+	layout := &rowsLayouts[e.Type]
 	c := cursor{rest: e.Body}
 	id, flags := e.tableID(&c)
 	if layout.extraData {
 		c.take(int(c.u16()) - 2)
 	}
-	return Rows{
-		Data: c.rest, TableID: id, Op: layout.op, EndsStatement: flags&endsStatement != 0,
-		layout: layout, maxEventSize: e.Format.maxEventSize,
-	}, e.check("rows", c.failed || layout.op == 0)
+	r.Data, r.TableID, r.Op, r.EndsStatement = c.rest, id, layout.op, flags&endsStatement != 0
+	r.layout, r.maxEventSize = *layout, e.Format.maxEventSize
+	return e.check("rows", c.failed || layout.op == 0)
 }
 
 // IsWhole reports whether the images have every column that a statement can

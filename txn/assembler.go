@@ -277,15 +277,16 @@ func (a *Assembler) groupStart(e *parser.Event) error {
 		a.state = idle // the source sends it again, whole
 	}
 	a.beginIfIdle(e)
-	a.repeated = a.options.Repeats != nil && a.options.Repeats(start.GTID)
-	a.current.GTID, a.current.OriginalMicros, a.alter = start.GTID, start.OriginalCommitTime, start.Alter
-	a.current.CommitMicros, a.current.PreciseTime = start.ImmediateCommitTime, start.ImmediateCommitTime != 0
-	if start.GTID.MariaDB && !start.Standalone {
+	a.repeated = a.repeats(&start.GTID)
+	a.current.takeStart(&start)
+	if a.alter = start.Alter; start.GTID.MariaDB && !start.Standalone {
 		a.state = open
 		a.noteOpening(0, false)
 	}
 	return nil
 }
+
+func (a *Assembler) repeats(g *parser.GTID) bool { return a.options.Repeats != nil && a.options.Repeats(*g) }
 
 func (a *Assembler) xid(e *parser.Event) (err error) {
 	if err := a.requireOpen(); err != nil {
@@ -303,7 +304,8 @@ func (a *Assembler) rows(e *parser.Event) error {
 	if err := a.requireOpen(); err != nil || a.repeated {
 		return err
 	}
-	rows, err := e.Rows()
+	var rows parser.Rows
+	err := e.RowsInto(&rows)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func (j *journal) decode(entry []byte, context *Context, visit func(*Change) err
 	change.Time, change.Event = binary.LittleEndian.Uint32(entry[18:]), int32(binary.LittleEndian.Uint32(entry[22:]))
 	switch {
 	case from.table != nil:
-		change.Rows, err = e.Rows()
+		err = e.RowsInto(&change.Rows)
 		change.Query = j.query
 	case e.Type == parser.EventRowsQuery || e.Type == parser.EventAnnotateRows:
 		query, err := e.RowsQuery()

@@ -9,12 +9,12 @@ import (
 
 // query takes a query event: transaction control, DML or DDL.
 func (a *Assembler) query(e *parser.Event) (ended bool, err error) {
+	if thread, is := e.Begins(); is {
+		return false, a.begin(e, thread)
+	}
 	query, err := e.Query()
 	if err != nil {
 		return false, err
-	}
-	if string(query.SQL) == "BEGIN" { // every transaction has one: spare it the lexer
-		return false, a.begin(e, query.ThreadID)
 	}
 	statement := newStatement(e, &query)
 	text, sql := statement.SQL, statement.lexer()

@@ -54,32 +54,44 @@ func (m *tableMaps) add(file string, e *parser.Event) error {
 	if err != nil {
 		return err
 	}
-	latest := &m.latest[uint8(id)]
-	bound, cached := latest.binding, len(description) > 0 && latest.description == string(description)
-	if !cached {
-		var known describedTable
-		if known, cached = cache.GetBytes(&m.cache, description); cached {
-			bound, *latest = known.binding, known
-		}
+	if m.addKnown(id, description) {
+		return nil
 	}
-	if !cached {
-		table, err := e.TableMap()
-		if table == nil {
-			return err
-		}
-		if bound = m.bind(table, err); bound.err == nil {
-			m.remember(description, bound)
-		} else if err == nil {
-			bound.err = e.Wrap(bound.err)
-		}
-		bound.err = parser.InFile(file, bound.err)
+	table, err := e.TableMap()
+	if table == nil {
+		return err
 	}
-	if earlier := m.find(id); earlier != nil {
-		*earlier = bound
-	} else {
-		m.statement = append(m.statement, mappedTable{bound, id})
+	bound := m.bind(table, err)
+	if bound.err == nil {
+		m.remember(description, bound)
+	} else if err == nil {
+		bound.err = e.Wrap(bound.err)
 	}
+	bound.err = parser.InFile(file, bound.err)
+	m.set(id, &bound)
 	return nil
+}
+
+// addKnown does nothing unless the map is in the cache.
+func (m *tableMaps) addKnown(id uint64, description []byte) bool {
+	latest := &m.latest[uint8(id)]
+	if len(description) == 0 || latest.description != string(description) {
+		known, cached := cache.GetBytes(&m.cache, description)
+		if !cached {
+			return false
+		}
+		*latest = known
+	}
+	m.set(id, &latest.binding)
+	return true
+}
+
+func (m *tableMaps) set(id uint64, bound *binding) {
+	if earlier := m.find(id); earlier != nil {
+		*earlier = *bound
+	} else {
+		m.statement = append(m.statement, mappedTable{*bound, id})
+	}
 }
 
 // bind lets the catalog drop even a table that can't be decoded.

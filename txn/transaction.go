@@ -75,6 +75,11 @@ type Opening struct {
 	Standalone bool  // it is a statement with no BEGIN
 }
 
+func (h *Header) takeStart(start *parser.GroupStart) {
+	h.GTID, h.OriginalMicros = start.GTID, start.OriginalCommitTime
+	h.CommitMicros, h.PreciseTime = start.ImmediateCommitTime, start.ImmediateCommitTime != 0
+}
+
 // Logged returns the header of the group that the changes were logged in.
 func (h *Header) Logged() *Header {
 	if h.Prepared != nil {

@@ -22,6 +22,11 @@ type Bookmark struct {
 	NextFile string `json:"next_file,omitempty"`
 }
 
+// MoveAfter is for an event of the same file, which doesn't close it.
+func (b *Bookmark) MoveAfter(e *parser.Event) {
+	b.Offset, b.EventOffset, b.EventSum, b.NextFile = e.End(), e.Offset, e.Fingerprint(), ""
+}
+
 const startOver = "To publish this archive from its start, choose another --name, or run `binlog2kafka reset`"
 
 // Faults of a resume.

@@ -55,7 +55,6 @@ func (h History) Clone() History {
 
 // noteNext takes what an event says of the next file.
 func (b *Bookmark) noteNext(e *parser.Event, relay bool) error {
-	b.NextFile = ""
 	switch {
 	case e.Type == parser.EventStop:
 		b.NextFile = Successor(b.File)

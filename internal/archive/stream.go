@@ -3,9 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"io"
 	"io/fs"
 
@@ -87,7 +85,7 @@ func (s *Stream) Next() (*parser.Event, error) {
 	if err := s.file.NextInto(event); err != nil {
 		return nil, s.explain(err)
 	}
-	if b.Offset, b.EventOffset, b.EventSum = event.End(), event.Offset, event.Fingerprint(); event.Type == parser.EventFormatDescription {
+	if b.MoveAfter(event); event.Type == parser.EventFormatDescription {
 		b.FormatOffset = event.Offset
 	}
 	if s.unaided -= int64(event.Size); s.unaided < 0 && s.opened.Size > 0 && !s.IsUnaided { // a pipe has no size
@@ -99,13 +97,19 @@ func (s *Stream) Next() (*parser.Event, error) {
 	return &s.event, nil
 }
 
-// PassRows is [parser.Reader.PassRows]. Its bytes are valid until the next call of either this or Next.
-func (s *Stream) PassRows() []byte {
-	passed, last := s.file.PassRows()
-	if b, end := &s.bookmark, s.file.Position(); passed != nil {
-		b.Offset, b.EventOffset, b.EventSum = end, end-int64(len(last)), binary.LittleEndian.Uint32(last[len(last)-crc32.Size:])
+// AtHand is [parser.Reader.AtHand].
+func (s *Stream) AtHand() parser.Span {
+	if s.file == nil || s.peeked {
+		return parser.Span{}
 	}
-	return passed
+	return s.file.AtHand()
+}
+
+// Pass is [parser.Reader.Pass], for whole transactions.
+func (s *Stream) Pass(last *parser.Event) {
+	s.unaided -= last.End() - s.bookmark.Offset
+	s.file.Pass(last)
+	s.bookmark.MoveAfter(last)
 }
 
 // explain keeps a damaged size from passing for a cut, which a crash or a copy in progress would excuse.

@@ -20,7 +20,7 @@ func (t *Table) Measure(c *txn.Change) (largest memory.Row) {
 		return largest
 	}
 	const mostInflation = 1032
-	if size := len(c.Rows.Data); size <= ChunkSize && (size <= ChunkSize/mostInflation || !t.hasCompressed()) {
+	if size := len(c.Rows.Data); size <= ChunkSize && (size <= ChunkSize/mostInflation || !t.HasCompressed) {
 		return largest
 	}
 	var rows parser.RowReader
@@ -42,8 +42,4 @@ func (t *Table) Measure(c *txn.Change) (largest memory.Row) {
 	}
 	largest.Stored = max(largest.Stored, len(c.Rows.Data))
 	return largest
-}
-
-func (t *Table) hasCompressed() bool {
-	return slices.ContainsFunc(t.Map.Columns, func(c parser.Column) bool { return c.Compressed })
 }

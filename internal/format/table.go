@@ -20,6 +20,8 @@ type Table struct {
 	// FinalTopic is where its rows end up, or empty if that depends on the row.
 	FinalTopic string
 	Columns    []value.Column
+	// HasCompressed is true if a small event can hold a large row.
+	HasCompressed bool
 	// Warnings say where its records may not be those of the format's own tool.
 	Warnings []Warning
 
@@ -49,6 +51,7 @@ func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*
 		t.Columns[i].SignUnknown = !described.HasSigns && described.Columns[i].Type.IsInteger()
 		t.Columns[i].ApplyRule(rules.Action(i), rules.HashKey)
 		f.PlanColumn(&t.Columns[i])
+		t.HasCompressed = t.HasCompressed || described.Columns[i].Compressed
 	}
 	t.layout = described.Layout()
 	return t, t.planWith(f)
@@ -56,7 +59,7 @@ func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*
 
 // WithName plans for another table with the same columns and rules, and shares what it can.
 func (t *Table) WithName(f Format, described *parser.TableMap) (*Table, error) {
-	alike := &Table{Map: described, Columns: t.Columns, layout: t.layout}
+	alike := &Table{Map: described, Columns: t.Columns, HasCompressed: t.HasCompressed, layout: t.layout}
 	return alike, alike.planWith(f)
 }
 

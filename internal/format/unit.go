@@ -12,6 +12,8 @@ type Unit struct {
 	changes []Change
 	rows    []byte
 	size    int
+	runs    []heldRun
+	tables  []*Table // of the runs' rows events
 }
 
 // A Piece is a transaction's share of one unit.
@@ -53,6 +55,8 @@ func (u *Unit) Charge(bytes int) { u.size += bytes }
 // Reset empties the unit, and keeps its memory.
 func (u *Unit) Reset() {
 	clear(u.changes)
+	clear(u.tables)
+	u.runs, u.tables = u.runs[:0], u.tables[:0]
 	u.pieces, u.changes, u.rows, u.size = u.pieces[:0], u.changes[:0], u.rows[:0], 0
 }
 

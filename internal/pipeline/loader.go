@@ -33,6 +33,7 @@ type loader struct {
 	err      error
 	guide    format.Guide // nil if the format has none
 	piece    format.Piece
+	run      pendingRun
 	mark     *checkpoint.Mark // the source's, of the transaction
 	// executed follows the marks if the format asks for GTIDs.
 	executed *checkpoint.Tracker
@@ -70,9 +71,7 @@ func (l *loader) Forget(table *parser.TableMap) { l.planner.plans.Delete(table) 
 
 func (l *loader) begin(m *checkpoint.Mark) {
 	piece := &l.piece
-	if n := len(l.task.marks); n > 0 && l.task.marks[n-1].Catalog != m.Catalog {
-		l.task.unit.Charge(catalogCost)
-	}
+	l.chargeFor(m)
 	if piece.HasDDL && !piece.Continued { // the source makes its table maps anew
 		l.planner.plans.Clear()
 	}
@@ -81,6 +80,18 @@ func (l *loader) begin(m *checkpoint.Mark) {
 	}
 	l.task.unit.Begin(piece)
 	l.task.marks = append(l.task.marks, *m)
+}
+
+func (l *loader) chargeFor(m *checkpoint.Mark) {
+	if len(l.task.marks) > 0 && l.ownMark().Catalog != m.Catalog {
+		l.task.unit.Charge(catalogCost)
+	}
+}
+
+// chargePlans is for new ones. A unit keeps its plans alive, though there may be no room for them among the others.
+func (l *loader) chargePlans() {
+	l.task.unit.Charge(l.planner.made / planBytesPerByte)
+	l.planner.made = 0
 }
 
 // ownMark returns the current piece's, which also has what is left out here.
@@ -171,9 +182,7 @@ func (l *loader) copy(t *txn.Transaction, validateOnly bool) error {
 			err, piece.Continued = l.flush(), true
 			l.begin(&soFar)
 		}
-		// A unit keeps its plans alive, though there may be no room for them among the others.
-		l.task.unit.Charge(l.planner.made / planBytesPerByte)
-		l.planner.made = 0
+		l.chargePlans()
 		if l.task.unit.Add(change, table); row.Text > 0 {
 			l.task.unit.Reserve(row)
 		}

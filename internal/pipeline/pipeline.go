@@ -23,6 +23,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/memory"
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A Gate sees every record first, with the state before it, and says whether it is a message to write. It then gives it its partition.
@@ -89,6 +90,7 @@ const hugeAbove = 4 << 20
 type task struct {
 	unit     format.Unit
 	marks    []checkpoint.Mark // by piece
+	runEnds  []int             // the last piece of each run
 	thenIdle bool              // the source waits after it
 	weight   int64
 	chunks   chan *format.Chunk
@@ -166,9 +168,11 @@ func (s *stages) dispatch(ctx context.Context, t *task) (empty *task, err error)
 func (s *stages) encode(ctx context.Context, o *Options) {
 	encoder := format.NewEncoder(o.Format, &s.chunks)
 	encoder.Clock = o.Clock
+	var scanner txn.Scanner
 	for t := range s.toEncode {
 		t.err = context.Cause(ctx)
 		if t.err == nil {
+			t.group(&scanner)
 			t.err = encoder.Encode(&t.unit, func(chunk *format.Chunk) error { return send(ctx, t.chunks, chunk) })
 		}
 		close(t.chunks)
@@ -197,7 +201,7 @@ func (s *stages) drain(ctx context.Context, w *writer) error {
 		if t.unit.Size() <= 2*splitAbove {
 			t.unit.Reset()
 			clear(t.marks)
-			t.marks, t.thenIdle = t.marks[:0], false
+			t.marks, t.runEnds, t.thenIdle = t.marks[:0], t.runEnds[:0], false
 			s.tasks.Put(t)
 		} else {
 			t.unit = format.Unit{}

@@ -71,10 +71,14 @@ func (s *selector) keeps(change *txn.Change, tables *schema.Catalog) (keep bool,
 		return false, &source.Truncate, nil
 	case !s.format.Publishes(change):
 		return false, &source.NoRecord, nil
-	case s.needsRows && statement == nil && !change.Rows.IsWhole(change.Table):
+	case statement == nil && s.lacksColumns(change):
 		return false, nil, errPartialImage.With("%q", change.Table.Database+"."+change.Table.Table)
 	}
 	return true, nil, nil
+}
+
+func (s *selector) lacksColumns(rows *txn.Change) bool {
+	return s.needsRows && !rows.Rows.IsWhole(rows.Table)
 }
 
 func (s *selector) keepsDML(dml *txn.Statement) (keep bool, why *source.Notice, err error) {

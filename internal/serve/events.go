@@ -26,6 +26,7 @@ type dump struct {
 	read      config.Position // after the last event
 	after     config.Position // the same, as a client has it
 	lastGTID  parser.GTID
+	runMicros int64 // of the last commit that is admitted
 	isStarted bool
 	isLeftOut bool // the open transaction
 	// leftOutTo is the end of those that have been left out since the last event that was sent, or zero.
@@ -57,20 +58,21 @@ func (d *dump) Event(file string, e *parser.Event) (err error) {
 	return d.add(e)
 }
 
-func (d *dump) Rows(events []byte) error {
-	for e := (parser.Event{}); !d.isStarted && len(events) > 0; events = events[e.Size:] { // the start may be among them
-		e.Offset, e.Size = d.read.Offset, wire.SizeOf(events)
-		if err := d.seek(&e); err != nil {
-			return err
-		} else if d.isStarted {
-			break
-		}
-		d.read.Offset = e.End()
+// Admits takes those that the client gets as they are.
+func (d *dump) Admits(t *txn.Header) bool {
+	if has := d.start.has; !d.isStarted || has != nil && (t.GTID.IsZero() || has.Reaches(t.GTID)) {
+		return false
 	}
-	if d.read.Offset += int64(len(events)); !d.isStarted || d.isLeftOut {
-		return nil
-	}
-	return d.addRun(events)
+	d.lastGTID, d.runMicros = t.GTID, t.CommitMicros
+	return true
+}
+
+func (d *dump) Run(events parser.Span) error {
+	d.tellOfLeftOut()
+	d.read.Offset = events.Offset + int64(len(events.Data))
+	d.after, d.whole.micros = d.read, d.runMicros
+	d.packets, d.next = wire.AppendEvents(d.packets, events.Data, d.next, d.request.WantsAnnotations)
+	return d.commit(d.after)
 }
 
 func (d *dump) seek(e *parser.Event) error {

@@ -58,19 +58,14 @@ func (s *sender) add(e *parser.Event) error {
 	if int(e.Size) > mostOpen || len(e.Raw) != int(e.Size) {
 		return s.spillOpen(e)
 	}
-	return s.addRun(e.Raw)
-}
-
-// addRun takes whole events.
-func (s *sender) addRun(events []byte) error {
-	if s.append(events); len(s.packets)-s.wholeEnd > mostOpen {
+	if s.append(e.Raw); len(s.packets)-s.wholeEnd > mostOpen {
 		return s.spillOpen(new(parser.Event))
 	}
 	return nil
 }
 
 func (s *sender) append(events []byte) {
-	s.packets, s.next = wire.AppendEvents(s.packets, events, s.next)
+	s.packets, s.next = wire.AppendEvents(s.packets, events, s.next, true)
 }
 
 // afterWhole returns the number that follows those of the whole transactions' packets.
@@ -188,7 +183,7 @@ func (s *sender) beat(ctx context.Context, period time.Duration) {
 		s.lock.Lock()
 		if wait = period - time.Since(s.sentAt); wait <= 0 {
 			if wait = period; s.sent.File != "" && !s.isOver && s.unsent == nil {
-				packet, _ := wire.AppendEvents(nil, s.sent.heartbeat(), 0)
+				packet, _ := wire.AppendEvents(nil, s.sent.heartbeat(), 0, true)
 				s.unsent = s.to.Send(packet)
 			}
 		}

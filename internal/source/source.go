@@ -27,6 +27,14 @@ type Handler interface {
 	Idle() error
 }
 
+// A RunHandler can take ordinary transactions many at once, in place of Publish or Skip for each.
+type RunHandler interface {
+	// Admits reports whether a scanner's transaction can join the run that begins at a mark. It lies before the start if that mark says so.
+	Admits(*txn.Scanner, *checkpoint.Mark) bool
+	// TakeRun takes those that it has admitted, with the mark after the last.
+	TakeRun(txn.Run, *checkpoint.Mark) error
+}
+
 // A Forgetter is a handler that keeps something for each table map.
 type Forgetter interface {
 	// Forget says that the source will make the map anew when it needs it again.

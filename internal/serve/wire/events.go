@@ -14,21 +14,18 @@ import (
 // A packet starts with its length, in three bytes, and its number.
 const headerSize = 4
 
-// SizeOf returns that of the first of some events.
-func SizeOf(events []byte) uint32 {
-	const sizeAt = 9
-	return binary.LittleEndian.Uint32(events[sizeAt:])
-}
-
 // AppendEvents appends whole ones that each fit in a packet. It numbers those from a number on, and returns the next.
-func AppendEvents(dst, events []byte, number byte) ([]byte, byte) {
-	const lead = headerSize + 1
+func AppendEvents(dst, events []byte, number byte, withAnnotations bool) ([]byte, byte) {
+	const lead, typeAt, sizeAt = headerSize + 1, 4, 9
 	at := len(dst)
 	dst = slices.Grow(dst, len(events)+lead*(len(events)/parser.HeaderSize)+8)
-	for dst = dst[:cap(dst)]; len(events) > 0; number++ {
-		size := SizeOf(events)
-		binary.LittleEndian.PutUint64(dst[at:], uint64(1+size)|uint64(number)<<24) // the mark of an event is zero
-		at, events = at+lead+copy(dst[at+lead:], events[:size]), events[size:]
+	for dst = dst[:cap(dst)]; len(events) > 0; {
+		size := binary.LittleEndian.Uint32(events[sizeAt:])
+		if withAnnotations || parser.EventType(events[typeAt]) != parser.EventAnnotateRows {
+			binary.LittleEndian.PutUint64(dst[at:], uint64(1+size)|uint64(number)<<24) // the mark of an event is zero
+			at, number = at+lead+copy(dst[at+lead:], events[:size]), number+1
+		}
+		events = events[size:]
 	}
 	return dst[:at], number
 }

@@ -85,7 +85,7 @@ func TestPacketsThatHaveNumbersGetOthersIfThoseAreTaken(t *testing.T) {
 	sent := new(recorded)
 	to := wire.NewConn(sent).Events(time.Minute)
 	for _, first := range []byte{0, 200, 0, 88} {
-		require.NoError(t, to.SendNumbered(wire.AppendEvents(nil, bytes.Repeat(event, 200), first)))
+		require.NoError(t, to.SendNumbered(wire.AppendEvents(nil, bytes.Repeat(event, 200), first, true)))
 	}
 	client := packet.NewConn(&recorded{in: &sent.out}) // which checks the numbers
 	for range 4 * 200 {

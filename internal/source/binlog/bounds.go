@@ -91,7 +91,8 @@ func (r *Reader) excludes(t *txn.Header) bool {
 }
 
 func (r *Reader) stopsBefore(t *txn.Header) bool {
-	return !r.stop.time.IsZero() && t.Outcome != txn.Repeated && !t.CommitTime().Before(r.stop.time)
+	return !r.stop.time.IsZero() && t.Outcome != txn.Repeated && !t.CommitTime().Before(r.stop.time) ||
+		r.options.StopsBefore != nil && r.options.StopsBefore(t)
 }
 
 func (r *Reader) isAtStop() bool {

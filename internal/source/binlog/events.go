@@ -24,12 +24,11 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 		return r.passDamage(ctx, objection)
 	case t == nil && r.assembler.InTransaction():
 		return nil
-	case t != nil && r.partial == nil && (r.stopsBefore(&t.Header) || r.options.StopsBefore != nil && r.options.StopsBefore(&t.Header)):
+	case t != nil && r.partial == nil && r.stopsBefore(&t.Header):
 		return source.ErrStop
 	}
 	before, m := r.mark.After, &r.mark
-	m.After, m.DoneBytes, m.Previous = r.stream.Bookmark(), r.stream.DoneBytes(), nil
-	m.File, m.Catalog, m.Joined = r.stream.Index(), r.tracker.Catalog(), r.history.Joined
+	r.moveMark()
 	err := r.checkStep(&before, &m.After)
 	switch {
 	case err != nil:
@@ -42,6 +41,12 @@ func (r *Reader) take(ctx context.Context, event *parser.Event) error {
 		return source.ErrStop
 	}
 	return err
+}
+
+func (r *Reader) moveMark() {
+	m := &r.mark
+	m.After, m.DoneBytes, m.Previous = r.stream.Bookmark(), r.stream.DoneBytes(), nil
+	m.File, m.Catalog, m.Joined = r.stream.Index(), r.tracker.Catalog(), r.history.Joined
 }
 
 // notice takes what the assembler has passed over. What becomes of a LOAD DATA's file is told where statements are selected.

@@ -30,16 +30,15 @@ type ReadOptions struct {
 	Catalog txn.Catalog
 	// Survives, if set, is told of each gap and each damage, and says whether to go on.
 	Survives func(fault error) bool
-	// StopsBefore, if set, is asked before each transaction.
+	// StopsBefore, if set, is asked before each transaction. Where the handler takes runs, it may be asked twice.
 	StopsBefore func(*txn.Header) bool
-	// Annotate, if set, may add to the mark of each transaction from the start on.
+	// Annotate, if set, may add to the mark of each transaction from the start on, but for those in runs.
 	Annotate Annotator
-	// OnEvent, if set, is shown each before it is grouped.
+	// OnEvent, if set, is shown each before it is grouped, but for those in runs.
 	OnEvent func(file string, e *parser.Event) error
 
 	stateOnly bool // no transaction is wanted
-	// onRows, if set, may take a transaction's table maps and rows events in runs, and they are then not grouped.
-	onRows func(events []byte) error
+	skipsRows bool // it is left to their checksums to vouch for them
 }
 
 // An Annotator adds to a transaction's mark.
@@ -52,6 +51,8 @@ type Reader struct {
 	start, stop point
 	stream      *archive.Stream
 	assembler   *txn.Assembler
+	scanner     *txn.Scanner
+	lastScanned parser.Event
 	tracker     *schema.Tracker
 	handler     source.Handler
 	notices     *source.Notices // nil if it is quiet
@@ -90,6 +91,8 @@ func (l *Log) NewReader(ctx context.Context, from *checkpoint.State, o ReadOptio
 		Repeats: func(g parser.GTID) bool { return r.history.Joined && r.history.All.Contains(g) },
 		Notify:  r.notice, MapMemory: l.MapMemory, Forget: r.forget,
 	})
+	r.scanner = r.assembler.Scanner()
+	r.scanner.SkipsRows = o.skipsRows
 	r.mark = checkpoint.Mark{
 		After: from.After, Undecided: from.Undecided, Catalog: r.tracker.Catalog(),
 		Started: from.Started, Joined: from.Joined, Unmatched: from.Unmatched, Snapshot: from.Snapshot,
@@ -142,6 +145,7 @@ func (r *Reader) warnOfTable(table schema.Name, message, detail string) {
 // Read can be called once.
 func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 	r.handler = to
+	runs, takesRuns := to.(source.RunHandler)
 	if r.partial == nil && r.mark.After.File != "" && r.isAtStop() {
 		err = source.ErrStop
 	}
@@ -151,10 +155,11 @@ func (r *Reader) Read(ctx context.Context, to source.Handler) (err error) {
 		if err == nil && r.options.OnEvent != nil {
 			err = r.options.OnEvent(r.stream.Name(), event)
 		}
-		if err == nil && r.options.onRows != nil {
-			err = r.takeOrPass(ctx, event)
-		} else if err == nil {
+		if err == nil && !r.skips(event) {
 			err = r.take(ctx, event)
+		}
+		if err == nil && takesRuns && !r.assembler.InTransaction() {
+			err = r.takeRuns(runs)
 		}
 	}
 	switch {
