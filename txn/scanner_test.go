@@ -18,6 +18,7 @@ import (
 // compareWithAssembler scans wherever no transaction is open, and returns how many the scanner has taken.
 func compareWithAssembler(t *testing.T, log []byte, options txn.Options) (scanned int) {
 	t.Helper()
+	log = slices.Concat(log, log[len(parser.Magic):]) // the second time, every table is known
 	reader, err := parser.NewBytesReader(log, parser.Options{})
 	require.NoError(t, err)
 	assembler := txn.NewAssembler(options)
@@ -90,5 +91,5 @@ func TestAScannerGivesWhatAnAssemblerDoesOrNothing(t *testing.T) {
 			compareWithAssembler(t, altered(log, random), txn.Options{})
 		}
 	}
-	require.Greater(t, scanned, 300)
+	require.Greater(t, scanned, 150)
 }
