@@ -17,15 +17,15 @@ type presentColumn struct {
 
 // Layout measures the columns, which must not change while the result is in use.
 func (t *TableMap) Layout() *Layout {
-	layout := &Layout{columns: make([]presentColumn, 0, len(t.Columns))}
+	layout := &Layout{columns: make([]presentColumn, 0, t.Width())}
 	layout.measure(t)
 	return layout
 }
 
 func (l *Layout) measure(table *TableMap) {
 	*l = Layout{columns: l.columns[:0], readable: true}
-	for i := range table.Columns {
-		column, jsonIndex := &table.Columns[i], -1
+	for i := range table.Width() {
+		column, jsonIndex := table.At(i), -1
 		if column.Type == TypeJSON {
 			jsonIndex = l.jsonColumns
 			l.jsonColumns++
@@ -38,7 +38,7 @@ func (l *Layout) measure(table *TableMap) {
 }
 
 func (t *TableMap) layoutError(column int) error {
-	if t.Columns[column].Scale == UnknownScale {
+	if t.At(column).Scale == UnknownScale {
 		return ErrFractionWidth.With("%s", t.describe(column))
 	}
 	return ErrMalformed.With("%s has an impossible size", t.describe(column))
@@ -47,8 +47,8 @@ func (t *TableMap) layoutError(column int) error {
 // Readable returns the error that a RowReader would give for the table's
 // columns, before there are rows to try it on.
 func (t *TableMap) Readable() error {
-	for i := range t.Columns {
-		if _, ok := t.Columns[i].layout(); !ok {
+	for i := range t.Width() {
+		if _, ok := t.At(i).layout(); !ok {
 			return t.layoutError(i)
 		}
 	}

@@ -49,16 +49,16 @@ func (r *RowReader) Reset(rows *Rows, table *TableMap) {
 func (r *RowReader) ResetWith(rows *Rows, table *TableMap, layout *Layout) {
 	r.table, r.layout, r.maxInflated, r.started, r.err = table, rows.layout, rows.maxEventSize, false, nil
 	r.before, r.after, r.jsonColumns, r.compressed = nil, nil, layout.jsonColumns, layout.compressed
-	c := cursor{rest: rows.Data}
-	if count := c.packed(); count != uint64(len(table.Columns)) || len(layout.columns) != len(table.Columns) {
-		r.err = ErrMalformed.With("it has %d columns, and the table map of %q has %d", count, r.tableName(), len(table.Columns))
+	c, width := cursor{rest: rows.Data}, table.Width()
+	if count := c.packed(); count != uint64(width) || len(layout.columns) != width {
+		r.err = ErrMalformed.With("it has %d columns, and the table map of %q has %d", count, r.tableName(), width)
 		return
 	}
 	if rows.Op != Insert {
-		r.before = r.present(layout, c.bitmap(len(table.Columns)), &r.someBefore)
+		r.before = r.present(layout, c.bitmap(width), &r.someBefore)
 	}
 	if rows.Op != Delete {
-		r.after = r.present(layout, c.bitmap(len(table.Columns)), &r.someAfter)
+		r.after = r.present(layout, c.bitmap(width), &r.someAfter)
 	}
 	r.Before = slices.Grow(r.Before[:0], len(r.before))[:len(r.before)]
 	r.After = slices.Grow(r.After[:0], len(r.after))[:len(r.after)]

@@ -76,20 +76,20 @@ func (e *Event) RowsInto(r *Rows) error {
 // IsWhole reports whether the images have every column that a statement can
 // select, as with binlog_row_image=FULL. Damage is for a [RowReader] to find.
 func (r *Rows) IsWhole(table *TableMap) bool {
-	c, images := cursor{rest: r.Data}, 1
+	c, images, width := cursor{rest: r.Data}, 1, table.Width()
 	if r.Op == Update {
 		images = 2
 	}
-	if c.packed() != uint64(len(table.Columns)) {
+	if c.packed() != uint64(width) {
 		return true
 	}
 	for range images {
-		present := c.bitmap(len(table.Columns))
-		if present.hasFirst(len(table.Columns)) {
+		present := c.bitmap(width)
+		if present.hasFirst(width) {
 			continue
 		}
-		for i := range table.Columns {
-			if !present.has(i) && !table.Columns[i].Internal && !c.failed {
+		for i := range width {
+			if !present.has(i) && !table.At(i).Internal && !c.failed {
 				return false
 			}
 		}

@@ -11,6 +11,8 @@ type TableMap struct {
 	Database string
 	Table    string
 	Columns  []Column
+	// Packed is nil in a map that is decoded. A caller that keeps very many may set it in place of Columns.
+	Packed []PackedColumn
 
 	// PrimaryKey has the key's columns in the key's order, where they are known.
 	PrimaryKey []KeyPart
@@ -37,8 +39,8 @@ type KeyPart struct {
 
 // Clone returns a copy whose columns and key the caller may change.
 func (t *TableMap) Clone() *TableMap {
-	clone := *t
-	clone.Columns, clone.PrimaryKey, clone.Identity = slices.Clone(t.Columns), slices.Clone(t.PrimaryKey), slices.Clone(t.Identity)
+	clone := *t.Unpacked()
+	clone.Columns, clone.PrimaryKey, clone.Identity = slices.Clone(clone.Columns), slices.Clone(t.PrimaryKey), slices.Clone(t.Identity)
 	return &clone
 }
 
@@ -102,7 +104,7 @@ func (e *Event) TableMap() (*TableMap, error) {
 
 // describe names a column in an error.
 func (t *TableMap) describe(column int) string {
-	if name := t.Columns[column].Name; name != "" {
+	if name := t.At(column).Name; name != "" {
 		return fmt.Sprintf("column %q of %q", name, t.Database+"."+t.Table)
 	}
 	return fmt.Sprintf("column %d of %q", column+1, t.Database+"."+t.Table)

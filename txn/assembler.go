@@ -286,7 +286,9 @@ func (a *Assembler) groupStart(e *parser.Event) error {
 	return nil
 }
 
-func (a *Assembler) repeats(g *parser.GTID) bool { return a.options.Repeats != nil && a.options.Repeats(*g) }
+func (a *Assembler) repeats(g *parser.GTID) bool {
+	return a.options.Repeats != nil && a.options.Repeats(*g)
+}
 
 func (a *Assembler) xid(e *parser.Event) (err error) {
 	if err := a.requireOpen(); err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
-// About so many bytes go to a map besides its description, and to each column that it shares with no other.
-const mapSize, columnSize = 400, 256
+// About so many bytes go to a map besides its description, to each column's name, and to each column that it shares with no other.
+const mapSize, nameSize, columnSize = 300, 32, 256
 
 // A binding is what to do with the rows behind one table map: refuse them with
 // err, else read them by table, or with neither, drop them.
@@ -111,12 +111,13 @@ func (m *tableMaps) bind(table *parser.TableMap, undecodable error) binding {
 // remember is not for an error, which names one place only.
 func (m *tableMaps) remember(description []byte, bound binding) {
 	weight := mapSize + len(description)
-	if bound.table != nil && len(bound.table.Columns) > 0 {
-		columns := bound.table.Columns
-		if _, isShared := m.counted.Get(&columns[0]); !isShared {
-			weight += columnSize * len(columns)
-			m.counted.Put(&columns[0], struct{}{}, columnSize*len(columns))
+	for i := 0; bound.table != nil && i < bound.table.Width(); i++ {
+		column := bound.table.At(i).Column
+		if _, isShared := m.counted.Get(column); !isShared {
+			weight += columnSize
+			m.counted.Put(column, struct{}{}, columnSize)
 		}
+		weight += nameSize
 	}
 	key := string(description)
 	m.cache.Put(key, describedTable{bound, key}, weight)

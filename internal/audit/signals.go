@@ -29,7 +29,7 @@ type signals struct {
 func (s *signals) add(r *format.Record) {
 	const queueing = 10 * time.Second
 	change := r.Origin.Change
-	if change == nil || change.Rows.Op != parser.Insert || len(change.Table.Columns) < 3 {
+	if change == nil || change.Rows.Op != parser.Insert || change.Table.Width() < 3 {
 		return
 	}
 	var rows parser.RowReader

@@ -30,7 +30,7 @@ func (p *Partial) Check(t *txn.Transaction, f *filter.Filter) error {
 		}
 		wentOut := f.Ignores(table.Database, table.Table) != filter.Housekeeping && f.Chooses(table.Database, table.Table) &&
 			!slices.Contains(leftOut, table.Database)
-		if wentOut == f.Selects(table.Database, table.Table) && (!wentOut || !slices.ContainsFunc(table.Columns, p.wasHashed)) {
+		if wentOut == f.Selects(table.Database, table.Table) && (!wentOut || !slices.ContainsFunc(table.Unpacked().Columns, p.wasHashed)) {
 			return nil
 		}
 		return config.Errorf("an earlier release has published part of the transaction at %s, and counted the records of %q in another way. "+

@@ -52,7 +52,7 @@ func (f *Filter) Columns(table *parser.TableMap) (ColumnRules, error) {
 	if !f.HidesColumns() {
 		return rules, nil
 	}
-	tables := f.tablesBehind(name)
+	table, tables := table.Unpacked(), f.tablesBehind(name)
 	var behind [][]string // by column
 	for action := Hash; action <= Drop; action++ {
 		for _, p := range f.columns[action] {

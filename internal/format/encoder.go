@@ -25,9 +25,11 @@ type Encoder struct {
 	// Document is a cell that a format has taken apart, and Leaves has the parts.
 	Document []byte
 	Leaves   [][]byte
-	// Change and RowNumber say what is being encoded.
+	// These say what is being encoded. Cell is the format's to set.
 	Change    *txn.Change
+	Table     *Table
 	RowNumber int
+	Cell      *parser.Cell
 	// Repeats has text of this change's earlier rows.
 	Repeats []Repeat
 	// Clock, if set, is the time of writing.

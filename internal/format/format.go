@@ -16,7 +16,7 @@ type Format interface {
 	Traits() Traits
 	// Publishes reports whether the format has records for a change.
 	Publishes(*txn.Change) bool
-	// PlanColumn chooses how a column is written. Tables with one definition share the result.
+	// PlanColumn chooses how a column is written. It has no name yet, and all of its shape share the result.
 	PlanColumn(*value.Column)
 	PlanTable(*Table) (Plan, error)
 	// Begin and End are called around the changes of each piece.

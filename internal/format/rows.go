@@ -13,7 +13,10 @@ import (
 )
 
 // ReadRows makes [Encoder.NextRow] go through the rows of a change.
-func (e *Encoder) ReadRows(t *Table, c *txn.Change) { e.Row.ResetWith(&c.Rows, c.Table, t.layout) }
+func (e *Encoder) ReadRows(t *Table, c *txn.Change) {
+	e.Table = t
+	e.Row.ResetWith(&c.Rows, c.Table, t.layout)
+}
 
 // NextRow moves to the next row, unless writing one has failed.
 func (e *Encoder) NextRow() bool { return e.Scratch.Err == nil && e.Row.Next() }
@@ -95,11 +98,7 @@ func (e *Encoder) AppendImage(dst []byte, t *Table, image []parser.Cell) []byte 
 			break
 		}
 	}
-	if len(dst) == start {
-		return append(dst, "{}"...)
-	}
-	dst[start] = '{' // over the first key's comma
-	return append(dst, '}')
+	return jsontext.Enclose(dst, start)
 }
 
 // AppendCell takes an image that is whole.

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"unique"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/filter"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
@@ -30,9 +29,6 @@ type Table struct {
 	size   atomic.Int64
 }
 
-// About so many bytes go to a table, and to each column that it shares with no other. Those of its map count too.
-const tableSize, columnSize = 800, 390
-
 // Size returns about how many bytes it takes.
 func (t *Table) Size() int { return int(t.size.Load()) }
 
@@ -42,35 +38,6 @@ func (t *Table) Grow(bytes int) { t.size.Add(int64(bytes)) }
 // A Warning is a line for the log.
 type Warning struct{ Message, Detail string }
 
-// NewTable plans for a table map, which must not change afterwards.
-func NewTable(f Format, described *parser.TableMap, rules filter.ColumnRules) (*Table, error) {
-	t := &Table{Map: described, Columns: make([]value.Column, len(described.Columns))}
-	t.Grow(columnSize * len(t.Columns))
-	for i := range t.Columns {
-		t.Columns[i] = value.NewColumn(&described.Columns[i], t.ColumnName(i))
-		t.Columns[i].SignUnknown = !described.HasSigns && described.Columns[i].Type.IsInteger()
-		t.Columns[i].ApplyRule(rules.Action(i), rules.HashKey)
-		f.PlanColumn(&t.Columns[i])
-		t.HasCompressed = t.HasCompressed || described.Columns[i].Compressed
-	}
-	t.layout = described.Layout()
-	return t, t.planWith(f)
-}
-
-// WithName plans for another table with the same columns and rules, and shares what it can.
-func (t *Table) WithName(f Format, described *parser.TableMap) (*Table, error) {
-	alike := &Table{Map: described, Columns: t.Columns, HasCompressed: t.HasCompressed, layout: t.layout}
-	return alike, alike.planWith(f)
-}
-
-func (t *Table) planWith(f Format) (err error) {
-	t.Grow(tableSize)
-	t.Name, t.Topic = t.Map.Database+"."+t.Map.Table, f.Traits().Topics.For(t.Map.Database, t.Map.Table)
-	t.ID, t.FinalTopic = unique.Make(t.Name), t.Topic
-	t.Plan, err = f.PlanTable(t)
-	return err
-}
-
 // Warn adds to the table's warnings.
 func (t *Table) Warn(message, detail string) {
 	t.Warnings = append(t.Warnings, Warning{message, detail})
@@ -78,7 +45,7 @@ func (t *Table) Warn(message, detail string) {
 
 // ColumnName returns @1 for a first column that has no known name.
 func (t *Table) ColumnName(i int) string {
-	if name := t.Map.Columns[i].Name; name != "" {
+	if name := t.Columns[i].Name; name != "" {
 		return name
 	}
 	return "@" + strconv.Itoa(i+1)

@@ -57,7 +57,7 @@ func FuzzTableMap(f *testing.F) {
 			require.True(t, part.Column >= 0 && part.Column < len(table.Columns))
 		}
 		requireFault(t, table.Readable())
-		_, err = format.NewTable(transaction.New(transaction.Options{}), table, filter.ColumnRules{})
+		_, err = format.NewPlanner(transaction.New(transaction.Options{})).Plan(table, filter.ColumnRules{})
 		require.NoError(t, err)
 	})
 }
@@ -73,7 +73,7 @@ func FuzzRows(f *testing.F) {
 			return
 		}
 		f := transaction.New(transaction.Options{})
-		plan, err := format.NewTable(f, table, filter.ColumnRules{})
+		plan, err := format.NewPlanner(f).Plan(table, filter.ColumnRules{})
 		require.NoError(t, err)
 		var unit format.Unit
 		unit.Begin(&format.Piece{Header: txn.Header{Unchecked: true}})

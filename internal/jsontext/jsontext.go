@@ -142,3 +142,12 @@ func Measure(text []byte) (added int, ascii bool) {
 		text = text[n+1:]
 	}
 }
+
+// Enclose makes an object of the members from start on, which each have a comma in front.
+func Enclose(dst []byte, start int) []byte {
+	if len(dst) == start {
+		return append(dst, "{}"...)
+	}
+	dst[start] = '{'
+	return append(dst, '}')
+}

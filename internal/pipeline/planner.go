@@ -22,19 +22,18 @@ type sizedPlan struct {
 
 // A planner keeps the plan for writing each table map's rows.
 type planner struct {
-	options   *Options
-	traits    format.Traits
-	plans     cache.Map[*parser.TableMap, sizedPlan]
-	byColumns cache.Map[*parser.Column, *format.Table] // for tables that share theirs
-	owners    map[string][]schema.Name                 // of topics
-	noTable   parser.TableMap
-	made      int // bytes of plans, since the loader last asked
+	options *Options
+	traits  format.Traits
+	plans   cache.Map[*parser.TableMap, sizedPlan]
+	tables  *format.Planner
+	owners  map[string][]schema.Name // of topics
+	noTable parser.TableMap
+	made    int // bytes of plans, since the loader last asked
 }
 
 func newPlanner(o *Options) *planner {
-	p := &planner{options: o, traits: o.Format.Traits(), owners: map[string][]schema.Name{}}
+	p := &planner{options: o, traits: o.Format.Traits(), tables: format.NewPlanner(o.Format), owners: map[string][]schema.Name{}}
 	p.plans.Limit = int(o.Config.Memory.Budget) * planQuarters / 4
-	p.byColumns.Limit = p.plans.Limit / 32
 	if !o.From.HasBegun() || p.traits.Topics.Template == "" {
 		return p
 	}
@@ -83,10 +82,14 @@ func (p *planner) planStatement(ddl *txn.Statement, guide format.Guide, definiti
 }
 
 func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
-	if len(bound.Columns) == 0 {
-		return format.NewTable(p.options.Format, bound, filter.ColumnRules{})
+	if bound.Width() == 0 {
+		return p.tables.Plan(bound, filter.ColumnRules{})
 	}
-	table, err := p.planColumns(bound)
+	rules, err := p.options.Filter.Columns(bound)
+	if err != nil {
+		return nil, err
+	}
+	table, err := p.tables.Plan(bound, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -102,22 +105,6 @@ func (p *planner) planTable(bound *parser.TableMap) (*format.Table, error) {
 			"If the connector has them so, set output.allow_shared_topics; else leave one out with --exclude", *rival, name, table.Topic)
 	}
 	return table, nil
-}
-
-// planColumns shares the work among tables that have one definition, and no rules of their own.
-func (p *planner) planColumns(bound *parser.TableMap) (*format.Table, error) {
-	rules, err := p.options.Filter.Columns(bound)
-	if err != nil {
-		return nil, err
-	}
-	if alike, ok := p.byColumns.Get(&bound.Columns[0]); ok && rules.KeepAll() {
-		return alike.WithName(p.options.Format, bound)
-	}
-	table, err := format.NewTable(p.options.Format, bound, rules)
-	if err == nil && rules.KeepAll() {
-		p.byColumns.Put(&bound.Columns[0], table, table.Size())
-	}
-	return table, err
 }
 
 // rival notes a topic's table, and returns another that has the topic only because their names look alike there.

@@ -115,7 +115,7 @@ func (r *Replay) TopicOf(f format.Format, described *parser.TableMap) (string, e
 	if err != nil {
 		return "", err
 	}
-	table, err := format.NewTable(f, described, rules)
+	table, err := format.NewPlanner(f).Plan(described, rules)
 	if err != nil {
 		return "", err
 	}

@@ -43,6 +43,10 @@ const fieldSize = 96
 var jsonNull = []byte("null")
 
 func (j JSON) add(b *builder, v *Value) {
+	if v.walk != nil {
+		b.push(step{walk: v.walk}, false)
+		return
+	}
 	if v.Parts == nil {
 		write, null := j.writer(v.Schema), jsonNull
 		if v.Schema.Default != nil && !j.KeepsNull {

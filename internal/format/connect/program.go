@@ -27,8 +27,8 @@ type destination struct{ topic, part string }
 // A field is how a key, a value or a header is written. The zero one is null.
 type field struct {
 	steps   steps
-	walk    func(*format.Encoder, []byte) []byte // in place of steps
-	isThere Reader                               // nil if it always is
+	walk    walk   // in place of steps
+	isThere Reader // nil if it always is
 
 	subject *Subject // whose id it needs
 	avro    *Avro

@@ -10,14 +10,18 @@ import (
 // A writer appends a datum in some converter's form.
 type writer func(dst []byte, d Datum) []byte
 
-// A step appends some text, and then one of: a leaf, a group that may be null, a group that repeats, or nothing.
+// A step appends some text, and then one of: a leaf, a group that may be null, a group that repeats, a walk, or nothing.
 type step struct {
 	text  string
 	read  Reader
 	write writer
 	null  string
 	group *group
+	walk  walk
 }
+
+// A walk appends what only the encoder's row or table can tell.
+type walk func(*format.Encoder, []byte) []byte
 
 // A group is the steps of a struct, or some whose text is the same for a whole change.
 type group struct {
@@ -34,6 +38,8 @@ func (all steps) run(e *format.Encoder, dst []byte) []byte {
 		if s.read == nil {
 			if s.group != nil {
 				dst = s.group.repeat(e, dst)
+			} else if s.walk != nil {
+				dst = s.walk(e, dst)
 			}
 			continue
 		}

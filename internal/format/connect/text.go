@@ -171,3 +171,5 @@ func appendMoment(dst []byte, millis int64) []byte {
 	}
 	return time.UnixMilli(millis).UTC().AppendFormat(dst, layout)
 }
+
+func appendAsIs(dst []byte, d Datum) []byte { return append(dst, d.Bytes...) }

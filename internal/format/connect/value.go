@@ -24,6 +24,7 @@ type Value struct {
 	PerChange bool
 
 	constant *Datum
+	walk     walk // appends its JSON, if only the table can tell its fields
 }
 
 // ErrPerRow says that more must be known of a value than all its rows share. [Record.For] gives a record that has it.

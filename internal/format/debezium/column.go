@@ -17,15 +17,26 @@ func isOptional(col *parser.Column) bool {
 // A cell is a column in the image that an operation leaves: the one before a delete, or after any other.
 type cell struct {
 	column *value.Column
-	index  int
+	index  int // or anyColumn
 	op     parser.Op
+}
+
+// anyColumn is for the encoder's cell, of whichever column with this one's shape.
+const anyColumn = -1
+
+func (c cell) in(e *format.Encoder) *parser.Cell {
+	if c.index == anyColumn {
+		return e.Cell
+	}
+	return value.CellOf(e.Latest(c.op), c.index)
 }
 
 // leaf returns a value that is read from the cell. Where that has no form, it is a fallback, or with none null.
 func (c cell) leaf(schema *connect.Schema, read cellReader, fallback *connect.Datum) *connect.Value {
 	col := c.column
 	return &connect.Value{Schema: schema, Read: func(e *format.Encoder) (d connect.Datum, ok bool) {
-		switch found := value.CellOf(e.Latest(c.op), c.index); {
+		found := c.in(e)
+		switch {
 		case found.Null:
 			e.Scratch.Altered = e.Scratch.Altered || fallback != nil
 		case found.Partial:
@@ -34,7 +45,7 @@ func (c cell) leaf(schema *connect.Schema, read cellReader, fallback *connect.Da
 			d, ok = read(&e.Scratch, col, found.Data)
 		}
 		if e.Scratch.Err != nil {
-			e.BlameColumn(col)
+			e.BlameColumn(&e.Table.Columns[found.Column])
 		}
 		if !ok && fallback != nil {
 			return *fallback, true
@@ -47,15 +58,14 @@ func (c cell) patched(e *format.Encoder, diffs *parser.Cell, read cellReader) (c
 	var err error
 	e.Scratch.Patch, err = parser.JSONDiffs(diffs.Data)
 	e.Scratch.Check(err)
-	d, ok := read(&e.Scratch, c.column, value.CellOf(e.Row.Before, c.index).Data)
+	d, ok := read(&e.Scratch, c.column, value.CellOf(e.Row.Before, int(diffs.Column)).Data)
 	e.Scratch.Patch = nil
 	return d, ok
 }
 
 // valueOf returns a column as Debezium's value converter leaves it.
-func (f *Format) valueOf(t *format.Table, index int, op parser.Op) *connect.Value {
-	col := &t.Columns[index]
-	c, typed := cell{col, index, op}, f.converted(t, col)
+func (f *Format) valueOf(t *format.Table, c cell) *connect.Value {
+	col, typed := c.column, f.converted(t, c.column)
 	typed.Optional, typed.Default = isOptional(col.Column), f.defaultOf(col, typed.read)
 	if comment := commentText(col.Comment); comment != nil {
 		typed.Doc = *comment
@@ -85,7 +95,7 @@ func redacted(c cell, v *connect.Value) *connect.Value {
 	return &connect.Value{
 		Schema: &connect.Schema{Type: connect.String, Optional: v.Schema.Optional},
 		Read: func(e *format.Encoder) (connect.Datum, bool) {
-			if value.CellOf(e.Latest(c.op), c.index).Null {
+			if c.in(e).Null {
 				return connect.Datum{}, false
 			}
 			return connect.Datum{Bytes: value.Unquoted(c.column.Redact(connect.JSON{}.AppendValue(e, nil, v), 0))}, true
@@ -121,7 +131,7 @@ func (f *Format) spatial(c cell) *connect.Value {
 	}
 	v := connect.NewStruct(schema, members...)
 	v.Read = func(e *format.Encoder) (connect.Datum, bool) {
-		return connect.Datum{}, !value.CellOf(e.Latest(c.op), c.index).Null
+		return connect.Datum{}, !c.in(e).Null
 	}
 	return v
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
@@ -66,8 +65,7 @@ type Format struct {
 	frames    sync.Map         // of *connect.Program, by the number of tables; -1 for BEGIN
 	packer    connect.Packer
 	anySource *connect.Value
-	// shared has the compilers of tables that share their columns, or nil after the first. It belongs to the goroutine that plans.
-	shared cache.Map[*value.Column, *compiler]
+	sharing   *sharing
 }
 
 // New returns the format for one run of a connector.
@@ -79,7 +77,7 @@ func New(o Options) (*Format, error) {
 	}
 	rules, err := parseKeyRules(o.KeyColumns)
 	f := &Format{options: o, keyRules: rules}
-	f.shared.Limit, f.anySource = 1<<11, f.newSource()
+	f.sharing, f.anySource = newSharing(f), f.newSource()
 	if o.Release >= 302 && !o.WithoutContext {
 		for _, header := range [][2]string{
 			{contextHeader + "connectorLogicalName", o.Topics.Base}, {contextHeader + "taskId", "0"},

@@ -83,7 +83,7 @@ func (f *Format) defaultOf(col *value.Column, read cellReader) *connect.Datum {
 	case col.IsBinary() && f.options.Release >= 308:
 		return ifThere(read(&s, col, []byte(l.text)))
 	case col.IsBinary():
-		return ifThere(read(&s, &value.Column{Column: &parser.Column{Type: parser.TypeVarchar}}, []byte(l.text))) // with no padding
+		return ifThere(read(&s, value.NewColumn(&parser.Column{Type: parser.TypeVarchar}), []byte(l.text))) // with no padding
 	case t.IsString(), t == parser.TypeEnum, t == parser.TypeSet:
 		if l.isBytes && col.Charset != nil && col.Charset != charset.Binary {
 			text, _ := col.Charset.AppendUTF8(nil, []byte(l.text))
@@ -125,7 +125,7 @@ func (f *Format) numericDefault(s *value.Scratch, col *value.Column, n *big.Rat,
 	case parser.TypeFloat, parser.TypeDouble:
 		double := *col.Column
 		double.Type = parser.TypeDouble
-		return ifThere(read(s, &value.Column{Column: &double}, binary.LittleEndian.AppendUint64(nil, math.Float64bits(number))))
+		return ifThere(read(s, value.NewColumn(&double), binary.LittleEndian.AppendUint64(nil, math.Float64bits(number))))
 	}
 	return ifThere(read(s, col, data))
 }

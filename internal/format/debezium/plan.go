@@ -3,6 +3,7 @@ package debezium
 import (
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -33,7 +34,9 @@ type plan struct {
 	format *Format
 	table  *format.Table
 	key    []int // columns
-	*compiler
+	// shared is nil unless the format's own programs can write its usual records. own is nil until it needs others.
+	shared *sharedTable
+	own    atomic.Pointer[compiler]
 }
 
 // PlanTable chooses the table's key.
@@ -44,9 +47,7 @@ func (f *Format) PlanTable(t *format.Table) (format.Plan, error) {
 			"so its keys and values may differ from Debezium's",
 			"give the connector's history topic as --schema")
 	}
-	if p.compiler = f.sharedCompiler(p); p.compiler == nil {
-		p.compiler = newCompiler(p)
-	}
+	p.shared = f.sharing.of(p)
 	if len(f.options.Transforms) > 0 && len(t.Columns) > 0 {
 		program, _ := p.program(created) // its error waits for a row
 		t.FinalTopic = program.Topic()
@@ -60,20 +61,33 @@ func (p *plan) keyIn(op parser.Op) *connect.Value {
 		return nil
 	}
 	f, t, members := p.format, p.table, make([]connect.Member, 0, len(p.key))
-	for _, i := range p.key {
-		members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, i, op)))
+	schema := connect.Schema{Name: p.schemaName("Key")}
+	if p.isStandIn() {
+		return sharedKey.Struct(schema, op)
 	}
-	return connect.NewStruct(connect.Schema{Name: f.options.SchemaNames.Schema(p.name + ".Key")}, members...)
+	for _, i := range p.key {
+		members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, cell{&t.Columns[i], i, op})))
+	}
+	return connect.NewStruct(schema, members...)
 }
 
 func (p *plan) rowIn(op parser.Op) *connect.Value {
 	f, t, members := p.format, p.table, make([]connect.Member, 0, len(p.table.Columns))
+	schema := connect.Schema{Name: p.schemaName("Value"), Optional: true}
+	if p.isStandIn() {
+		return sharedRow.Struct(schema, op)
+	}
 	for i := range t.Columns {
 		if col := &t.Columns[i]; !col.Hidden && f.options.Columns.Keeps(t.Name+"."+col.Name) {
-			members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, i, op))))
+			members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, cell{col, i, op}))))
 		}
 	}
-	return connect.NewStruct(connect.Schema{Name: f.options.SchemaNames.Schema(p.name + ".Value"), Optional: true}, members...)
+	return connect.NewStruct(schema, members...)
+}
+
+func (p *plan) schemaName(part string) string {
+	o, t := &p.format.options, p.table.Map
+	return o.SchemaNames.Schema(format.Topics{Base: o.Topics.Base, Template: o.template()}.For(t.Database, t.Table) + "." + part)
 }
 
 func (p *plan) recordOf(k kind) connect.Record {
@@ -124,7 +138,7 @@ func (p *plan) envelope(k kind, before, after *connect.Value) *connect.Value {
 		at = 3
 	}
 	members = slices.Insert(members, at, member("transaction", f.transactionBlock(k < read)))
-	return connect.NewStruct(f.named(f.options.SchemaNames.Schema(p.name+".Envelope"), version, false), members...)
+	return connect.NewStruct(f.named(p.schemaName("Envelope"), version, false), members...)
 }
 
 func (p *plan) Encode(e *format.Encoder, c *txn.Change) error {
@@ -199,11 +213,15 @@ func (p *plan) kindsOf(e *format.Encoder, op parser.Op) []kind {
 		return ofInsert
 	case op == parser.Delete:
 		return ofDelete
-	case p.format.options.SkipsUnchanged && connect.Same(e, p.rows()[0], p.rows()[1]):
+	case p.format.options.SkipsUnchanged && isSame(e, p.compiler().rows()):
 		return nil
 	// A change can be too fine for the key to show.
-	case slices.ContainsFunc(p.key, e.Changes) && !connect.Same(e, p.keys()[0], p.keys()[1]):
+	case slices.ContainsFunc(p.key, e.Changes) && !isSame(e, p.compiler().keys()):
 		return ofKeyChange
 	}
 	return ofUpdate
+}
+
+func isSame(e *format.Encoder, images [2]*connect.Value) bool {
+	return connect.Same(e, images[0], images[1])
 }

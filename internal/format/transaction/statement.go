@@ -61,9 +61,10 @@ func (f *transactionFormat) appendContext(dst []byte, s *value.Scratch, context 
 	if len(context.Variables) > 0 {
 		dst = append(dst, `"variables":{`...)
 		for _, variable := range context.Variables {
-			col := value.NewColumn(&variable.Column, variable.Column.Name)
-			f.PlanColumn(&col)
-			dst = append(s.AppendCell(append(dst, col.Key[1:]...), &col, &parser.Cell{Null: variable.Null, Data: variable.Data}, nil), ',')
+			col := value.NewColumn(&variable.Column)
+			f.PlanColumn(col)
+			dst = append(jsontext.AppendName(dst, variable.Column.Name), ':')
+			dst = append(s.AppendCell(dst, col, &parser.Cell{Null: variable.Null, Data: variable.Data}, nil), ',')
 		}
 		dst = jsontext.Close(dst, '}')
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/filter"
+	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 	"github.com/binlog2kafka/binlog2kafka/parser/charset"
@@ -15,8 +16,14 @@ import (
 
 // A Column is the plan for writing one column's cells.
 type Column struct {
+	*Shape
+	Name string
+	Key  string // ,"name":
+}
+
+// A Shape is all of a column's plan but its name, and is shared by any number of them.
+type Shape struct {
 	*parser.Column
-	Key        string // ,"name":
 	Write      Writer
 	JSONLabels [][]byte
 	Kind       string // its type, in the format's own words
@@ -26,20 +33,28 @@ type Column struct {
 	Bytes          BytesForm
 	// SignUnknown is true for an integer that may be signed or not.
 	SignUnknown bool
+	isJava      bool // its texts are quoted as Java does
 }
 
-// NewColumn returns the plan that keeps all values exactly.
-func NewColumn(described *parser.Column, name string) Column {
-	col := Column{Column: described, Write: For(described), Hidden: described.Internal}
-	col.Key = string(append(jsontext.AppendName([]byte{','}, name), ':'))
+// NewColumn returns the plan that keeps all values exactly. It has no name.
+func NewColumn(described *parser.Column) *Column {
+	shape := &Shape{Column: described, Write: For(described), Hidden: described.Internal}
 	for _, label := range described.Labels {
-		col.JSONLabels = append(col.JSONLabels, appendTextOrBytes(nil, []byte(label)))
+		shape.JSONLabels = append(shape.JSONLabels, appendTextOrBytes(nil, []byte(label)))
 	}
-	return col
+	return &Column{Shape: shape}
+}
+
+// AppendKey appends the [Column.Key] for a name.
+func (col *Shape) AppendKey(dst []byte, name string) []byte {
+	if col.isJava {
+		return append(javatext.AppendQuoted(append(dst, ','), name), ':')
+	}
+	return append(jsontext.AppendName(append(dst, ','), name), ':')
 }
 
 // ApplyRule drops, masks or hashes the column.
-func (col *Column) ApplyRule(action filter.Action, hashKey []byte) {
+func (col *Shape) ApplyRule(action filter.Action, hashKey []byte) {
 	switch action {
 	case filter.Drop:
 		col.Hidden = true

@@ -18,7 +18,7 @@ import (
 
 // UseJavaText gives a column its name and labels as Jackson writes them.
 func (col *Column) UseJavaText() {
-	col.Key = "," + javatext.Quote(col.Name) + ":"
+	col.isJava = true
 	for i, label := range col.Labels {
 		col.JSONLabels[i] = []byte(javatext.Quote(label))
 	}

@@ -60,8 +60,9 @@ func (b binder) Bind(table *parser.TableMap) (*parser.TableMap, error) {
 		return nil, errNotInDump.With("%q", name)
 	}
 	bound, err := r.tracker.Bind(table)
-	if err == nil {
-		_, err = f.Columns(bound)
+	if err != nil {
+		return nil, err
 	}
-	return bound, err
+	_, err = f.Columns(bound)
+	return r.packer.Pack(bound), err
 }

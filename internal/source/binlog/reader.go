@@ -54,6 +54,7 @@ type Reader struct {
 	scanner     *txn.Scanner
 	lastScanned parser.Event
 	tracker     *schema.Tracker
+	packer      schema.Packer
 	handler     source.Handler
 	notices     *source.Notices // nil if it is quiet
 

@@ -1,0 +1,101 @@
+package debezium
+
+import (
+	"github.com/binlog2kafka/binlog2kafka/internal/cache"
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
+	"github.com/binlog2kafka/binlog2kafka/internal/format/value"
+	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
+	"github.com/binlog2kafka/binlog2kafka/parser"
+)
+
+// Where a table's names decide nothing, a few programs write the usual records of all tables, by lists of their fields.
+// That spares each of thousands the time and the memory for its own.
+
+// A sharedTable has those lists.
+type sharedTable struct {
+	standIn  *plan // whose programs it uses
+	key, row []connect.SharedField
+}
+
+func sharedOf(t *format.Table) *sharedTable { return t.Plan.(*plan).shared } //nolint:forcetypeassert // the table is this format's
+
+var (
+	sharedKey = connect.SharedFields{Of: func(t *format.Table) []connect.SharedField { return sharedOf(t).key }, IsKey: true}
+	sharedRow = connect.SharedFields{Of: func(t *format.Table) []connect.SharedField { return sharedOf(t).row }}
+)
+
+// A sharing belongs to the goroutine that plans.
+type sharing struct {
+	withKey, withNone *plan
+	columns           cache.Map[*value.Shape, *connect.SharedColumn]
+	rows              cache.Map[*value.Column, []connect.SharedField] // for tables with one definition
+}
+
+const (
+	// mostShared bounds each of those caches, in columns.
+	mostShared = 1 << 12
+	// These are in bytes.
+	sharedFieldSize, sharedColumnSize = 24, 800
+	// longestSharedPrefix leaves room for any two names in a schema's, which is cut short as a topic's is.
+	longestSharedPrefix = 100
+)
+
+func newSharing(f *Format) *sharing {
+	standIn := &format.Table{Map: &parser.TableMap{Database: connect.AnyDatabase, Table: connect.AnyTable}}
+	s := &sharing{withKey: &plan{format: f, table: standIn, key: []int{0}}, withNone: &plan{format: f, table: standIn}}
+	s.columns.Limit, s.rows.Limit = mostShared, mostShared
+	return s
+}
+
+func (p *plan) isStandIn() bool { return p.table == p.format.sharing.withKey.table }
+
+// of returns nil for a table whose names could change its records.
+func (s *sharing) of(p *plan) *sharedTable {
+	o, t := &p.format.options, p.table
+	if len(t.Columns) == 0 || !o.Columns.isEmpty() || len(o.Topics.Base) > longestSharedPrefix || !o.CanShare(t.Map.Database, t.Map.Table) ||
+		o.SchemaNames.Schema(t.Name) != t.Name {
+		return nil
+	}
+	row := s.rowOf(p)
+	if row == nil {
+		return nil
+	}
+	shared := &sharedTable{standIn: s.withNone, row: row}
+	for _, i := range p.key {
+		shared.standIn, shared.key = s.withKey, append(shared.key, s.field(p, i))
+	}
+	return shared
+}
+
+func (s *sharing) rowOf(p *plan) []connect.SharedField {
+	t := p.table
+	row, isKnown := s.rows.Get(&t.Columns[0])
+	if isKnown {
+		return row
+	}
+	row = make([]connect.SharedField, 0, len(t.Columns))
+	for i := range t.Columns {
+		var quoted [64]byte
+		key := t.Columns[i].Key
+		if string(javatext.AppendQuoted(quoted[:0], p.format.options.FieldNames.Field(t.ColumnName(i)))) != key[1:len(key)-1] {
+			return nil
+		} else if !t.Columns[i].Hidden {
+			row = append(row, s.field(p, i))
+		}
+	}
+	t.Grow(sharedFieldSize * len(row))
+	s.rows.Put(&t.Columns[0], row, len(t.Columns))
+	return row
+}
+
+func (s *sharing) field(p *plan, column int) connect.SharedField {
+	shape := p.table.Columns[column].Shape
+	shared, isKnown := s.columns.Get(shape)
+	if !isKnown {
+		shared = p.format.options.ShareColumn(p.format.valueOf(p.table, cell{column: &value.Column{Shape: shape}, index: anyColumn}))
+		s.columns.Put(shape, shared, 1+len(shape.Labels)/8)
+		p.table.Grow(sharedColumnSize)
+	}
+	return connect.SharedField{SharedColumn: shared, Column: column}
+}
