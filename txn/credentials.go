@@ -10,10 +10,10 @@ import (
 
 var (
 	// Statements that are withheld whatever follows.
-	credentialStatements = []string{
-		"CREATE USER", "CREATE OR REPLACE USER", "ALTER USER", "SET PASSWORD",
-		"CREATE SERVER", "CREATE OR REPLACE SERVER", "ALTER SERVER",
-		"CHANGE MASTER", "CHANGE REPLICATION SOURCE", "START SLAVE", "START REPLICA", "START GROUP_REPLICATION",
+	credentialStatements = [][]string{
+		{"CREATE", "USER"}, {"CREATE", "OR", "REPLACE", "USER"}, {"ALTER", "USER"}, {"SET", "PASSWORD"},
+		{"CREATE", "SERVER"}, {"CREATE", "OR", "REPLACE", "SERVER"}, {"ALTER", "SERVER"},
+		{"CHANGE", "MASTER"}, {"CHANGE", "REPLICATION", "SOURCE"}, {"START", "SLAVE"}, {"START", "REPLICA"}, {"START", "GROUP_REPLICATION"},
 	}
 	// The server's tables of accounts, which DML can write to.
 	credentialTables = []string{"user", "global_priv", "servers", "password_history", "slave_master_info"}
@@ -34,8 +34,8 @@ func withheld(s *Statement) string {
 	const mark = " <withheld>"
 	sql := s.lexer()
 	for _, keywords := range credentialStatements {
-		if !s.DML && sql.Accept(strings.Fields(keywords)...) {
-			return keywords + mark
+		if !s.DML && sql.Accept(keywords...) {
+			return strings.Join(keywords, " ") + mark
 		}
 	}
 	if !holdsCredential(s) {

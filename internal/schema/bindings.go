@@ -7,7 +7,7 @@ import (
 )
 
 // maxCachedColumns bounds the bindings that are kept.
-const maxCachedColumns = 1 << 13
+const maxCachedColumns = 1 << 11
 
 // A definition is a table as the catalogue has it, and as a newer dump may.
 type definition struct{ own, dumped string }

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -138,11 +139,11 @@ func (t *Type) String() string {
 		}
 		text += "(" + strings.Join(labels, ",") + ")"
 	case shape == takesLength:
-		text += fmt.Sprintf("(%d)", t.Length)
+		text += "(" + strconv.Itoa(t.Length) + ")"
 	case shape == takesDigits && t.Length > 0:
-		text += fmt.Sprintf("(%d,%d)", t.Length, t.Scale)
+		text += "(" + strconv.Itoa(t.Length) + "," + strconv.Itoa(t.Scale) + ")"
 	case shape == takesFraction && t.Scale > 0:
-		text += fmt.Sprintf("(%d)", t.Scale)
+		text += "(" + strconv.Itoa(t.Scale) + ")"
 	}
 	if t.Unsigned {
 		text += " unsigned"

@@ -11,10 +11,15 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
-func readLogged(ddl *txn.Statement) statement {
+func readLogged(ddl *txn.Statement) statement { return readWith(ddl, false) }
+
+// readNames leaves out the columns and keys of CREATE TABLE, which are most of the work.
+func readNames(ddl *txn.Statement) statement { return readWith(ddl, true) }
+
+func readWith(ddl *txn.Statement, skipsBody bool) statement {
 	dialect := sqltext.DialectOf(ddl.Session.SQLMode, ddl.MariaDB)
 	r := reader{
-		Lexer: sqltext.NewLexer(ddl.SQL, dialect), database: ddl.Database,
+		Lexer: sqltext.NewLexer(ddl.SQL, dialect), database: ddl.Database, skipsBody: skipsBody,
 		implicitTimestamps: !ddl.Session.ExplicitTimestampDefaults, mySQL8: ddl.Session.UTF8MB4Collation != 0,
 	}
 	s := r.statement()
@@ -109,12 +114,15 @@ func (r *reader) create() statement {
 	switch {
 	case r.Accept("TABLE"):
 		s := &createTable{orReplace: orReplace, temporary: temporary, ifNotExists: r.Accept("IF", "NOT", "EXISTS"), name: r.tableName()}
-		if r.Accept("LIKE") {
+		switch {
+		case r.skipsBody:
+			r.Lexer = sqltext.Lexer{}
+		case r.Accept("LIKE"):
 			s.like = r.tableName()
-		} else if r.Accept("(", "LIKE") {
+		case r.Accept("(", "LIKE"):
 			s.like = r.tableName()
 			r.expect(")")
-		} else {
+		default:
 			s.alteration = r.tableBody()
 		}
 		return s

@@ -19,6 +19,7 @@ type reader struct {
 	database           string
 	implicitTimestamps bool // explicit_defaults_for_timestamp is off
 	mySQL8             bool
+	skipsBody          bool // of CREATE TABLE
 	err                error
 }
 

@@ -86,7 +86,7 @@ func (s *renameTables) tables() (names []Name) {
 
 // Subjects returns the tables that DDL names, or if it names none, its database.
 func Subjects(ddl *txn.Statement) (tables []Name, database string) {
-	switch s := readLogged(ddl).(type) {
+	switch s := readNames(ddl).(type) {
 	case *changeDatabase:
 		return nil, s.name
 	case *harmless:
@@ -98,7 +98,7 @@ func Subjects(ddl *txn.Statement) (tables []Name, database string) {
 
 // Defines reports whether DDL can change the definition of a database, or of a table that isn't temporary.
 func Defines(ddl *txn.Statement) bool {
-	switch s := readLogged(ddl).(type) {
+	switch s := readNames(ddl).(type) {
 	case *createTable:
 		return !s.temporary
 	case *dropTables:

@@ -75,10 +75,10 @@ const OnUpdate = " on update"
 
 // Spelled returns the type in the words that it was declared with, less any labels. A connector passes those on.
 func (c *Column) Spelled() string {
-	if c.hasLabels() {
+	if c.spelling != "" || c.hasLabels() {
 		return cmp.Or(c.spelling, c.Kind)
 	}
-	return cmp.Or(c.spelling, c.String())
+	return c.String()
 }
 
 // A Type is a column's type.

@@ -219,6 +219,10 @@ var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't':
 
 func (l *Lexer) quoted(kind Kind, backslashes bool) Token {
 	quote := l.sql[l.at]
+	if plain, rest, isClosed := strings.Cut(l.sql[l.at+1:], l.sql[l.at:l.at+1]); isClosed && (rest == "" || rest[0] != quote) && !strings.Contains(plain, `\`) {
+		l.at += len(plain) + len(`''`)
+		return Token{Kind: kind, Text: plain}
+	}
 	var text strings.Builder
 	for l.at++; l.at < len(l.sql); l.at++ {
 		b, hasNext := l.sql[l.at], l.at+1 < len(l.sql)

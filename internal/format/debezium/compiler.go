@@ -38,7 +38,7 @@ func (p *plan) compiler() *compiler {
 }
 
 func (p *plan) program(k kind) (*connect.Program, error) {
-	if p.shared != nil && k <= tombstone {
+	if k <= tombstone && p.usesShared() {
 		p = p.shared.standIn
 	}
 	own := &p.compiler().programs[k]

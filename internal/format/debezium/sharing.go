@@ -1,6 +1,9 @@
 package debezium
 
 import (
+	"runtime"
+	"sync/atomic"
+
 	"github.com/binlog2kafka/binlog2kafka/internal/cache"
 	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
@@ -16,6 +19,25 @@ import (
 type sharedTable struct {
 	standIn  *plan // whose programs it uses
 	key, row []connect.SharedField
+	records  atomic.Int32 // counted up to busyAfter
+	isBusy   atomic.Bool
+}
+
+// A table's own programs are a tenth quicker, so the first few to have so many records get them.
+const busyAfter, mostBusy = 1000, 128
+
+// usesShared is asked for each record. Any goroutine may ask.
+func (p *plan) usesShared() bool {
+	t, busy := p.shared, p.format.sharing.busy
+	if t == nil {
+		return false
+	}
+	if t.records.Load() < busyAfter && t.records.Add(1) == busyAfter && busy.Load() < mostBusy {
+		busy.Add(1)
+		t.isBusy.Store(true)
+		runtime.AddCleanup(t, func(busy *atomic.Int32) { busy.Add(-1) }, busy) // DDL has every table planned anew
+	}
+	return !t.isBusy.Load()
 }
 
 func sharedOf(t *format.Table) *sharedTable { return t.Plan.(*plan).shared } //nolint:forcetypeassert // the table is this format's
@@ -28,6 +50,7 @@ var (
 // A sharing belongs to the goroutine that plans.
 type sharing struct {
 	withKey, withNone *plan
+	busy              *atomic.Int32 // tables
 	columns           cache.Map[*value.Shape, *connect.SharedColumn]
 	rows              cache.Map[*value.Column, []connect.SharedField] // for tables with one definition
 }
@@ -43,7 +66,7 @@ const (
 
 func newSharing(f *Format) *sharing {
 	standIn := &format.Table{Map: &parser.TableMap{Database: connect.AnyDatabase, Table: connect.AnyTable}}
-	s := &sharing{withKey: &plan{format: f, table: standIn, key: []int{0}}, withNone: &plan{format: f, table: standIn}}
+	s := &sharing{busy: new(atomic.Int32), withKey: &plan{format: f, table: standIn, key: []int{0}}, withNone: &plan{format: f, table: standIn}}
 	s.columns.Limit, s.rows.Limit = mostShared, mostShared
 	return s
 }
