@@ -41,8 +41,14 @@ func (c *Client) Load(ctx context.Context) (Checkpoint, error) {
 // An error is never taken for "no checkpoint".
 func (c *Client) load(ctx context.Context, through int64) (Checkpoint, error) {
 	var found map[string]stored
+	knowsExtent := through >= 0 // which spares the first try a round trip
 	err := c.retry(ctx, "reading the checkpoint", func() (err error) {
-		found, err = c.latest(ctx, through, c.options.Pipeline)
+		if knowsExtent {
+			knowsExtent = false
+			found, err = c.latestWithin(ctx, c.firstCheckpoint, through+1, c.options.Pipeline)
+		} else {
+			found, err = c.latest(ctx, through, c.options.Pipeline)
+		}
 		return err
 	})
 	record := found[c.options.Pipeline]
@@ -70,7 +76,7 @@ type stored struct {
 	written time.Time
 }
 
-// latest returns the last committed value of each key. It starts near the end, and widens.
+// latest returns the last committed value of each key.
 func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map[string]stored, error) {
 	first, end, err := c.extent(ctx, Partition{Topic: c.options.CheckpointTopic})
 	if err != nil {
@@ -79,6 +85,12 @@ func (c *Client) latest(ctx context.Context, through int64, keys ...string) (map
 	if end <= through {
 		return nil, errLagging
 	}
+	c.firstCheckpoint = first
+	return c.latestWithin(ctx, first, end, keys...)
+}
+
+// latestWithin starts near the end, and widens.
+func (c *Client) latestWithin(ctx context.Context, first, end int64, keys ...string) (map[string]stored, error) {
 	if c.absentBefore <= end {
 		first = max(first, c.absentBefore)
 	}

@@ -70,12 +70,13 @@ type Client struct {
 	isDeleted map[string]bool
 
 	// What ownership needs to remember between tries.
-	seenGeneration int64
-	absentBefore   int64 // until the first claim, the checkpoint topic is known to have nothing of the pipeline before this
-	hasLoaded      bool
-	hasOwned       bool
-	recoveries     int // since the last commit
-	unknownErrors  int // those with a cause that we don't know
+	seenGeneration  int64
+	absentBefore    int64 // until the first claim, the checkpoint topic is known to have nothing of the pipeline before this
+	firstCheckpoint int64 // that topic's first offset, when it was last asked for
+	hasLoaded       bool
+	hasOwned        bool
+	recoveries      int // since the last commit
+	unknownErrors   int // those with a cause that we don't know
 
 	outage struct {
 		sync.Mutex

@@ -62,9 +62,6 @@ func (c *Client) try(ctx context.Context, job Job) error {
 }
 
 func (c *Client) prepare(ctx context.Context, job Job) error {
-	if _, err := c.openCheckpointTopic(ctx); err != nil {
-		return err
-	}
 	var meanwhile sync.WaitGroup
 	defer meanwhile.Wait()
 	meanwhile.Go(func() { // any error comes again with the claim
@@ -72,6 +69,9 @@ func (c *Client) prepare(ctx context.Context, job Job) error {
 			_, _ = c.transport.connection(ctx, route{address, true})
 		}
 	})
+	if _, err := c.openCheckpointTopic(ctx); err != nil {
+		return err
+	}
 	checkpoint, err := c.load(ctx, -1)
 	if err == nil {
 		err = job.Accept(&checkpoint)

@@ -67,7 +67,7 @@ func (b *batcher) takes(more, toLargest int) bool {
 	switch {
 	case size <= limit:
 		return true
-	case toLargest > limit || b.open.oversize || size > min(b.budget/3, kafka.LargestGrownBatch):
+	case toLargest > limit || b.open.oversize || size > min(b.budget/3*2, kafka.LargestGrownBatch):
 		return false
 	}
 	return len(b.requests) > 0 && b.sizes.MayGrow() && b.open.largest+toLargest <= max(limit, int(b.grownBatch.Load()))
@@ -133,15 +133,11 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 	full.receipt, full.compressed = done, make(chan error, 1)
 	b.open, b.midstream = new(request), done.State.Partial != nil
 	clear(b.batches)
-	go func() {
-		limit := b.sizes.MaxBatchBytes()
-		ratio, err := full.compress(b.compressor, limit)
-		if ratio > 0 {
-			b.grownBatch.Store(int64(float64(limit) * ratio * growthMargin))
-		}
-		full.compressed <- err
-	}()
-	if b.ctx.Err() == nil && b.room.Acquire(b.ctx, b.weigh(full)) == nil {
+	weight, taken := int64(min(full.size+full.size/4, b.budget)), make(chan int64, 1) // that allows for the compressed copy
+	defer close(taken)
+	go b.compress(full, taken)
+	if b.ctx.Err() == nil && b.room.Acquire(b.ctx, weight) == nil {
+		taken <- weight
 		select {
 		case b.requests <- full:
 			return b.awaitHuge(full)
@@ -149,6 +145,21 @@ func (b *batcher) Flush(done *pipeline.Receipt) error {
 		}
 	}
 	return context.Cause(b.ctx)
+}
+
+// compress then gives back the room that a request has taken and no longer needs.
+func (b *batcher) compress(full *request, taken <-chan int64) {
+	limit := b.sizes.MaxBatchBytes()
+	ratio, err := full.compress(b.compressor, limit)
+	if ratio > 0 {
+		b.grownBatch.Store(int64(float64(limit) * ratio * growthMargin))
+	}
+	weight := <-taken
+	if full.weight = weight; full.size <= b.budget { // a huge one goes alone
+		full.weight = min(weight, int64(full.storedSize))
+	}
+	b.room.Release(weight - full.weight)
+	full.compressed <- err
 }
 
 // awaitHuge holds up the earlier stages until a request that is past the budget has gone, or their next row would add to it.
@@ -162,11 +173,8 @@ func (b *batcher) awaitHuge(q *request) error {
 	return nil
 }
 
-// weigh allows for the compressed copy.
-func (b *batcher) weigh(full *request) int64 { return int64(min(full.size+full.size/4, b.budget)) }
-
 // release takes back the room of a request that has gone out.
-func (b *batcher) release(q *request) { b.room.Release(b.weigh(q)) }
+func (b *batcher) release(q *request) { b.room.Release(q.weight) }
 
 // A headerEncoder encodes a list of constant headers once for all the records in a row that have it.
 type headerEncoder struct {

@@ -17,6 +17,8 @@ type request struct {
 	receipt  *pipeline.Receipt
 
 	compressed chan error
+	storedSize int
+	weight     int64 // in the batcher's room
 	// rounds has the batches once they are compressed. There is more than one if some had to be split.
 	rounds [][]*kafka.Packed
 }
@@ -37,6 +39,7 @@ func (q *request) compress(with kafka.Compressor, limit int) (ratio float64, err
 			q.rounds[round] = append(q.rounds[round], part)
 			stored += part.StoredSize()
 		}
+		q.storedSize += stored
 		if own := float64(size) / float64(stored); size >= limit/4 && (ratio == 0 || own < ratio) {
 			ratio = own
 		}
