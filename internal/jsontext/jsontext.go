@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strings"
 )
 
@@ -39,43 +38,6 @@ func AppendStringASCII(dst, text []byte) (_ []byte, ascii bool) {
 		dst, text = appendEscape(dst, text[n]), text[n+1:]
 	}
 }
-
-// AppendEscaped is AppendString less the quotes, for text that is itself JSON. It has no branch for each of the many quotes in that.
-func AppendEscaped(dst, text []byte) (_ []byte, ascii bool) {
-	var seen uint64
-	for len(text) >= 8 {
-		dst = slices.Grow(dst, 2*min(len(text), 4<<10)+32)
-		room, at := dst[:cap(dst)], len(dst)
-		for ; len(text) >= 8 && at+32 <= len(room); text = text[8:] {
-			word := binary.LittleEndian.Uint64(text)
-			if seen |= word; (word-lowBits*' ')&^word&highBits != 0 { // a control character
-				break
-			}
-			at += spread((*[32]byte)(room[at:]), word)
-		}
-		if dst = room[:at]; len(text) >= 8 && at+32 <= len(room) {
-			break
-		}
-	}
-	start := len(dst)
-	dst, ascii = AppendStringASCII(dst, text)
-	return append(dst[:start], dst[start+1:len(dst)-1]...), ascii && seen&highBits == 0
-}
-
-// spread writes a word with a backslash before each quote and backslash, and returns the length of that.
-func spread(to *[32]byte, word uint64) int {
-	// Each byte of shifts counts those to be escaped up to its own.
-	shifts := ((zeroBytes(word^lowBits*'"') | zeroBytes(word^lowBits*'\\')) >> 7) * lowBits
-	places := shifts + 0x0706050403020100
-	binary.LittleEndian.PutUint64(to[:], lowBits*'\\')
-	binary.LittleEndian.PutUint64(to[8:], lowBits*'\\')
-	to[places&31], to[places>>8&31], to[places>>16&31], to[places>>24&31] = byte(word), byte(word>>8), byte(word>>16), byte(word>>24)
-	to[places>>32&31], to[places>>40&31], to[places>>48&31], to[places>>56&31] = byte(word>>32), byte(word>>40), byte(word>>48), byte(word>>56)
-	return int(places>>56) + 1
-}
-
-// zeroBytes sets the high bit of each byte that is zero, and of no other.
-func zeroBytes(word uint64) uint64 { return ^(word&^highBits + lowBits*0x7f | word) & highBits }
 
 // escapes sets the high bit of a word's first byte that needs an escape, and perhaps of later ones.
 // Subtracting sets a byte's high bit if it was below the amount. Flipping one bit puts the quote just above the controls.

@@ -80,7 +80,7 @@ func TestEveryByteIsEscapedOrNotAtEveryPlace(t *testing.T) {
 func TestEscapedTextIsAStringLessItsQuotes(t *testing.T) {
 	random, alphabet := rand.New(rand.NewPCG(4, 4)), []rune("a\"\\!#]¢ܢ😀\x7f\x00\n")
 	for round := range 5000 {
-		text, letters := make([]rune, random.IntN(60+round/4990*20_000)), 1+random.IntN(len(alphabet))
+		text, letters := make([]rune, random.IntN(300+round/4990*20_000)), 1+random.IntN(len(alphabet))
 		for i := range text {
 			text[i] = alphabet[random.IntN(letters)]
 		}

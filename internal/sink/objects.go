@@ -75,8 +75,7 @@ func (s *schemaText) appendMember(dst []byte, name string, data []byte) []byte {
 	if dst = append(dst, name...); data == nil {
 		return append(dst, `":null`...)
 	}
-	if bytes.IndexByte(data, 0) < 0 {
-		known, escaped := s.of(data)
+	if known, escaped := s.of(data); bytes.IndexByte(data[known:], 0) < 0 {
 		text, isASCII := jsontext.AppendEscaped(append(append(dst, `":"`...), escaped...), data[known:])
 		if isASCII || utf8.Valid(data[known:]) {
 			return append(text, '"')
@@ -92,7 +91,7 @@ func (s *schemaText) of(data []byte) (int, []byte) {
 	}
 	if s.plain == nil || !bytes.HasPrefix(data, s.plain) {
 		schema, _, isFound := bytes.Cut(data[:min(len(data), longestSchema)], []byte(`,"payload":`))
-		if !isFound || !utf8.Valid(schema) {
+		if !isFound || !isText(schema) {
 			return 0, nil
 		}
 		s.plain = append(s.plain[:0], data[:len(schema)+1]...) // the comma ends any character
