@@ -22,8 +22,10 @@ type IDs struct {
 
 	lock    sync.Mutex
 	checked map[string]bool
-	known   cache.Map[sum, int64]
-	schemas cache.Map[schemaID, string]
+	// lackedSubject says whether a registry had no schema at all under the last that was asked for.
+	lackedSubject map[*Client]bool
+	known         cache.Map[sum, int64]
+	schemas       cache.Map[schemaID, string]
 	// standIns has the place in missing of each schema that has had one.
 	standIns map[sum]int
 	missing  []missingSchema
@@ -57,6 +59,7 @@ func (s *IDs) Check(ctx context.Context) error {
 	defer s.lock.Unlock()
 	if s.checked == nil {
 		s.checked, s.standIns, s.known.Limit, s.schemas.Limit = map[string]bool{}, map[sum]int{}, mostKnown, mostSchemas
+		s.lackedSubject = map[*Client]bool{}
 	}
 	for name, client := range s.Registries {
 		if !s.checked[name] {
@@ -81,27 +84,19 @@ func (s *IDs) Of(ctx context.Context, w Wanted, registers bool, isNew func() (bo
 	if id, isKnown := s.known.Get(key); isKnown {
 		return id, nil
 	}
-	place, isMissing := s.standIns[key]
-	if !isMissing {
-		id, err = client.Find(ctx, w.Subject, w.Schema)
-	}
-	if !isMissing && id == 0 && err == nil {
-		if !s.IsLenient {
-			err = checkMissing(ctx, client, w.Subject, isNew)
-		}
-		if registers || s.IsOneWay {
-			s.missing = append(s.missing, missingSchema{subject: w.Subject})
-		} else {
-			s.missing = append(s.missing, missingSchema{w.Subject, w.Schema})
-		}
-		if place, isMissing = len(s.missing)-1, err == nil; isMissing && !registers {
-			s.standIns[key] = place
+	place, wasMissing := s.standIns[key]
+	if !wasMissing {
+		if id, err = s.find(ctx, client, w, isNew); id == 0 && err == nil {
+			place = s.noteMissing(w, !registers && !s.IsOneWay)
 		}
 	}
-	if isMissing && !registers {
-		return FirstStandIn + int64(place), nil
-	} else if isMissing {
+	switch {
+	case id != 0 || err != nil:
+	case registers:
 		id, err = client.Register(ctx, w.Subject, w.Schema)
+	default:
+		s.standIns[key] = place
+		return FirstStandIn + int64(place), nil
 	}
 	if err == nil {
 		s.known.Put(key, id, 1)
@@ -109,13 +104,38 @@ func (s *IDs) Of(ctx context.Context, w Wanted, registers bool, isNew func() (bo
 	return id, err
 }
 
-func checkMissing(ctx context.Context, client *Client, subject string, isNew func() (bool, error)) error {
+func (s *IDs) noteMissing(w Wanted, keepsText bool) (place int) {
+	missing := missingSchema{subject: w.Subject}
+	if keepsText {
+		missing.text = w.Schema
+	}
+	s.missing = append(s.missing, missing)
+	return len(s.missing) - 1
+}
+
+// find returns zero for a schema that is missing, and an error too if it may not be.
+func (s *IDs) find(ctx context.Context, client *Client, w Wanted, isNew func() (bool, error)) (int64, error) {
+	if s.lackedSubject[client] { // then it is likely to lack this one, which one request can show
+		if has, err := client.Has(ctx, w.Subject); !has {
+			return 0, err
+		}
+		s.lackedSubject[client] = false
+	}
+	id, err := client.Find(ctx, w.Subject, w.Schema)
+	if id != 0 || err != nil || s.IsLenient {
+		return id, err
+	}
+	return 0, s.checkMissing(ctx, client, w.Subject, isNew)
+}
+
+func (s *IDs) checkMissing(ctx context.Context, client *Client, subject string, isNew func() (bool, error)) error {
 	if !client.MayRegister {
 		return config.Errorf("%s lacks a schema that subject %q needs, and the converter may not register one. "+
 			"If DDL has changed the table, register its new schema as you would for the connector", client.Name(), subject)
 	}
 	hasOthers, err := client.Has(ctx, subject)
 	if !hasOthers {
+		s.lackedSubject[client] = true
 		return err
 	}
 	if explained, err := isNew(); explained || err != nil {

@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"testing"
 
@@ -64,4 +65,32 @@ func TestAMissingSchemaKeepsItsStandInUntilItIsRegistered(t *testing.T) {
 	text, err := ids.Schema(t.Context(), "value", standIn)
 	require.NoError(t, err)
 	assert.Equal(t, `"int"`, text)
+}
+
+func TestAfterASubjectThatIsMissingOthersAreStillFoundAndGuarded(t *testing.T) {
+	memory, requests := registry.NewMemory([]registry.Stored{{Subject: "there", ID: 7, Schema: `"int"`}}).Handler(), 0
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests++
+		memory.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	client, err := registry.New(registry.Options{URLs: []string{server.URL + registry.ConfluentPath}, MayRegister: true})
+	require.NoError(t, err)
+	ids := registry.IDs{Registries: map[string]*registry.Client{"value": client}}
+	idOf := func(subject, schema string) (int64, error) {
+		return ids.Of(t.Context(), registry.Wanted{Registry: "value", Subject: subject, Schema: schema}, false, func() (bool, error) { return false, nil })
+	}
+	_, err = idOf("a", `"int"`)
+	require.NoError(t, err)
+	requests = 0
+	_, err = idOf("b", `"int"`)
+	require.NoError(t, err)
+	assert.Equal(t, 1, requests)
+	id, err := idOf("there", `"int"`)
+	require.NoError(t, err)
+	assert.EqualValues(t, 7, id)
+	_, err = idOf("c", `"int"`)
+	require.NoError(t, err)
+	_, err = idOf("there", `"long"`)
+	require.ErrorContains(t, err, "no DDL explains that")
 }
