@@ -124,8 +124,7 @@ func (c *Chain) compile(r Record, transforms []Transform) (*Program, error) {
 		before := r
 		keep, err := transform(&r)
 		if r.answer = nil; errors.Is(err, ErrPerRow) {
-			asked, _ := errors.AsType[*variants](err)
-			return &Program{chain: c, record: before, rest: transforms[i:], variants: asked}, nil
+			return &Program{chain: c, record: before, rest: transforms[i:], variants: variantsFor(&before, err)}, nil
 		}
 		if err != nil || !keep {
 			return &Program{dropped: true}, err

@@ -24,6 +24,7 @@ type Value struct {
 	PerChange bool
 
 	constant *Datum
+	isThere  bool // in all the rows that it stands for, though its schema allows null
 	walk     walk // appends its JSON, if only the table can tell its fields
 }
 
@@ -118,11 +119,10 @@ func (v *Value) Known() (d Datum, ok bool, err error) {
 
 // IsNull fails with [ErrPerRow] if that varies.
 func (v *Value) IsNull() (bool, error) {
-	if v != nil && v.Read != nil && !v.Schema.Optional {
-		return false, nil
+	if v != nil && v.Read != nil && v.Schema.Optional && !v.isThere {
+		return false, sometimesNull{v}
 	}
-	_, ok, err := v.Known()
-	return !ok, err
+	return v.isAlwaysNull(), nil
 }
 
 func (v *Value) isAlwaysNull() bool {

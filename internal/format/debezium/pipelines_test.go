@@ -1,9 +1,13 @@
 package debezium_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
 	"github.com/binlog2kafka/binlog2kafka/internal/conformance"
@@ -46,4 +50,40 @@ func lessKnownDifferences(name string, p *testrun.Pipeline) []conformance.Record
 		}
 	}
 	return records
+}
+
+// withTransform returns the records of a recorded connector that is given one more.
+func withTransform(t *testing.T, p *testrun.Pipeline, class string, more map[string]string) []conformance.Record {
+	t.Helper()
+	maps.Copy(p.Config, more)
+	p.Config["transforms"] += ",last"
+	p.Config["transforms.last.type"] = "org.apache.kafka.connect.transforms." + class
+	connector, _ := p.Serve(t, p.Schemas)
+	return testrun.Records(t, testrun.PipelineSettings(t, p, connector))
+}
+
+func TestAValueThatIsSometimesNullIsATombstoneOnlyThen(t *testing.T) {
+	p := testrun.ReadPipeline(t, "3.7/bytes")
+	got := withTransform(t, p, "Filter", map[string]string{
+		"transforms.last.predicate": "null", "predicates": "null", "predicates.null.type": "org.apache.kafka.connect.transforms.predicates.RecordIsTombstone",
+	})
+	want := slices.DeleteFunc(slices.Clone(p.Expected), func(r conformance.Record) bool { return r.Value == "" })
+	require.NotEmpty(t, want)
+	require.Less(t, len(want), len(p.Expected))
+	p.Same(t, want, got)
+}
+
+func TestAnOutboxIsRoutedByTheTimeOfWriting(t *testing.T) {
+	p, year := testrun.ReadPipeline(t, "3.7/outbox"), time.Now().UTC().Format("2006")
+	got := withTransform(t, p, "TimestampRouter", map[string]string{"transforms.last.timestamp.format": "yyyy"})
+	for i := range p.Expected {
+		p.Expected[i].Topic += "-" + year
+	}
+	p.Same(t, p.Expected, got)
+}
+
+func TestAKeyThatIsSometimesNullStaysSoWhenItIsCast(t *testing.T) {
+	p := testrun.ReadPipeline(t, "3.7/outbox")
+	require.True(t, slices.ContainsFunc(p.Expected, func(r conformance.Record) bool { return r.Key == "" }))
+	p.Same(t, p.Expected, withTransform(t, p, "Cast$Key", map[string]string{"transforms.last.spec": "string"}))
 }

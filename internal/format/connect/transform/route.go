@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"math/big"
@@ -37,16 +36,22 @@ func regexRouter(s settings) connect.Transform {
 func timestampRouter(s settings) connect.Transform {
 	template, layout := s.Text("topic.format", "${topic}-${timestamp}"), s.dateFormat("timestamp.format", "yyyyMMdd")
 	return func(r *connect.Record) (bool, error) {
-		millis, has, err := r.Timestamp.Known()
-		if err != nil || !has {
-			return true, cmp.Or(err, ErrRecord.With("it needs a timestamp, which only the outbox's router gives Debezium's records"))
+		timestamp := r.Timestamp
+		if timestamp == nil {
+			return true, ErrRecord.With("it needs a timestamp, which only the outbox's router gives Debezium's records")
 		}
-		text, err := layout.Append(nil, millis.Int)
-		if err != nil {
-			return true, ErrRecord.With("%v", err)
-		}
+		text, err := r.Ask(func(e *format.Encoder, dst []byte) []byte {
+			millis, has := timestamp.Get(e)
+			text, err := layout.Append(dst, millis.Int)
+			if !has {
+				e.Scratch.Check(ErrRecord.With("TimestampRouter needs a timestamp, and the record's is null"))
+			} else if err != nil {
+				e.Scratch.Check(ErrRecord.With("TimestampRouter: %v", err))
+			}
+			return text
+		})
 		r.Topic = strings.NewReplacer("${topic}", r.Topic, "${timestamp}", string(text)).Replace(template)
-		return true, nil
+		return true, err
 	}
 }
 
