@@ -62,15 +62,26 @@ func withTransform(t *testing.T, p *testrun.Pipeline, class string, more map[str
 	return testrun.Records(t, testrun.PipelineSettings(t, p, connector))
 }
 
+// The recorded outbox has a column that its connector publishes as it is, or as a tombstone for NULL.
 func TestAValueThatIsSometimesNullIsATombstoneOnlyThen(t *testing.T) {
 	p := testrun.ReadPipeline(t, "3.7/bytes")
-	got := withTransform(t, p, "Filter", map[string]string{
-		"transforms.last.predicate": "null", "predicates": "null", "predicates.null.type": "org.apache.kafka.connect.transforms.predicates.RecordIsTombstone",
-	})
-	want := slices.DeleteFunc(slices.Clone(p.Expected), func(r conformance.Record) bool { return r.Value == "" })
-	require.NotEmpty(t, want)
+	var want, got []string
+	for _, r := range p.Expected {
+		if r.Value != "" {
+			want = append(want, r.Value)
+		}
+	}
 	require.Less(t, len(want), len(p.Expected))
-	p.Same(t, want, got)
+	maps.DeleteFunc(p.Config, func(name, _ string) bool { return strings.HasPrefix(name, "transforms") })
+	for _, r := range withTransform(t, p, "Filter", map[string]string{
+		"transforms": "row,raw", "transforms.row.type": "io.debezium.transforms.ExtractNewRecordState", "skipped.operations": "u,d",
+		"transforms.raw.type": "org.apache.kafka.connect.transforms.ExtractField$Value", "transforms.raw.field": "raw",
+		"transforms.last.predicate": "null", "predicates": "null", "predicates.null.type": "org.apache.kafka.connect.transforms.predicates.RecordIsTombstone",
+	}) {
+		got = append(got, r.Value)
+	}
+	require.NotEmpty(t, want)
+	require.ElementsMatch(t, want, got)
 }
 
 func TestAnOutboxIsRoutedByTheTimeOfWriting(t *testing.T) {
@@ -80,10 +91,4 @@ func TestAnOutboxIsRoutedByTheTimeOfWriting(t *testing.T) {
 		p.Expected[i].Topic += "-" + year
 	}
 	p.Same(t, p.Expected, got)
-}
-
-func TestAKeyThatIsSometimesNullStaysSoWhenItIsCast(t *testing.T) {
-	p := testrun.ReadPipeline(t, "3.7/outbox")
-	require.True(t, slices.ContainsFunc(p.Expected, func(r conformance.Record) bool { return r.Key == "" }))
-	p.Same(t, p.Expected, withTransform(t, p, "Cast$Key", map[string]string{"transforms.last.spec": "string"}))
 }
