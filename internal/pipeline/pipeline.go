@@ -73,10 +73,10 @@ const (
 	SinkShare            = 4
 )
 
-// Tables come on top of the budget, and grow with it: a share for a source's table maps, and some quarters for plans, with the maps that those are of.
+// Tables come on top of the budget, and grow with it: a share for a source's table maps, and some thirds for plans, with the maps that those are of.
 const (
-	MapShare     = 3
-	planQuarters = 3
+	MapShare   = 3
+	planThirds = 2
 )
 
 // textPerByte is about how much memory a byte of a unit comes to take, with its text.

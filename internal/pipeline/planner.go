@@ -33,7 +33,7 @@ type planner struct {
 
 func newPlanner(o *Options) *planner {
 	p := &planner{options: o, traits: o.Format.Traits(), tables: format.NewPlanner(o.Format), owners: map[string][]schema.Name{}}
-	p.plans.Limit = int(o.Config.Memory.Budget) * planQuarters / 4
+	p.plans.Limit = int(o.Config.Memory.Budget) * planThirds / 3
 	if !o.From.HasBegun() || p.traits.Topics.Template == "" {
 		return p
 	}

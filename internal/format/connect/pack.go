@@ -18,19 +18,19 @@ type Packer struct {
 // These are in bytes. A leaf's are for its reader and what that keeps alive.
 const (
 	mostTexts = 1 << 19
-	leafSize  = 96
+	leafSize  = 192
 	valueSize = 320
 )
 
 // Pack drops all that only compiling needs, and returns about how many bytes are left that no earlier program has. No goroutine may be using it yet.
 func (k *Packer) Pack(p *Program) int {
-	size := int(unsafe.Sizeof(*p)) + len(p.constant)*leafSize/2
+	size := int(unsafe.Sizeof(*p)) + len(p.constant)*leafSize/4
 	if p.rest != nil || p.key.walk != nil || p.value.walk != nil {
 		return size + (p.record.Key.count()+p.record.Value.count())*valueSize
 	}
 	k.lock.Lock()
 	defer k.lock.Unlock()
-	k.texts.Limit, p.rowFields = mostTexts, p.RowFields()
+	k.texts.Limit = mostTexts
 	p.record.Key, p.record.Value, p.record.Headers, p.headers = nil, nil, nil, slices.Clone(p.headers)
 	p.key.steps, p.value.steps = k.pack(p.key.steps, &size), k.pack(p.value.steps, &size)
 	return size + len(p.headers)*valueSize

@@ -84,8 +84,6 @@ type Program struct {
 	variants *variants // nil unless the first of them asks a question
 	dropped  bool
 	isShared bool
-	// rowFields is set when it is packed.
-	rowFields []string
 
 	key, value field
 	headers    []header
@@ -152,9 +150,10 @@ func (p *Program) Topic() string {
 }
 
 // RowFields returns the value's fields that have the row. Of transforms that see each row it assumes that they leave those where they are.
+// It returns none once the program is packed.
 func (p *Program) RowFields() (names []string) {
 	if p.record.Value == nil {
-		return p.rowFields
+		return nil
 	}
 	for _, m := range p.record.Value.Members() {
 		if m.Value.isOfRow() {

@@ -11,6 +11,7 @@ import (
 type compiler struct {
 	// keys and rows are those before and after an update, for telling whether they differ.
 	keys, rows func() [2]*connect.Value
+	rowFields  []string // of the program for a dump's rows
 	programs   [truncated + 1]struct {
 		once    sync.Once
 		program *connect.Program
@@ -19,7 +20,7 @@ type compiler struct {
 }
 
 // compilerSize is in bytes, without the programs. Each column of an image that is compared takes as much.
-const compilerSize = 512
+const compilerSize = 768
 
 func (p *plan) compiler() *compiler {
 	if c := p.own.Load(); c != nil {
@@ -41,13 +42,17 @@ func (p *plan) program(k kind) (*connect.Program, error) {
 	if k <= tombstone && p.usesShared() {
 		p = p.shared.standIn
 	}
-	own := &p.compiler().programs[k]
+	c := p.compiler()
+	own := &c.programs[k]
 	own.once.Do(func() {
 		switch own.program, own.err = p.format.options.Compile(p.recordOf(k)); {
 		case own.err != nil:
 		case p.isStandIn():
 			own.program.Share(sharedKey, sharedRow)
 		default:
+			if k == read {
+				c.rowFields = own.program.RowFields()
+			}
 			p.table.Grow(p.format.packer.Pack(own.program))
 		}
 	})

@@ -48,8 +48,9 @@ func (f *Format) readBack() format.ReadBack {
 }
 
 func rowFields(t *format.Table) []string {
-	program, _ := t.Plan.(*plan).program(read) //nolint:forcetypeassert // the table is this format's, and has made a record
-	return program.RowFields()
+	p := t.Plan.(*plan)    //nolint:forcetypeassert // the table is this format's
+	_, _ = p.program(read) // it has made a record
+	return p.compiler().rowFields
 }
 
 // unsteady has what a connector counts or dates anew when it is restarted, and its own reading of DDL, in which it makes mistakes.
