@@ -19,7 +19,6 @@ func shapes(s *settings) []comparison {
 	const (
 		dump      = "binlog2kafka dump $archive"
 		largeRows = " --set kafka.create.configs=max.message.bytes=64000000"
-		roomy     = " --set memory.budget=192MiB"
 	)
 	run := runOn(s.broker)
 	on := func(name, line, archive string) command {
@@ -52,6 +51,8 @@ func shapes(s *settings) []comparison {
 		return beyondSchema(compare(name, line, "differing-3000", "differing-300"))
 	}
 	lastFile := "thousand/" + fileName(1000)
+	byGTID := compare("the same by GTID", dump+" --config $work/start.yaml", "thousand", lastFile)
+	byGTID.ours.setup = "binlog2kafka inspect $archive/../" + lastFile + ` | awk '/Previous_gtids/ { print "source: {start: {after_gtids: " $NF "}}" }' >$work/start.yaml`
 	return []comparison{
 		{
 			ours:  takeOver("taking over 4 million flattened Avro records to add a row, against envelopes", run+connector("avro")+" --partitions 6"),
@@ -66,6 +67,7 @@ func shapes(s *settings) []comparison {
 		against("`dump --records` in Debezium's format, against none", rows+" --records", rows, "oltp"),
 		against("the same `--records` without schemas", rows+bare+" --records", rows+bare, "oltp"),
 		compare("`dump` from the last of 1,000 files, against that file alone", dump+" --start-position "+fileName(1000), "thousand", lastFile),
+		byGTID,
 		differing("`dump` of 3,000 tables that differ, against 300", dump),
 		differing("those 3,000 in Debezium's format", rows),
 		differing("those 3,000 without schemas", rows+bare),
@@ -73,9 +75,8 @@ func shapes(s *settings) []comparison {
 		differing("those 3,000 in Maxwell's format", dump+" --topic shop --format maxwell"),
 		differing("those 3,000 in Canal's format", dump+" --topic shop --format canal"),
 		beyondSchema(compare("`dump` of 12,000 tables that differ, against 1,200", dump, "differing-12000", "differing-1200")),
-		beyondSchema(compare("those 12,000 with a budget of 192 MiB", dump+roomy, "differing-12000", "differing-1200")),
 		beyondSchema(compare("those 12,000 in Debezium's format", rows, "differing-12000", "differing-1200")),
-		beyondSchema(compare("those 12,000 in that format with that budget", rows+roomy, "differing-12000", "differing-1200")),
+		beyondSchema(compare("those 12,000 in flattened Avro", dump+connector("avro"), "differing-12000", "differing-1200")),
 		beyondSchema(compare("`dump` of 20,000 tables, against 2,000", dump, "tables-20000", "tables-2000")),
 		beyondSchema(compare("the same in Debezium's format", rows, "tables-20000", "tables-2000")),
 		compare("`run` of 5,000 ALTERs, against 500", run, "alters-5000", "alters-500"),
