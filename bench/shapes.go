@@ -52,7 +52,7 @@ func shapes(s *settings) []comparison {
 	}
 	lastFile := "thousand/" + fileName(1000)
 	byGTID := compare("the same by GTID", dump+" --config $work/start.yaml", "thousand", lastFile)
-	byGTID.ours.setup = "binlog2kafka inspect $archive/../" + lastFile + ` | awk '/Previous_gtids/ { print "source: {start: {after_gtids: " $NF "}}" }' >$work/start.yaml`
+	byGTID.ours.setup = "binlog2kafka inspect $archive/../" + lastFile + ` | awk '/Previous_gtids/ { sub(/[0-9]+$/, substr($NF, match($NF, /[0-9]+$/)) + 1); print "source: {start: {after_gtids: " $NF "}}" }' >$work/start.yaml`
 	return []comparison{
 		{
 			ours:  takeOver("taking over 4 million flattened Avro records to add a row, against envelopes", run+connector("avro")+" --partitions 6"),
