@@ -22,9 +22,13 @@ func (s *Span) Next(e *Event) bool {
 }
 
 // AtHand returns some of the events that come next, with no reading, for a caller that is quicker with many at once. They are valid
-// as an event is. It returns none in a log without checksums, from a [NewBytesReader], or shortly before damage, which Next then reports.
+// as an event is. It returns none in a log without checksums, from a [NewBytesReader], shortly after a very large event,
+// or shortly before damage, which Next then reports.
 func (r *Reader) AtHand() Span {
 	if r.failure != nil || r.format == nil || !r.format.Checksums || r.maxEventSize < windowSize || r.source == nil && !r.isChecked {
+		return Span{}
+	}
+	if len(r.buffer) > largeWindow || r.isChecked && len(r.ahead.current.buffer) > largeWindow { // a view of it could keep it alive
 		return Span{}
 	}
 	if r.isChecked {

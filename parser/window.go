@@ -8,6 +8,9 @@ import (
 // windowSize makes reads few, and keeps what they bring in the processor's cache.
 const windowSize = 256 << 10
 
+// largeWindow is the size past which a buffer is given up once its event is done with.
+const largeWindow = 16 * windowSize
+
 // firstWindow is for the many files that are small, or are opened only for their heads.
 const firstWindow = 8 << 10
 
@@ -52,7 +55,7 @@ func (w *window) makeRoom(n int) {
 			size = (size + 7) / 8
 		}
 		w.buffer = make([]byte, size)
-	case len(w.buffer) > 16*windowSize && n <= windowSize:
+	case len(w.buffer) > largeWindow && n <= windowSize:
 		w.buffer = make([]byte, windowSize)
 	}
 	w.unread = w.buffer[:copy(w.buffer, w.unread)]

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"encoding/binary"
 	"hash/maphash"
 	"slices"
 	"time"
@@ -36,6 +37,7 @@ type digester struct {
 	walker         walker
 	parts          []part
 	buffer, copies []byte
+	placeText      []byte
 
 	table      [2]string
 	tables     map[[2]string]bool // that it has met
@@ -127,7 +129,8 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key []byte, content uint64, 
 	}
 	// Which headers there are counts, and not their order or how often a transform has added one.
 	var ofDump []byte
-	for i, header := range r.Headers {
+	for i := range r.Headers {
+		header := &r.Headers[i]
 		if header.Key == DumpHeader {
 			ofDump = header.Value
 		}
@@ -163,11 +166,11 @@ func (d *digester) take(t *trees, r *kafka.Fetched, key []byte, content uint64, 
 // placeOf returns zero for a source that can't be found in the log.
 func (d *digester) placeOf(s *format.Source) uint64 {
 	id := struct {
-		log, database, table string
-		pos                  int64
-		row                  int
-		op                   byte
-	}{s.File, s.Database, s.Table, s.Pos, s.Row, s.Op}
+		log string
+		pos int64
+		row int
+		op  byte
+	}{s.File, s.Pos, s.Row, s.Op}
 	switch {
 	case !s.HasPosition() && s.XID != 0:
 		id.pos = s.XID ^ s.Time.Unix()<<32
@@ -180,5 +183,7 @@ func (d *digester) placeOf(s *format.Source) uint64 {
 	case d.options.ByGTID: // DDL may have no GTID, so only its time places it
 		s.File, id.pos = "", 0
 	}
-	return maphash.Comparable(seed, id) | 1
+	text := append(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(d.placeText[:0], uint64(id.pos)), uint64(id.row)), id.op)
+	d.placeText = append(append(append(append(append(text, id.log...), 0), s.Database...), 0), s.Table...) // one hash is quicker than one for each
+	return maphash.Bytes(seed, d.placeText) | 1
 }

@@ -101,24 +101,50 @@ func (w *walker) walk(f *field, isOutermost bool) {
 	}
 	known := w.layoutOf(f)
 	for n, left := 0, len(f.fields); left > 0 || !isOutermost; n++ {
-		if start := w.At; n < len(known.members) && bytes.HasPrefix(w.Text[start:], known.members[n].lead) {
-			w.At += len(known.members[n].lead)
-		} else if name, isThere := w.Name(); isThere {
-			known.set(n, w.Text[start:w.At], f.find(name))
-		} else {
+		m, value := w.nextMember(f, known, n)
+		switch {
+		case m == nil:
 			return
-		}
-		switch inner := known.members[n].field; {
-		case inner == nil:
-			w.Value()
+		case m.field == nil:
 			continue
-		case len(inner.fields) == 0:
-			w.take(inner, w.Value())
+		case len(m.field.fields) == 0:
+			w.take(m.field, value)
 		default:
-			w.walk(inner, false)
+			w.walk(m.field, false)
 		}
 		left--
 	}
+}
+
+// nextMember returns nil after the last. It steps over the value too, unless that has fields to walk.
+func (w *walker) nextMember(f *field, known *layout, n int) (m *member, value []byte) {
+	start := w.At
+	if n < len(known.members) {
+		m = &known.members[n]
+	}
+	switch rest := w.Text[start:]; {
+	case m != nil && len(m.text) > m.lead && bytes.HasPrefix(rest, m.text):
+		w.At += len(m.text) - 1
+		return m, w.Text[start+m.lead : w.At]
+	case m != nil && bytes.HasPrefix(rest, m.text[:m.lead]):
+		w.At, m.text = start+m.lead, m.text[:m.lead]
+	default:
+		name, isThere := w.Name()
+		if !isThere {
+			return nil, nil
+		}
+		m = known.set(n, w.Text[start:w.At], f.find(name))
+	}
+	if m.field != nil && len(m.field.fields) > 0 {
+		return m, nil
+	}
+	// Many values seldom change. One that does is tried again only now and then.
+	const tryEvery, longest = 32, 128
+	value = w.Value()
+	if m.changes++; m.changes%tryEvery == 1 && w.At == start+m.lead+len(value) && len(value) < longest && w.At < len(w.Text) {
+		m.text = append(m.text, w.Text[start+m.lead:w.At+1]...)
+	}
+	return m, value
 }
 
 // leap passes over an envelope's rows with a search, which is quicker than a scan.
@@ -144,22 +170,26 @@ func (w *walker) hasExponent() bool {
 	}
 }
 
-// A layout has the members of an object, each with all the text from the value before it to its own.
+// A layout has the members of an object.
 type layout struct {
 	of      *field
 	members []member
 }
 
 type member struct {
-	lead  []byte
-	field *field // nil for one that is simply hashed
+	// text leads from the value before it to its own. Past that lead, it may have its last value and the byte that ended that.
+	text    []byte
+	lead    int
+	changes uint8
+	field   *field // nil for one that is simply hashed
 }
 
-func (l *layout) set(n int, lead []byte, f *field) {
+func (l *layout) set(n int, lead []byte, f *field) *member {
 	if n == len(l.members) {
 		l.members = append(l.members, member{})
 	}
-	l.members[n] = member{append(l.members[n].lead[:0], lead...), f}
+	l.members[n] = member{text: append(l.members[n].text[:0], lead...), lead: len(lead), field: f}
+	return &l.members[n]
 }
 
 func (w *walker) layoutOf(f *field) *layout {

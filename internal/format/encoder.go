@@ -61,8 +61,10 @@ type Repeat struct {
 
 // Now returns the time in nanoseconds, which stands still for a piece.
 func (e *Encoder) Now() int64 {
-	if e.nanos == 0 {
-		e.nanos = cmp.Or(e.Clock, time.Now()).UnixNano()
+	if e.nanos == 0 && e.Clock.IsZero() {
+		e.nanos = time.Now().UnixNano()
+	} else if e.nanos == 0 {
+		e.nanos = e.Clock.UnixNano()
 	}
 	return e.nanos
 }
