@@ -40,9 +40,9 @@ test:
 	go test ./...
 
 # All of the whole replays take over five minutes under the detector. These run each goroutine.
-RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether|InEveryFormat|FoundByContent|AroundAnOutage|PlansFit
+RACY := TopicHolds|PartsAreCut|LostRequest|InDoubt|Outage|Throttling|TwoInstances|AStopCommits|Following|BatchesGrow|VerifyForetells|MissingTopicCut|KeyChange|OneDefinition|ArrivesLater|InFlight|OfAWindow|CreatedTogether|InEveryFormat|FoundByContent|AroundAnOutage|PlansFit|RunsChange|SharedPrograms
 race:
-	go test -race -run '$(RACY)' ./exporter ./internal/audit ./internal/compare ./internal/format ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
+	go test -race -run '$(RACY)' ./exporter ./internal/audit ./internal/compare ./internal/format ./internal/format/debezium ./internal/kafka ./internal/pipeline ./internal/sink ./internal/source/... ./internal/takeover/...
 	go test -race -run Ahead ./parser
 	go test -race ./cmd/... ./internal/replica ./internal/serve/... ./internal/storage/... ./metrics
 

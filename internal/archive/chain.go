@@ -143,7 +143,7 @@ func gapInSeries(want, to string, logged *parser.GTIDSet, later *Head) error {
 	// A server that restarts under a new name for its logs can only be followed by GTID.
 	renamed := known && !logged.IsEmpty() && later.afterStart && Series(want) != Series(to)
 	switch {
-	case !extra.IsEmpty():
+	case !extra.IsEmpty() && (!follows(to, want) || !later.continues(logged)):
 		return otherHistory(to, &extra)
 	case !follows(to, want) && (!renamed || !missing.IsEmpty()):
 		return ErrGap.With("%s%s", missingFiles(want, to), missingGTIDs(logged, later.Previous))

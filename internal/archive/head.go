@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 
 	"golang.org/x/sync/errgroup"
@@ -106,14 +105,10 @@ func (h *Head) readFirst(opened *openFile) error {
 	start, _ := event.GroupStart() // any other event has no GTID
 	h.first, h.firstHeader, h.isAnonymous = start.GTID, event.Header, event.Type == parser.EventAnonymousGTID
 	h.isPiece = !h.first.IsZero() && !h.first.MariaDB && event.NextPosition > uint32(event.End())
-	if !h.isPiece || h.first.Number == 1 {
-		return nil
+	if h.isPiece && h.first.Number > 1 {
+		h.Previous.AddSet(numbersBefore(h.first, h.first.Number))
 	}
-	earlier := h.first
-	earlier.Number = 1
-	leftOut, err := parser.ParseGTIDSet(fmt.Sprintf("%s-%d", earlier, h.first.Number-1))
-	h.Previous.AddSet(leftOut)
-	return err
+	return nil
 }
 
 // previousGTIDs returns what an event says came before its file, or nil if it is of another type.

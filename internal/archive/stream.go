@@ -21,15 +21,17 @@ type Stream struct {
 	archive *Archive
 	store   storage.Sequence
 
-	index       int // of the open file
-	opened      File
-	bytesBefore int64
-	file        *openFile
-	head        Head
-	event       parser.Event
-	peeked      bool // event has not been handed out yet
-	bookmark    Bookmark
-	unaided     int64 // the bytes to read before reading ahead begins
+	index         int  // of the open file
+	isOtherServer bool // than that of the file that was open before
+	passedOver    int  // files
+	opened        File
+	bytesBefore   int64
+	file          *openFile
+	head          Head
+	event         parser.Event
+	peeked        bool // event has not been handed out yet
+	bookmark      Bookmark
+	unaided       int64 // the bytes to read before reading ahead begins
 }
 
 // Stream returns a stream that has opened nothing yet. Close it.
@@ -38,7 +40,9 @@ func (a *Archive) Stream() *Stream {
 }
 
 // PassOver has a stream that has opened nothing yet begin with the file at some place.
-func (s *Stream) PassOver(files int) { s.index, s.bytesBefore = files-1, s.archive.offsets[files] }
+func (s *Stream) PassOver(files int) {
+	s.passedOver, s.index, s.bytesBefore = files, files-1, s.archive.offsets[files]
+}
 
 // Close closes the open file, and ends the reading ahead.
 func (s *Stream) Close() {
@@ -173,10 +177,17 @@ func (s *Stream) expect(from int) {
 }
 
 // Previous returns what the open file's event says came before its transactions, or nil if it is of another type.
-func (s *Stream) Previous(e *parser.Event) (*parser.GTIDSet, error) {
+// It adds what the event omits, by what its server is known to have logged, which may be nil.
+func (s *Stream) Previous(e *parser.Event, logged *parser.GTIDSet) (*parser.GTIDSet, error) {
 	previous, err := previousGTIDs(e)
-	if head := s.archive.heads[s.opened.version()]; previous != nil && head.isPiece {
+	switch head := s.archive.heads[s.opened.version()]; {
+	case previous == nil:
+	case head.isPiece:
 		previous.AddSet(*head.Previous)
+	case !s.isOtherServer && head.continues(logged):
+		previous.AddSet(*logged)
+	case s.passedOver > 0 && s.index == s.passedOver && head.MayOmit():
+		previous.AddSet(numbersBefore(head.first, mostOmitted))
 	}
 	return previous, err
 }
@@ -194,6 +205,7 @@ func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 	s.closeFile()
 	s.expect(index)
 	s.opened, s.bytesBefore, s.unaided = s.archive.Files[index], s.archive.offsets[index], aheadAfter
+	earlier := s.head.ServerID
 	s.index, s.peeked, s.bookmark, s.head = index, false, Bookmark{File: s.opened.Name}, Head{}
 	if s.file, err = s.archive.open(ctx, s.store, s.opened); err != nil {
 		return err
@@ -202,6 +214,7 @@ func (s *Stream) openAt(ctx context.Context, index int) (err error) {
 		return err
 	}
 	s.peeked, s.head, s.bookmark.FileSum = true, headOf(&s.event), s.bookmark.EventSum
+	s.isOtherServer = earlier != 0 && earlier != s.head.ServerID
 	return nil
 }
 

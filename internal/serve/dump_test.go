@@ -289,3 +289,12 @@ func TestAnArchiveThatGrows(t *testing.T) {
 		return err == nil && file == second && offset == fmt.Sprint(len(later))
 	}, time.Minute, 20*time.Millisecond)
 }
+
+// The list of the second file ends at 9, and the first file goes on to 15.
+func TestGTIDsThatAFilesListOmitsAreSentAndAreNoGap(t *testing.T) {
+	folder := testrun.Recorded("omitted-gtids")
+	s, logs := start(t, folder), testrun.LogsOf(t, folder)
+	_, transactions := binlogtest.Transactions(logs[0])
+	s.logIn().after(upTo(transactions[8])).requireRest(lacked(logs[0], 9), bodies(logs[1:]))
+	s.logIn().from("mysql-bin.000015", 4, ending).requireRest(bodies(logs[1:]))
+}

@@ -44,6 +44,9 @@ func (c *session) readMariaDB(r *wire.Request) error {
 func startByGTID(ctx context.Context, log *binlog.Log, has *parser.GTIDSet) (start, error) {
 	index := log.Files.LastBefore(ctx, func(h *archive.Head) bool { return h.Previous != nil && has.ReachesAll(h.Previous) })
 	head, err := log.Files.HeadAt(ctx, index)
+	for ; err == nil && index > 0 && head.MayOmit(); head, err = log.Files.HeadAt(ctx, index) {
+		index--
+	}
 	s := start{file: index, at: binlog.StartOf(log.Files.Files[index].Name), has: has, isSeen: has.Reaches(head.First())}
 	switch {
 	case err != nil:

@@ -61,7 +61,7 @@ func (r *Reader) notice(n txn.Notice) {
 
 // between takes an event that is in no transaction.
 func (r *Reader) between(event *parser.Event) error {
-	previous, err := r.stream.Previous(event)
+	previous, err := r.stream.Previous(event, r.history.Server)
 	if err != nil {
 		return parser.InFile(r.stream.Name(), err)
 	}

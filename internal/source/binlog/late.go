@@ -22,17 +22,20 @@ func (l *Log) fileOfStart(ctx context.Context, b *Bounds) (place int) {
 		return 0
 	}
 	var server uint32
+	last := 0
 	for file := range l.Files.Heads(ctx, 0) {
 		index := l.Files.Index(file.Name)
 		if index == 0 {
 			server = file.ServerID
 		}
 		// In a bucket not every head is read, and any could be another server's.
-		followsOn := index <= place+1 && file.Err == nil && file.Gap == nil && !file.Relay && file.ServerID == server
+		followsOn := index <= last+1 && file.Err == nil && file.Gap == nil && !file.Relay && file.ServerID == server
 		if !followsOn || !l.isAfter(&b.start, &file) || !l.isAfter(&b.stop, &file) || b.start.gtids != nil && !b.start.gtids.ReachesAll(file.Previous) {
 			break
 		}
-		place = index
+		if last = index; !file.MayOmit() {
+			place = index
+		}
 	}
 	return place
 }
