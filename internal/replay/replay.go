@@ -24,6 +24,7 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
+	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A Replay has the parts that last for one call. They outlive the tries that Kafka's faults cause.
@@ -108,7 +109,10 @@ func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.
 		if o.From, o.Bounds, err = r.Begin(ctx, o.From, checksHeads); err != nil {
 			return err
 		}
-		how.Bounds, how.Follow, how.Annotate = o.Bounds.AfterDump(&o.From), r.Config.Source.Follow, r.Predecessor.Annotator(&o.From)
+		how := how // for this try
+		if how.Bounds, how.Follow = o.Bounds.AfterDump(&o.From), r.Config.Source.Follow; how.Annotate == nil {
+			how.Annotate = r.Predecessor.Annotator(&o.From)
+		}
 		o.source, o.log, err = r.OpenSource(ctx, &o.From, how)
 		return err
 	})
@@ -193,7 +197,8 @@ func (r *Replay) Print(ctx context.Context, from checkpoint.State, to *sink.Prin
 	done := r.newProgress()
 	s := &r.Config.Source
 	needsTables := r.Config.Output.HasRowRecords() || len(s.Schema) > 0 || s.Snapshot != "" || r.Log.Filter.HidesColumns()
-	o, err := r.open(ctx, done, from, binlog.ReadOptions{MayStartLate: !needsTables}, false)
+	keepNoDDL := func(*txn.Transaction, *checkpoint.Mark) error { return nil } // no connector goes on from what is printed
+	o, err := r.open(ctx, done, from, binlog.ReadOptions{MayStartLate: !needsTables, Annotate: keepNoDDL}, false)
 	if err == nil {
 		defer o.log.Close()
 		to.Published = done.add
