@@ -128,37 +128,53 @@ func avroBytes(buffer *[40]byte, s *Schema, d Datum) []byte {
 	return d.Bytes
 }
 
-func avroWriter(s *Schema) writer {
-	there, _ := unionOf(s)
-	begin := func(dst []byte) []byte {
-		if there != nil {
-			return append(dst, there[0])
-		}
-		return dst
+// A branch is the one that a value takes of its union, if it is in one.
+type branch struct {
+	isOfUnion bool
+	number    byte
+}
+
+func branchOf(s *Schema) branch {
+	if there, _ := unionOf(s); there != nil {
+		return branch{true, there[0]}
 	}
+	return branch{}
+}
+
+func (b branch) begin(dst []byte) []byte {
+	if b.isOfUnion {
+		return append(dst, b.number)
+	}
+	return dst
+}
+
+func avroWriter(s *Schema) writer {
+	union := branchOf(s)
 	switch {
 	case s.IsDecimal():
 		return func(dst []byte, d Datum) []byte {
 			var buffer [40]byte
 			data := Unscaled(&buffer, d.Bytes)
-			return append(append(begin(dst), byte(2*len(data))), data...)
+			return append(append(union.begin(dst), byte(2*len(data))), data...)
 		}
 	case s.Type == String, s.Type == Bytes:
 		return func(dst []byte, d Datum) []byte {
-			return append(binary.AppendVarint(begin(dst), int64(len(d.Bytes))), d.Bytes...)
+			return append(binary.AppendVarint(union.begin(dst), int64(len(d.Bytes))), d.Bytes...)
 		}
 	case s.Type == Boolean:
-		return func(dst []byte, d Datum) []byte { return append(begin(dst), byte(d.Int)) }
+		return func(dst []byte, d Datum) []byte { return append(union.begin(dst), byte(d.Int)) }
 	case s.Type == Float32:
 		return func(dst []byte, d Datum) []byte {
-			return binary.LittleEndian.AppendUint32(begin(dst), math.Float32bits(float32(d.Float())))
+			return binary.LittleEndian.AppendUint32(union.begin(dst), math.Float32bits(float32(d.Float())))
 		}
 	case s.Type == Float64:
-		return func(dst []byte, d Datum) []byte { return binary.LittleEndian.AppendUint64(begin(dst), uint64(d.Int)) }
+		return func(dst []byte, d Datum) []byte {
+			return binary.LittleEndian.AppendUint64(union.begin(dst), uint64(d.Int))
+		}
 	case s.Type == Array:
 		write := avroWriter(s.Items)
 		return func(dst []byte, d Datum) []byte {
-			dst = begin(dst)
+			dst = union.begin(dst)
 			if d.Int > 0 {
 				dst = binary.AppendVarint(dst, d.Int)
 			}
@@ -168,5 +184,5 @@ func avroWriter(s *Schema) writer {
 			return append(dst, 0)
 		}
 	}
-	return func(dst []byte, d Datum) []byte { return binary.AppendVarint(begin(dst), d.Int) }
+	return func(dst []byte, d Datum) []byte { return binary.AppendVarint(union.begin(dst), d.Int) }
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/javatext"
 	"github.com/binlog2kafka/binlog2kafka/internal/jsontext"
@@ -22,7 +23,7 @@ type avroSchema struct {
 
 // schemaOf also returns the full name of a record.
 func (a Avro) schemaOf(s *Schema) (text, recordName string, err error) {
-	w := avroSchema{Avro: a, records: map[string]bool{}, unnamed: map[string]string{}}
+	w := avroSchema{Avro: a, text: make([]byte, 0, 128*(1+len(s.Fields))), records: map[string]bool{}, unnamed: map[string]string{}}
 	if s.Type == Struct {
 		namespace, name := w.nameOf(s)
 		recordName = strings.TrimPrefix(namespace+"."+name, ".")
@@ -37,7 +38,6 @@ func (a Avro) schemaOf(s *Schema) (text, recordName string, err error) {
 func (w *avroSchema) put(text string) { w.text = append(w.text, text...) }
 
 var (
-	avroName     = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9_]`)
 	avroTypes    = [...]string{Int8: "int", Int16: "int", Int32: "int", Int64: "long", Struct: "record"}
 	logicalTypes = map[string]string{Decimal: "decimal", Date: "date", Time: "time-millis", Timestamp: "timestamp-millis"}
@@ -55,7 +55,8 @@ func (w *avroSchema) scrub(name string) string {
 }
 
 func (w *avroSchema) checked(name string) string {
-	if !avroName.MatchString(name) {
+	isOdd := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && !unicode.IsLetter(r) }
+	if name == "" || name[0] >= '0' && name[0] <= '9' || strings.ContainsFunc(name, isOdd) {
 		w.err = ErrConverter.With("Avro has no name such as %q, and the connector adjusts none", name)
 	}
 	return name

@@ -39,3 +39,16 @@ func TestAvroIsReadBackByAnotherImplementation(t *testing.T) {
 	assert.Nil(t, row.None)
 	assert.Equal(t, new("é\x00"), row.Text)
 }
+
+// The rule is that of Java's Avro, which takes any letter.
+func TestAvroRefusesTheNamesThatJavaRefuses(t *testing.T) {
+	for name, isValid := range map[string]bool{"id": true, "_2nd": true, "größe": true, "名前": true, "": false, "2nd": false, "unit price": false, "a-b": false, "a$": false} {
+		value := connect.NewStruct(connect.Schema{Name: "shop.Row"}, connect.Member{Name: name, Value: connect.ConstantText("", true)})
+		_, _, err := connect.ValueOf(connect.Avro{IDBytes: 4}, value)
+		if isValid {
+			assert.NoError(t, err, name)
+		} else {
+			assert.ErrorIs(t, err, connect.ErrConverter, name)
+		}
+	}
+}

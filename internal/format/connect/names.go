@@ -26,6 +26,7 @@ func (a Adjustment) adjust(name string, allowsDots bool) string {
 		return name
 	}
 	var adjusted strings.Builder
+	adjusted.Grow(len(name))
 	for i, unit := range utf16.Encode([]rune(name)) {
 		isLetter := unit < 0x80 && unit|0x20 >= 'a' && unit|0x20 <= 'z' || unit == '_' && a != "avro_unicode"
 		isDigit := unit >= '0' && unit <= '9'

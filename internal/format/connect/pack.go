@@ -15,7 +15,7 @@ type Packer struct {
 	texts cache.Map[string, string]
 }
 
-// These are in bytes. A leaf's are for its reader and what that keeps alive.
+// These are in bytes. A leaf's are for its writer, for what a transform adds to its reader, and for the gaps that it leaves in the heap.
 const (
 	mostTexts = 1 << 19
 	leafSize  = 192

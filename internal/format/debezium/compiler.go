@@ -2,40 +2,48 @@ package debezium
 
 import (
 	"sync"
+	"sync/atomic"
 
+	"github.com/binlog2kafka/binlog2kafka/internal/format"
 	"github.com/binlog2kafka/binlog2kafka/internal/format/connect"
 	"github.com/binlog2kafka/binlog2kafka/parser"
 )
 
 // A compiler has the programs for the records of one table. Each is compiled when it is first needed.
 type compiler struct {
-	// keys and rows are those before and after an update, for telling whether they differ.
-	keys, rows func() [2]*connect.Value
-	rowFields  []string // of the program for a dump's rows
-	programs   [truncated + 1]struct {
-		once    sync.Once
-		program *connect.Program
-		err     error
-	}
+	keys, rows images
+	rowFields  []string                                // of the program for a dump's rows
+	programs   [truncated + 1]atomic.Pointer[compiled] // most tables need few
 }
 
-// compilerSize is in bytes, without the programs. Each column of an image that is compared takes as much.
-const compilerSize = 768
+type compiled struct {
+	once    sync.Once
+	program *connect.Program
+	err     error
+}
+
+// These are in bytes, without the programs and the columns' values.
+const compilerSize, imageColumnSize = 512, 128
 
 func (p *plan) compiler() *compiler {
-	if c := p.own.Load(); c != nil {
-		return c
-	}
-	both := func(image func(parser.Op) *connect.Value, columns int) func() [2]*connect.Value {
-		return sync.OnceValue(func() [2]*connect.Value {
-			p.table.Grow(2 * compilerSize * columns)
-			return [2]*connect.Value{image(parser.Delete), image(parser.Insert)}
-		})
-	}
-	if p.own.CompareAndSwap(nil, &compiler{keys: both(p.keyIn, len(p.key)), rows: both(p.rowIn, len(p.table.Columns))}) {
+	if p.own.Load() == nil && p.own.CompareAndSwap(nil, new(compiler)) {
 		p.table.Grow(compilerSize)
 	}
 	return p.own.Load()
+}
+
+// images are those before and after an update, for telling whether they differ.
+type images struct {
+	once          sync.Once
+	before, after *connect.Value
+}
+
+func (m *images) areSame(e *format.Encoder, p *plan, imageIn func(*plan, parser.Op) *connect.Value) bool {
+	m.once.Do(func() {
+		m.before, m.after = imageIn(p, parser.Delete), imageIn(p, parser.Insert)
+		p.table.Grow(2 * imageColumnSize * len(m.after.Parts))
+	})
+	return connect.Same(e, m.before, m.after)
 }
 
 func (p *plan) program(k kind) (*connect.Program, error) {
@@ -43,7 +51,10 @@ func (p *plan) program(k kind) (*connect.Program, error) {
 		p = p.shared.standIn
 	}
 	c := p.compiler()
-	own := &c.programs[k]
+	if c.programs[k].Load() == nil {
+		c.programs[k].CompareAndSwap(nil, new(compiled))
+	}
+	own := c.programs[k].Load()
 	own.once.Do(func() {
 		switch own.program, own.err = p.format.options.Compile(p.recordOf(k)); {
 		case own.err != nil:

@@ -66,6 +66,7 @@ type Format struct {
 	packer    connect.Packer
 	anySource *connect.Value
 	sharing   *sharing
+	values    columnValues
 }
 
 // New returns the format for one run of a connector.

@@ -66,7 +66,7 @@ func (p *plan) keyIn(op parser.Op) *connect.Value {
 		return sharedKey.Struct(schema, op)
 	}
 	for _, i := range p.key {
-		members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.valueOf(t, cell{&t.Columns[i], i, op})))
+		members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.values.of(p, i, op)))
 	}
 	return connect.NewStruct(schema, members...)
 }
@@ -79,7 +79,7 @@ func (p *plan) rowIn(op parser.Op) *connect.Value {
 	}
 	for i := range t.Columns {
 		if col := &t.Columns[i]; !col.Hidden && f.options.Columns.Keeps(t.Name+"."+col.Name) {
-			members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.valueOf(t, cell{col, i, op}))))
+			members = append(members, member(f.options.FieldNames.Field(t.ColumnName(i)), f.shaped(t, col, f.values.of(p, i, op))))
 		}
 	}
 	return connect.NewStruct(schema, members...)
@@ -87,7 +87,11 @@ func (p *plan) rowIn(op parser.Op) *connect.Value {
 
 func (p *plan) schemaName(part string) string {
 	o, t := &p.format.options, p.table.Map
-	return o.SchemaNames.Schema(format.Topics{Base: o.Topics.Base, Template: o.template()}.For(t.Database, t.Table) + "." + part)
+	topic := p.table.Topic
+	if own := (format.Topics{Base: o.Topics.Base, Template: o.template()}); own != o.Topics || topic == "" {
+		topic = own.For(t.Database, t.Table)
+	}
+	return o.SchemaNames.Schema(topic + "." + part)
 }
 
 func (p *plan) recordOf(k kind) connect.Record {
@@ -213,15 +217,11 @@ func (p *plan) kindsOf(e *format.Encoder, op parser.Op) []kind {
 		return ofInsert
 	case op == parser.Delete:
 		return ofDelete
-	case p.format.options.SkipsUnchanged && isSame(e, p.compiler().rows()):
+	case p.format.options.SkipsUnchanged && p.compiler().rows.areSame(e, p, (*plan).rowIn):
 		return nil
 	// A change can be too fine for the key to show.
-	case slices.ContainsFunc(p.key, e.Changes) && !isSame(e, p.compiler().keys()):
+	case slices.ContainsFunc(p.key, e.Changes) && !p.compiler().keys.areSame(e, p, (*plan).keyIn):
 		return ofKeyChange
 	}
 	return ofUpdate
-}
-
-func isSame(e *format.Encoder, images [2]*connect.Value) bool {
-	return connect.Same(e, images[0], images[1])
 }

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"github.com/binlog2kafka/binlog2kafka/internal/cache"
@@ -59,7 +60,7 @@ const (
 	// mostShared bounds each of those caches, in columns.
 	mostShared = 1 << 12
 	// These are in bytes.
-	sharedFieldSize, sharedColumnSize = 24, 800
+	sharedFieldSize, sharedColumnSize, columnValueSize = 24, 800, 128
 	// longestSharedPrefix leaves room for any two names in a schema's, which is cut short as a topic's is.
 	longestSharedPrefix = 100
 )
@@ -121,4 +122,34 @@ func (s *sharing) field(p *plan, column int) connect.SharedField {
 		p.table.Grow(sharedColumnSize)
 	}
 	return connect.SharedField{SharedColumn: shared, Column: column}
+}
+
+// columnValues are for tables with programs of their own, which still share what each column is read by. Any goroutine may use them.
+type columnValues struct {
+	lock  sync.Mutex
+	known cache.Map[placedShape, *connect.Value]
+}
+
+type placedShape struct {
+	*value.Shape
+	column int
+	op     parser.Op
+}
+
+func (s *columnValues) of(p *plan, column int, op parser.Op) *connect.Value {
+	t, f := p.table, p.format
+	if len(f.options.Columns.Booleans) > 0 { // those go by name
+		t.Grow(columnValueSize)
+		return f.valueOf(t, cell{&t.Columns[column], column, op})
+	}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	key := placedShape{t.Columns[column].Shape, column, op}
+	v, isKnown := s.known.Get(key)
+	if !isKnown {
+		v, s.known.Limit = f.valueOf(t, cell{&value.Column{Shape: key.Shape}, column, op}), mostShared
+		s.known.Put(key, v, 1+len(key.Labels)/8)
+		t.Grow(columnValueSize)
+	}
+	return v
 }
