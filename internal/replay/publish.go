@@ -60,7 +60,7 @@ func (r *Replay) accept(stored *kafka.Checkpoint) error {
 func (p *publication) Work(ctx context.Context, producer *kafka.Producer, stored *kafka.Checkpoint) error {
 	r, client := p.replay, p.publisher.Client
 	return p.publisher.Try(ctx, producer, stored, func(ctx context.Context, committed checkpoint.State, to pipeline.Sink) error {
-		o, err := r.open(ctx, p.progress, committed, binlog.ReadOptions{}, true)
+		o, err := r.open(ctx, p.progress, committed, binlog.ReadOptions{}, toPublish)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,6 @@ import (
 	"github.com/binlog2kafka/binlog2kafka/internal/source"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/binlog"
 	"github.com/binlog2kafka/binlog2kafka/internal/source/snapshot"
-	"github.com/binlog2kafka/binlog2kafka/txn"
 )
 
 // A Replay has the parts that last for one call. They outlive the tries that Kafka's faults cause.
@@ -97,8 +96,17 @@ type opened struct {
 	log    *binlog.Reader
 }
 
+// A purpose is what a reading is for.
+type purpose uint8
+
+const (
+	toPublish purpose = iota
+	toVerify
+	toPrint
+)
+
 // open begins a reading after a checkpoint's state, or after a zero one.
-func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.State, how binlog.ReadOptions, checksHeads bool,
+func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.State, how binlog.ReadOptions, why purpose,
 ) (o opened, err error) {
 	o.TopicsOfDump = func(f format.Format) (map[string]bool, error) { return r.topicsOfDump(f, committed.Snapshot == nil) }
 	err = r.Log.Await(ctx, func() (err error) {
@@ -106,11 +114,11 @@ func (r *Replay) open(ctx context.Context, done *Progress, committed checkpoint.
 		if err := r.Log.Files.Adopt(ctx, &o.From.After, &o.From.History); err != nil {
 			return err
 		}
-		if o.From, o.Bounds, err = r.Begin(ctx, o.From, checksHeads); err != nil {
+		if o.From, o.Bounds, err = r.Begin(ctx, o.From, why == toPublish); err != nil {
 			return err
 		}
-		how := how // for this try
-		if how.Bounds, how.Follow = o.Bounds.AfterDump(&o.From), r.Config.Source.Follow; how.Annotate == nil {
+		how.Bounds, how.Follow = o.Bounds.AfterDump(&o.From), r.Config.Source.Follow
+		if why != toPrint { // no connector goes on from what is printed
 			how.Annotate = r.Predecessor.Annotator(&o.From)
 		}
 		o.source, o.log, err = r.OpenSource(ctx, &o.From, how)
@@ -197,8 +205,7 @@ func (r *Replay) Print(ctx context.Context, from checkpoint.State, to *sink.Prin
 	done := r.newProgress()
 	s := &r.Config.Source
 	needsTables := r.Config.Output.HasRowRecords() || len(s.Schema) > 0 || s.Snapshot != "" || r.Log.Filter.HidesColumns()
-	keepNoDDL := func(*txn.Transaction, *checkpoint.Mark) error { return nil } // no connector goes on from what is printed
-	o, err := r.open(ctx, done, from, binlog.ReadOptions{MayStartLate: !needsTables, Annotate: keepNoDDL}, false)
+	o, err := r.open(ctx, done, from, binlog.ReadOptions{MayStartLate: !needsTables}, toPrint)
 	if err == nil {
 		defer o.log.Close()
 		to.Published = done.add

@@ -61,7 +61,7 @@ func (r *Replay) CheckTopics(ctx context.Context, c *Cluster, stored *kafka.Chec
 	if c.committed, err = sink.LoadState(ctx, c.Client, stored); err != nil {
 		return err
 	}
-	o, err := r.open(ctx, r.newProgress(), c.committed, binlog.ReadOptions{}, false)
+	o, err := r.open(ctx, r.newProgress(), c.committed, binlog.ReadOptions{}, toVerify)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (r *Replay) verify(ctx context.Context, c *Cluster, committed checkpoint.St
 			firstGap = cmp.Or(firstGap, fault)
 		}
 		return true
-	}}, false)
+	}}, toVerify)
 	if err != nil {
 		return nil, err
 	}
