@@ -16,9 +16,6 @@ type attachment struct {
 	Sum    uint32 `json:"sum"`
 }
 
-// attachmentBatchBytes is well under a topic's default limit.
-const attachmentBatchBytes = 512 << 10
-
 func (c *Client) attachmentKey(name string) string { return c.options.Pipeline + "#" + name }
 
 func (p *Producer) attach(ctx context.Context, changed map[string][]byte) error {
@@ -26,7 +23,7 @@ func (p *Producer) attach(ctx context.Context, changed map[string][]byte) error 
 		var records []Record
 		for size := 0; len(records) < len(names); {
 			name := names[len(records)]
-			if size += len(changed[name]); size > attachmentBatchBytes && len(records) > 0 {
+			if size += len(changed[name]); size > storedBatchBytes && len(records) > 0 {
 				break
 			}
 			records = append(records, Record{Key: []byte(p.client.attachmentKey(name)), Value: changed[name]})

@@ -1,10 +1,13 @@
 package kafka_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/binlog2kafka/binlog2kafka/exporter"
 	"github.com/binlog2kafka/binlog2kafka/internal/binlogtest"
@@ -58,4 +61,14 @@ func TestACheckpointIsFoundBehindManyOthers(t *testing.T) {
 		c.Produce(checkpointTopic, "another pipeline", testrun.Noise(300))
 	}
 	assert.Zero(t, c.Run(binlogtest.Folder(transactions)).Records)
+}
+
+func TestACheckpointOfThousandsOfTopicsFitsInATopicOfTheUsualLimit(t *testing.T) {
+	c, tables := testrun.NewCluster(t, kfake.NumBrokers(1)), make([]string, 2200)
+	for i := range tables {
+		tables[i] = fmt.Sprintf("d.t%063d", i)
+	}
+	s := c.Settings(testrun.FolderOf(t, testrun.RowsOf(tables...)), "output.format", "debezium", "kafka.create.enabled", "true", "kafka.topic", strings.Repeat("p", 180))
+	assert.EqualValues(t, len(tables), c.RunWith(s).Records)
+	assert.Zero(t, c.RunWith(s).Records)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol/addpartitionstotxn"
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
@@ -174,6 +175,9 @@ func (p *Producer) writeCheckpoint(ctx context.Context, state json.RawMessage) (
 	return p.ends[p.checkpointPartition()] - 1, err
 }
 
+// storedBatchBytes is well under a topic's default limit.
+const storedBatchBytes = 512 << 10
+
 // store sends one batch to the checkpoint topic.
 func (p *Producer) store(ctx context.Context, records []Record) error {
 	batch := Batch{Partition: p.checkpointPartition()}
@@ -181,12 +185,19 @@ func (p *Producer) store(ctx context.Context, records []Record) error {
 		record.UnixMilli = time.Now().UnixMilli()
 		batch.Append(&record)
 	}
-	err := p.Send(ctx, []*Packed{batch.uncompressed()})
+	var compressor Compressor
+	if batch.Size() > storedBatchBytes { // as with thousands of topics, each of which is named
+		compressor.kind = compress.Gzip
+	}
+	packed, err := compressor.pack(&batch)
+	if err == nil {
+		err = p.Send(ctx, []*Packed{packed})
+	}
 	if err == nil {
 		err = p.Drain(ctx)
 	}
 	if isAny(err, ErrRecordTooLarge, kafkago.MessageSizeTooLarge) {
-		return config.Errorf("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", batch.Size(), batch.Topic)
+		return config.Errorf("a checkpoint of %d bytes is too large for topic %q. Raise its max.message.bytes", packed.StoredSize(), batch.Topic)
 	}
 	return err
 }
