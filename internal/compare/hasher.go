@@ -123,7 +123,7 @@ func (l *lesson) take(path []string, member gjson.Result) {
 		}
 	}
 	if as != 0 {
-		l.rules = withRule(l.rules, rule{strings.Join(path, "\x00"), as})
+		l.rules = withRule(l.rules, rule{strings.Clone(strings.Join(path, "\x00")), as}) // a lone name would keep its whole record
 	}
 }
 
