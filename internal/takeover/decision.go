@@ -229,7 +229,7 @@ func (d *decision) conclude() (doubts []string, _ error) {
 			doubts, p.runs = append(doubts, p.describeDoubt()), nil
 		}
 		if runs += len(p.runs); runs > mostRuns {
-			return nil, config.Errorf("the topics have the archive's records in more than %d separate runs, as after compaction. "+
+			return nil, config.Errorf("the topics have the archive's records in more than %d separate runs, as after compaction or with that many partitions. "+
 				"Replay a shorter stretch with --stop-position, or fewer tables with --include. %s", mostRuns, withoutCheck)
 		}
 		if p.first != nil {
