@@ -85,6 +85,7 @@ func (p *plan) rowIn(op parser.Op) *connect.Value {
 	return connect.NewStruct(schema, members...)
 }
 
+// schemaName goes by the connector's own name for the topic. That is slow to make, and is the table's unless a template differs or this is a stand-in.
 func (p *plan) schemaName(part string) string {
 	o, t := &p.format.options, p.table.Map
 	topic := p.table.Topic
